@@ -1,0 +1,16 @@
+/** Something was refused or went wrong. The message says what happened, what state things are in, and what to do next. */
+export class Failure extends Error {
+  readonly exitCode: 1 | 2 = 1;
+}
+
+/** Wrong usage or unreadable input. Nothing has been changed. */
+export class UsageError extends Failure {
+  override readonly exitCode = 2;
+}
+
+/** A question got no answer, which is not the same as a bad answer. Asking again may work. */
+export class Unreachable extends Failure {}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

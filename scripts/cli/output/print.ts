@@ -1,0 +1,22 @@
+import { Option } from 'commander';
+import { printableLines } from '../../../model/text.js';
+
+export type Format = 'text' | 'json';
+
+export function formatOption(): Option {
+  return new Option('--format <format>', 'how to print the result').choices(['text', 'json']).default('text');
+}
+
+/** Results go to stdout. */
+export function printResult(text: string): void {
+  process.stdout.write(`${printableLines(text)}\n`);
+}
+
+export function printJson(value: unknown): void {
+  process.stdout.write(`${JSON.stringify(value, null, 2)}\n`);
+}
+
+/** Progress, and whatever is shown before a question, goes to stderr. */
+export function printProgress(text: string): void {
+  process.stderr.write(`${printableLines(text)}\n`);
+}
