@@ -2,7 +2,8 @@ import { defineConfig } from 'vitest/config';
 
 const MINUTE = 60_000;
 const setupFiles = ['test/support/isolate.ts'];
-const patient = { setupFiles, testTimeout: 10 * MINUTE, hookTimeout: 10 * MINUTE };
+const globalSetup = ['test/support/install-programs.ts'];
+const patient = { setupFiles, globalSetup, testTimeout: 10 * MINUTE, hookTimeout: 10 * MINUTE };
 
 export default defineConfig({
   test: {
