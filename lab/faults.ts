@@ -17,6 +17,8 @@ export const FAULTS = {
   'filesystem-stuck': 'the filesystem cannot be grown at all',
   'snapshot-corrupt': 'k3s reports a saved snapshot, but one of its bytes is wrong',
   'snapshot-missing': 'k3s exits 0 without saving a snapshot',
+  'disk-full': 'the filesystem under k3s has almost no free space',
+  'kubelet-crash': 'k3s crash-loops while its kubelet arguments differ from those it had when the fault came on',
   'ssh-drops': 'SSH connections keep being dropped',
   'stale-capacity': 'after a boot the kubelet reports the old storage capacity, until k3s is restarted',
   'blocked-drain': 'a disruption budget that looks fine stops allowing evictions once the node is cordoned',

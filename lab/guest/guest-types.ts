@@ -1,0 +1,32 @@
+import type { EventEmitter } from 'node:events';
+import type { Faults } from '../faults.js';
+import type { Machine } from '../machine.js';
+import type { K3sRuntime } from './k3s-runtime.js';
+
+export interface GuestOptions {
+  readonly machine: Machine;
+  /** The host directory that is the guest's `/`. It is created if need be. */
+  readonly directory: string;
+  readonly faults: Faults;
+  /** Never called on a machine whose user data installs no k3s. */
+  readonly runtime: K3sRuntime;
+}
+
+export interface GuestEvents {
+  booted: [bootId: string];
+  /** A restart is one `restarted`. Going down with the guest is not reported. */
+  k3s: [what: 'started' | 'restarted' | 'stopped' | 'crashed'];
+  /** A command line that came over SSH has ended. */
+  command: [run: { user: string; command: string; exitCode: number }];
+  'filesystem-grown': [growth: { mountPoint: string; bytes: number; by: 'boot' | 'hand' }];
+}
+
+/** The operating system of one lab server. It follows its machine's power, and is reached over SSH. */
+export interface Guest extends EventEmitter<GuestEvents> {
+  /** On 127.0.0.1, and fixed for the guest's life. Connections are dropped while it is down. */
+  readonly sshPort: number;
+  /** `ssh-ed25519 AAAA…`, as it follows the host name in known_hosts. */
+  readonly hostKey: string;
+  /** Halts k3s and stops listening. The machine's power is left as it is. */
+  close(): Promise<void>;
+}
