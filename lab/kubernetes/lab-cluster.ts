@@ -1,0 +1,95 @@
+import type { EventEmitter } from 'node:events';
+import type { Faults } from '../faults.js';
+import type { K3sRuntime } from '../guest/k3s-runtime.js';
+import type { Machine } from '../machine.js';
+
+export const CLUSTER_PROGRAMS = [
+  'etcd',
+  'etcdctl',
+  'kube-apiserver',
+  'kube-controller-manager',
+  'kube-scheduler',
+] as const;
+
+/** Absolute paths, by name. */
+export type ClusterPrograms = Readonly<Record<(typeof CLUSTER_PROGRAMS)[number], string>>;
+
+/** The cloud, as a CSI driver uses it. Attaching and detaching return false while the server is locked. */
+export interface CloudVolumes {
+  createVolume(volume: { name: string; sizeGb: number; location: string; labels: Record<string, string> }): number;
+  attachVolume(volumeId: number, serverId: number): boolean;
+  detachVolume(volumeId: number): boolean;
+}
+
+export interface ClusterOptions {
+  /** For certificates, the kubeconfig, logs and `pids.json`. It is made if it is missing. */
+  readonly directory: string;
+  readonly programs: ClusterPrograms;
+  readonly faults: Faults;
+  readonly volumes: CloudVolumes;
+}
+
+export interface WorkloadOptions {
+  /** Also add kured's DaemonSet and the system-upgrade-controller's plans, as kube-hetzner does. */
+  readonly maintenanceActors?: boolean;
+}
+
+export interface NodeView {
+  readonly name: string;
+  /** The id of the machine behind the Node, if there is one. */
+  readonly serverId: number | undefined;
+  readonly controlPlane: boolean;
+  readonly cordoned: boolean;
+  /** What the Node says, which stays true for a while after its server has gone off. */
+  readonly ready: boolean;
+  readonly bootId: string | undefined;
+  readonly annotations: Readonly<Record<string, string>>;
+  readonly capacity: { readonly cores: number; readonly memoryKiB: number; readonly storageBytes: number };
+}
+
+export interface PodView {
+  readonly namespace: string;
+  readonly name: string;
+  /** False for what a drain leaves or need not wait for: DaemonSet, mirror and finished pods. */
+  readonly evictable: boolean;
+}
+
+export interface AttachmentView {
+  readonly volumeId: number;
+  readonly node: string;
+  readonly attached: boolean;
+}
+
+export type ClusterEvent =
+  | { readonly type: 'cordon' | 'uncordon' | 'k3s-start' | 'k3s-stop'; readonly node: string }
+  /** `pod` is `namespace/name`. A pod that goes gives one of the two events, never both. */
+  | { readonly type: 'pod-evicted' | 'pod-deleted'; readonly node: string; readonly pod: string }
+  | { readonly type: 'postgres-ready'; readonly instances: number }
+  /** `cluster` is `namespace/name`; `from` and `to` are pods. */
+  | { readonly type: 'switchover'; readonly cluster: string; readonly from: string; readonly to: string }
+  | { readonly type: 'api-up' | 'api-down' };
+
+/** The lab's Kubernetes. Its views answer from watch caches, so they keep their last state while the API is down. */
+export interface LabCluster {
+  /** A path. Its current context goes through a load balancer; `first-control-plane` goes to that server alone. */
+  readonly kubeconfig: string;
+  readonly events: EventEmitter<{ event: [ClusterEvent] }>;
+
+  runtimeFor(machine: Machine): K3sRuntime;
+  /** The machine was deleted: its Node goes, and its etcd member with it. */
+  removeMachine(machine: Machine): Promise<void>;
+  /** Call it once every machine exists. It waits for the API, but not for the pods. */
+  deployWorkloads(options?: WorkloadOptions): Promise<void>;
+  /** Waits for the API, every machine's Node and the workloads. At the limit it rejects, saying what is missing. */
+  whenHealthy(timeoutMs?: number): Promise<void>;
+
+  apiServes(): boolean;
+  nodes(): NodeView[];
+  podsOn(node: string): PodView[];
+  volumeAttachments(): AttachmentView[];
+  /** The instances of `db/postgres` that are Ready and whose machine is really running. */
+  readyPostgresInstances(): number;
+
+  /** Ends the cluster's own processes, and no others. */
+  close(): Promise<void>;
+}
