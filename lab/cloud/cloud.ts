@@ -1,7 +1,13 @@
-import type { EventEmitter } from 'node:events';
+import { EventEmitter, once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import type { Faults } from '../faults.js';
 import type { Machine } from '../machine.js';
+import { api } from './api.js';
 import type { CloudEvents, NewVolume, Volume } from './events.js';
+import { resizeInConsole } from './power.js';
+import { Project } from './project.js';
+import { attach, createVolume, describe, detach, volumesOf } from './routes/volumes.js';
 
 export type { CloudEvents, CloudRequest, NewVolume, Volume } from './events.js';
 
@@ -28,4 +34,43 @@ export interface Cloud extends EventEmitter<CloudEvents> {
   /** What a person does in the web console: graceful shutdown, change of type, start. */
   resizeInConsole(serverId: number, type: string, options: { upgradeDisk: boolean }): Promise<void>;
   close(): Promise<void>;
+}
+
+/** Starts a stand-in for Hetzner's API on a free loopback port, with an empty project. */
+export async function startCloud({ token, faults, pace = 1 }: CloudOptions): Promise<Cloud> {
+  const events = new EventEmitter<CloudEvents>();
+  const project = new Project(events, faults, pace);
+  const { actions, servers, volumes } = project;
+  // An idle connection is never dropped: on a busy machine that races with the client's next request.
+  const listener = createServer({ keepAliveTimeout: 0 }, api(project, token)).listen(0, '127.0.0.1');
+  await once(listener, 'listening');
+
+  const handles: Omit<Cloud, keyof EventEmitter> = {
+    endpoint: `http://127.0.0.1:${(listener.address() as AddressInfo).port}/v1`,
+    machines: () => servers.list().map(({ machine }) => machine),
+    createVolume: (volume) => createVolume(project, volume).id,
+    attachVolume(volumeId, serverId) {
+      const volume = volumes.require(volumeId);
+      const server = servers.get(serverId);
+      if (volume.server !== undefined) return volume.server === serverId;
+      if (!server || actions.isLocked(serverId)) return false;
+      attach(project, volume, server);
+      return true;
+    },
+    detachVolume(volumeId) {
+      const volume = volumes.require(volumeId);
+      if (volume.server !== undefined && actions.isLocked(volume.server)) return false;
+      detach(project, volume);
+      return true;
+    },
+    volumesOf: (serverId) => volumesOf(project, serverId).map(describe),
+    resizeInConsole: (serverId, type, { upgradeDisk }) => resizeInConsole(project, serverId, type, upgradeDisk),
+    async close() {
+      actions.close();
+      const closed = new Promise((resolve) => listener.close(resolve));
+      listener.closeAllConnections();
+      await closed;
+    },
+  };
+  return Object.assign(events, handles);
 }

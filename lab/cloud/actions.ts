@@ -1,0 +1,104 @@
+import { ApiError } from './errors.js';
+
+/** An action in the form that the API sends. */
+export interface Action {
+  readonly id: number;
+  readonly command: string;
+  status: 'running' | 'success' | 'error';
+  progress: number;
+  readonly started: string;
+  finished: string | null;
+  readonly resources: readonly Resource[];
+  error: { code: string; message: string } | null;
+}
+
+export interface Resource {
+  readonly id: number;
+  readonly type: string;
+}
+
+interface Work {
+  readonly milliseconds?: number;
+  /** Runs when the time is up. Returning a message fails the action. */
+  readonly finish?: () => string | undefined;
+}
+
+/** Every action of a project. A running one locks the resources that it names. */
+export class Actions {
+  readonly all = new Map<number, Action>();
+  private readonly running = new Map<Action, { timer: NodeJS.Timeout; waiters: (() => void)[] }>();
+
+  constructor(
+    private readonly nextId: () => number,
+    private readonly pace: number,
+  ) {}
+
+  start(command: string, resources: readonly Resource[], { milliseconds = 100, finish }: Work = {}): Action {
+    const action = this.add(command, resources);
+    const waiters: (() => void)[] = [];
+    const timer = setTimeout(() => {
+      this.running.delete(action);
+      end(action, finish?.());
+      for (const wake of waiters) wake();
+    }, milliseconds * this.pace);
+    this.running.set(action, { timer, waiters });
+    return action;
+  }
+
+  /** Records an action that took no time. */
+  done(command: string, resources: readonly Resource[]): Action {
+    const action = this.add(command, resources);
+    end(action, undefined);
+    return action;
+  }
+
+  finished(action: Action): Promise<void> {
+    const waiters = this.running.get(action)?.waiters;
+    return waiters ? new Promise((resolve) => waiters.push(resolve)) : Promise.resolve();
+  }
+
+  /** Ids are unique across all kinds of resource, so one is enough. */
+  isLocked(id: number): boolean {
+    return [...this.running.keys()].some(({ resources }) => resources.some((resource) => resource.id === id));
+  }
+
+  requireUnlocked(id: number): void {
+    if (this.isLocked(id)) throw new ApiError('locked', 'the resource is locked by an action that is still running');
+  }
+
+  close(): void {
+    for (const [action, { timer, waiters }] of this.running) {
+      clearTimeout(timer);
+      end(action, 'the lab was closed');
+      for (const wake of waiters) wake();
+    }
+    this.running.clear();
+  }
+
+  private add(command: string, resources: readonly Resource[]): Action {
+    const action: Action = {
+      id: this.nextId(),
+      command,
+      status: 'running',
+      progress: 0,
+      started: timestamp(),
+      finished: null,
+      resources,
+      error: null,
+    };
+    this.all.set(action.id, action);
+    return action;
+  }
+}
+
+/** The API's times have whole seconds. */
+export function timestamp(): string {
+  return new Date().toISOString().replace(/\.\d+Z$/, 'Z');
+}
+
+function end(action: Action, failure: string | undefined): void {
+  action.status = failure === undefined ? 'success' : 'error';
+  action.error = failure === undefined ? null : { code: 'action_failed', message: failure };
+  action.progress = 100;
+  action.finished = timestamp();
+}

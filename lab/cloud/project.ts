@@ -1,0 +1,151 @@
+import { randomInt } from 'node:crypto';
+import type { EventEmitter } from 'node:events';
+import type { Faults } from '../faults.js';
+import type { Machine } from '../machine.js';
+import { Actions, timestamp } from './actions.js';
+import { formatIpv4 } from './addresses.js';
+import type { Image, Location, ServerType } from './catalog.js';
+import { ApiError } from './errors.js';
+import type { CloudEvents } from './events.js';
+
+export type Labels = Record<string, string>;
+
+export interface Entity {
+  readonly id: number;
+  readonly created: string;
+  name: string;
+  labels: Labels;
+  protection?: { delete: boolean };
+}
+
+export interface PrivateNet {
+  readonly network: number;
+  readonly ip: string;
+  readonly mac_address: string;
+  alias_ips: string[];
+}
+
+export interface Server extends Entity {
+  readonly machine: Machine;
+  readonly location: Location;
+  readonly image: Image;
+  type: ServerType;
+  /** Stands in for `running` or `off` while an action is at work. */
+  transition?: 'initializing' | 'starting' | 'stopping' | 'migrating' | 'deleting';
+  privateNets: PrivateNet[];
+  placementGroup?: number;
+  protection: { delete: boolean; rebuild: boolean };
+  backups: boolean;
+  rescue: boolean;
+  iso?: string;
+}
+
+export interface PrimaryIp extends Entity {
+  readonly type: 'ipv4' | 'ipv6';
+  readonly ip: string;
+  readonly location: Location;
+  server?: number;
+}
+
+export interface StoredVolume extends Entity {
+  readonly location: Location;
+  readonly format: string | null;
+  sizeGb: number;
+  server?: number;
+  protection: { delete: boolean };
+}
+
+export interface Subnet {
+  readonly type: string;
+  readonly ip_range: string;
+  readonly network_zone: string;
+}
+
+export interface Network extends Entity {
+  readonly ipRange: string;
+  subnets: Subnet[];
+  exposeRoutes: boolean;
+  protection: { delete: boolean };
+}
+
+export type FirewallTarget =
+  { type: 'server'; server: { id: number } } | { type: 'label_selector'; label_selector: { selector: string } };
+
+export interface Firewall extends Entity {
+  rules: object[];
+  targets: FirewallTarget[];
+}
+
+export interface SshKey extends Entity {
+  readonly publicKey: string;
+}
+
+/** All the resources of one kind. */
+export class Collection<T extends Entity> extends Map<number, T> {
+  /** @param kind the API's word for one of them */
+  constructor(readonly kind: string) {
+    super();
+  }
+
+  list(): T[] {
+    return [...this.values()];
+  }
+
+  require(id: number): T {
+    const found = this.get(id);
+    if (!found) throw new ApiError('not_found', `${this.kind} with ID '${id}' not found`);
+    return found;
+  }
+
+  requireFreeName(name: string, exceptId?: number): void {
+    if (this.list().some((other) => other.name === name && other.id !== exceptId)) {
+      throw new ApiError('uniqueness_error', `${this.kind} name is already used`, { fields: [{ name: 'name' }] });
+    }
+  }
+
+  add(entity: T): T {
+    this.requireFreeName(entity.name);
+    this.set(entity.id, entity);
+    return entity;
+  }
+}
+
+/** Everything that one token can see. */
+export class Project {
+  readonly servers = new Collection<Server>('server');
+  readonly primaryIps = new Collection<PrimaryIp>('primary_ip');
+  readonly volumes = new Collection<StoredVolume>('volume');
+  readonly networks = new Collection<Network>('network');
+  readonly firewalls = new Collection<Firewall>('firewall');
+  readonly sshKeys = new Collection<SshKey>('ssh_key');
+  readonly placementGroups = new Collection<Entity>('placement_group');
+  readonly actions: Actions;
+
+  // Both start at random, so that one lab's ids and addresses mean nothing in another.
+  private lastId = randomInt(10_000_000, 90_000_000);
+  private lastAddress = 127 * 2 ** 24 + randomInt(2 ** 8, 250 * 2 ** 8) * 2 ** 8;
+
+  constructor(
+    readonly events: EventEmitter<CloudEvents>,
+    readonly faults: Faults,
+    pace: number,
+  ) {
+    this.actions = new Actions(() => ++this.lastId, pace);
+  }
+
+  newEntity(name: string, labels: Labels): Entity {
+    return { id: ++this.lastId, created: timestamp(), name, labels };
+  }
+
+  /** Loopback and documentation addresses only: nothing sent to one can leave this machine. */
+  newPrimaryIp(type: 'ipv4' | 'ipv6', location: Location): PrimaryIp {
+    const entity = this.newEntity(`primary_ip-${this.lastId + 1}`, {});
+    const ip =
+      type === 'ipv4' ? formatIpv4(++this.lastAddress) : `2001:db8:${((entity.id % 0xffff) + 1).toString(16)}::/64`;
+    return this.primaryIps.add({ ...entity, type, ip, location });
+  }
+
+  inStock(type: ServerType): boolean {
+    return !this.faults.isOn('out-of-stock') || this.servers.list().some((server) => server.type === type);
+  }
+}
