@@ -1,0 +1,89 @@
+import { isDeepStrictEqual } from 'node:util';
+import { Failure, UsageError } from '../errors.js';
+import { didYouMean } from '../suggest.js';
+import { replaceWithMap, setScalar, unsharedData } from '../yaml/splice.js';
+import { CLUSTER_FILE, type ClusterConfig, parseCluster, type PoolConfig } from './config.js';
+import { poolKeys } from './nodes.js';
+
+/** A whole pool or, with a key, one of its nodes. */
+export interface EditTarget {
+  readonly pool: string;
+  readonly key?: string;
+}
+
+/**
+ * The text of cluster.yaml with that type set, and all else as it was; the same text if it is set already.
+ * A pool's type leaves its nodes' own types alone. A `count` becomes a map when one node must differ from the rest.
+ */
+export function setServerType(text: string, { pool, key }: EditTarget, type: string): string {
+  const settings = findPool(text, pool);
+  const keys = poolKeys(settings);
+  if (key !== undefined && !keys.includes(key)) {
+    throw new UsageError(`Pool ${pool} has no node "${key}".${didYouMean(key, keys)}`);
+  }
+  const ownType = key === undefined ? undefined : settings.nodes?.[key]?.serverType;
+  if ((ownType ?? settings.serverType) === type) return text;
+
+  if (key === undefined || settings.count === 1) {
+    return proved(text, setScalar(text, ['pools', pool], 'serverType', type), {
+      pool,
+      change: (before) => ({ ...before, serverType: type }),
+      byHand: `set serverType: ${type} in pools.${pool}`,
+    });
+  }
+  const expanded = expandPool(text, pool);
+  return proved(expanded, setScalar(expanded, ['pools', pool, 'nodes', key], 'serverType', type), {
+    pool,
+    change: (before) => ({
+      ...before,
+      nodes: { ...before.nodes, [key]: { ...before.nodes?.[key], serverType: type } },
+    }),
+    byHand: `set serverType: ${type} in pools.${pool}.nodes.${key}`,
+  });
+}
+
+/** Turns `count: N` into the `nodes` map that means the same. */
+export function expandPool(text: string, pool: string): string {
+  const settings = findPool(text, pool);
+  if (settings.nodes) return text;
+  const keys = poolKeys(settings);
+  return proved(text, replaceWithMap(text, ['pools', pool, 'count'], 'nodes', keys), {
+    pool,
+    change: (before) => {
+      const after = { ...before, nodes: Object.fromEntries(keys.map((key) => [key, {}])) };
+      delete after.count;
+      return after;
+    },
+    byHand: `replace the count of pools.${pool} with nodes: { ${keys.map((key) => `"${key}": {}`).join(', ')} }`,
+  });
+}
+
+interface Intent {
+  readonly pool: string;
+  readonly change: (before: PoolConfig) => PoolConfig;
+  readonly byHand: string;
+}
+
+/** Reads the edited text again, and returns it only if it differs from the original by the intent and nothing else. */
+function proved(text: string, edited: string | undefined, { pool, change, byHand }: Intent): string {
+  const before = unsharedData(text) as Pick<ClusterConfig, 'pools'>;
+  const pools = Object.entries(before.pools).map(([name, old]) => [name, name === pool ? change(old) : old] as const);
+  if (
+    edited === undefined ||
+    !isDeepStrictEqual(unsharedData(edited), { ...before, pools: Object.fromEntries(pools) })
+  ) {
+    throw new Failure(
+      `This part of ${CLUSTER_FILE} is shared through an anchor (&), alias (*) or merge (<<), or is laid out in a way ` +
+        `that cannot be edited alone. The file was not changed. Write it out in full, or ${byHand} by hand.`,
+    );
+  }
+  parseCluster(edited);
+  return edited;
+}
+
+function findPool(text: string, name: string): PoolConfig {
+  const pools = new Map(Object.entries(parseCluster(text).pools));
+  const pool = pools.get(name);
+  if (!pool) throw new UsageError(`${CLUSTER_FILE} has no pool "${name}".${didYouMean(name, [...pools.keys()])}`);
+  return pool;
+}

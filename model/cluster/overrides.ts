@@ -1,0 +1,20 @@
+import type { Concern } from '../concern.js';
+import type { ClusterConfig } from './config.js';
+import { clusterNodes, nodeId } from './nodes.js';
+
+/** Pools whose own `serverType` no node has, because every key names another. Editing that line does nothing. */
+export function ineffectiveEdits(config: ClusterConfig): (Concern & { readonly pool: string })[] {
+  const nodes = clusterNodes(config);
+  return Object.entries(config.pools).flatMap(([pool, { serverType }]) => {
+    const members = nodes.filter((node) => node.pool === pool);
+    const [first] = members;
+    if (!first || members.some((node) => node.serverType === serverType)) return [];
+    return {
+      pool,
+      rule: 'pool-type-overridden',
+      severity: 'note',
+      message: `serverType: ${serverType} of pool ${pool} has no effect: every key in its nodes has a serverType of its own`,
+      remedy: `To resize a node, change or remove its own: k3s-rescale set ${nodeId(first)} TYPE.`,
+    };
+  });
+}
