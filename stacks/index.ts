@@ -1,0 +1,5 @@
+export { type ClusterConfig, clusterSchema } from '../model/cluster/config.js';
+export { Failure } from '../model/errors.js';
+export { ClusterStack } from './cluster.js';
+export type { NodeServer } from './node.js';
+export { readCluster } from './read-cluster.js';
