@@ -25,7 +25,8 @@ if (!existsSync(STAMP) || readFileSync(STAMP, 'utf8') !== digest) {
 }
 
 async function generate() {
-  // On import the generator asks Terraform for its version, which it does not need and can do without.
+  // On import the generator asks Terraform for a version that it does not need, and reports a failure to HashiCorp.
+  env.CHECKPOINT_DISABLE = '1';
   env.TERRAFORM_BINARY_NAME = join(SOURCES, 'no-terraform');
   const { CodeMaker } = await import('codemaker');
   // The package's main entry needs jsii-pacmak, which it does not declare.
