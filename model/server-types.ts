@@ -72,13 +72,17 @@ export interface ServerShape {
   readonly diskGb?: number;
 }
 
+export interface Obstacle extends Concern {
+  readonly rule: 'architecture' | 'disk-too-small';
+}
+
 /** Why Hetzner would refuse this change, which it says only once the server is off. Empty if it is possible. */
 export function typeChangeObstacles(
   server: ServerShape,
   target: ServerType,
   types: readonly ServerType[] = SERVER_TYPES,
-): Concern[] {
-  const obstacles: Pick<Concern, 'rule' | 'message'>[] = [];
+): Obstacle[] {
+  const obstacles: Pick<Obstacle, 'rule' | 'message'>[] = [];
   if (!sameArchitecture(server, target)) {
     obstacles.push({
       rule: 'architecture',

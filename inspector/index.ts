@@ -1,0 +1,19 @@
+export { UsageError } from '../model/errors.js';
+export type { ServerType } from '../model/server-types.js';
+export { inspectPlan } from './inspect.js';
+export { configWriters, type ConfigWriter } from './kube-hetzner.js';
+export { pendingChanges, type PendingChange } from './pending.js';
+export type { Action, Plan } from './plan.js';
+export { isBinaryPlan, MAX_PLAN_BYTES, MAX_PLAN_DEPTH, readPlan } from './read-plan.js';
+export { isResize, matchesNode, plannedServers, type PlannedServer } from './servers.js';
+export { EXPECTATIONS, RULE_IDS } from './verdict.js';
+export type {
+  Expectation,
+  Finding,
+  InspectOptions,
+  Mode,
+  ResizeSummary,
+  RuleId,
+  TypeSummary,
+  Verdict,
+} from './verdict.js';

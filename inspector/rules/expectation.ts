@@ -1,0 +1,125 @@
+import { counted } from '../../model/text.js';
+import { shown } from '../attributes.js';
+import { matchesNode, type Server } from '../servers.js';
+import type { Observation, Rule, Subject } from '../subject.js';
+
+/** Is it the plan that was asked for? */
+export const EXPECTATION_RULES: readonly Rule[] = [
+  noResize,
+  severalResizes,
+  unexpectedResizes,
+  nodeCount,
+  wrongNode,
+  wrongType,
+  noConfigWriter,
+];
+
+function noResize({ mode, resizes, servers }: Subject): Observation[] {
+  if (mode !== 'resize' || resizes.length > 0) return [];
+  const onlyKeepDisk = servers.some(({ changedAttributes }) => changedAttributes.join() === 'keep_disk');
+  return [
+    {
+      rule: 'no-resize',
+      severity: 'refusal',
+      message: 'a resize was expected, but no server would change its type in place',
+      remedy: onlyKeepDisk
+        ? 'Change server_type too: keep_disk alone does nothing, and a kept disk grows only with another change of type.'
+        : 'Check that the edit is saved and synthesised, that no per-node type overrides it, and that it is not applied already.',
+    },
+  ];
+}
+
+function severalResizes({ mode, resizes }: Subject): Observation[] {
+  if (mode !== 'resize' || resizes.length < 2) return [];
+  return resizes.map((server) => ({
+    rule: 'several-resizes',
+    severity: 'refusal',
+    address: server.address,
+    message: `${typeChange(server)}, one of ${resizes.length} servers that would go down together`,
+    remedy: 'Change one node in each pull request, or let "k3s-rescale apply" roll them one at a time.',
+  }));
+}
+
+function unexpectedResizes({ mode, resizes }: Subject): Observation[] {
+  if (mode === 'resize') return [];
+  return resizes.map((server) => ({
+    rule: 'unexpected-resize',
+    severity: 'refusal',
+    address: server.address,
+    message: `${typeChange(server)}, which cuts its power`,
+    remedy:
+      mode === 'kubelet'
+        ? 'Finish the resize first, with "k3s-rescale apply". Targeting a config writer pulls in every pending server.'
+        : 'Take the type change out, or judge it with --expect resize.',
+  }));
+}
+
+function nodeCount({ mode, resizes, servers }: Subject): Observation[] {
+  if (mode !== 'resize' || resizes.length === 0) return [];
+  const count = (wanted: string): number => servers.filter(({ action }) => action === wanted).length;
+  const growth = count('create') - count('delete');
+  if (growth === 0) return [];
+  // The servers themselves are refused one by one; this says why.
+  return [
+    {
+      rule: 'node-count',
+      severity: 'warning',
+      message: `type and node count change together: ${counted(Math.abs(growth), 'server')} ${growth > 0 ? 'more' : 'fewer'}`,
+      remedy: 'Change the number of nodes in a pull request of its own.',
+    },
+  ];
+}
+
+function wrongNode({ options: { node }, mode, servers, resizes, writers }: Subject): Observation[] {
+  if (node === undefined) return [];
+  const refusal = (message: string, address?: string): Observation => ({
+    rule: 'wrong-node',
+    severity: 'refusal',
+    address,
+    message,
+    remedy: 'Check the edit and the directory. --node takes a name, an address, an id or POOL/KEY.',
+  });
+  const named = servers.filter((server) => matchesNode(server, node));
+  if (named.length === 0) return [refusal(`no server in the plan is ${node}`)];
+  if (named.length > 1) return [refusal(`${node} matches ${named.length} servers in the plan`)];
+  if (mode === 'kubelet') {
+    return writers
+      .filter(({ serverAddress }) => serverAddress !== named[0]?.address)
+      .map(({ address }) => refusal(`this writes to another node than ${node}`, address));
+  }
+  return resizes
+    .filter((server) => !named.includes(server))
+    .map((server) => refusal(`${typeChange(server)}, but ${node} was expected to change`, server.address));
+}
+
+function wrongType({ options: { node, to }, mode, servers, resizes }: Subject): Observation[] {
+  if (to === undefined) return [];
+  const meant = mode === 'resize' ? resizes : servers.filter((server) => !node || matchesNode(server, node));
+  return meant
+    .filter(({ typeAfter }) => typeAfter?.toLowerCase() !== to.toLowerCase())
+    .map(({ address, change }) => ({
+      rule: 'wrong-type',
+      severity: 'refusal',
+      address,
+      message: `its type would be ${shown(change, 'after', 'server_type')}, but ${to} was expected`,
+      remedy: 'Correct the type in the configuration, or --to.',
+    }));
+}
+
+function noConfigWriter({ mode, writers }: Subject): Observation[] {
+  if (mode !== 'kubelet' || writers.length > 0) return [];
+  return [
+    {
+      rule: 'no-config-writer',
+      severity: 'refusal',
+      message: 'a kubelet change was expected, but no k3s config writer would run',
+      remedy:
+        'Check that the edit is saved. Where "k3s-rescale kubelet apply" writes the settings over SSH, use --expect no-op.',
+    },
+  ];
+}
+
+function typeChange({ change }: Server): string {
+  const [before, after] = [shown(change, 'before', 'server_type'), shown(change, 'after', 'server_type')];
+  return `${shown(change, 'before', 'name')} would go from ${before} to ${after}`;
+}

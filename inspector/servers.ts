@@ -1,0 +1,99 @@
+import { changedAttributes } from './attributes.js';
+import { asObject, asString } from './json.js';
+import { poolSlot } from './kube-hetzner.js';
+import { isServer, type Action, type Change, type Plan } from './plan.js';
+
+/** A managed `hcloud_server`. A value is `undefined` where the plan has none: before a create, or until apply. */
+export interface PlannedServer {
+  readonly address: string;
+  readonly id: number | undefined;
+  readonly name: string | undefined;
+  /** `POOL/KEY`, where the address reveals it. */
+  readonly poolKey: string | undefined;
+  readonly action: Action;
+  /** What Hetzner reported while the plan was made. */
+  readonly typeBefore: string | undefined;
+  readonly typeAfter: string | undefined;
+  /** What the state said before that refresh. */
+  readonly typeInState: string | undefined;
+  readonly keepDiskBefore: boolean;
+  readonly keepDiskAfter: boolean;
+  /** Names of the attributes that an update or a replacement changes. */
+  readonly changedAttributes: readonly string[];
+  readonly status: string | undefined;
+  /** The server's real disk, which may be smaller than its type's. */
+  readonly diskGb: number | undefined;
+  readonly location: string | undefined;
+  readonly labels: Readonly<Record<string, string>>;
+}
+
+/** For the rules, which also need the entries behind the facts. */
+export interface Server extends PlannedServer {
+  readonly change: Change;
+  readonly drift: Change | undefined;
+}
+
+/** Every managed server, untouched ones too. Unlike a verdict, this holds values that are marked sensitive. */
+export function plannedServers(plan: Plan): PlannedServer[] {
+  return mapServers(plan, factsOf);
+}
+
+export function serversOf(plan: Plan): Server[] {
+  return mapServers(plan, (change, drift) => Object.assign(factsOf(change, drift), { change, drift }));
+}
+
+/** The server would change its type in place. */
+export function isResize({ action, changedAttributes }: PlannedServer): boolean {
+  return action === 'update' && changedAttributes.includes('server_type');
+}
+
+/** `node` is a server's name, address or id, or `POOL/KEY`. */
+export function matchesNode({ name, address, id, poolKey }: PlannedServer, node: string): boolean {
+  return [name, address, id?.toString(), poolKey].includes(node);
+}
+
+function mapServers<Result>(plan: Plan, describe: (change: Change, drift: Change | undefined) => Result): Result[] {
+  // By id, because the address may have moved since the state was written.
+  const drift = new Map(plan.drift.filter(isServer).map((change) => [change.before.id ?? change.address, change]));
+  return plan.changes
+    .filter((change) => isServer(change) && !change.deposed)
+    .map((change) => describe(change, drift.get(change.before.id ?? change.address)));
+}
+
+function factsOf(change: Change, drift: Change | undefined): PlannedServer {
+  const { address, action, before, after } = change;
+  const current = action === 'create' ? after : before;
+  const changed = ['no-op', 'update', 'replace'].includes(action) ? changedAttributes(change) : [];
+  return {
+    address,
+    id: /^\d+$/.test(String(before.id)) ? Number(before.id) : undefined,
+    name: asString(current.name),
+    poolKey: poolKeyOf(change),
+    // An entry that contradicts itself is taken at its worse word.
+    action: action === 'no-op' && changed.length > 0 ? 'update' : action,
+    typeBefore: asString(before.server_type),
+    typeAfter: asString(after.server_type),
+    typeInState: asString(drift?.before.server_type ?? before.server_type),
+    keepDiskBefore: before.keep_disk === true,
+    keepDiskAfter: after.keep_disk === true,
+    changedAttributes: changed,
+    status: asString(before.status),
+    diskGb: typeof before.primary_disk_size === 'number' ? before.primary_disk_size : undefined,
+    location: asString(current.location),
+    labels: labelsIn(current.labels),
+  };
+}
+
+function labelsIn(value: unknown): Record<string, string> {
+  const entries = Object.entries(asObject(value));
+  return Object.fromEntries(entries.filter((entry): entry is [string, string] => typeof entry[1] === 'string'));
+}
+
+function poolKeyOf(change: Change): string | undefined {
+  const slot = poolSlot(change);
+  if (slot) return `${slot.pool}/${slot.key}`;
+  // Our own stack's logical ids are POOL_KEY.
+  if (change.index === undefined) return /^[^_]+_[^_]+$/.test(change.name) ? change.name.replace('_', '/') : undefined;
+  // A pool is a module instance, as in module.pools["web"].hcloud_server.node[0], or else the resource itself.
+  return `${/\["([^"]+)"\]$/.exec(change.module)?.[1] ?? change.name}/${change.index}`;
+}
