@@ -1,0 +1,249 @@
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import type { z } from 'zod';
+import { formatDuration, MINUTE, SECOND } from '../model/duration.js';
+import { Failure, Unreachable, UsageError } from '../model/errors.js';
+import { CUSTOM_RESOURCES } from '../model/kube/addons.js';
+import * as objects from '../model/kube/objects.js';
+import { type Identity, identityIn, KUBECONFIG_REMEDY } from './kubeconfig.js';
+import { kubectlError, noAnswer, NotFound, reasonIn, validated } from './kubectl-errors.js';
+import { type ProgramOptions, type ProgramResult, runProgram } from './program.js';
+
+export { Conflict, NotFound } from './kubectl-errors.js';
+
+export interface KubectlOptions {
+  /** Without it, kubectl's own choice: KUBECONFIG, then ~/.kube/config. */
+  readonly kubeconfig?: string;
+  /** Without it, the context that is current at the first call. It holds for every later call. */
+  readonly context?: string;
+  readonly onCommand?: (argv: readonly string[]) => void;
+  /** The limit for one request to the API. Without it, 30 seconds. */
+  readonly requestTimeoutMs?: number;
+}
+
+export interface DrainOptions extends Pick<ProgramOptions, 'signal' | 'onLine'> {
+  readonly timeoutMs: number;
+  /** Without it, each pod's own grace period. */
+  readonly gracePeriodSeconds?: number;
+  /** Only pods that match are evicted. */
+  readonly podSelector?: string;
+  /** Also deletes pods that no controller will recreate. */
+  readonly force?: boolean;
+}
+
+/** The drain ran out of time. `drainBlockers` says what held it. */
+export class DrainTimeout extends Failure {}
+
+/** Kubernetes, through the operator's own kubectl. A call that got no answer throws `Unreachable`. */
+export class Kubectl {
+  readonly #options: KubectlOptions;
+  readonly #requestTimeoutMs: number;
+  #identity: Promise<Identity> | undefined;
+  #customResources: readonly string[] | undefined;
+  #route: string | undefined;
+
+  constructor(options: KubectlOptions = {}) {
+    this.#options = options;
+    this.#requestTimeoutMs = options.requestTimeoutMs ?? 30 * SECOND;
+  }
+
+  /** Which cluster this is, from the kubeconfig alone. */
+  identity(): Promise<Identity> {
+    return (this.#identity ??= this.#readIdentity());
+  }
+
+  /** Sends later calls to another member's API, such as the near end of a tunnel. `undefined` goes back. */
+  routeThrough(url: string | undefined): void {
+    this.#route = url;
+  }
+
+  /** `kubectl get ARGS`. For many objects, pass `itemsOf(schema)`. */
+  async get<Value>(args: readonly string[], schema: z.ZodType<Value>): Promise<Value> {
+    return this.#parse(await this.#call(['get', ...args, '--output=json']), schema, args.join(' '));
+  }
+
+  find<Value>(args: readonly string[], schema: z.ZodType<Value>): Promise<Value | undefined> {
+    return unlessMissing(this.get(args, schema));
+  }
+
+  /** The body at an API path. */
+  async raw(path: string): Promise<string> {
+    return this.#call(['get', await this.#rawFlag(path)]);
+  }
+
+  /** The object at an API path: quicker than `get`, which first asks what types there are. */
+  async read<Value>(path: string, schema: z.ZodType<Value>): Promise<Value> {
+    return this.#parse(await this.raw(path), schema, path);
+  }
+
+  /** Whether the answering server says that it is ready. No answer is `false` too. */
+  async readyz(): Promise<boolean> {
+    try {
+      return (await this.raw('/readyz')).trim() === 'ok';
+    } catch (error) {
+      if (error instanceof Unreachable) return false;
+      throw error;
+    }
+  }
+
+  node(name: string): Promise<objects.KubeNode | undefined> {
+    return unlessMissing(this.read(nodePath(name), objects.nodeSchema));
+  }
+
+  nodes(): Promise<objects.KubeNode[]> {
+    return this.read('/api/v1/nodes', objects.itemsOf(objects.nodeSchema));
+  }
+
+  podsOn(node: string): Promise<objects.Pod[]> {
+    return this.read(where('/api/v1/pods', `spec.nodeName=${node}`), objects.itemsOf(objects.podSchema));
+  }
+
+  nodeLease(name: string): Promise<objects.Lease | undefined> {
+    const path = `/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/${encodeURIComponent(name)}`;
+    return unlessMissing(this.read(path, objects.leaseSchema));
+  }
+
+  /** Oldest first. */
+  async eventsOf(node: string): Promise<objects.KubeEvent[]> {
+    const path = where('/api/v1/events', `involvedObject.kind=Node,involvedObject.name=${node}`);
+    const events = await this.read(path, objects.itemsOf(objects.eventSchema));
+    return events.sort((a, b) => a.time.localeCompare(b.time));
+  }
+
+  statsSummary(node: string): Promise<objects.StatsSummary> {
+    return this.read(`${nodePath(node)}/proxy/stats/summary`, objects.statsSummarySchema);
+  }
+
+  configz(node: string): Promise<objects.Configz> {
+    return this.read(`${nodePath(node)}/proxy/configz`, objects.configzSchema);
+  }
+
+  /** Which of `CUSTOM_RESOURCES` are installed. The answer is kept. */
+  async customResources(): Promise<readonly string[]> {
+    const names = Object.values(CUSTOM_RESOURCES);
+    if (this.#customResources === undefined) {
+      const found = await this.#call(['get', 'customresourcedefinitions', ...names, '--ignore-not-found', '-o=name']);
+      this.#customResources = names.filter((name) => found.includes(`/${name}\n`));
+    }
+    return this.#customResources;
+  }
+
+  /** A merge patch. With `metadata.resourceVersion` in it, it throws `Conflict` if the object has changed since. */
+  async patch(kind: string, name: string, mergePatch: object, options: { namespace?: string } = {}): Promise<void> {
+    const directory = await mkdtemp(join(tmpdir(), 'k3s-rescale-'));
+    try {
+      const file = join(directory, 'patch.json');
+      await writeFile(file, JSON.stringify(mergePatch));
+      const namespace = options.namespace === undefined ? [] : [`--namespace=${options.namespace}`];
+      await this.#call(['patch', `${kind}/${name}`, ...namespace, '--type=merge', `--patch-file=${file}`]);
+    } finally {
+      await rm(directory, { recursive: true, force: true });
+    }
+  }
+
+  /** Posts to the path of a collection. Throws `Conflict` if the object exists. */
+  async create<Value>(path: string, object: object, schema: z.ZodType<Value>): Promise<Value> {
+    return this.#parse(await this.#send('create', path, object), schema, path);
+  }
+
+  /** Throws `Conflict` if the object's resourceVersion is old. */
+  async replace<Value>(path: string, object: object, schema: z.ZodType<Value>): Promise<Value> {
+    return this.#parse(await this.#send('replace', path, object), schema, path);
+  }
+
+  /** An object that is already gone is no error. Throws `Conflict` if a precondition fails. */
+  async delete(path: string, preconditions: { uid?: string; resourceVersion?: string } = {}): Promise<void> {
+    await unlessMissing(this.#send('delete', path, { apiVersion: 'v1', kind: 'DeleteOptions', preconditions }));
+  }
+
+  /** Cordons the node, evicts its pods and waits until they are gone. Throws `DrainTimeout` at the limit. */
+  async drain(node: string, options: DrainOptions): Promise<void> {
+    const { timeoutMs, gracePeriodSeconds, podSelector, force, signal, onLine } = options;
+    // To kubectl, a timeout of 0 means no limit.
+    const seconds = Math.max(1, Math.ceil(timeoutMs / SECOND));
+    const args = ['drain', node, '--ignore-daemonsets', '--delete-emptydir-data', `--timeout=${seconds}s`];
+    if (gracePeriodSeconds !== undefined) args.push(`--grace-period=${gracePeriodSeconds}`);
+    if (podSelector !== undefined) args.push(`--pod-selector=${podSelector}`);
+    if (force) args.push('--force');
+    const result = await this.#run(args, { timeoutMs: timeoutMs + this.#requestTimeoutMs, signal, onLine });
+    if (result.code === 0) return;
+    if (result.timedOut || /global timeout reached|to terminate: (context deadline|timed out)/.test(result.stderr)) {
+      throw new DrainTimeout(`${node} did not drain in ${formatDuration(timeoutMs)}`);
+    }
+    throw kubectlError(result.stderr, await this.#server());
+  }
+
+  async #readIdentity(): Promise<Identity> {
+    const { kubeconfig, context } = this.#options;
+    const source = kubeconfig ?? process.env.KUBECONFIG ?? '~/.kube/config';
+    const { code, stdout, stderr } = await this.#start(['config', 'view', '--output=json'], { timeoutMs: MINUTE });
+    if (code === 0) return identityIn(JSON.parse(stdout), context, source);
+    throw new UsageError(`The kubeconfig ${source} cannot be read: ${reasonIn(stderr)}\n${KUBECONFIG_REMEDY}`);
+  }
+
+  async #send(verb: string, path: string, body: object): Promise<string> {
+    return this.#call([verb, await this.#rawFlag(path), '--filename=-'], JSON.stringify(body));
+  }
+
+  /** `--raw` drops the path of a server address such as Rancher's `/k8s/clusters/ID`, so put it back. */
+  async #rawFlag(path: string): Promise<string> {
+    return `--raw=${new URL(await this.#server()).pathname.replace(/\/$/, '')}${path}`;
+  }
+
+  async #server(): Promise<string> {
+    return this.#route ?? (await this.identity()).server;
+  }
+
+  async #call(args: readonly string[], input?: string): Promise<string> {
+    // One call can make several requests, and kubectl repeats some by itself.
+    const timeoutMs = 3 * this.#requestTimeoutMs;
+    const { code, stdout, stderr, timedOut } = await this.#run(args, { input, timeoutMs });
+    if (code === 0) return stdout;
+    const server = await this.#server();
+    if (timedOut) throw noAnswer(server, `kubectl was still waiting after ${formatDuration(timeoutMs)}`);
+    throw kubectlError(stderr, server);
+  }
+
+  async #run(args: readonly string[], options: ProgramOptions): Promise<ProgramResult> {
+    const { context } = await this.identity();
+    // Every API server's certificate has the name "kubernetes", whatever address we reach it at.
+    const route = this.#route === undefined ? [] : [`--server=${this.#route}`, '--tls-server-name=kubernetes'];
+    const flags = [`--context=${context}`, `--request-timeout=${this.#requestTimeoutMs}ms`, ...route];
+    return this.#start([...args, ...flags], options);
+  }
+
+  #start(args: readonly string[], options: ProgramOptions): Promise<ProgramResult> {
+    const { kubeconfig, onCommand } = this.#options;
+    const file = kubeconfig === undefined ? [] : [`--kubeconfig=${kubeconfig}`];
+    // A personal kuberc can change the defaults of flags, such as a drain's --disable-eviction.
+    return runProgram('kubectl', [...args, ...file], { ...options, onCommand, env: { KUBERC: 'off' } });
+  }
+
+  #parse<Value>(body: string, schema: z.ZodType<Value>, what: string): Value {
+    let reply: unknown;
+    try {
+      reply = JSON.parse(body);
+    } catch {
+      throw new Unreachable(`Kubernetes's reply to a request for ${what} was cut off, or is not JSON.`);
+    }
+    return validated(schema, reply, what);
+  }
+}
+
+export async function unlessMissing<Value>(call: Promise<Value>): Promise<Value | undefined> {
+  try {
+    return await call;
+  } catch (error) {
+    if (error instanceof NotFound) return undefined;
+    throw error;
+  }
+}
+
+function nodePath(name: string): string {
+  return `/api/v1/nodes/${encodeURIComponent(name)}`;
+}
+
+function where(path: string, fields: string): string {
+  return `${path}?fieldSelector=${encodeURIComponent(fields)}`;
+}

@@ -1,0 +1,113 @@
+import { z } from 'zod';
+import { conditionsSchema, isTerminating, listOf, metadataSchema, optionalText, stringMap } from './metadata.js';
+import { isReady } from './node.js';
+import { labelSelectorSchema, nodeSelectorSchema } from './selector.js';
+
+const resourcesSchema = z.object({ requests: stringMap }).prefault({});
+
+const containerSchema = z.object({
+  name: z.string(),
+  restartPolicy: optionalText,
+  resources: resourcesSchema,
+  ports: listOf(z.object({ hostPort: z.number().optional(), protocol: z.string().default('TCP') })),
+});
+
+const terminatedSchema = z.object({ reason: optionalText, startedAt: optionalText, finishedAt: optionalText });
+
+const containerStateSchema = z
+  .object({
+    waiting: z.object({ reason: optionalText }).optional(),
+    running: z.object({ startedAt: optionalText }).optional(),
+    terminated: terminatedSchema.optional(),
+  })
+  .prefault({});
+
+const containerStatusSchema = z.object({
+  name: z.string(),
+  restartCount: z.number().default(0),
+  state: containerStateSchema,
+  lastState: containerStateSchema,
+});
+
+const affinityTermSchema = z.object({
+  labelSelector: labelSelectorSchema.nullish(),
+  namespaces: listOf(z.string()),
+  namespaceSelector: labelSelectorSchema.nullish(),
+  topologyKey: z.string(),
+});
+
+const podAffinitySchema = z.object({ requiredDuringSchedulingIgnoredDuringExecution: listOf(affinityTermSchema) });
+
+const affinitySchema = z.object({
+  nodeAffinity: z.object({ requiredDuringSchedulingIgnoredDuringExecution: nodeSelectorSchema.nullish() }).optional(),
+  podAffinity: podAffinitySchema.optional(),
+  podAntiAffinity: podAffinitySchema.optional(),
+});
+
+const tolerationSchema = z.object({
+  key: z.string().default(''),
+  operator: z.string().default('Equal'),
+  value: z.string().default(''),
+  effect: z.string().default(''),
+});
+
+const volumeSchema = z.object({
+  name: z.string(),
+  emptyDir: z.object({}).optional(),
+  ephemeral: z.object({}).optional(),
+  persistentVolumeClaim: z.object({ claimName: z.string() }).optional(),
+});
+
+export const podSchema = z.object({
+  metadata: metadataSchema,
+  spec: z.object({
+    nodeName: optionalText,
+    hostname: optionalText,
+    nodeSelector: stringMap,
+    affinity: affinitySchema.optional(),
+    tolerations: listOf(tolerationSchema),
+    containers: listOf(containerSchema),
+    initContainers: listOf(containerSchema),
+    overhead: stringMap,
+    resources: resourcesSchema,
+    volumes: listOf(volumeSchema),
+  }),
+  status: z
+    .object({
+      phase: z.string().default('Pending'),
+      reason: optionalText,
+      conditions: conditionsSchema,
+      containerStatuses: listOf(containerStatusSchema),
+      initContainerStatuses: listOf(containerStatusSchema),
+    })
+    .prefault({}),
+});
+
+export type Pod = z.output<typeof podSchema>;
+export type AffinityTerm = z.output<typeof affinityTermSchema>;
+
+export function isFinished(pod: Pod): boolean {
+  return pod.status.phase === 'Succeeded' || pod.status.phase === 'Failed';
+}
+
+/** Ready, and not on its way out. */
+export function isServing(pod: Pod): boolean {
+  return isReady(pod) && !isTerminating(pod) && !isFinished(pod);
+}
+
+export function tolerates(pod: Pod, taint: { key: string; value: string; effect: string }): boolean {
+  return pod.spec.tolerations.some(
+    ({ key, operator, value, effect }) =>
+      (effect === '' || effect === taint.effect) &&
+      (key === '' || key === taint.key) &&
+      (operator === 'Exists' || value === taint.value),
+  );
+}
+
+/** `namespace/name` of each PersistentVolumeClaim that the pod mounts. */
+export function claimsOf({ metadata, spec }: Pod): string[] {
+  return spec.volumes.flatMap(({ name, ephemeral, persistentVolumeClaim }) => {
+    const claim = ephemeral ? `${metadata.name}-${name}` : persistentVolumeClaim?.claimName;
+    return claim === undefined ? [] : [`${metadata.namespace}/${claim}`];
+  });
+}

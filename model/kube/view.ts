@@ -1,0 +1,43 @@
+import type { Database, LonghornReplica, LonghornSetting, LonghornVolume } from './addons.js';
+import type { Attachment, Budget, Ingress, KubeNode, Pod, Service, Volume, Workload } from './objects.js';
+
+/** The cluster at one moment: all that the rules in this directory look at. */
+export interface ClusterView {
+  /** By this machine's clock, in milliseconds. Good enough for "a few minutes ago", and used for nothing finer. */
+  readonly readAt: number;
+  readonly nodes: readonly KubeNode[];
+  readonly pods: readonly Pod[];
+  readonly workloads: readonly Workload[];
+  readonly budgets: readonly Budget[];
+  readonly volumes: readonly Volume[];
+  readonly attachments: readonly Attachment[];
+  readonly services: readonly Service[];
+  readonly ingresses: readonly Ingress[];
+  readonly databases: readonly Database[];
+  readonly longhornVolumes: readonly LonghornVolume[];
+  readonly longhornReplicas: readonly LonghornReplica[];
+  readonly longhornSettings: readonly LonghornSetting[];
+}
+
+export function nodeNamed(view: ClusterView, name: string): KubeNode | undefined {
+  return view.nodes.find((node) => node.metadata.name === name);
+}
+
+/** Items whose key is undefined are left out. */
+export function groupBy<Item>(items: Iterable<Item>, keyOf: (item: Item) => string | undefined): Map<string, Item[]> {
+  const groups = new Map<string, Item[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (key === undefined) continue;
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return groups;
+}
+
+/** "a, b, c, d, e and 7 more": a message stays readable on a cluster of any size. */
+export function listed(names: readonly string[], limit = 5): string {
+  const rest = names.length - limit;
+  return names.slice(0, limit).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
+}
