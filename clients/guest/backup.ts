@@ -1,0 +1,114 @@
+import { createHash } from 'node:crypto';
+import { createReadStream } from 'node:fs';
+import { rename, rm, stat } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { MINUTE } from '../../model/duration.js';
+import { Failure } from '../../model/errors.js';
+import type { Backup, Snapshot } from '../../model/snapshot.js';
+import { outputOf, type RemoteHost } from '../ssh/remote-host.js';
+import { K3sService } from './k3s-service.js';
+import { readK3sSetup, type K3sSetup } from './k3s-setup.js';
+import { keepFromGit, preparePrivateDirectory, verifyCopy } from './local-copies.js';
+import { fieldOf } from './replies.js';
+import { requireNamePrefix, saveSnapshot, type SaveOptions } from './snapshots.js';
+
+export interface BackupOptions extends SaveOptions {
+  readonly namePrefix: string;
+  readonly localDirectory: string;
+}
+
+/**
+ * Backs up a server's datastore, and keeps a verified copy on this machine. For SQLite that stops k3s, and so the
+ * Kubernetes API, for as long as the database takes to copy.
+ */
+export async function takeBackup(host: RemoteHost, options: BackupOptions): Promise<Backup> {
+  const { namePrefix, localDirectory } = options;
+  requireNamePrefix(namePrefix);
+  const setup = options.setup ?? (await readK3sSetup(host));
+  if (setup.datastore !== 'etcd' && setup.datastore !== 'sqlite') {
+    throw new Failure(`${host.name} does not hold the cluster's datastore, so there is nothing on it to back up.`);
+  }
+  await preparePrivateDirectory(localDirectory);
+  if (setup.datastore === 'sqlite') return copySqlite(host, setup, namePrefix, localDirectory);
+  return fetchSnapshot(host, await saveSnapshot(host, namePrefix, { ...options, setup }), localDirectory, setup);
+}
+
+/** Copies a snapshot and the server token off the node. The copy gets its name only once it is verified. */
+export async function fetchSnapshot(
+  host: RemoteHost,
+  snapshot: Pick<Snapshot, 'name' | 'path'>,
+  localDirectory: string,
+  known?: K3sSetup,
+): Promise<Backup> {
+  const setup = known ?? (await readK3sSetup(host));
+  const localName = snapshot.name.replace(/\.zip$/, '');
+  const copy = await keepCopy(host, setup, localDirectory, localName, async (partial) => {
+    await host.download(snapshot.path, partial);
+    const { defect, ...checked } = await verifyCopy(partial, `${partial}-unzipped`);
+    if (defect === undefined) return checked;
+    throw new Failure(
+      `The etcd snapshot ${snapshot.name} from ${host.name} is damaged: ${defect}. It could not be restored, and no ` +
+        `copy was kept. Check the node's disk and \`journalctl -u ${setup.unit}\`, and delete ${snapshot.path} there.`,
+    );
+  });
+  return { kind: 'etcd', name: snapshot.name, remotePath: snapshot.path, ...copy };
+}
+
+async function copySqlite(
+  host: RemoteHost,
+  setup: K3sSetup,
+  namePrefix: string,
+  localDirectory: string,
+): Promise<Backup> {
+  const name = `${namePrefix}-${host.name}-${Math.floor(Date.now() / 1000)}.tar`;
+  const server = `${setup.dataDir}/server`;
+  const remotePath = `${server}/db-backups/${name}`;
+  await outputOf(host, ['mkdir', '-p', '-m', '700', `${server}/db-backups`]);
+
+  const service = new K3sService(host, 'server');
+  try {
+    await service.stop();
+    await outputOf(host, ['tar', '-cf', remotePath, '-C', server, 'db'], { timeoutMs: 10 * MINUTE });
+  } catch (error) {
+    // Half an archive may be what fills the disk.
+    await host.run(['rm', '-f', remotePath], { repeatable: true }).catch(() => undefined);
+    throw error;
+  } finally {
+    await service.start();
+  }
+
+  const expected = await fieldOf(host, ['sha256sum', remotePath], /^\\?([0-9a-f]{64})/m);
+  const copy = await keepCopy(host, setup, localDirectory, name, async (partial) => {
+    await host.download(remotePath, partial);
+    const hash = createHash('sha256');
+    await pipeline(createReadStream(partial), hash);
+    if (hash.digest('hex') === expected) return { path: partial, sha256: expected, bytes: (await stat(partial)).size };
+    throw new Failure(
+      `The copy of ${remotePath} from ${host.name} differs from the original, and was not kept. Run this again.`,
+    );
+  });
+  return { kind: 'sqlite', name, remotePath, ...copy };
+}
+
+async function keepCopy(
+  host: RemoteHost,
+  { dataDir }: K3sSetup,
+  directory: string,
+  name: string,
+  fetchVerified: (partial: string) => Promise<{ path: string; bytes: number; sha256: string }>,
+): Promise<Pick<Backup, 'localPath' | 'tokenPath' | 'bytes' | 'sha256'>> {
+  await preparePrivateDirectory(directory);
+  await keepFromGit(directory, `${name}*`);
+  const localPath = resolve(join(directory, name));
+  const tokenPath = `${localPath}.token`;
+  const partial = `${localPath}.partial`;
+  try {
+    const { path, bytes, sha256 } = await fetchVerified(partial);
+    await host.download(`${dataDir}/server/token`, tokenPath);
+    await rename(path, localPath);
+    return { localPath, tokenPath, bytes, sha256 };
+  } finally {
+    await Promise.all([partial, `${partial}-unzipped`].map((file) => rm(file, { force: true })));
+  }
+}

@@ -1,0 +1,76 @@
+import { z } from 'zod';
+import { SECOND } from '../../model/duration.js';
+import type { EtcdMemberHealth } from '../../model/guest.js';
+import { commandFailure, ForwardingRefused, outputOf, type RemoteHost } from '../ssh/remote-host.js';
+import { parseJson } from './replies.js';
+
+/** Where k3s has etcd serve its health and metrics, on loopback and without credentials. */
+const PORT = 2381;
+const TIMEOUT = 15 * SECOND;
+const TRIES = 3;
+const CURL_NO_ANSWER = [7, 28, 52, 56];
+
+const healthSchema = z.object({ health: z.string(), reason: z.string().optional() });
+
+/** Asks the etcd member on a server. One that is silent is unhealthy; a server that cannot be asked is `Unreachable`. */
+export async function etcdMemberHealth(host: RemoteHost): Promise<EtcdMemberHealth> {
+  for (let tries = 0; tries < TRIES; tries++) {
+    const [health, metrics] = await Promise.all([get(host, '/health'), get(host, '/metrics')]);
+    if (health !== undefined && metrics !== undefined) return judge(health, metrics);
+    // The silence may have been SSH's. This throws if it still is.
+    await outputOf(host, ['true']);
+  }
+  return {
+    healthy: false,
+    hasLeader: false,
+    isLeader: false,
+    learner: false,
+    reason: `etcd does not answer on port ${PORT}`,
+  };
+}
+
+function judge(healthText: string, metrics: string): EtcdMemberHealth {
+  const isSet = (gauge: string): boolean => new RegExp(`^etcd_server_${gauge} 1$`, 'm').test(metrics);
+  const facts = { hasLeader: isSet('has_leader'), isLeader: isSet('is_leader'), learner: isSet('is_learner') };
+  const reply = parseJson(healthText, healthSchema);
+  if (!facts.hasLeader) return { ...facts, healthy: false, reason: 'etcd has no leader' };
+  if (reply?.health === 'true') return { ...facts, healthy: true };
+  return { ...facts, healthy: false, reason: `etcd says it is unhealthy${reply?.reason ? `: ${reply.reason}` : ''}` };
+}
+
+/** The body, whatever the status; `undefined` for no answer. */
+async function get(host: RemoteHost, path: string): Promise<string | undefined> {
+  let tunnel;
+  try {
+    tunnel = await host.forward(PORT);
+  } catch (error) {
+    if (error instanceof ForwardingRefused) return getWithCurl(host, path);
+    throw error;
+  }
+  try {
+    return await (
+      await fetch(`http://127.0.0.1:${tunnel.port}${path}`, { signal: AbortSignal.timeout(TIMEOUT) })
+    ).text();
+  } catch {
+    return undefined;
+  } finally {
+    tunnel.close();
+  }
+}
+
+/** kube-hetzner, for one, turns forwarding off. k3s's installer needs curl, so it is there. */
+async function getWithCurl(host: RemoteHost, path: string): Promise<string | undefined> {
+  const argv = [
+    'curl',
+    '-sS',
+    '--noproxy',
+    '*',
+    '--max-time',
+    String(TIMEOUT / SECOND),
+    `http://127.0.0.1:${PORT}${path}`,
+  ];
+  const result = await host.run(argv, { repeatable: true });
+  if (result.code === 0) return result.stdout;
+  if (CURL_NO_ANSWER.includes(result.code)) return undefined;
+  throw commandFailure(host, argv, result);
+}

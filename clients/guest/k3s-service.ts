@@ -1,0 +1,70 @@
+import { formatDuration, MINUTE } from '../../model/duration.js';
+import { Failure } from '../../model/errors.js';
+import type { K3sRole, ServiceState } from '../../model/guest.js';
+import { CommandTimedOut, outputOf, type RemoteHost } from '../ssh/remote-host.js';
+import { findK3sUnit, showUnit } from './k3s-unit.js';
+
+const DEFAULT_LIMIT = 5 * MINUTE;
+
+/** k3s under systemd on one node. Stopping it leaves the node's containers running. */
+export class K3sService {
+  private unitName: string | undefined;
+
+  constructor(
+    private readonly host: RemoteHost,
+    private readonly role: K3sRole,
+  ) {}
+
+  async state(): Promise<ServiceState> {
+    const shown = await showUnit(this.host, await this.unit(), ['ActiveState', 'SubState', 'NRestarts']);
+    const { ActiveState: activeState = '', SubState: subState = '', NRestarts } = shown;
+    return { active: activeState === 'active', activeState, subState, restarts: Number(NRestarts) };
+  }
+
+  /** Resolves when k3s says that it is ready, which it may do just before its kubelet crashes: look again later. */
+  start(timeoutMs = DEFAULT_LIMIT): Promise<void> {
+    return this.control('start', timeoutMs);
+  }
+
+  /** As `start`. If the connection drops meanwhile, k3s may be restarted twice. */
+  restart(timeoutMs = DEFAULT_LIMIT): Promise<void> {
+    return this.control('restart', timeoutMs);
+  }
+
+  stop(timeoutMs = DEFAULT_LIMIT): Promise<void> {
+    return this.control('stop', timeoutMs);
+  }
+
+  async journalTail(lines = 30): Promise<string> {
+    const argv = ['journalctl', '-u', await this.unit(), '-n', String(lines), '--no-pager'];
+    return hideTokens(await outputOf(this.host, argv)).trimEnd();
+  }
+
+  private async unit(): Promise<string> {
+    return (this.unitName ??= (await findK3sUnit(this.host, this.role)).name);
+  }
+
+  /** The unit has no start timeout of its own: an agent that finds no server would keep systemctl waiting for good. */
+  private async control(verb: 'start' | 'restart' | 'stop', timeoutMs: number): Promise<void> {
+    const unit = await this.unit();
+    let problem: string;
+    try {
+      const { code, stderr } = await this.host.run(['systemctl', verb, unit], { repeatable: true, timeoutMs });
+      if (code === 0) return;
+      problem = `: ${stderr.trim().split('\n')[0] ?? ''}`;
+    } catch (error) {
+      if (!(error instanceof CommandTimedOut)) throw error;
+      problem = ` within ${formatDuration(timeoutMs)}; systemd is still trying.`;
+    }
+    const journal = await this.journalTail(10).catch(() => '(cannot be read)');
+    throw new Failure(`${unit} did not ${verb} on ${this.host.name}${problem}\nThe end of its journal:\n${journal}`);
+  }
+}
+
+/** k3s logs some of its command lines, and passwords in datastore addresses. */
+export function hideTokens(text: string): string {
+  return text
+    .replace(/K10[0-9a-f]+::[^\s"']+/g, '********')
+    .replace(/((?:--|K3S_)[\w-]*(?:token|secret-key)[= ])[^\s"']+/gi, '$1********')
+    .replace(/(:\/\/[^\s:/@]+:)[^\s@]+@/g, '$1********@');
+}

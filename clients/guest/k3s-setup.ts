@@ -1,0 +1,152 @@
+import { parse } from 'yaml';
+import { z } from 'zod';
+import { Failure } from '../../model/errors.js';
+import type { Datastore, K3sRole } from '../../model/guest.js';
+import {
+  effectiveOptions,
+  isOn,
+  kubeletFlag,
+  mergeConfigFiles,
+  parseFlags,
+  textOf,
+  withoutSecrets,
+  type K3sOptions,
+} from '../../model/k3s-options.js';
+import { succeeds, type RemoteHost } from '../ssh/remote-host.js';
+import { findK3sUnit } from './k3s-unit.js';
+import { DEFAULT_KUBELET_ROOT } from './measure.js';
+import { entriesIn, jsonOf, readBootId, readIfPresent } from './replies.js';
+
+export const DEFAULT_DATA_DIR = '/var/lib/rancher/k3s';
+export const DEFAULT_CONFIG_FILE = '/etc/rancher/k3s/config.yaml';
+
+/** How k3s is set up on a node. Every secret in it reads `********`. */
+export interface K3sSetup {
+  readonly role: K3sRole;
+  readonly unit: string;
+  readonly program: string;
+  /** What k3s runs with: its environment, files and command line, merged. */
+  readonly config: K3sOptions;
+  /** The main file, which need not exist. Drop-ins are in `${configFile}.d`. */
+  readonly configFile: string;
+  /** The files that exist, in the order k3s reads them. */
+  readonly files: readonly { readonly path: string; readonly options: K3sOptions }[];
+  /** The options on the unit's command line. */
+  readonly flags: K3sOptions;
+  readonly dataDir: string;
+  readonly kubeletRoot: string;
+  /** `undefined` on an agent. */
+  readonly datastore: Datastore | undefined;
+  readonly flannelInterface: string | undefined;
+  readonly interfaces: readonly string[];
+  /** Without loopback and link-local ones. */
+  readonly addresses: readonly string[];
+  /** Kubelet managers that keep a record of the hardware, and refuse to start once it has changed. */
+  readonly staticPolicies: readonly ('cpu' | 'memory')[];
+  readonly bootId: string;
+}
+
+const interfacesSchema = z.array(
+  z.object({ ifname: z.string(), addr_info: z.array(z.object({ local: z.string().optional() })).default([]) }),
+);
+
+export async function readK3sSetup(host: RemoteHost): Promise<K3sSetup> {
+  const [unit, interfaces, bootId] = await Promise.all([
+    findK3sUnit(host),
+    jsonOf(host, ['ip', '-j', 'addr'], interfacesSchema),
+    readBootId(host),
+  ]);
+  const environmentFiles = await Promise.all(unit.environmentFiles.map((path) => readIfPresent(host, path)));
+  const environment = parseEnvironment([
+    ...unit.environment,
+    ...environmentFiles.flatMap((text) => text?.split('\n') ?? []),
+  ]);
+  const flags = parseFlags(unit.args.flatMap((word) => expandVariables(word, environment)));
+  const configFile = textOf(effectiveOptions(environment, {}, flags).config) ?? DEFAULT_CONFIG_FILE;
+  const files = await readConfigFiles(host, configFile);
+  const config = effectiveOptions(environment, mergeConfigFiles(files.map(({ options }) => options)), flags);
+  const dataDir = textOf(config['data-dir'])?.replace(/\/+$/, '') ?? DEFAULT_DATA_DIR;
+  const kubeletRoot = kubeletFlag(config, 'root-dir') ?? DEFAULT_KUBELET_ROOT;
+  const [datastore, staticPolicies] = await Promise.all([
+    unit.role === 'server' ? datastoreOf(host, config, dataDir) : undefined,
+    staticPoliciesOf(host, config, kubeletRoot),
+  ]);
+  return {
+    role: unit.role,
+    unit: unit.name,
+    program: unit.program,
+    config: withoutSecrets(config),
+    configFile,
+    files: files.map(({ path, options }) => ({ path, options: withoutSecrets(options) })),
+    flags: withoutSecrets(flags),
+    dataDir,
+    kubeletRoot,
+    datastore,
+    flannelInterface: textOf(config['flannel-iface']),
+    interfaces: interfaces.map(({ ifname }) => ifname),
+    addresses: interfaces
+      .flatMap((device) => device.addr_info.flatMap(({ local }) => local ?? []))
+      .filter((address) => !/^(127\.|::1$|fe80:)/.test(address)),
+    staticPolicies,
+    bootId,
+  };
+}
+
+async function readConfigFiles(host: RemoteHost, main: string): Promise<{ path: string; options: K3sOptions }[]> {
+  const dropIns = (await entriesIn(host, `${main}.d`)).filter((path) => /\.ya?ml$/i.test(path));
+  const files = await Promise.all(
+    [main, ...dropIns].map(async (path) => ({ path, text: await readIfPresent(host, path) })),
+  );
+  return files.flatMap(({ path, text }) =>
+    text === undefined ? [] : [{ path, options: parseConfig(host, path, text) }],
+  );
+}
+
+function parseConfig(host: RemoteHost, path: string, text: string): K3sOptions {
+  try {
+    return z.record(z.string(), z.unknown()).parse(parse(text, { uniqueKeys: false, logLevel: 'error' }) ?? {});
+  } catch {
+    // The parser's own message quotes the file, which holds the token.
+    throw new Failure(`${host.name}: ${path} is not a valid YAML map, so k3s would not start again. Mend it first.`);
+  }
+}
+
+function parseEnvironment(lines: readonly string[]): Record<string, string> {
+  return Object.fromEntries(
+    lines.flatMap((line) => {
+      const [, name, , value = ''] = /^\s*(\w+)=(["']?)(.*)\2\s*$/.exec(line) ?? [];
+      return name === undefined ? [] : [[name, value]];
+    }),
+  );
+}
+
+/** As systemd does: `$NAME` alone becomes words, and `${NAME}` text. */
+function expandVariables(word: string, environment: Readonly<Record<string, string>>): string[] {
+  if (/^\$\w+$/.test(word)) return (environment[word.slice(1)] ?? '').split(/\s+/).filter(Boolean);
+  return [word.replace(/\$\{(\w+)\}/g, (_, name: string) => environment[name] ?? '')];
+}
+
+/** Data on the disk decides, as it does for k3s. */
+async function datastoreOf(host: RemoteHost, config: K3sOptions, dataDir: string): Promise<Datastore> {
+  if (isOn(config['disable-etcd'])) return 'external';
+  if (await succeeds(host, ['test', '-d', `${dataDir}/server/db/etcd`])) return 'etcd';
+  if (textOf(config['datastore-endpoint']) !== undefined) return 'external';
+  return isOn(config['cluster-init']) || textOf(config.server) !== undefined ? 'etcd' : 'sqlite';
+}
+
+/** A policy may come from a kubelet config file too; the manager's own record shows it wherever it came from. */
+async function staticPoliciesOf(
+  host: RemoteHost,
+  config: K3sOptions,
+  kubeletRoot: string,
+): Promise<('cpu' | 'memory')[]> {
+  const managers = ['cpu', 'memory'] as const;
+  const records = await Promise.all(
+    managers.map((manager) => host.run(['cat', `${kubeletRoot}/${manager}_manager_state`], { repeatable: true })),
+  );
+  return managers.filter(
+    (manager, index) =>
+      kubeletFlag(config, `${manager}-manager-policy`)?.toLowerCase() === 'static' ||
+      /"policyName":\s*"static"/i.test(records[index]?.stdout ?? ''),
+  );
+}

@@ -1,0 +1,113 @@
+import { posix } from 'node:path';
+import { z } from 'zod';
+import { Failure } from '../../model/errors.js';
+import { partitionLags } from '../../model/growth.js';
+import type { BlockDevice, Filesystem, GuestFacts } from '../../model/guest.js';
+import { succeeds, type RemoteHost } from '../ssh/remote-host.js';
+import { fieldOf, jsonOf, readBootId, readIfPresent } from './replies.js';
+
+export const DEFAULT_KUBELET_ROOT = '/var/lib/kubelet';
+
+/** Older versions of util-linux print numbers as strings. */
+const size = z.union([z.number(), z.string().regex(/^\d+$/).transform(Number)]);
+
+const mountsSchema = z.object({
+  filesystems: z
+    .array(z.object({ source: z.string(), fstype: z.string(), target: z.string(), size, avail: size }))
+    .min(1),
+});
+
+interface Device {
+  name: string;
+  type: string;
+  size: number | null;
+  children?: Device[] | undefined;
+}
+
+const deviceSchema: z.ZodType<Device> = z.lazy(() =>
+  z.object({ name: z.string(), type: z.string(), size: size.nullable(), children: z.array(deviceSchema).optional() }),
+);
+const devicesSchema = z.object({ blockdevices: z.array(deviceSchema) });
+
+/** Reads a node's cores, memory and every storage layer under the kubelet. It changes nothing. */
+export async function measureGuest(host: RemoteHost, kubeletRoot = DEFAULT_KUBELET_ROOT): Promise<GuestFacts> {
+  const [bootId, cores, memoryKiB, filesystem, root, { blockdevices }] = await Promise.all([
+    readBootId(host),
+    fieldOf(host, ['nproc'], /^(\d+)$/m),
+    fieldOf(host, ['cat', '/proc/meminfo'], /^MemTotal:\s+(\d+) kB$/m),
+    filesystemUnder(host, kubeletRoot),
+    filesystemUnder(host, '/'),
+    jsonOf(host, ['lsblk', '-J', '-b', '-o', 'NAME,TYPE,SIZE'], devicesSchema),
+  ]);
+  const facts: GuestFacts = {
+    bootId,
+    cores: Number(cores),
+    memoryBytes: Number(memoryKiB) * 1024,
+    filesystem,
+    ...layoutOf(host.name, blockdevices, filesystem, root),
+  };
+  if (facts.fixedLayout !== undefined || !partitionLags(facts)) return facts;
+  return { ...facts, fixedLayout: await whyPartitionStays(host, facts) };
+}
+
+/** The filesystem that holds a path. */
+export async function filesystemUnder(host: RemoteHost, path: string): Promise<Filesystem> {
+  const argv = ['findmnt', '-J', '-b', '-T', path, '-o', 'SOURCE,FSTYPE,TARGET,SIZE,AVAIL'];
+  // Of several mounts on one directory, the last hides the others.
+  const top = (await jsonOf(host, argv, mountsSchema)).filesystems.reduce((_, later) => later);
+  // A btrfs subvolume or a bind mount shows as `/dev/sda3[/@/var]`.
+  const device = top.source.replace(/\[.*\]$/, '');
+  return { device, type: top.fstype, mountPoint: top.target, bytes: top.size, freeBytes: top.avail };
+}
+
+type Layout = Pick<GuestFacts, 'disk' | 'partition' | 'otherPartitions' | 'fixedLayout'>;
+
+function layoutOf(node: string, devices: readonly Device[], filesystem: Filesystem, root: Filesystem): Layout {
+  const stack = stackUnder(devices, filesystem.device);
+  const disk = stackUnder(devices, root.device)[0] ?? stack[0] ?? devices.find(({ children }) => children?.length);
+  if (!disk) throw new Failure(`${node}: lsblk shows no disk under / (${root.device}), so its size cannot be checked.`);
+
+  const own = stack[0] === disk && stack[1]?.type === 'part' ? stack[1] : undefined;
+  const layout = {
+    disk: blockDevice(disk),
+    partition: own && { ...blockDevice(own), number: Number(/\d+$/.exec(own.name)?.[0]) },
+    otherPartitions: (disk.children ?? []).filter((child) => child.type === 'part' && child !== own).map(blockDevice),
+  };
+  const place = `the kubelet's directory is on ${filesystem.device}`;
+  const top = stack.at(-1);
+  if (!top) return { ...layout, fixedLayout: `${place} (${filesystem.type}), which is no block device` };
+  if (stack[0] !== disk) return { ...layout, fixedLayout: `${place}, a separate volume that a resize does not grow` };
+  if (top === disk || top === own) return layout;
+  return { ...layout, fixedLayout: `${place} (${top.type}), which has to be extended by hand` };
+}
+
+/** The disk, then each device on it, up to the named one. Empty if there is no such device. */
+function stackUnder(devices: readonly Device[], path: string): Device[] {
+  if (!path.startsWith('/dev/')) return [];
+  for (const device of devices) {
+    if (device.name === posix.basename(path)) return [device];
+    const above = stackUnder(device.children ?? [], path);
+    if (above.length > 0) return [device, ...above];
+  }
+  return [];
+}
+
+function blockDevice({ name, size }: Device): BlockDevice {
+  return { path: `/dev/${name}`, bytes: size ?? 0 };
+}
+
+/** Free space on the disk is not always the kubelet's to take: people keep it for Ceph, or put a partition there. */
+async function whyPartitionStays(host: RemoteHost, facts: GuestFacts): Promise<string | undefined> {
+  const startOf = async ({ path }: BlockDevice): Promise<number> =>
+    Number(await readIfPresent(host, `/sys/class/block/${posix.basename(path)}/start`));
+  const { partition, otherPartitions } = facts;
+  if (!partition) return undefined;
+  const [disabled, start, ...starts] = await Promise.all([
+    succeeds(host, ['test', '-e', '/etc/growroot-disabled']),
+    startOf(partition),
+    ...otherPartitions.map(startOf),
+  ]);
+  if (disabled) return `/etc/growroot-disabled keeps ${partition.path} at its size`;
+  const behind = otherPartitions.find((_, index) => (starts[index] ?? 0) > start);
+  return behind && `${behind.path} lies behind ${partition.path}, which therefore cannot take the disk's free space`;
+}

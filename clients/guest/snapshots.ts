@@ -1,0 +1,134 @@
+import { posix } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { z } from 'zod';
+import { formatDuration, MINUTE, SECOND } from '../../model/duration.js';
+import { Failure, UsageError } from '../../model/errors.js';
+import { textOf } from '../../model/k3s-options.js';
+import { namePrefixProblem, type Snapshot, type SnapshotRoom } from '../../model/snapshot.js';
+import { CommandTimedOut, ConnectionLost, type CommandResult, type RemoteHost } from '../ssh/remote-host.js';
+import { complaintOf, runK3s } from './k3s-command.js';
+import { DEFAULT_DATA_DIR, readK3sSetup, type K3sSetup } from './k3s-setup.js';
+import { filesystemUnder } from './measure.js';
+import { entriesIn, fieldOf, parseJson } from './replies.js';
+
+export interface SaveOptions {
+  /** Read from the node if not given. */
+  readonly setup?: K3sSetup | undefined;
+  /** How long to look for a snapshot whose outcome was not heard. Five minutes by default. */
+  readonly patienceMs?: number | undefined;
+}
+
+/** k3s's client gives up after two minutes, and five more with S3. */
+const SAVE_LIMIT = 8 * MINUTE;
+const MARGIN_BYTES = 64 * 2 ** 20;
+/** The server may still be saving: its client timed out, or found another save under way. */
+const UNSETTLED = /deadline exceeded|Client\.Timeout|timed out|already in progress|\bEOF\b/i;
+
+const listSchema = z.object({ items: z.array(z.object({ spec: z.object({ location: z.string() }) })).nullable() });
+
+/** Whether a snapshot fits: twice the database, since compression keeps both files for a moment. */
+export async function snapshotRoom(host: RemoteHost, known?: K3sSetup): Promise<SnapshotRoom> {
+  const setup = known ?? (await readK3sSetup(host));
+  const db = `${setup.dataDir}/server/db`;
+  const isEtcd = setup.datastore === 'etcd';
+  const directory = (isEtcd ? textOf(setup.config['etcd-snapshot-dir']) : undefined) ?? db;
+  const [used, { freeBytes }] = await Promise.all([
+    fieldOf(host, ['du', '-sb', isEtcd ? `${db}/etcd/member/snap` : db], /^(\d+)/),
+    filesystemUnder(host, directory),
+  ]);
+  const neededBytes = 2 * Number(used) + MARGIN_BYTES;
+  return { directory, neededBytes, freeBytes, ok: freeBytes >= neededBytes };
+}
+
+export function snapshotDirectory({ config, dataDir }: K3sSetup): string {
+  return textOf(config['etcd-snapshot-dir'])?.replace(/\/+$/, '') ?? `${dataDir}/server/db/snapshots`;
+}
+
+/** Has k3s save an etcd snapshot, and finds the file again: k3s exits with 0 also when it saved nothing. */
+export async function saveSnapshot(host: RemoteHost, namePrefix: string, options: SaveOptions = {}): Promise<Snapshot> {
+  requireNamePrefix(namePrefix);
+  const setup = options.setup ?? (await readK3sSetup(host));
+  const patienceMs = options.patienceMs ?? 5 * MINUTE;
+  const before = await listSnapshots(host, setup);
+  const findNew = async (reported?: string): Promise<string | undefined> => {
+    const paths = await listSnapshots(host, setup);
+    const isNew = (path: string): boolean =>
+      !before.includes(path) && posix.basename(path).startsWith(`${namePrefix}-`);
+    return paths.find((path) => posix.basename(path) === reported) ?? paths.findLast(isNew);
+  };
+
+  const deadline = Date.now() + patienceMs;
+  let unheard = false;
+  for (let pause = SECOND / 4; ; pause = Math.min(2 * pause, 15 * SECOND)) {
+    const result = await requestSave(host, setup, namePrefix);
+    const path = await findNew(result && /Snapshot (\S+) saved\./.exec(result.stderr)?.[1]);
+    if (path !== undefined) return describe(host, path);
+    // While an unheard save is still running, k3s refuses another without saying why.
+    unheard ||= !result || (result.code !== 0 && UNSETTLED.test(result.stderr));
+    if (result && (result.code === 0 || !unheard)) throw notSaved(host, setup, result);
+    if (Date.now() > deadline) {
+      throw new Failure(
+        `No etcd snapshot appeared on ${host.name} within ${formatDuration(patienceMs)}` +
+          `${result ? `: ${complaintOf(result)}` : ''}. See \`journalctl -u ${setup.unit}\` there, then run this again.`,
+      );
+    }
+    await sleep(pause);
+    const late = await findNew();
+    if (late !== undefined) return describe(host, late);
+  }
+}
+
+export function requireNamePrefix(namePrefix: string): void {
+  const problem = namePrefixProblem(namePrefix);
+  if (problem !== undefined) throw new UsageError(`"${namePrefix}" cannot name a snapshot: ${problem}.`);
+}
+
+/** `undefined` if the outcome was not heard. */
+async function requestSave(host: RemoteHost, setup: K3sSetup, name: string): Promise<CommandResult | undefined> {
+  try {
+    return await runK3s(host, setup, ['etcd-snapshot', 'save', '--name', name, ...placeFlags(setup)], {
+      timeoutMs: SAVE_LIMIT,
+    });
+  } catch (error) {
+    if (error instanceof ConnectionLost || error instanceof CommandTimedOut) return undefined;
+    throw error;
+  }
+}
+
+/** The paths of this node's finished snapshots. The directory stands in where k3s cannot list, as when S3 is down. */
+async function listSnapshots(host: RemoteHost, setup: K3sSetup): Promise<string[]> {
+  const args = ['etcd-snapshot', 'ls', '-o', 'json', ...placeFlags(setup)];
+  const list = parseJson(
+    (await runK3s(host, setup, args, { repeatable: true, timeoutMs: SAVE_LIMIT })).stdout,
+    listSchema,
+  );
+  const paths = list
+    ? (list.items ?? []).flatMap(({ spec }) => /^file:\/\/(\/.*)/.exec(spec.location)?.[1] ?? [])
+    : await entriesIn(host, snapshotDirectory(setup));
+  return paths.filter((path) => !path.endsWith('.part'));
+}
+
+/** The subcommand reads the default config file, but not the unit. */
+function placeFlags({ dataDir, config }: K3sSetup): string[] {
+  const port = textOf(config['https-listen-port']);
+  return [
+    ...(dataDir === DEFAULT_DATA_DIR ? [] : ['--data-dir', dataDir]),
+    ...(port === undefined || port === '6443' ? [] : ['--etcd-server', `https://127.0.0.1:${port}`]),
+  ];
+}
+
+async function describe(host: RemoteHost, path: string): Promise<Snapshot> {
+  return {
+    name: posix.basename(path),
+    path,
+    bytes: Number(await fieldOf(host, ['stat', '-c', '%s', path], /^(\d+)$/m)),
+  };
+}
+
+function notSaved(host: RemoteHost, { unit }: K3sSetup, result: CommandResult): Failure {
+  const what =
+    result.code === 0
+      ? `k3s on ${host.name} exited with 0, but saved no etcd snapshot.`
+      : `k3s on ${host.name} could not save an etcd snapshot: ${complaintOf(result)}.`;
+  return new Failure(`${what} The cause is in \`journalctl -u ${unit}\` there. Mend it, then run this again.`);
+}

@@ -1,0 +1,20 @@
+import { readFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { decodeText } from '../../model/decode.js';
+import { messageOf, UsageError } from '../../model/errors.js';
+
+/** The text of one of the user's SSH files, however an editor saved it; `undefined` if there is none. */
+export function readSshFile(file: string): string | undefined {
+  let bytes: Buffer;
+  try {
+    bytes = readFileSync(file);
+  } catch (error) {
+    if (['ENOENT', 'ENOTDIR'].includes((error as NodeJS.ErrnoException).code ?? '')) return undefined;
+    throw new UsageError(`Cannot read ${file}: ${messageOf(error)}`);
+  }
+  return decodeText(bytes).text.replace(/\r\n?/g, '\n');
+}
+
+export function expandHome(path: string): string {
+  return path.replace(/^~(?=\/|$)/, () => homedir());
+}
