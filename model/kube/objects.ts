@@ -1,6 +1,6 @@
 // The Kubernetes objects that we read, cut down to the fields that we use.
 import { z } from 'zod';
-import { listOf, metadataSchema, optionalText, stringMap } from './metadata.js';
+import { conditionsSchema, listOf, metadataSchema, optionalText, stringMap } from './metadata.js';
 import { labelSelectorSchema, nodeSelectorSchema } from './selector.js';
 
 export * from './metadata.js';
@@ -29,9 +29,7 @@ export const budgetSchema = z.object({
     maxUnavailable: countOrPercent,
     unhealthyPodEvictionPolicy: optionalText,
   }),
-  status: z
-    .object({ disruptionsAllowed: count, currentHealthy: count, desiredHealthy: count, expectedPods: count })
-    .prefault({}),
+  status: z.object({ disruptionsAllowed: count, expectedPods: count, conditions: conditionsSchema }).prefault({}),
 });
 
 export const volumeSchema = z.object({

@@ -44,6 +44,15 @@ const affinitySchema = z.object({
   podAntiAffinity: podAffinitySchema.optional(),
 });
 
+const spreadSchema = z.object({
+  topologyKey: z.string(),
+  maxSkew: z.number(),
+  whenUnsatisfiable: z.string(),
+  labelSelector: labelSelectorSchema.nullish(),
+  matchLabelKeys: listOf(z.string()),
+  nodeTaintsPolicy: z.string().default('Ignore'),
+});
+
 const tolerationSchema = z.object({
   key: z.string().default(''),
   operator: z.string().default('Equal'),
@@ -65,6 +74,7 @@ export const podSchema = z.object({
     hostname: optionalText,
     nodeSelector: stringMap,
     affinity: affinitySchema.optional(),
+    topologySpreadConstraints: listOf(spreadSchema),
     tolerations: listOf(tolerationSchema),
     containers: listOf(containerSchema),
     initContainers: listOf(containerSchema),
@@ -85,6 +95,9 @@ export const podSchema = z.object({
 
 export type Pod = z.output<typeof podSchema>;
 export type AffinityTerm = z.output<typeof affinityTermSchema>;
+export type Spread = z.output<typeof spreadSchema>;
+
+export const CORDON_TAINT = { key: 'node.kubernetes.io/unschedulable', value: '', effect: 'NoSchedule' };
 
 export function isFinished(pod: Pod): boolean {
   return pod.status.phase === 'Succeeded' || pod.status.phase === 'Failed';

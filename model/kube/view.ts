@@ -19,7 +19,7 @@ export interface ClusterView {
   readonly longhornSettings: readonly LonghornSetting[];
 }
 
-export function nodeNamed(view: ClusterView, name: string): KubeNode | undefined {
+export function nodeNamed(view: Pick<ClusterView, 'nodes'>, name: string): KubeNode | undefined {
   return view.nodes.find((node) => node.metadata.name === name);
 }
 

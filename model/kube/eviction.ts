@@ -1,0 +1,40 @@
+import { type Baseline, isNewerThan } from './baseline.js';
+import { controllerOf, CORDON_TAINT, isFinished, isTerminating, type Pod, tolerates } from './objects.js';
+import { parseSelector, selects } from './selector.js';
+import type { ClusterView } from './view.js';
+import { workloadsWithPods } from './workloads.js';
+
+export interface DrainScope {
+  /** As for `kubectl drain`: pods that do not match stay on the node. */
+  readonly podSelector?: string;
+  /** With it, replacements that came straight back onto the cordoned node are left alone: no drain can remove them. */
+  readonly baseline?: Baseline;
+}
+
+/** The pods that a drain has yet to remove, terminating ones included. Finished pods are in nobody's way. */
+export function evictablePods(from: ClusterView | readonly Pod[], nodeName: string, scope: DrainScope = {}): Pod[] {
+  const { podSelector = '', baseline } = scope;
+  const selector = parseSelector(podSelector);
+  const evictable = ('pods' in from ? from.pods : from).filter(
+    (pod) =>
+      pod.spec.nodeName === nodeName &&
+      !isFinished(pod) &&
+      !belongsToNode(pod) &&
+      selects(selector, pod.metadata.labels),
+  );
+  if (baseline === undefined) return evictable;
+  const returns = ignoresCordon(from);
+  return evictable.filter((pod) => isTerminating(pod) || !(returns(pod) && isNewerThan(baseline, pod)));
+}
+
+/** A DaemonSet's pod, or a static one. */
+export function belongsToNode(pod: Pod): boolean {
+  return controllerOf(pod)?.kind === 'DaemonSet' || 'kubernetes.io/config.mirror' in pod.metadata.annotations;
+}
+
+/** Tells whether a pod's replacement can land on a cordoned node: it tolerates the cordon, or names its node. */
+export function ignoresCordon(from: ClusterView | readonly Pod[]): (pod: Pod) => boolean {
+  const workloads = 'pods' in from ? workloadsWithPods(from) : [];
+  const pinned = new Set(workloads.flatMap(({ workload, pods }) => (workload.spec.template.spec.nodeName ? pods : [])));
+  return (pod) => controllerOf(pod) !== undefined && (pinned.has(pod) || tolerates(pod, CORDON_TAINT));
+}

@@ -1,0 +1,66 @@
+import type { Concern } from '../concern.js';
+import { databaseStates } from './databases.js';
+import { longhornFault, longhornName } from './longhorn.js';
+import { isFinished, isReady, isServing, isTerminating, type KubeNode, nameOf, pressuresOf } from './objects.js';
+import { orphanedAttachments } from './orphans.js';
+import { type ClusterView, listed } from './view.js';
+import { isCrashLooping, withCause } from './workloads.js';
+
+/**
+ * What is already wrong before the first cordon. Only a managed node that is down stops the run;
+ * `drainConcerns` says whether a degraded database or volume can stand a given node's drain.
+ * `inHand` names the node that an earlier run left cordoned or down, which is no reason to refuse its rerun.
+ */
+export function startingConcerns(view: ClusterView, managedNodeNames: readonly string[], inHand?: string): Concern[] {
+  const managed = new Set(managedNodeNames);
+  const nodes = view.nodes.filter((node) => nameOf(node) !== inHand);
+  const present = new Set(view.nodes.map(nameOf));
+  const isManaged = (node: KubeNode): boolean => managed.has(nameOf(node));
+  const down = [
+    ...nodes.filter((node) => isManaged(node) && !isReady(node)).map(nameOf),
+    ...managedNodeNames.filter((name) => !present.has(name) && name !== inHand),
+  ];
+  const pressed = nodes.flatMap((node) => pressuresOf(node).map((pressure) => `${nameOf(node)} (${pressure})`));
+  const databases = databaseStates(view)
+    .filter(({ database, instances, ready }) => instances.length > 0 && ready.length < database.spec.instances)
+    .map(({ database, name, ready }) => `${name} (${ready.length} of ${database.spec.instances} ready)`);
+  const volumes = view.longhornVolumes.filter(longhornFault).map(longhornName);
+  const untidy = view.pods.filter(
+    (pod) => !isFinished(pod) && !isTerminating(pod) && (!isServing(pod) || isCrashLooping(pod, view.readAt)),
+  );
+
+  return [
+    ...down.map((name): Concern => ({
+      rule: 'node-not-ready',
+      severity: 'refusal',
+      message: `Node ${name} is not Ready, and a resize would take a second node down.`,
+      remedy: `Bring ${name} back first.`,
+    })),
+    ...about(pressed, 'node-pressure', 'warning', 'Under pressure, and may take no evicted pods'),
+    ...about(databases, 'database-degraded', 'warning', 'Databases that are already degraded'),
+    ...about(volumes, 'longhorn-degraded', 'warning', 'Longhorn volumes that are already not healthy'),
+    ...about(
+      nodes.filter((node) => node.spec.unschedulable).map(nameOf),
+      'foreign-cordon',
+      'note',
+      'Cordoned by someone else, and will stay so',
+    ),
+    ...about(
+      nodes.filter((node) => !isManaged(node)).map(nameOf),
+      'unmanaged-nodes',
+      'note',
+      'Nodes that Terraform does not manage here, and that are left alone',
+    ),
+    ...about(untidy.map(withCause), 'untidy-pods', 'note', 'Pods that are already not ready, and are not waited for'),
+    ...about(
+      orphanedAttachments(view).map(nameOf),
+      'orphaned-attachments',
+      'note',
+      'VolumeAttachments that nothing uses, and that are not waited for',
+    ),
+  ];
+}
+
+function about(names: readonly string[], rule: string, severity: Concern['severity'], text: string): Concern[] {
+  return names.length === 0 ? [] : [{ rule, severity, message: `${text}: ${listed(names)}.` }];
+}

@@ -1,0 +1,60 @@
+import { MINUTE } from '../duration.js';
+import { conditionOf, controllerOf, isReady, isServing, nameOf, type Pod, type Workload } from './objects.js';
+import { type ClusterView, groupBy } from './view.js';
+
+/** `Deployment shop/web`. */
+export function workloadName(workload: Workload): string {
+  return `${workload.kind} ${nameOf(workload)}`;
+}
+
+/** The workloads that people name, each with its pods. A Deployment stands for its ReplicaSets. */
+export function workloadsWithPods(view: ClusterView): { workload: Workload; pods: Pod[] }[] {
+  const deploymentOf = new Map<string, string>();
+  for (const workload of view.workloads) {
+    const owner = controllerOf(workload);
+    if (owner?.kind !== 'Deployment') continue;
+    deploymentOf.set(workloadName(workload), `Deployment ${workload.metadata.namespace}/${owner.name}`);
+  }
+  const podsOf = groupBy(view.pods, (pod) => {
+    const owner = controllerOf(pod);
+    const name = owner && `${owner.kind} ${pod.metadata.namespace}/${owner.name}`;
+    return name && (deploymentOf.get(name) ?? name);
+  });
+  return view.workloads
+    .filter((workload) => !deploymentOf.has(workloadName(workload)))
+    .map((workload) => ({ workload, pods: podsOf.get(workloadName(workload)) ?? [] }));
+}
+
+/** Tells whether a pod serves. On a node that is not Ready, a pod's own Ready condition is only its last word. */
+export function servingIn(view: ClusterView): (pod: Pod) => boolean {
+  const readyNodes = new Set(view.nodes.filter(isReady).map((node) => node.metadata.name));
+  return (pod) => isServing(pod) && readyNodes.has(pod.spec.nodeName ?? '');
+}
+
+/** The kubelet forgets a container's crashes once it has run for this long. */
+const BACKOFF_RESET_MS = 10 * MINUTE;
+
+/** True also in the moments between two crashes, when the pod looks ready. */
+export function isCrashLooping(pod: Pod, now: number): boolean {
+  const containers = [...pod.status.containerStatuses, ...pod.status.initContainerStatuses];
+  return containers.some(({ state, lastState, restartCount }) => {
+    if (state.waiting?.reason === 'CrashLoopBackOff') return true;
+    const { startedAt = '', finishedAt = '' } = lastState.terminated ?? {};
+    const [start, crash] = [Date.parse(startedAt), Date.parse(finishedAt)];
+    return restartCount >= 3 && crash - start < BACKOFF_RESET_MS && now - crash < BACKOFF_RESET_MS;
+  });
+}
+
+export function isUnschedulable(pod: Pod): boolean {
+  return conditionOf(pod, 'PodScheduled')?.status === 'False';
+}
+
+/** `shop/web-1 (CrashLoopBackOff)`, for a pod that does not serve. */
+export function withCause(pod: Pod): string {
+  const waiting = [...pod.status.initContainerStatuses, ...pod.status.containerStatuses].find(
+    ({ state }) => state.waiting?.reason,
+  );
+  const fallback = pod.status.phase === 'Running' ? 'not ready' : pod.status.phase;
+  const cause = isUnschedulable(pod) ? 'no node takes it' : (waiting?.state.waiting?.reason ?? fallback);
+  return `${nameOf(pod)} (${cause})`;
+}
