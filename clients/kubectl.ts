@@ -22,6 +22,8 @@ export interface KubectlOptions {
   readonly requestTimeoutMs?: number;
 }
 
+type Limit = Pick<KubectlOptions, 'requestTimeoutMs'>;
+
 export interface DrainOptions extends Pick<ProgramOptions, 'signal' | 'onLine'> {
   readonly timeoutMs: number;
   /** Without it, each pod's own grace period. */
@@ -73,8 +75,8 @@ export class Kubectl {
   }
 
   /** The object at an API path: quicker than `get`, which first asks what types there are. */
-  async read<Value>(path: string, schema: z.ZodType<Value>): Promise<Value> {
-    return this.#parse(await this.raw(path), schema, path);
+  async read<Value>(path: string, schema: z.ZodType<Value>, limit: Limit = {}): Promise<Value> {
+    return this.#parse(await this.#call(['get', await this.#rawFlag(path)], limit), schema, path);
   }
 
   /** Whether the answering server says that it is ready. No answer is `false` too. */
@@ -148,8 +150,8 @@ export class Kubectl {
   }
 
   /** Throws `Conflict` if the object's resourceVersion is old. */
-  async replace<Value>(path: string, object: object, schema: z.ZodType<Value>): Promise<Value> {
-    return this.#parse(await this.#send('replace', path, object), schema, path);
+  async replace<Value>(path: string, object: object, schema: z.ZodType<Value>, limit: Limit = {}): Promise<Value> {
+    return this.#parse(await this.#send('replace', path, object, limit), schema, path);
   }
 
   /** An object that is already gone is no error. Throws `Conflict` if a precondition fails. */
@@ -182,8 +184,8 @@ export class Kubectl {
     throw new UsageError(`The kubeconfig ${source} cannot be read: ${reasonIn(stderr)}\n${KUBECONFIG_REMEDY}`);
   }
 
-  async #send(verb: string, path: string, body: object): Promise<string> {
-    return this.#call([verb, await this.#rawFlag(path), '--filename=-'], JSON.stringify(body));
+  async #send(verb: string, path: string, body: object, limit: Limit = {}): Promise<string> {
+    return this.#call([verb, await this.#rawFlag(path), '--filename=-'], { ...limit, input: JSON.stringify(body) });
   }
 
   /** `--raw` drops the path of a server address such as Rancher's `/k8s/clusters/ID`, so put it back. */
@@ -195,21 +197,25 @@ export class Kubectl {
     return this.#route ?? (await this.identity()).server;
   }
 
-  async #call(args: readonly string[], input?: string): Promise<string> {
+  async #call(args: readonly string[], options: Limit & { input?: string } = {}): Promise<string> {
     // One call can make several requests, and kubectl repeats some by itself.
     const timeoutMs = 3 * this.#requestTimeoutMs;
-    const { code, stdout, stderr, timedOut } = await this.#run(args, { input, timeoutMs });
+    const { code, stdout, stderr, timedOut } = await this.#run(args, { ...options, timeoutMs });
     if (code === 0) return stdout;
     const server = await this.#server();
     if (timedOut) throw noAnswer(server, `kubectl was still waiting after ${formatDuration(timeoutMs)}`);
     throw kubectlError(stderr, server);
   }
 
-  async #run(args: readonly string[], options: ProgramOptions): Promise<ProgramResult> {
+  async #run(args: readonly string[], options: ProgramOptions & Limit): Promise<ProgramResult> {
     const { context } = await this.identity();
     // Every API server's certificate has the name "kubernetes", whatever address we reach it at.
     const route = this.#route === undefined ? [] : [`--server=${this.#route}`, '--tls-server-name=kubernetes'];
-    const flags = [`--context=${context}`, `--request-timeout=${this.#requestTimeoutMs}ms`, ...route];
+    const flags = [
+      `--context=${context}`,
+      `--request-timeout=${options.requestTimeoutMs ?? this.#requestTimeoutMs}ms`,
+      ...route,
+    ];
     return this.#start([...args, ...flags], options);
   }
 
