@@ -41,7 +41,7 @@ export const labels = z.record(
 );
 
 /** A name in the shape of Hetzner's passes even if the catalog lacks it: new types appear, and `plan` asks the API. */
-export const serverType = z.string().refine((type) => /^c[a-z]{1,3}\d{2,3}$/.test(type), {
+export const serverType = z.string().refine((type) => /^c[a-z]{0,2}x\d{2,3}$/.test(type), {
   error: ({ input }) => {
     const known = findServerType(String(input));
     if (known) return `must be in lower case, "${known.name}", or every plan would resize the server again.`;

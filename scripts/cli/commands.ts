@@ -7,4 +7,10 @@ interface CommandEntry {
 }
 
 /** In the order of `--help`. */
-export const COMMANDS: readonly CommandEntry[] = [];
+export const COMMANDS: readonly CommandEntry[] = [
+  {
+    name: 'set',
+    summary: 'Change a server type in cluster.yaml, or open a pull request that does',
+    load: () => import('./commands/set.js'),
+  },
+];

@@ -1,0 +1,100 @@
+import type { Concern } from '../concern.js';
+import { Failure, UsageError } from '../errors.js';
+import { findServerType, isDownsize, SERVER_TYPES, type ServerType, typeChangeObstacles } from '../server-types.js';
+import { didYouMean } from '../suggest.js';
+import { CLUSTER_FILE, parseCluster } from './config.js';
+import { type EditTarget, expandPool, setServerType } from './edit.js';
+import { type ClusterNode, clusterNodes, nodeId } from './nodes.js';
+import { ineffectiveEdits } from './overrides.js';
+
+export interface TypeChange {
+  readonly node: string;
+  readonly from: string;
+  readonly to: string;
+  readonly keepDisk: boolean;
+}
+
+/** An edit of cluster.yaml that is not saved yet, and what it would mean. */
+export interface Proposal {
+  /** One line, fit for a commit's subject. */
+  readonly title: string;
+  readonly text: string;
+  readonly changes: readonly TypeChange[];
+  /** Warnings and notes. What must be refused is thrown. */
+  readonly concerns: readonly Concern[];
+}
+
+/** Judges by the file and the offline catalog alone. What needs the real server is for `plan` to check. */
+export function proposeType(text: string, target: EditTarget, typeName: string): Proposal {
+  const type = knownType(typeName);
+  const edited = setServerType(text, target, type.name);
+  const members = (source: string): ClusterNode[] =>
+    clusterNodes(parseCluster(source)).filter(({ pool, key }) => pool === target.pool && key === (target.key ?? key));
+  const before = members(text);
+  const left = members(edited).filter(({ serverType }) => serverType !== type.name);
+  const changes = before
+    .filter(({ name, serverType }) => serverType !== type.name && !left.some((node) => node.name === name))
+    .map(({ name, serverType, keepDisk }) => ({ node: name, from: serverType, to: type.name, keepDisk }));
+
+  const ineffective = ineffectiveEdits(parseCluster(edited)).find(({ pool }) => pool === target.pool);
+  if (ineffective && target.key === undefined) {
+    throw new Failure(`Nothing was changed: ${ineffective.message}. ${ineffective.remedy ?? ''}`);
+  }
+  const subject = target.key === undefined ? `pool ${target.pool}` : (before[0]?.name ?? target.pool);
+  return {
+    title: changes.length > 0 ? `Resize ${subject} to ${type.name}` : `Set the type of ${subject} to ${type.name}`,
+    text: edited,
+    changes,
+    concerns: [
+      ...spelling(typeName, type),
+      ...[...new Set(changes.map(({ from }) => from))].flatMap((from) => judge(findServerType(from), type)),
+      ...left.map(keepsOwnType),
+    ],
+  };
+}
+
+export function proposeExpansion(text: string, pool: string): Proposal {
+  return { title: `List the nodes of pool ${pool}`, text: expandPool(text, pool), changes: [], concerns: [] };
+}
+
+function knownType(name: string): ServerType {
+  const type = findServerType(name);
+  if (type) return type;
+  const names = SERVER_TYPES.map((known) => known.name);
+  throw new UsageError(
+    `"${name}" is not a server type that this version knows.${didYouMean(name, names)} ` +
+      `If Hetzner has added it since, write it into ${CLUSTER_FILE} yourself: "plan" checks it against the API.`,
+  );
+}
+
+function spelling(typed: string, { name }: ServerType): Concern[] {
+  const message = `${typed} is written as ${name}: in capitals, every plan would resize the server again`;
+  return typed === name ? [] : [{ rule: 'type-spelling', severity: 'note', message }];
+}
+
+function judge(from: ServerType | undefined, to: ServerType): Concern[] {
+  if (!from) return [];
+  const [obstacle] = typeChangeObstacles({ architecture: from.architecture }, to);
+  if (obstacle) throw new Failure(`Nothing was changed: ${obstacle.message}. ${obstacle.remedy ?? ''}`);
+
+  const concerns: Concern[] = [];
+  // Only a warning: the disk may have been kept, or the edit that this one undoes may never have been applied.
+  if (to.diskGb < from.diskGb) {
+    const message = `${to.name} has ${to.diskGb} GB of disk, and a disk never shrinks: Hetzner refuses a server that has the ${from.diskGb} GB of ${from.name}`;
+    concerns.push({ rule: 'disk-too-small', severity: 'warning', message, remedy: '"plan" checks the real disk.' });
+  }
+  if (isDownsize(from, to)) {
+    const message = `${to.name} has fewer cores or less memory than ${from.name}`;
+    concerns.push({ rule: 'downsize', severity: 'warning', message, remedy: '"apply" will need --accept downsize.' });
+  }
+  return concerns;
+}
+
+function keepsOwnType(node: ClusterNode): Concern {
+  return {
+    rule: 'pool-type-overridden',
+    severity: 'warning',
+    message: `${node.name} stays ${node.serverType}, because its key has a serverType of its own`,
+    remedy: `To resize it too: k3s-rescale set ${nodeId(node)} TYPE.`,
+  };
+}

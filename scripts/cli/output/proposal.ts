@@ -1,0 +1,36 @@
+import type { PullRequest } from '../../../clients/pull-request.js';
+import type { Proposal, TypeChange } from '../../../model/cluster/proposal.js';
+import { findServerType } from '../../../model/server-types.js';
+
+/** What is shown before the question: the diff, each node's change, and anything to know. */
+export function describeProposal({ changes, concerns }: Proposal, diff: string): string {
+  const remarks = concerns.map(({ severity, message, remedy }) => `${severity}: ${message}. ${remedy ?? ''}`.trimEnd());
+  return [diff, changes.map(describeChange).join('\n'), remarks.join('\n')].filter(Boolean).join('\n\n');
+}
+
+export function describeResult(path: string, { changes }: Proposal, pullRequest: PullRequest | undefined): string {
+  if (!pullRequest) {
+    const next = 'No server has changed yet: see "k3s-rescale plan", then run "k3s-rescale apply".';
+    return `Saved ${path}. ${changes.length > 0 ? next : 'It describes the same servers as before.'}`;
+  }
+  const { branch, url, commands } = pullRequest;
+  const outcome =
+    commands.length > 0
+      ? `Committed on the branch ${branch}. To open the pull request:\n  ${commands.join('\n  ')}`
+      : `Opened ${url ?? 'a pull request'} from the branch ${branch}.`;
+  return `${outcome}\nYour checkout is as it was. Once this is merged, pull, and go on to the next node.`;
+}
+
+export function pullRequestBody({ changes }: Proposal): string {
+  if (changes.length === 0) return 'This describes the same servers as before, so the plan should be a no-op.';
+  return changes.map(describeChange).join('\n');
+}
+
+function describeChange({ node, from, to, keepDisk }: TypeChange): string {
+  const [before, after] = [findServerType(from), findServerType(to)];
+  const change = `${node}: ${from} to ${to}`;
+  if (!before || !after) return `${change}.`;
+  const sizes = `${before.cores} to ${after.cores} cores, ${before.memoryGb} to ${after.memoryGb} GB of memory`;
+  const grows = !keepDisk && after.diskGb > before.diskGb;
+  return `${change}, ${sizes}. The disk ${grows ? `grows to ${after.diskGb} GB, which cannot be undone` : 'stays as it is'}.`;
+}
