@@ -5,7 +5,7 @@ import { commandFailure, ForwardingRefused, outputOf, type RemoteHost } from '..
 import { parseJson } from './replies.js';
 
 /** Where k3s has etcd serve its health and metrics, on loopback and without credentials. */
-const PORT = 2381;
+const METRICS_PORT = 2381;
 const TIMEOUT = 15 * SECOND;
 const TRIES = 3;
 const CURL_NO_ANSWER = [7, 28, 52, 56];
@@ -13,9 +13,9 @@ const CURL_NO_ANSWER = [7, 28, 52, 56];
 const healthSchema = z.object({ health: z.string(), reason: z.string().optional() });
 
 /** Asks the etcd member on a server. One that is silent is unhealthy; a server that cannot be asked is `Unreachable`. */
-export async function etcdMemberHealth(host: RemoteHost): Promise<EtcdMemberHealth> {
+export async function etcdMemberHealth(host: RemoteHost, port = METRICS_PORT): Promise<EtcdMemberHealth> {
   for (let tries = 0; tries < TRIES; tries++) {
-    const [health, metrics] = await Promise.all([get(host, '/health'), get(host, '/metrics')]);
+    const [health, metrics] = await Promise.all([get(host, port, '/health'), get(host, port, '/metrics')]);
     if (health !== undefined && metrics !== undefined) return judge(health, metrics);
     // The silence may have been SSH's. This throws if it still is.
     await outputOf(host, ['true']);
@@ -25,7 +25,7 @@ export async function etcdMemberHealth(host: RemoteHost): Promise<EtcdMemberHeal
     hasLeader: false,
     isLeader: false,
     learner: false,
-    reason: `etcd does not answer on port ${PORT}`,
+    reason: `etcd does not answer on port ${port}`,
   };
 }
 
@@ -39,12 +39,12 @@ function judge(healthText: string, metrics: string): EtcdMemberHealth {
 }
 
 /** The body, whatever the status; `undefined` for no answer. */
-async function get(host: RemoteHost, path: string): Promise<string | undefined> {
+async function get(host: RemoteHost, port: number, path: string): Promise<string | undefined> {
   let tunnel;
   try {
-    tunnel = await host.forward(PORT);
+    tunnel = await host.forward(port);
   } catch (error) {
-    if (error instanceof ForwardingRefused) return getWithCurl(host, path);
+    if (error instanceof ForwardingRefused) return getWithCurl(host, port, path);
     throw error;
   }
   try {
@@ -59,7 +59,7 @@ async function get(host: RemoteHost, path: string): Promise<string | undefined> 
 }
 
 /** kube-hetzner, for one, turns forwarding off. k3s's installer needs curl, so it is there. */
-async function getWithCurl(host: RemoteHost, path: string): Promise<string | undefined> {
+async function getWithCurl(host: RemoteHost, port: number, path: string): Promise<string | undefined> {
   const argv = [
     'curl',
     '-sS',
@@ -67,7 +67,7 @@ async function getWithCurl(host: RemoteHost, path: string): Promise<string | und
     '*',
     '--max-time',
     String(TIMEOUT / SECOND),
-    `http://127.0.0.1:${PORT}${path}`,
+    `http://127.0.0.1:${port}${path}`,
   ];
   const result = await host.run(argv, { repeatable: true });
   if (result.code === 0) return result.stdout;

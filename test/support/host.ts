@@ -14,6 +14,7 @@ export function requireHost(context: Pick<TestContext, 'skip'>, programs: readon
 
 /** The same for any other thing that this machine lacks. */
 export function skipHostTest(context: Pick<TestContext, 'skip'>, reason: string): never {
-  if (process.env.K3S_RESCALE_REQUIRE_HOST_TESTS === '1') throw new Error(`This test may not be skipped, but it ${reason}.`);
+  if (process.env.K3S_RESCALE_REQUIRE_HOST_TESTS === '1')
+    throw new Error(`This test may not be skipped, but it ${reason}.`);
   return context.skip(reason);
 }
