@@ -24,6 +24,7 @@ export const FAULTS = {
   'blocked-drain': 'a disruption budget that looks fine stops allowing evictions once the node is cordoned',
   'volume-stuck': 'volumes do not detach from the node',
   'etcd-member-down': 'one etcd member is stopped, while its server keeps running',
+  'oom-kill': 'a container is killed for want of memory and restarted, now and after each start of k3s',
 } as const;
 
 export type FaultName = keyof typeof FAULTS;

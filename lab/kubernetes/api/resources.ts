@@ -1,0 +1,48 @@
+import type { Resource } from './collection.js';
+import type { Manifest } from './objects.js';
+
+/** Every kind that the lab reads or writes. */
+export const RESOURCES = {
+  Namespace: ['/api/v1', 'namespaces'],
+  Node: ['/api/v1', 'nodes'],
+  Pod: ['/api/v1', 'pods'],
+  PersistentVolume: ['/api/v1', 'persistentvolumes'],
+  PersistentVolumeClaim: ['/api/v1', 'persistentvolumeclaims'],
+  Deployment: ['/apis/apps/v1', 'deployments'],
+  DaemonSet: ['/apis/apps/v1', 'daemonsets'],
+  PodDisruptionBudget: ['/apis/policy/v1', 'poddisruptionbudgets'],
+  Lease: ['/apis/coordination.k8s.io/v1', 'leases'],
+  StorageClass: ['/apis/storage.k8s.io/v1', 'storageclasses'],
+  VolumeAttachment: ['/apis/storage.k8s.io/v1', 'volumeattachments'],
+  CustomResourceDefinition: ['/apis/apiextensions.k8s.io/v1', 'customresourcedefinitions'],
+  ValidatingWebhookConfiguration: ['/apis/admissionregistration.k8s.io/v1', 'validatingwebhookconfigurations'],
+  Cluster: ['/apis/postgresql.cnpg.io/v1', 'clusters'],
+  Plan: ['/apis/upgrade.cattle.io/v1', 'plans'],
+} as const satisfies Record<string, Resource>;
+
+export type Kind = keyof typeof RESOURCES;
+
+export interface KindManifest extends Manifest {
+  readonly kind: Kind;
+}
+
+export function apiVersionOf(kind: Kind): string {
+  return RESOURCES[kind][0].replace(/^\/apis?\//, '');
+}
+
+/** A namespaced custom resource that takes any fields, and has a status. */
+export function customResourceDefinition(kind: 'Cluster' | 'Plan'): KindManifest {
+  const [group = '', version] = apiVersionOf(kind).split('/');
+  const plural = RESOURCES[kind][1];
+  const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
+  return {
+    kind: 'CustomResourceDefinition',
+    metadata: { name: `${plural}.${group}` },
+    spec: {
+      group,
+      scope: 'Namespaced',
+      names: { kind, plural },
+      versions: [{ name: version, served: true, storage: true, schema, subresources: { status: {} } }],
+    },
+  };
+}

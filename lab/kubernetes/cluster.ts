@@ -1,0 +1,148 @@
+import { EventEmitter } from 'node:events';
+import { appendFile, mkdir } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Machine } from '../machine.js';
+import { ApiClient } from './api/client.js';
+import { customResourceDefinition, type KindManifest } from './api/resources.js';
+import { Store } from './api/store.js';
+import { ControlPlane } from './control-plane/control-plane.js';
+import { createCredentials } from './control-plane/credentials.js';
+import type { Facilities } from './control-plane/facilities.js';
+import { Ports } from './control-plane/ports.js';
+import { Processes } from './control-plane/processes.js';
+import { blockDrains } from './faults/blocked-drain.js';
+import { holdMembersDown } from './faults/etcd-member-down.js';
+import { killForMemory } from './faults/oom-kill.js';
+import { nodeProblem, workloadProblem } from './health.js';
+import { Host } from './host.js';
+import { Kubelets } from './kubelet/kubelets.js';
+import { startTunnel } from './kubelet/tunnel.js';
+import type { ClusterEvent, ClusterOptions, LabCluster } from './lab-cluster.js';
+import { Observer } from './observer.js';
+import { CloudController } from './operators/cloud-controller.js';
+import { reportEtcdMembers } from './operators/etcd-conditions.js';
+import { startEvictionGate } from './operators/eviction-gate.js';
+import { operatePostgres } from './operators/postgres.js';
+import { attachVolumes } from './operators/volume-attacher.js';
+import { provisionVolumes, STORAGE_CLASSES } from './operators/volume-provisioner.js';
+import { MAINTENANCE_ACTORS } from './workloads/maintenance-actors.js';
+import { referenceWorkloads } from './workloads/reference.js';
+
+export * from './lab-cluster.js';
+
+const PATIENCE_MS = 300_000;
+
+/** Sets up an empty cluster. No program runs until the first server's k3s starts. */
+export async function startCluster(options: ClusterOptions): Promise<LabCluster> {
+  const { faults, volumes } = options;
+  const closing = new AbortController();
+  const events = new EventEmitter<{ event: [ClusterEvent] }>();
+  const emit = (event: ClusterEvent): void => void events.emit('event', event);
+  const hostsByMachine = new Map<Machine, Host>();
+  const hosts = (): Host[] => [...hostsByMachine.values()];
+  const machineOf = (node: string): Machine | undefined => hosts().find((host) => host.nodeName === node)?.machine;
+
+  const facilities = await createFacilities(options);
+  const controlPlane = await ControlPlane.create(facilities);
+  const store = new Store(new ApiClient(controlPlane.port, facilities.credentials.pem), facilities.report);
+  const kubelets = new Kubelets(store);
+  const observer = new Observer(store, kubelets, machineOf, emit);
+  const cloudController = new CloudController(store, machineOf);
+  reportEtcdMembers(store, controlPlane);
+  provisionVolumes(store, volumes);
+  attachVolumes(store, volumes, faults, machineOf);
+  const tunnel = await startTunnel(facilities, store, kubelets);
+  const gate = await startEvictionGate(facilities, store, [
+    operatePostgres(store),
+    blockDrains(store, faults, machineOf),
+  ]);
+  const oomKiller = killForMemory(store, faults, hosts);
+
+  events.on('event', ({ type }) => type === 'k3s-start' && oomKiller.wake());
+  faults.on('change', () => {
+    holdMembersDown(hosts(), faults).catch(facilities.report);
+    for (const host of hosts()) host.healCapacity();
+  });
+  controlPlane.on('serving', (serving) => {
+    emit({ type: serving ? 'api-up' : 'api-down' });
+    if (!serving) return store.pause();
+    store.follow();
+    // k3s, too, applies its bundled manifests at every start.
+    create([gate.manifest, ...STORAGE_CLASSES, customResourceDefinition('Cluster')]).catch(facilities.report);
+  });
+
+  async function waitOut(
+    problem: () => Promise<string | undefined> | string | undefined,
+    ms = PATIENCE_MS,
+  ): Promise<void> {
+    const deadline = Date.now() + ms;
+    for (let found = await problem(); found !== undefined; found = await problem()) {
+      if (Date.now() > deadline)
+        throw new Error(`the lab's cluster is not healthy: ${found}. Logs: ${facilities.directory}`);
+      await sleep(100, undefined, { signal: closing.signal });
+    }
+  }
+
+  /** A custom resource is refused until its definition has been taken up. */
+  async function create(manifests: readonly KindManifest[]): Promise<void> {
+    for (const manifest of manifests) await waitOut(() => store.ensure(manifest).then(() => undefined, String));
+  }
+
+  let deployed: readonly KindManifest[] = [];
+  return {
+    kubeconfig: controlPlane.kubeconfig,
+    events,
+    runtimeFor(machine) {
+      const halted = (): void => observer.countPostgres();
+      const host = hostsByMachine.get(machine) ?? new Host(machine, { controlPlane, kubelets, faults, emit, halted });
+      if (!hostsByMachine.has(machine)) cloudController.watch(machine);
+      hostsByMachine.set(machine, host);
+      return host;
+    },
+    async removeMachine(machine) {
+      const host = hostsByMachine.get(machine);
+      if (!host) return;
+      hostsByMachine.delete(machine);
+      await host.halt();
+      if (host.server) await controlPlane.removeServer(host.server);
+      await cloudController.removeNode(host.nodeName);
+    },
+    async deployWorkloads({ maintenanceActors = false } = {}) {
+      await waitOut(() => nodeProblem(store, hosts()));
+      const workers = hosts().flatMap((host) => (host.server ? [] : [host.nodeName]));
+      deployed = [...referenceWorkloads(workers.sort()), ...(maintenanceActors ? MAINTENANCE_ACTORS : [])];
+      await create(deployed);
+    },
+    whenHealthy: (timeoutMs) =>
+      waitOut(() => nodeProblem(store, hosts()) ?? workloadProblem(store, deployed, hosts().length), timeoutMs),
+    apiServes: () => controlPlane.serving,
+    nodes: () => observer.nodes(),
+    podsOn: (node) => observer.podsOn(node),
+    volumeAttachments: () => observer.volumeAttachments(),
+    readyPostgresInstances: () => observer.readyPostgresInstances(),
+    async close() {
+      closing.abort();
+      for (const kubelet of kubelets.all()) kubelet.stop();
+      await Promise.all([controlPlane.close(), ...hosts().map((host) => host.stop())]);
+      for (const each of [store.client, tunnel, gate]) each.close();
+      facilities.ports.release();
+    },
+  };
+}
+
+async function createFacilities(options: ClusterOptions): Promise<Facilities> {
+  const directory = resolve(options.directory);
+  await mkdir(directory, { recursive: true, mode: 0o700 });
+  return {
+    directory,
+    programs: options.programs,
+    credentials: await createCredentials(directory),
+    processes: new Processes(directory),
+    ports: new Ports(),
+    report(error) {
+      const line = `${new Date().toISOString()} ${String(error).trim()}\n`;
+      appendFile(join(directory, 'stand-ins.log'), line).catch(() => undefined);
+    },
+  };
+}

@@ -1,0 +1,15 @@
+import type { ClusterPrograms } from '../lab-cluster.js';
+import type { Credentials } from './credentials.js';
+import type { Ports } from './ports.js';
+import type { Processes } from './processes.js';
+
+/** What every real program of one cluster is started with. */
+export interface Facilities {
+  readonly directory: string;
+  readonly programs: ClusterPrograms;
+  readonly credentials: Credentials;
+  readonly processes: Processes;
+  readonly ports: Ports;
+  /** Notes a failure that has no caller to go to. */
+  readonly report: (error: unknown) => void;
+}

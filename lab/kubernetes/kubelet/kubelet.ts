@@ -1,0 +1,103 @@
+import { isFinished, isReady, type Pod } from '../api/objects.js';
+import { forEach, Reconciler } from '../api/reconciler.js';
+import type { Store } from '../api/store.js';
+import { hasItsVolumes } from '../operators/volume-attacher.js';
+import { renewLease } from './lease.js';
+import { nodeStatus, showsProfile } from './node-status.js';
+import { behaviourOf, podStatus, type Behaviour } from './pod-status.js';
+import type { Profile } from './profile.js';
+
+/** Stands in for one node's kubelet and container runtime. While it is stopped, what it last wrote stays. */
+export class Kubelet {
+  /** Set while it runs. */
+  profile: Profile | undefined;
+  /** The profile that the Node was last given in full. */
+  private announced: Profile | undefined;
+  private lifetime = new AbortController();
+  /** By pod uid. They outlive the kubelet, but not the machine. */
+  private readonly containers = new Map<string, Behaviour>();
+  readonly nodeSync: Reconciler;
+  readonly podSync: Reconciler;
+
+  constructor(
+    private readonly store: Store,
+    readonly name: string,
+  ) {
+    this.nodeSync = new Reconciler(store, () => this.syncNode());
+    this.podSync = new Reconciler(store, () => forEach(store.podsOn(name), (pod) => this.syncPod(pod)));
+  }
+
+  get registered(): boolean {
+    return this.profile !== undefined && this.announced === this.profile;
+  }
+
+  start(profile: Profile): void {
+    this.stop();
+    this.profile = profile;
+    this.lifetime = new AbortController();
+    this.nodeSync.wake();
+  }
+
+  stop(): void {
+    this.profile = undefined;
+    this.lifetime.abort();
+  }
+
+  killContainers(): void {
+    this.containers.clear();
+  }
+
+  runs(pod: Pod): boolean {
+    return this.containers.get(pod.metadata.uid) === 'runs';
+  }
+
+  private async syncNode(): Promise<void> {
+    const { profile, store, name } = this;
+    const { signal } = this.lifetime;
+    if (!profile) return;
+    const node = store.nodes.get(name);
+    if (this.registered) {
+      // A real kubelet registers once, too: a deleted Node stays away until k3s is restarted.
+      if (node && !showsProfile(node, profile)) await store.nodes.patchStatus(node, nodeStatus(profile, node));
+      return;
+    }
+
+    const { annotations, registration } = profile;
+    if (node) {
+      await store.nodes.patch(node, { metadata: { annotations } });
+      await store.nodes.patchStatus(node, nodeStatus(profile, node));
+    } else {
+      const { labels, ...spec } = registration;
+      await store.nodes.create({ metadata: { name, labels, annotations }, spec, status: nodeStatus(profile) });
+    }
+    this.announced = profile;
+    void renewLease(store, name, signal);
+    this.podSync.wake();
+  }
+
+  private async syncPod(pod: Pod): Promise<void> {
+    const { profile, store, containers } = this;
+    const { uid, deletionTimestamp, deletionGracePeriodSeconds } = pod.metadata;
+    if (!profile || !this.registered) return;
+    if (deletionTimestamp !== undefined || isFinished(pod)) {
+      containers.delete(uid);
+      // With no grace left, only a finalizer can be keeping the pod.
+      if (deletionGracePeriodSeconds) await store.pods.delete(pod);
+      return;
+    }
+
+    const current = containers.get(uid);
+    const started = current !== undefined && current !== 'waits-for-volumes';
+    const behaviour = started || hasItsVolumes(store, pod) ? behaviourOf(pod) : 'waits-for-volumes';
+    // The node controller marks pods unready when their node falls silent, and a restored etcd forgets statuses.
+    if (behaviour === current && pod.status.containerStatuses && (behaviour !== 'runs' || isReady(pod))) return;
+    containers.set(uid, behaviour);
+    try {
+      await store.pods.patchStatus(pod, podStatus(pod, behaviour, profile.internalIp, current === undefined));
+    } catch (error) {
+      if (current === undefined || this.profile !== profile) containers.delete(uid);
+      else containers.set(uid, current);
+      throw error;
+    }
+  }
+}

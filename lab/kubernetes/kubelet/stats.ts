@@ -1,0 +1,49 @@
+import { timestamp, type Pod } from '../api/objects.js';
+import { parseQuantity } from '../api/quantity.js';
+import type { Profile } from './profile.js';
+
+const MIB = 1024 ** 2;
+/** Four fifths of what a 4 GB server has. A resize brings more memory, and no more work. */
+const USUAL_MEMORY_USE = 3060 * MIB;
+const SYSTEM_MEMORY_USE = 500 * MIB;
+const SMALLEST_POD = 8 * MIB;
+const DISK_USE = 9 * 1024 * MIB;
+
+/** The body of the kubelet's `/stats/summary`, for the pods that run. */
+export function statsSummary({ name, capacity }: Profile, pods: readonly Pod[]): object {
+  const time = timestamp();
+  const memory = (bytes: number): object => ({ time, workingSetBytes: bytes, usageBytes: bytes });
+  const memoryBytes = capacity.memoryKiB * 1024;
+  const podsUse = pods.reduce((sum, pod) => sum + memoryUse(pod), 0);
+  const usual = Math.min(USUAL_MEMORY_USE, Math.round(memoryBytes * 0.8));
+  const nodeUse = Math.min(memoryBytes, Math.max(usual, podsUse + SYSTEM_MEMORY_USE));
+  const usedBytes = Math.min(DISK_USE, Math.round(capacity.storageBytes / 2));
+  const fs = {
+    time,
+    capacityBytes: capacity.storageBytes,
+    usedBytes,
+    availableBytes: capacity.storageBytes - usedBytes,
+  };
+  return {
+    node: {
+      nodeName: name,
+      systemContainers: [{ name: 'pods', memory: memory(podsUse) }],
+      memory: { ...memory(nodeUse), availableBytes: memoryBytes - nodeUse },
+      fs,
+      runtime: { imageFs: fs },
+    },
+    pods: pods.map((pod) => ({
+      podRef: { name: pod.metadata.name, namespace: pod.metadata.namespace, uid: pod.metadata.uid },
+      memory: memory(memoryUse(pod)),
+    })),
+  };
+}
+
+/** A pod uses what it has requested. */
+function memoryUse(pod: Pod): number {
+  const requests = pod.spec.containers.map(({ resources }) => parseQuantity(resources?.requests?.memory ?? '0'));
+  return Math.max(
+    SMALLEST_POD,
+    requests.reduce((sum, bytes) => sum + bytes, 0),
+  );
+}

@@ -1,0 +1,47 @@
+import { createServer, type IncomingMessage } from 'node:http';
+import type { Duplex } from 'node:stream';
+import { createSecureContext, TLSSocket } from 'node:tls';
+import type { Store } from '../api/store.js';
+import { sendNodeTrafficThrough } from '../control-plane/api-server.js';
+import type { Facilities } from '../control-plane/facilities.js';
+import { serveHttps, type Listener } from '../https-server.js';
+import type { Kubelets } from './kubelets.js';
+import type { Profile } from './profile.js';
+import { statsSummary } from './stats.js';
+
+/** Plays k3s's tunnel, and behind it each running kubelet's port. It connects to nothing itself. */
+export async function startTunnel(facilities: Facilities, store: Store, kubelets: Kubelets): Promise<Listener> {
+  const { pem } = facilities.credentials;
+  const secureContext = createSecureContext(pem);
+  const tunnel = await serveHttps(pem, await facilities.ports.reserve(), (_, response) =>
+    response.writeHead(405).end(),
+  );
+  tunnel.server.on('connect', ({ url }: IncomingMessage, socket: Duplex) => {
+    socket.on('error', () => undefined);
+    const profile = kubelets.all().find((kubelet) => `${kubelet.profile?.internalIp ?? ''}:10250` === url)?.profile;
+    if (profile) {
+      socket.write('HTTP/1.1 200 OK\r\n\r\n');
+      answerOnce(new TLSSocket(socket, { isServer: true, secureContext }), profile, store);
+    } else {
+      socket.end('HTTP/1.1 502 Bad Gateway\r\n\r\n');
+    }
+  });
+  sendNodeTrafficThrough(tunnel.port, facilities);
+  return tunnel;
+}
+
+/** The connection is not kept, so the next request finds out whether k3s still runs. */
+function answerOnce(socket: Duplex, profile: Profile, store: Store): void {
+  createServer((request, response) => {
+    const body = page(request.url?.split('?')[0], profile, store);
+    if (body)
+      response.writeHead(200, { 'content-type': 'application/json', connection: 'close' }).end(JSON.stringify(body));
+    else response.writeHead(404, { connection: 'close' }).end('404 page not found\n');
+  }).emit('connection', socket);
+}
+
+function page(path: string | undefined, profile: Profile, store: Store): object | undefined {
+  if (path === '/configz') return { kubeletconfig: profile.kubeletConfig };
+  const running = store.podsOn(profile.name).filter((pod) => pod.status.phase === 'Running');
+  return path === '/stats/summary' ? statsSummary(profile, running) : undefined;
+}

@@ -1,0 +1,92 @@
+import type { Machine } from '../machine.js';
+import { conditionOf, isControlPlane, isFinished, isReady, keyOf, type Pod } from './api/objects.js';
+import { parseQuantity } from './api/quantity.js';
+import { postgresClusterOf, type Store } from './api/store.js';
+import type { Kubelets } from './kubelet/kubelets.js';
+import type { AttachmentView, ClusterEvent, NodeView, PodView } from './lab-cluster.js';
+import { POSTGRES } from './workloads/reference.js';
+
+/** What a bystander sees of the cluster: the caches as plain views, and their changes as events. */
+export class Observer {
+  private lastPostgresCount = 0;
+
+  constructor(
+    private readonly store: Store,
+    private readonly kubelets: Kubelets,
+    private readonly machineOf: (node: string) => Machine | undefined,
+    private readonly emit: (event: ClusterEvent) => void,
+  ) {
+    store.nodes.on('change', ({ metadata, spec }, before, gone) => {
+      if (gone || spec.unschedulable === before?.spec.unschedulable) return;
+      emit({ type: spec.unschedulable ? 'cordon' : 'uncordon', node: metadata.name });
+    });
+    store.pods.on('change', (pod, _before, gone) => {
+      const node = pod.spec.nodeName;
+      const evicted = conditionOf(pod, 'DisruptionTarget')?.reason === 'EvictionByEvictionAPI';
+      if (gone && node !== undefined) emit({ type: evicted ? 'pod-evicted' : 'pod-deleted', node, pod: keyOf(pod) });
+      if (postgresClusterOf(pod) === POSTGRES) this.countPostgres();
+    });
+    store.postgresClusters.on('change', (cluster, before) => {
+      const [from, to] = [before?.status?.currentPrimary, cluster.status?.currentPrimary];
+      if (from && to && from !== to) emit({ type: 'switchover', cluster: keyOf(cluster), from, to });
+    });
+  }
+
+  nodes(): NodeView[] {
+    return this.store.nodes.all().map((node) => {
+      const { name, annotations = {} } = node.metadata;
+      const amount = (resource: string): number => parseQuantity(node.status.capacity?.[resource] ?? '0');
+      return {
+        name,
+        serverId: this.machineOf(name)?.identity.id,
+        controlPlane: isControlPlane(node),
+        cordoned: node.spec.unschedulable === true,
+        ready: isReady(node),
+        bootId: node.status.nodeInfo?.bootID,
+        annotations,
+        capacity: {
+          cores: amount('cpu'),
+          memoryKiB: amount('memory') / 1024,
+          storageBytes: amount('ephemeral-storage'),
+        },
+      };
+    });
+  }
+
+  podsOn(node: string): PodView[] {
+    return this.store
+      .podsOn(node)
+      .map((pod) => ({
+        namespace: pod.metadata.namespace ?? '',
+        name: pod.metadata.name,
+        evictable: isEvictable(pod),
+      }));
+  }
+
+  /** Leaves out an attachment whose volume does not exist. */
+  volumeAttachments(): AttachmentView[] {
+    return this.store.attachments.all().flatMap(({ spec, status }) => {
+      const handle = this.store.volumes.get(spec.source.persistentVolumeName)?.spec.csi?.volumeHandle;
+      return handle ? [{ volumeId: Number(handle), node: spec.nodeName, attached: status?.attached === true }] : [];
+    });
+  }
+
+  readyPostgresInstances(): number {
+    const works = (pod: Pod): boolean => isReady(pod) && this.kubelets.get(pod.spec.nodeName)?.runs(pod) === true;
+    return this.store.instancesOf(POSTGRES).filter(works).length;
+  }
+
+  /** Also to be called when containers die with their machine, of which the API hears nothing. */
+  countPostgres(): void {
+    const instances = this.readyPostgresInstances();
+    if (instances === this.lastPostgresCount) return;
+    this.lastPostgresCount = instances;
+    this.emit({ type: 'postgres-ready', instances });
+  }
+}
+
+function isEvictable(pod: Pod): boolean {
+  const { ownerReferences, annotations } = pod.metadata;
+  const daemon = ownerReferences?.some(({ kind, controller }) => controller && kind === 'DaemonSet');
+  return !daemon && annotations?.['kubernetes.io/config.mirror'] === undefined && !isFinished(pod);
+}

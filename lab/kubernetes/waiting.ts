@@ -1,0 +1,18 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+
+/** Looks often, so it is for short spells and cheap questions. It rejects once the signal is aborted. */
+export async function until(condition: () => boolean | Promise<boolean>, signal: AbortSignal): Promise<void> {
+  signal.throwIfAborted();
+  while (!(await condition())) await sleep(40, undefined, { signal });
+}
+
+/** Runs tasks one after another, whether or not the earlier ones failed. */
+export class Queue {
+  private last: Promise<unknown> = Promise.resolve();
+
+  run<T>(task: () => Promise<T>): Promise<T> {
+    const result = this.last.then(task);
+    this.last = result.catch(() => undefined);
+    return result;
+  }
+}
