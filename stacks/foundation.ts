@@ -31,7 +31,7 @@ export class Foundation extends Construct {
     if (!bootstrap) throw new Error('The config names no control plane to join. Validate it with clusterSchema.');
     this.config = config;
     this.network = new ClusterNetwork(this, 'network', config);
-    this.sshKeys = config.sshKeyNames ?? [this.uploadSshKey()];
+    this.sshKeys = config.sshKeyNames?.map(literal) ?? [this.uploadSshKey()];
     this.installation = {
       config,
       bootstrap,
@@ -86,4 +86,9 @@ export class Foundation extends Construct {
     this.placementGroups.set(id, group);
     return group.getNumberAttribute('id');
   }
+}
+
+/** Terraform reads every string as a template. */
+function literal(text: string): string {
+  return text.replace(/([$%])\{/g, '$1$1{');
 }
