@@ -14,7 +14,10 @@ export interface HostFacts {
 
 /** The cluster's side of one guest's k3s service. The guest calls it; the lab's Kubernetes implements it. */
 export interface K3sRuntime {
-  /** k3s has started: run this node's kubelet and, on a server, its etcd member and API. `dataDir` is a host path. */
+  /**
+   * k3s has started: run this node's kubelet and, on a server, its etcd member and API. `dataDir` is the host path of
+   * k3s's `data-dir`. `stop` or `halt` may be called before this has resolved.
+   */
   start(host: HostFacts, dataDir: string): Promise<void>;
   /** k3s has stopped. Containers keep running. */
   stop(): Promise<void>;

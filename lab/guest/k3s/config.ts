@@ -1,0 +1,63 @@
+import type { GuestFiles } from '../files.js';
+import {
+  isOn,
+  type K3sConfig,
+  mergeConfigFiles,
+  type NamedText,
+  textOf,
+  withCommandLine,
+} from '../kubelet/k3s-config.js';
+
+export const DATA_DIR = '/var/lib/rancher/k3s';
+const FROM_ENVIRONMENT = {
+  K3S_TOKEN: 'token',
+  K3S_URL: 'server',
+  K3S_NODE_NAME: 'node-name',
+  K3S_DATA_DIR: 'data-dir',
+};
+
+/** The options of a k3s started with these arguments and variables. Throws `Fatal` at a file that it cannot read. */
+export function readConfig(files: GuestFiles, args: readonly string[], env: Record<string, string>): K3sConfig {
+  const path = textOf(withCommandLine({}, args).config) || (env.K3S_CONFIG_FILE ?? '/etc/rancher/k3s/config.yaml');
+  const fromEnvironment = Object.entries(FROM_ENVIRONMENT).filter(([variable]) => env[variable]);
+  return {
+    ...Object.fromEntries(fromEnvironment.map(([variable, option]) => [option, env[variable]])),
+    ...withCommandLine(mergeConfigFiles(files.text(path), filesIn(files, `${path}.d`)), args),
+  };
+}
+
+/** The files directly in a directory, if there is one. */
+export function filesIn(files: GuestFiles, directory: string): NamedText[] {
+  return (files.find(directory)?.isDirectory() ? files.list(directory) : []).flatMap((name) => {
+    const text = files.text(`${directory}/${name}`);
+    return text === undefined ? [] : [{ name, text }];
+  });
+}
+
+/** Where k3s keeps things. */
+export function pathsOf(config: K3sConfig): Record<'data' | 'token' | 'db' | 'etcd' | 'sqlite' | 'resetFlag', string> {
+  const data = textOf(config['data-dir']) || DATA_DIR;
+  const db = `${data}/server/db`;
+  return {
+    data,
+    token: `${data}/server/token`,
+    db,
+    etcd: `${db}/etcd`,
+    sqlite: `${db}/state.db`,
+    resetFlag: `${db}/reset-flag`,
+  };
+}
+
+/** A server that neither founds nor joins an etcd cluster, and has no etcd data from before, runs on SQLite. */
+export function usesEtcd(files: GuestFiles, config: K3sConfig): boolean {
+  return isOn(config['cluster-init']) || textOf(config.server) !== '' || files.find(pathsOf(config).etcd) !== undefined;
+}
+
+/** The password in the token that the options give, or ''. */
+export function configuredPassword(files: GuestFiles, config: K3sConfig): string {
+  return passwordOf(textOf(config.token) || (files.text(textOf(config['token-file'])) ?? ''));
+}
+
+export function passwordOf(token: string): string {
+  return token.trim().replace(/^K10[0-9a-f]*::[^:]*:/, '');
+}

@@ -1,0 +1,186 @@
+import { randomBytes } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { GuestEvents } from '../guest-types.js';
+import type { HostFacts, K3sRuntime } from '../k3s-runtime.js';
+import { Fatal } from '../kubelet/fatal.js';
+import { type K3sConfig, listOf } from '../kubelet/k3s-config.js';
+import { commandLine } from '../kubelet/kubelet.js';
+import type { Host } from '../system.js';
+import { pathsOf, readConfig } from './config.js';
+import { Journal } from './journal.js';
+import { prepareKubelet, prepareServer } from './startup.js';
+import { environment, execStart, type Installation, unitPath } from './unit.js';
+
+/** The unit's `RestartSec=5s`, at the lab's pace. */
+const RESTART_MS = 500;
+/** How long a server looks well before its kubelet's death ends it. */
+const DOOMED_MS = 100;
+
+type Report = (what: GuestEvents['k3s'][0]) => void;
+
+/** The k3s unit under systemd, with `Restart=always`. */
+export class K3sService {
+  /** systemd's `SubState`. */
+  state: 'dead' | 'start' | 'running' | 'auto-restart' | 'stop-sigterm' = 'dead';
+  restarts = 0;
+  /** The latest process. */
+  invocation: { id: string; pid: number; since: Date } | undefined;
+  /** The options of the latest process that could read them. */
+  config: K3sConfig = {};
+  /** The token password that the cluster's data is encrypted with. */
+  clusterPassword: string | undefined;
+  readonly journal: Journal;
+
+  private unit = '';
+  /** Rises with each order, so that what is still under way for an earlier one ends quietly. */
+  private order = 0;
+  private job = Promise.resolve(false);
+  private released = Promise.resolve();
+  private isRuntimeStarted = false;
+  private kubelet: string | undefined;
+  private onlyWorkingKubelet: string | undefined;
+
+  constructor(
+    private readonly host: Host,
+    readonly installation: Installation,
+    readonly runtime: K3sRuntime,
+    private readonly report: Report,
+  ) {
+    this.journal = new Journal(() => host.bootId);
+  }
+
+  /** systemd reads the unit file at boot and on `daemon-reload`, and at no other time. */
+  reload(): void {
+    this.unit = this.host.files.text(unitPath(this.installation)) ?? '';
+  }
+
+  get commandLine(): string[] {
+    return execStart(this.unit);
+  }
+
+  /** Whether k3s reported ready. If not, systemd keeps trying. */
+  start(): Promise<boolean> {
+    if (this.state === 'start' || this.state === 'running') return this.job;
+    this.restarts = 0;
+    return (this.job = this.attempt(++this.order, 'started'));
+  }
+
+  restart(): Promise<boolean> {
+    this.release();
+    this.restarts = 0;
+    return (this.job = this.attempt(++this.order, 'restarted'));
+  }
+
+  async stop(): Promise<void> {
+    if (this.state === 'dead') return;
+    const order = ++this.order;
+    this.state = 'stop-sigterm';
+    this.release();
+    await this.released;
+    if (order !== this.order) return;
+    this.state = 'dead';
+    this.journal.systemd(`Stopped ${this.title}.`);
+    this.report('stopped');
+  }
+
+  /** The guest is going down. */
+  halt(): Promise<void> {
+    this.order++;
+    this.state = 'dead';
+    this.isRuntimeStarted = false;
+    return this.afterRelease(() => this.runtime.halt());
+  }
+
+  faultsChanged(): void {
+    this.onlyWorkingKubelet = this.host.hasFault('kubelet-crash')
+      ? (this.onlyWorkingKubelet ?? this.kubelet)
+      : undefined;
+  }
+
+  private get title(): string {
+    return `${this.installation.unit} - Lightweight Kubernetes`;
+  }
+
+  private async attempt(order: number, what: 'started' | 'restarted'): Promise<boolean> {
+    this.state = 'start';
+    await this.released;
+    if (order !== this.order) return false;
+    const pid = (this.invocation?.pid ?? 900) + 17;
+    this.invocation = { id: randomBytes(16).toString('hex'), pid, since: new Date() };
+    this.journal.systemd(`Starting ${this.title}...`);
+    this.journal.k3s('info', `Starting k3s ${this.installation.version}`);
+    try {
+      const facts = this.prepare();
+      if (facts instanceof Fatal) {
+        // A server reports ready once its API is up, whatever becomes of its kubelet.
+        if (this.installation.role === 'agent') throw facts;
+        void sleep(DOOMED_MS, undefined, { ref: false }).then(() => this.crash(order, facts));
+      } else {
+        this.isRuntimeStarted = true;
+        await this.runtime.start(facts, this.host.files.hostPath(pathsOf(this.config).data));
+      }
+    } catch (error) {
+      void this.crash(order, error as Error);
+      return false;
+    }
+    if (order !== this.order) return false;
+    this.state = 'running';
+    this.journal.systemd(`Started ${this.title}.`);
+    this.report(what);
+    return true;
+  }
+
+  /** Throws what ends k3s at once, and returns what ends its kubelet. */
+  private prepare(): HostFacts | Fatal {
+    const { host, installation } = this;
+    const variables = environment(host.files.text(`${unitPath(installation)}.env`) ?? '');
+    this.config = readConfig(host.files, this.commandLine.slice(2), variables);
+    if (installation.role === 'server') {
+      const password = prepareServer(host, this.config);
+      this.clusterPassword ??= password;
+    }
+    const flags = commandLine(installation.version, listOf(this.config['kubelet-arg']));
+    this.journal.k3s('info', ['Running kubelet', ...flags.map(([name, value]) => `--${name}=${value}`)].join(' '));
+    try {
+      const facts = prepareKubelet(host, installation, this.config);
+      const kubelet = JSON.stringify([flags, facts.kubeletConfig]);
+      if (kubelet !== (this.onlyWorkingKubelet ?? kubelet)) {
+        return new Fatal('kubelet exited: failed to run Kubelet: failed to start ContainerManager');
+      }
+      this.kubelet = kubelet;
+      this.faultsChanged();
+      return facts;
+    } catch (error) {
+      if (error instanceof Fatal) return error;
+      throw error;
+    }
+  }
+
+  private async crash(order: number, cause: Error): Promise<void> {
+    if (order !== this.order) return;
+    const { unit } = this.installation;
+    this.state = 'auto-restart';
+    this.release();
+    this.journal.k3s('fatal', cause.message);
+    this.journal.systemd(`${unit}: Main process exited, code=exited, status=1/FAILURE`);
+    this.journal.systemd(`${unit}: Failed with result 'exit-code'.`);
+    this.report('crashed');
+    await sleep(RESTART_MS, undefined, { ref: false });
+    if (order !== this.order) return;
+    this.journal.systemd(`${unit}: Scheduled restart job, restart counter is at ${++this.restarts}.`);
+    this.job = this.attempt(order, 'started');
+  }
+
+  private release(): void {
+    if (!this.isRuntimeStarted) return;
+    this.isRuntimeStarted = false;
+    void this.afterRelease(() => this.runtime.stop());
+  }
+
+  /** Stops run one after another. They do not wait for a start, which may be waiting for quorum. */
+  private afterRelease(action: () => Promise<void>): Promise<void> {
+    return (this.released = this.released
+      .then(action)
+      .catch((error: unknown) => this.journal.k3s('error', String(error))));
+  }
+}
