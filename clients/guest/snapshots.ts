@@ -50,31 +50,38 @@ export async function saveSnapshot(host: RemoteHost, namePrefix: string, options
   const setup = options.setup ?? (await readK3sSetup(host));
   const patienceMs = options.patienceMs ?? 5 * MINUTE;
   const before = await listSnapshots(host, setup);
-  const findNew = async (reported?: string): Promise<string | undefined> => {
+  const findNew = async (reported?: string): Promise<Snapshot | undefined> => {
     const paths = await listSnapshots(host, setup);
     const isNew = (path: string): boolean =>
       !before.includes(path) && posix.basename(path).startsWith(`${namePrefix}-`);
-    return paths.find((path) => posix.basename(path) === reported) ?? paths.findLast(isNew);
+    const found = paths.find((path) => posix.basename(path) === reported) ?? paths.findLast(isNew);
+    return found === undefined ? undefined : describe(host, found);
   };
 
   const deadline = Date.now() + patienceMs;
   let unheard = false;
+  let seen: Snapshot | undefined;
   for (let pause = SECOND / 4; ; pause = Math.min(2 * pause, 15 * SECOND)) {
-    const result = await requestSave(host, setup, namePrefix);
-    const path = await findNew(result && /Snapshot (\S+) saved\./.exec(result.stderr)?.[1]);
-    if (path !== undefined) return describe(host, path);
-    // While an unheard save is still running, k3s refuses another without saying why.
-    unheard ||= !result || (result.code !== 0 && UNSETTLED.test(result.stderr));
-    if (result && (result.code === 0 || !unheard)) throw notSaved(host, setup, result);
+    const appeared = unheard ? await findNew() : undefined;
+    if (appeared) {
+      // Nobody has said that it is finished, and k3s lists a zip while it is still writing it.
+      if (appeared.path === seen?.path && appeared.bytes === seen.bytes) return appeared;
+      seen = appeared;
+    } else {
+      const result = await requestSave(host, setup, namePrefix);
+      const saved = result?.code === 0 && (await findNew(/Snapshot (\S+) saved\./.exec(result.stderr)?.[1]));
+      if (saved) return saved;
+      // While an unheard save is still running, k3s refuses another without saying why.
+      unheard ||= !result || UNSETTLED.test(result.stderr);
+      if (result && (result.code === 0 || !unheard)) throw notSaved(host, setup, result);
+    }
     if (Date.now() > deadline) {
       throw new Failure(
-        `No etcd snapshot appeared on ${host.name} within ${formatDuration(patienceMs)}` +
-          `${result ? `: ${complaintOf(result)}` : ''}. See \`journalctl -u ${setup.unit}\` there, then run this again.`,
+        `No etcd snapshot appeared on ${host.name} within ${formatDuration(patienceMs)}. ` +
+          `See \`journalctl -u ${setup.unit}\` there, then run this again.`,
       );
     }
     await sleep(pause);
-    const late = await findNew();
-    if (late !== undefined) return describe(host, late);
   }
 }
 
