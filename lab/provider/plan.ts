@@ -22,10 +22,10 @@ export function plan(resource: Resource, block: Block, { prior, proposed, config
   const replace: string[] = [];
 
   for (const [name, attribute] of Object.entries(block.attributes ?? {})) {
-    const value = wanted[name] ?? defaults[name] ?? null;
+    const value = holdsUnknown(wanted[name]) ? UNKNOWN : (wanted[name] ?? defaults[name] ?? null);
     // A default is written even over null, which makes the first plan after an import an update.
     const unchanged = prior && equal(attribute, prior[name], value) && !(name in defaults && prior[name] === null);
-    if (!prior) planned[name] = value ?? unset(attribute);
+    if (!prior) planned[name] = name in defaults ? value : atCreation(attribute, value);
     else planned[name] = unchanged ? prior[name] : value;
     if (prior && !unchanged && resource.replacedBy.includes(name)) replace.push(name);
   }
@@ -36,7 +36,9 @@ export function plan(resource: Resource, block: Block, { prior, proposed, config
     const before = (prior?.[name] ?? []) as Values[];
     const keep = configured.length === 0 && resource.keptWhenUnset?.includes(name);
     const defaultOf = (field: string): unknown => defaults[`${name}.${field}`];
-    planned[name] = keep ? before : configured.map((one: Values) => planElement(nested.block, one, before, defaultOf));
+    const planOne = (one: Values): Values =>
+      planElement(nested.block, one, resource.neverSettles?.(name, one) ? [] : before, defaultOf);
+    planned[name] = keep ? before : configured.map(planOne);
   }
   return { planned, replace };
 }
@@ -60,13 +62,22 @@ function equal({ type = 'string' }: Attribute, a: unknown, b: unknown): boolean 
   return same(type, a, b);
 }
 
-function unset({ computed }: Attribute): unknown {
+/** An empty map or set counts as unset. */
+function atCreation({ type, computed }: Attribute, value: unknown): unknown {
+  const unset = value === null || (Array.isArray(type) && type[0] !== 'list' && isBlank(value));
+  if (!unset) return value;
   return computed ? UNKNOWN : null;
 }
 
-/** Inside a set, an unset collection is planned as empty. */
-function blank(attribute: Attribute): unknown {
-  return !attribute.computed && Array.isArray(attribute.type) ? [] : unset(attribute);
+/** Inside a set, what is unset is planned as empty. */
+function blank({ computed, type }: Attribute): unknown {
+  if (computed) return UNKNOWN;
+  return Array.isArray(type) ? [] : '';
+}
+
+/** One unknown element makes the whole collection unknown. */
+function holdsUnknown(value: unknown): boolean {
+  return typeof value === 'object' && value !== null && Object.values(value).includes(UNKNOWN);
 }
 
 /** After an apply, an empty collection that was planned as null stays null. The next refresh reports that as drift. */

@@ -16,6 +16,8 @@ export interface Resource<State = Values> {
   readonly replacedBy: readonly string[];
   /** Blocks that are left as they are while the configuration has none. */
   readonly keptWhenUnset?: readonly string[];
+  /** Whether a block, so configured, is planned anew every time. */
+  neverSettles?(block: string, config: Values): boolean;
   /** Changes the proposal before it is compared with the state. */
   propose?(proposed: Values, prior: Values | null): Values;
   /** Calls `exists` as soon as there is an id: a later failure then leaves a tainted resource, not a lost one. */

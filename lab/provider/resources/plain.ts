@@ -2,7 +2,7 @@ import { tolerate } from '../client.js';
 import { updateNameAndLabels, type Named, type Resource } from '../resource.js';
 import type { Values } from '../values.js';
 
-export const sshKey = plain('ssh_key', 'public_key', ['public_key']);
+export const sshKey = { ...plain('ssh_key', 'public_key', ['public_key']), defaults: { labels: {} } };
 export const placementGroup = plain('placement_group', 'type', []);
 
 /** A resource whose attributes have the API's own names, and which has one input besides its name and labels. */

@@ -11,6 +11,8 @@ export interface NetworkBlock {
 export interface PublicNetBlock {
   readonly ipv4_enabled: boolean | null;
   readonly ipv6_enabled: boolean | null;
+  readonly ipv4: number | null;
+  readonly ipv6: number | null;
 }
 
 export interface ServerState extends Named {

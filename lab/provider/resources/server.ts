@@ -16,6 +16,8 @@ export const server: Resource<ServerState> = {
     'public_net.ipv6_enabled': true,
   },
   replacedBy: ['image', 'location', 'ssh_keys', 'user_data'],
+  neverSettles: (block, { alias_ips, ip, network_id }) =>
+    block === 'network' && alias_ips === null && (ip === null || network_id === null),
 
   propose(proposed, prior) {
     const text = proposed.user_data;
@@ -63,7 +65,8 @@ export const server: Resource<ServerState> = {
     const live = await client.get<LiveServer>('server', state.id);
     if (!live) return undefined;
     const network = state.network.length > 0 ? networkAttributes(live, state.network) : [];
-    return { ...serverAttributes(live, state.image), network };
+    const publicNet = state.public_net.map((block) => ({ ...block, ipv4: block.ipv4 ?? 0, ipv6: block.ipv6 ?? 0 }));
+    return { ...serverAttributes(live, state.image), network, public_net: publicNet };
   },
 
   update: updateServer,
