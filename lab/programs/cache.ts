@@ -1,6 +1,6 @@
 import { mkdir, mkdtemp, readdir, readlink, rename, rm, stat, symlink } from 'node:fs/promises';
 import { homedir } from 'node:os';
-import { basename, isAbsolute, join } from 'node:path';
+import { basename, dirname, isAbsolute, join } from 'node:path';
 import { PROGRAMS, type ProgramName } from './catalogue.js';
 
 /**
@@ -20,13 +20,13 @@ export async function installIntoCache(
     await install(directory);
     await Promise.all(names.map((name) => stat(join(directory, 'bin', name))));
   } catch (error) {
-    await rm(directory, { recursive: true, force: true });
+    await rm(directory, { recursive: true, force: true, maxRetries: 5 });
     throw error;
   }
   for (const name of names) {
     const link = join(directory, `${name}.link`);
     await symlink(join('..', basename(directory), 'bin', name), link);
-    await mkdir(join(cachedPath(name, env), '..'), { recursive: true });
+    await mkdir(dirname(cachedPath(name, env)), { recursive: true });
     await rename(link, cachedPath(name, env));
   }
 }
@@ -35,7 +35,7 @@ export function cachedPath(name: ProgramName, env: NodeJS.ProcessEnv): string {
   return join(cacheDirectory(env), `${name}-${PROGRAMS[name].version}`, name);
 }
 
-export function cacheDirectory({ XDG_CACHE_HOME = '', HOME }: NodeJS.ProcessEnv): string {
+function cacheDirectory({ XDG_CACHE_HOME = '', HOME }: NodeJS.ProcessEnv): string {
   // The XDG specification says to ignore a relative path.
   const base = isAbsolute(XDG_CACHE_HOME) ? XDG_CACHE_HOME : join(HOME ?? homedir(), '.cache');
   return join(base, 'k3s-rescale', 'programs');

@@ -10,7 +10,7 @@ export async function installWithConda(
   conda: string,
   names: readonly ProgramName[],
   directory: string,
-  env: NodeJS.ProcessEnv,
+  { env, signal }: { readonly env: NodeJS.ProcessEnv; readonly signal: AbortSignal | undefined },
 ): Promise<void> {
   const packages = new Set(names.map((name) => `${PROGRAMS[name].condaPackage}=${PROGRAMS[name].version}`));
   const prefix = join(directory, 'conda');
@@ -20,6 +20,7 @@ export async function installWithConda(
   try {
     await promisify(execFile)(conda, [...args, ...packages], {
       env: { ...env, CONDA_PKGS_DIRS: downloads },
+      signal,
       maxBuffer: Infinity,
     });
   } catch (error) {
