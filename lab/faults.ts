@@ -25,6 +25,7 @@ export const FAULTS = {
   'volume-stuck': 'volumes do not detach from the node',
   'etcd-member-down': 'one etcd member is stopped, while its server keeps running',
   'oom-kill': 'a container is killed for want of memory and restarted, now and after each start of k3s',
+  'resized-in-console': 'once: the node, or else the first worker, gets the next bigger type and its disk by hand',
 } as const;
 
 export type FaultName = keyof typeof FAULTS;

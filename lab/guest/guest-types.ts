@@ -8,8 +8,8 @@ export interface GuestOptions {
   /** The host directory that is the guest's `/`. It is created if need be. */
   readonly directory: string;
   readonly faults: Faults;
-  /** Never called on a machine whose user data installs no k3s. */
-  readonly runtime: K3sRuntime;
+  /** Not needed, and never called, on a machine whose user data installs no k3s. */
+  readonly runtime: K3sRuntime | undefined;
 }
 
 export interface GuestEvents {

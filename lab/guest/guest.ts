@@ -63,7 +63,7 @@ class LabGuest extends EventEmitter<GuestEvents> implements Guest {
       hasFault,
     };
     const installation = firstBoot(new GuestFiles(directory), image, machine.identity);
-    const k3s = installation && new K3sService(host, installation, runtime, (what) => this.emit('k3s', what));
+    const k3s = installation && runtime && new K3sService(host, installation, runtime, (what) => this.emit('k3s', what));
     this.system = Object.assign(host, { k3s });
   }
 
@@ -74,7 +74,7 @@ class LabGuest extends EventEmitter<GuestEvents> implements Guest {
       authorizedKeys: (user) => (/^[a-z_][\w-]*$/.test(user) ? machine.identity.sshPublicKeys : []),
       route: (host, port) => {
         const isOwn = ['127.0.0.1', 'localhost'].includes(host) && FORWARDED_PORTS.includes(port);
-        return isOwn && this.system.k3s ? runtime.hostPort(port) : undefined;
+        return isOwn && this.system.k3s ? runtime?.hostPort(port) : undefined;
       },
       serve: (session, user, drop) => serveSession(session, (line, streams) => this.execute(line, user, streams, drop)),
     });

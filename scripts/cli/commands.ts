@@ -13,4 +13,9 @@ export const COMMANDS: readonly CommandEntry[] = [
     summary: 'Change a server type in cluster.yaml, or open a pull request that does',
     load: () => import('./commands/set.js'),
   },
+  {
+    name: 'lab',
+    summary: 'Run a local cluster to rehearse on, with faults and a ledger',
+    load: () => import('./commands/lab.js'),
+  },
 ];

@@ -1,0 +1,51 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Controls } from './control.js';
+import { LabUsageError } from './errors.js';
+import type { LabServer } from './servers.js';
+import type { RunningLab } from './start.js';
+
+const NEXT_BIGGER: Readonly<Record<string, string>> = { cax11: 'cax21', cax21: 'cax31', cax31: 'cax41' };
+const RETURN_LIMIT_MS = 120_000;
+
+export function controlsOf(lab: RunningLab): Controls {
+  const { faults, ledger, servers, ssh } = lab;
+  return {
+    ledger({ reset }) {
+      const report = ledger.report();
+      if (reset) ledger.reset();
+      return report;
+    },
+    async fault({ name, node }) {
+      const named = node === undefined ? undefined : servers.find(node);
+      if (name !== 'resized-in-console') {
+        faults.turnOn(name, named?.name);
+        return { server: named?.name };
+      }
+      const server = named ?? servers.all().find(({ role }) => role === 'worker');
+      if (server === undefined) throw new LabUsageError('The lab has no worker. Name the node to resize.');
+      await resizeInConsole(lab, server);
+      return { server: server.name };
+    },
+    clearFaults: () => faults.clear(),
+    nodes: () => servers.all().map(({ name, node, role, machine }) => ({ name, node, role, id: machine.identity.id })),
+    route: ({ node }) => ssh.route(servers.find(node)),
+  };
+}
+
+async function resizeInConsole({ cloud, cluster }: RunningLab, { name, role, machine }: LabServer): Promise<void> {
+  const type = NEXT_BIGGER[machine.hardware.serverType];
+  if (type === undefined) {
+    throw new LabUsageError(
+      `${name} is a ${machine.hardware.serverType}, and the lab has no bigger type of that line.`,
+    );
+  }
+  const bootId = (): string | undefined => cluster.nodes().find((node) => node.name === name && node.ready)?.bootId;
+  const before = cluster.nodes().find((node) => node.name === name)?.bootId;
+  await cloud.resizeInConsole(machine.identity.id, type, { upgradeDisk: true });
+
+  const deadline = Date.now() + RETURN_LIMIT_MS;
+  while (role !== undefined && (!cluster.apiServes() || [before, undefined].includes(bootId()))) {
+    if (Date.now() > deadline) throw new Error(`${name} is a ${type} now, but its Node has not come back.`);
+    await sleep(50);
+  }
+}

@@ -1,0 +1,82 @@
+// The lab's one long-running process. `labUp` starts it, sends it an order, and lets go of it once it is ready.
+import { once } from 'node:events';
+import { existsSync, rmSync } from 'node:fs';
+import { describeError } from './errors.js';
+import { cdktfLayout } from './layouts/cdktf.js';
+import { hclLayout } from './layouts/hcl.js';
+import { kubeHetznerLayout } from './layouts/kube-hetzner.js';
+import type { Layout } from './layouts/layout.js';
+import { labPaths } from './paths.js';
+import { inspectProcess, kill, recordChildren } from './processes.js';
+import type { LabSettings, LayoutName } from './settings.js';
+import type { LabPrograms } from './up.js';
+
+export interface DaemonOrder {
+  readonly settings: LabSettings;
+  readonly programs: LabPrograms;
+}
+
+export type DaemonMessage =
+  { readonly kind: 'ready' } | { readonly kind: 'progress' | 'failed'; readonly text: string };
+
+const LAYOUTS: Record<LayoutName, Layout> = { cdktf: cdktfLayout, hcl: hclLayout, 'kube-hetzner': kubeHetznerLayout };
+const WATCH_INTERVAL_MS = 500;
+
+const [order] = (await once(process, 'message')) as [DaemonOrder];
+await runDaemon(order);
+
+async function runDaemon({ settings, programs }: DaemonOrder): Promise<void> {
+  const children = recordChildren(labPaths(settings.directory).processes);
+  const end = (reason: string): void => endLab(settings.directory, children, reason);
+  const onAbandoned = (): void => end('"lab up" ended before the lab was ready');
+  process.on('disconnect', onAbandoned);
+  endWhenUnwanted(settings, end);
+  try {
+    const layout = LAYOUTS[settings.layout];
+    const project = layout.writeProject(settings);
+    // Loaded only now, so that the synthesis above runs meanwhile.
+    const [lab] = await Promise.all([
+      import('./start.js').then(({ startLab }) =>
+        startLab({ settings, programs, layout, project, onProgress: (text) => tell({ kind: 'progress', text }) }),
+      ),
+      project,
+    ]);
+    const [{ serveControls }, { controlsOf }] = await Promise.all([import('./control.js'), import('./controls.js')]);
+    await serveControls(settings.directory, controlsOf(lab));
+    process.off('disconnect', onAbandoned);
+    tell({ kind: 'ready' });
+  } catch (error) {
+    tell({ kind: 'failed', text: describeError(error) });
+  }
+}
+
+function endWhenUnwanted({ directory, owner }: LabSettings, end: (reason: string) => void): void {
+  for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(signal, () => end(signal));
+  process.on('uncaughtException', (error) => end(error.stack ?? error.message));
+  const birthOfOwner = (): string | undefined => (owner === undefined ? 'none' : inspectProcess(owner)?.birth);
+  const birth = birthOfOwner();
+  setInterval(() => {
+    if (birth === undefined || birthOfOwner() !== birth) end('its owner has ended');
+    if (!existsSync(labPaths(directory).run)) end('its directory was removed');
+  }, WATCH_INTERVAL_MS);
+}
+
+/** All in one go, so that nothing in this process can start a program again meanwhile. */
+function endLab(directory: string, children: ReadonlySet<number>, reason: string): void {
+  log(`The lab ends: ${reason}`);
+  try {
+    for (const pid of children) [-pid, pid].forEach(kill);
+    rmSync(labPaths(directory).run, { recursive: true, force: true, maxRetries: 5 });
+  } finally {
+    kill(-process.pid);
+  }
+}
+
+function tell(message: DaemonMessage): void {
+  log('text' in message ? message.text : 'Ready.');
+  if (process.connected) process.send?.(message);
+}
+
+function log(text: string): void {
+  process.stderr.write(`${new Date().toISOString()} ${text}\n`);
+}

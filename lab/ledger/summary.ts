@@ -1,0 +1,91 @@
+import type { LedgerEvent, Scene } from './events.js';
+
+/** docs/lab.md says what each figure counts. */
+export interface Summary {
+  readonly maxNodesOut: number;
+  readonly hardPowerCuts: number;
+  readonly podsAtShutdown: number;
+  readonly volumesAtShutdown: number;
+  readonly shutdownsWithoutCordon: number;
+  readonly typeChanges: number;
+  readonly typeChangesByServer: Readonly<Record<string, number>>;
+  readonly serversCreated: number;
+  readonly serversDeleted: number;
+  readonly volumesCreated: number;
+  readonly volumesDeleted: number;
+  readonly serversOff: readonly string[];
+  readonly nodesCordoned: readonly string[];
+  readonly cordons: number;
+  readonly cordonedMsByNode: Readonly<Record<string, number>>;
+  readonly uncordonsWithStaleCapacity: number;
+  readonly evictions: number;
+  readonly minReadyPostgres: number;
+  readonly k3sRestarts: number;
+  readonly apiDowntimeMs: number;
+  readonly hetznerCalls: number;
+  readonly hetznerWrites: number;
+}
+
+export interface Period {
+  readonly first: Scene;
+  readonly last: Scene;
+  readonly lengthMs: number;
+}
+
+export function summarise(events: readonly LedgerEvent[], { first, last, lengthMs }: Period): Summary {
+  const all = <Type extends LedgerEvent['type']>(type: Type): (LedgerEvent & { type: Type })[] =>
+    events.filter((event): event is LedgerEvent & { type: Type } => event.type === type);
+  const shutdowns = all('power-off');
+  const changed = all('type-change').map(({ node }) => node);
+  const cordoned = [...first.nodesCordoned, ...all('cordon').map(({ node }) => node)];
+  const cordonedMs = (node: string): number => {
+    const own = events.filter((event) => 'node' in event && event.node === node);
+    return timeBetween(own, ['cordon', 'uncordon'], first.nodesCordoned.includes(node), lengthMs);
+  };
+  return {
+    maxNodesOut: Math.max(first.nodesOut.length, ...all('nodes-out').map(({ nodes }) => nodes.length)),
+    hardPowerCuts: shutdowns.filter(({ how }) => how === 'hard').length,
+    podsAtShutdown: shutdowns.flatMap(({ pods }) => pods).length,
+    volumesAtShutdown: shutdowns.flatMap(({ volumes }) => volumes).length,
+    shutdownsWithoutCordon: shutdowns.filter((shutdown) => !shutdown.cordoned).length,
+    typeChanges: changed.length,
+    typeChangesByServer: byName(changed, (node) => changed.filter((other) => other === node).length),
+    serversCreated: all('server-created').length,
+    serversDeleted: all('server-deleted').length,
+    volumesCreated: all('volume-created').length,
+    volumesDeleted: all('volume-deleted').length,
+    serversOff: last.serversOff,
+    nodesCordoned: last.nodesCordoned,
+    cordons: all('cordon').length,
+    cordonedMsByNode: byName(cordoned, cordonedMs),
+    uncordonsWithStaleCapacity: all('uncordon').filter(({ staleCapacity }) => staleCapacity).length,
+    evictions: all('pod-evicted').length,
+    minReadyPostgres: Math.min(first.readyPostgres, ...all('postgres-ready').map(({ instances }) => instances)),
+    k3sRestarts: all('k3s-restart').length,
+    apiDowntimeMs: timeBetween(events, ['api-down', 'api-up'], !first.apiServes, lengthMs),
+    hetznerCalls: all('hetzner-request').length,
+    hetznerWrites: all('hetzner-request').filter(({ method, status }) => method !== 'GET' && status < 400).length,
+  };
+}
+
+/** The total time from each opening event to the closing one, or to the end if that has not come. */
+function timeBetween(
+  events: readonly LedgerEvent[],
+  [opens, closes]: readonly [LedgerEvent['type'], LedgerEvent['type']],
+  openAtFirst: boolean,
+  lengthMs: number,
+): number {
+  let total = 0;
+  let since = openAtFirst ? 0 : undefined;
+  for (const { type, ms } of events) {
+    if (type === opens) since ??= ms;
+    if (type !== closes || since === undefined) continue;
+    total += ms - since;
+    since = undefined;
+  }
+  return since === undefined ? total : total + lengthMs - since;
+}
+
+function byName(names: readonly string[], value: (name: string) => number): Record<string, number> {
+  return Object.fromEntries([...new Set(names)].map((name) => [name, value(name)]));
+}

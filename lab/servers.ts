@@ -1,0 +1,88 @@
+import { EventEmitter } from 'node:events';
+import { join } from 'node:path';
+import { closest } from 'fastest-levenshtein';
+import type { Cloud } from './cloud/cloud.js';
+import { LabUsageError } from './errors.js';
+import type { Faults } from './faults.js';
+import type { Guest } from './guest/guest-types.js';
+import { startGuest } from './guest/guest.js';
+import type { LabCluster } from './kubernetes/lab-cluster.js';
+import type { Machine } from './machine.js';
+
+export interface LabServer {
+  readonly name: string;
+  /** `POOL/KEY`, where the layout can tell. */
+  readonly node: string | undefined;
+  /** None for a server that runs no k3s, such as a NAT router. */
+  readonly role: 'control-plane' | 'worker' | undefined;
+  readonly machine: Machine;
+  readonly guest: Guest;
+}
+
+export interface ServersOptions {
+  readonly cloud: Cloud;
+  readonly cluster: LabCluster;
+  readonly faults: Faults;
+  /** Each guest gets a directory in here. */
+  readonly directory: string;
+  readonly nodeOf: (machine: Machine) => string | undefined;
+}
+
+/** Gives each server that the cloud creates a guest, and joins that to the cluster. */
+export class Servers extends EventEmitter<{ added: [LabServer]; removed: [LabServer] }> {
+  private readonly running = new Map<Machine, LabServer>();
+  private readonly starting = new Map<Machine, Promise<LabServer>>();
+
+  constructor(private readonly options: ServersOptions) {
+    super();
+    options.cloud.on('machine-created', (machine) => this.starting.set(machine, this.add(machine)));
+    options.cloud.on('machine-deleted', (machine) => void this.remove(machine));
+  }
+
+  /** Control planes first, then by pool and key. */
+  all(): LabServer[] {
+    const order = new Intl.Collator('en', { numeric: true });
+    const rank = ({ role, node, name }: LabServer): string => `${role ?? 'zzz'} ${node ?? name}`;
+    return [...this.running.values()].sort((a, b) => order.compare(rank(a), rank(b)));
+  }
+
+  async whenListening(): Promise<void> {
+    await Promise.all(this.starting.values());
+  }
+
+  /** By the server's name, or by `POOL/KEY`. */
+  find(wanted: string): LabServer {
+    const server = this.all().find(({ name, node }) => name === wanted || node === wanted);
+    if (server !== undefined) return server;
+    const known = this.all().flatMap(({ name, node }) => (node === undefined ? [name] : [name, node]));
+    const hint = known.length === 0 ? '' : ` Did you mean "${closest(wanted.toLowerCase(), known)}"?`;
+    throw new LabUsageError(`The lab has no node "${wanted}".${hint}`);
+  }
+
+  private async add(machine: Machine): Promise<LabServer> {
+    const { cluster, faults, directory, nodeOf } = this.options;
+    const { id, name, userData } = machine.identity;
+    const role = roleIn(userData);
+    const runtime = role && cluster.runtimeFor(machine);
+    const guest = await startGuest({ machine, directory: join(directory, String(id)), faults, runtime });
+    const server = { name, node: nodeOf(machine), role, machine, guest };
+    this.running.set(machine, server);
+    this.emit('added', server);
+    return server;
+  }
+
+  private async remove(machine: Machine): Promise<void> {
+    const server = await this.starting.get(machine);
+    if (server === undefined) return;
+    this.starting.delete(machine);
+    this.running.delete(machine);
+    this.emit('removed', server);
+    await server.guest.close();
+    await this.options.cluster.removeMachine(machine);
+  }
+}
+
+function roleIn(userData: string): LabServer['role'] {
+  if (/sh\s+-s\s+-\s+server/.test(userData)) return 'control-plane';
+  return /sh\s+-s\s+-\s+agent/.test(userData) ? 'worker' : undefined;
+}

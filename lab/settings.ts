@@ -1,0 +1,18 @@
+export const LAYOUT_NAMES = ['cdktf', 'hcl', 'kube-hetzner'] as const;
+export type LayoutName = (typeof LAYOUT_NAMES)[number];
+
+/** What kind of lab to start. */
+export interface LabSettings {
+  /** The project directory, as an absolute path. */
+  readonly directory: string;
+  readonly layout: LayoutName;
+  readonly controlPlanes: number;
+  readonly workers: number;
+  readonly datastore: 'etcd' | 'sqlite';
+  readonly terraform: 'tofu' | 'terraform';
+  readonly provider: 'stand-in' | 'real';
+  /** The real provider's binary. Without it, `init` downloads the provider as usual. */
+  readonly providerBinary?: string | undefined;
+  /** The lab ends when the process with this id does. Without it, the lab runs until `lab down`. */
+  readonly owner?: number | undefined;
+}

@@ -1,0 +1,115 @@
+import { fork, type ChildProcess } from 'node:child_process';
+import { closeSync, openSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { DaemonMessage, DaemonOrder } from './daemon.js';
+import { claimDirectory } from './directory.js';
+import { labDown } from './down.js';
+import { LabUsageError } from './errors.js';
+import { labPaths, PACKAGE_ROOT } from './paths.js';
+import { inspectProcess, recordProcess } from './processes.js';
+import { findInstalled, isExecutable } from './programs/find.js';
+import { ensurePrograms } from './programs/programs.js';
+import type { LabSettings } from './settings.js';
+
+export interface UpOptions {
+  readonly onProgress?: (message: string) => void;
+  /** Gives up the start, and removes what there is of the lab. */
+  readonly signal?: AbortSignal;
+}
+
+const CLUSTER_PROGRAMS = [
+  'etcd',
+  'etcdctl',
+  'kube-apiserver',
+  'kube-controller-manager',
+  'kube-scheduler',
+  'kubectl',
+] as const;
+
+export type LabPrograms = Record<(typeof CLUSTER_PROGRAMS)[number], string> & { tofu?: string; terraform?: string };
+
+/** Starts a lab in the background and returns when its cluster is healthy. If that fails, nothing of it is left. */
+export async function labUp(settings: LabSettings, options: UpOptions = {}): Promise<void> {
+  refuseContradictions(settings);
+  const release = claimDirectory(settings.directory);
+  const paths = labPaths(settings.directory);
+  try {
+    const programs = await findPrograms(settings, options);
+    options.signal?.throwIfAborted();
+    const daemon = startDaemon(settings.directory);
+    daemon.send({ settings, programs } satisfies DaemonOrder);
+    await whenReady(daemon, paths.log, options);
+    daemon.disconnect();
+    daemon.unref();
+  } catch (error) {
+    await labDown(settings.directory);
+    release();
+    throw options.signal?.aborted ? new Error('Interrupted. Nothing of the lab is left.') : error;
+  }
+}
+
+function refuseContradictions({
+  layout,
+  datastore,
+  controlPlanes,
+  provider,
+  providerBinary,
+  owner,
+}: LabSettings): void {
+  if (datastore === 'sqlite' && (layout !== 'hcl' || controlPlanes !== 1)) {
+    throw new LabUsageError('--datastore sqlite needs --layout hcl and a single control plane.');
+  }
+  if (providerBinary !== undefined && provider !== 'real') {
+    throw new LabUsageError('--provider-binary needs --provider real.');
+  }
+  if (providerBinary !== undefined && !isExecutable(providerBinary)) {
+    throw new LabUsageError(`${providerBinary} is not a program. Name the hcloud provider's binary.`);
+  }
+  if (owner !== undefined && inspectProcess(owner) === undefined) {
+    throw new LabUsageError(`There is no process ${owner} to own the lab.`);
+  }
+}
+
+async function findPrograms({ terraform }: LabSettings, options: UpOptions): Promise<LabPrograms> {
+  const other = terraform === 'tofu' ? 'terraform' : 'tofu';
+  const needed = await ensurePrograms([terraform, ...CLUSTER_PROGRAMS], options);
+  return { ...needed, [other]: await findInstalled(other, process.env) };
+}
+
+function startDaemon(directory: string): ChildProcess {
+  const paths = labPaths(directory);
+  const log = openSync(paths.log, 'a');
+  const daemon = fork(join(PACKAGE_ROOT, 'dist/lab/daemon.js'), [directory], {
+    cwd: directory,
+    detached: true,
+    execArgv: [],
+    stdio: ['ignore', log, log, 'ipc'],
+    // The way to a real cloud or cluster, which this shell may have, must not reach anything that the lab runs.
+    env: Object.fromEntries(Object.entries(process.env).filter(([name]) => !isOutsideSetting(name))),
+  });
+  closeSync(log);
+  if (daemon.pid !== undefined) recordProcess(paths.processes, daemon.pid);
+  return daemon;
+}
+
+function isOutsideSetting(name: string): boolean {
+  return /^(HCLOUD_|TF_(?!CLI_CONFIG_FILE$)|TERRAFORM_|CDKTF_|ETCD|KUBE|SSH_AUTH_SOCK$)/.test(name);
+}
+
+function whenReady(daemon: ChildProcess, log: string, { onProgress, signal }: UpOptions): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const fail = (reason: string): void =>
+      reject(new Error(`The lab did not start, and nothing of it is left.\n${reason}`));
+    signal?.addEventListener('abort', () => fail('It was interrupted.'));
+    daemon.on('error', (error) => fail(error.message));
+    const onExit = (): void => fail(readFileSync(log, 'utf8').trim().split('\n').slice(-20).join('\n'));
+    daemon.once('exit', onExit);
+    daemon.on('message', (message: DaemonMessage) => {
+      if (message.kind === 'progress') return onProgress?.(message.text);
+      daemon.off('exit', onExit);
+      if (message.kind === 'ready') resolve();
+      else fail(message.text);
+    });
+    signal?.addEventListener('abort', () => daemon.off('exit', onExit));
+  });
+}

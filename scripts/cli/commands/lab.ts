@@ -1,0 +1,166 @@
+import { resolve } from 'node:path';
+import { InvalidArgumentError, Option, type Command } from 'commander';
+import { askLab } from '../../../lab/control.js';
+import { isLabDirectory } from '../../../lab/directory.js';
+import { labDown } from '../../../lab/down.js';
+import { LabUsageError } from '../../../lab/errors.js';
+import { FAULTS, type FaultName } from '../../../lab/faults.js';
+import { LAYOUT_NAMES, type LabSettings } from '../../../lab/settings.js';
+import { shellWord } from '../../../lab/shell.js';
+import { labUp } from '../../../lab/up.js';
+import { formatDuration } from '../../../model/duration.js';
+import { messageOf, UsageError } from '../../../model/errors.js';
+import { didYouMean } from '../../../model/suggest.js';
+import { formatOption, printJson, printProgress, printResult, type Format } from '../output/print.js';
+import { table } from '../output/table.js';
+
+const SSH_FAILED = 255;
+const LARGEST_PID = 2 ** 31 - 1;
+
+export function define(lab: Command): void {
+  lab.addHelpText('after', example('up /tmp/lab'));
+  defineUp(lab.command('up').description('Start a local cluster in the background, and make DIR a project for it'));
+  lab
+    .command('down')
+    .description("End the lab's processes, and leave the project's files")
+    .argument('<DIR>')
+    .addHelpText('after', example('down /tmp/lab'))
+    .action(action(down));
+  lab
+    .command('fault')
+    .description('Turn a fault on, turn all off, or list them')
+    .argument('<DIR>')
+    .argument('[NAME]', 'without it, the faults are listed')
+    .argument('[NODE]', "a server's name or POOL/KEY; without it, the fault is on everywhere")
+    .option('--clear', 'turn all faults off')
+    .addOption(formatOption())
+    .addHelpText('after', example('fault /tmp/lab never-boots worker-nbg1/1'))
+    .action(action(fault));
+  lab
+    .command('ledger')
+    .description('Print, as JSON, what a bystander has seen since the lab started')
+    .argument('<DIR>')
+    .option('--reset', 'then start the ledger afresh')
+    .addOption(new Option('--format <format>').choices(['json']).hideHelp())
+    .addHelpText('after', example('ledger /tmp/lab | jq .summary'))
+    .action(action(ledger));
+  lab
+    .command('ssh')
+    .description(`Run a command line on a guest as root; exit as it does, or with ${SSH_FAILED} if SSH fails`)
+    .argument('<DIR>')
+    .argument('<NODE>', "a server's name or POOL/KEY")
+    .argument('<COMMAND>')
+    .addHelpText('after', example("ssh /tmp/lab worker-nbg1/0 'df -h /'"))
+    .action(action(ssh));
+}
+
+function defineUp(command: Command): void {
+  const choice = (flags: string, description: string, choices: readonly string[]): Option =>
+    new Option(flags, description).choices(choices).default(choices[0]);
+  command
+    .argument('<DIR>', "a new or empty directory, or an ended lab's")
+    .option('--control-planes <N>', 'how many control planes, 1 to 5', wholeNumber(1, 5), 1)
+    .option('--workers <N>', 'how many workers, 0 to 100', wholeNumber(0, 100), 3)
+    .addOption(choice('--layout <name>', 'how the project describes the cluster', LAYOUT_NAMES))
+    .addOption(choice('--datastore <name>', 'sqlite needs --layout hcl', ['etcd', 'sqlite']))
+    .addOption(choice('--terraform <name>', 'which program', ['tofu', 'terraform']).env('TERRAFORM_BINARY_NAME'))
+    .addOption(choice('--provider <kind>', 'which hcloud provider', ['stand-in', 'real']))
+    .option(
+      '--provider-binary <path>',
+      'the real provider, if not from its registry (env: K3S_RESCALE_HCLOUD_PROVIDER)',
+    )
+    .option('--owner <pid>', 'end the lab when this process ends', wholeNumber(1, LARGEST_PID))
+    .addOption(formatOption())
+    .addHelpText('after', example('up /tmp/lab --control-planes 3 && cd /tmp/lab && . ./lab.env'))
+    .action(action(up));
+}
+
+async function up(directory: string, options: Omit<LabSettings, 'directory'> & { format: Format }): Promise<void> {
+  const fromEnvironment = options.provider === 'real' ? process.env.K3S_RESCALE_HCLOUD_PROVIDER : undefined;
+  const binary = options.providerBinary ?? fromEnvironment;
+  const interrupted = new AbortController();
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, () => interrupted.abort());
+
+  const settings = { ...options, directory, providerBinary: binary ? resolve(binary) : undefined };
+  await labUp(settings, { onProgress: printProgress, signal: interrupted.signal });
+
+  const servers = await askLab(directory, 'nodes', {});
+  if (options.format === 'json') return printJson({ directory, servers });
+  const rows = servers.map(({ name, node, id }) => [name, node ?? '', String(id)]);
+  printResult(`${table([['SERVER', 'NODE', 'ID'], ...rows])}
+
+The lab is up, after ${formatDuration(performance.now())}.
+  Use it:  cd ${shellWord(directory)} && . ./lab.env
+  End it:  k3s-rescale lab down ${shellWord(directory)}`);
+}
+
+async function down(directory: string): Promise<void> {
+  const wasRunning = isLabDirectory(directory) && (await labDown(directory));
+  printResult(
+    wasRunning ? `The lab has ended. Its project is still in ${directory}.` : `No lab is running in ${directory}.`,
+  );
+}
+
+async function fault(
+  directory: string,
+  name: string | undefined,
+  node: string | undefined,
+  { clear, format }: { clear?: boolean; format: Format },
+): Promise<void> {
+  const print = (result: object, text: string): void => (format === 'json' ? printJson(result) : printResult(text));
+  if (clear && name !== undefined) throw new UsageError('--clear turns all faults off, so it takes no name.');
+  if (clear) {
+    await askLab(directory, 'clearFaults', {});
+    return print({ cleared: true }, 'All faults are off.');
+  }
+  if (name === undefined) return print(FAULTS, table([['FAULT', 'WHAT HAPPENS'], ...Object.entries(FAULTS)]));
+  if (!isFault(name)) throw new UsageError(`There is no fault "${name}".${didYouMean(name, Object.keys(FAULTS))}`);
+
+  const { server } = await askLab(directory, 'fault', { name, node });
+  const where = server ?? 'every node';
+  const text = name === 'resized-in-console' ? `${where} was resized, and is back.` : `${name} is on for ${where}.`;
+  print({ fault: name, server: server ?? null }, text);
+}
+
+async function ledger(directory: string, { reset = false }: { reset?: boolean }): Promise<void> {
+  printJson(await askLab(directory, 'ledger', { reset }));
+}
+
+async function ssh(directory: string, node: string, command: string): Promise<void> {
+  const [route, { runOverSsh }] = await Promise.all([
+    askLab(directory, 'route', { node }),
+    import('../../../lab/ssh-run.js'),
+  ]);
+  const { stdin, stdout, stderr } = process;
+  try {
+    process.exitCode = await runOverSsh(route, command, { stdin: stdin.isTTY ? undefined : stdin, stdout, stderr });
+  } catch (error) {
+    printProgress(`SSH to ${node} failed: ${messageOf(error)}.`);
+    process.exitCode = SSH_FAILED;
+  }
+}
+
+/** Makes DIR absolute, and gives the lab's complaints about usage the command's exit code. */
+function action<Rest extends unknown[]>(run: (directory: string, ...rest: Rest) => Promise<void>): typeof run {
+  return async (directory, ...rest) => {
+    if (directory === '') throw new UsageError("DIR is empty. Name the lab's directory.");
+    await run(resolve(directory), ...rest).catch((error: unknown) => {
+      throw error instanceof LabUsageError ? new UsageError(error.message) : error;
+    });
+  };
+}
+
+function wholeNumber(least: number, most: number): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+    throw new InvalidArgumentError(`Expected a whole number from ${least} to ${most}.`);
+  };
+}
+
+function isFault(name: string): name is FaultName {
+  return Object.hasOwn(FAULTS, name);
+}
+
+function example(args: string): string {
+  return `\nExample:\n  k3s-rescale lab ${args}`;
+}
