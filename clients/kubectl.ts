@@ -71,12 +71,12 @@ export class Kubectl {
 
   /** The body at an API path. */
   async raw(path: string): Promise<string> {
-    return this.#call(['get', await this.#rawFlag(path)]);
+    return this.#call(['get', ...(await this.#rawFlags(path))]);
   }
 
   /** The object at an API path: quicker than `get`, which first asks what types there are. */
   async read<Value>(path: string, schema: z.ZodType<Value>, limit: Limit = {}): Promise<Value> {
-    return this.#parse(await this.#call(['get', await this.#rawFlag(path)], limit), schema, path);
+    return this.#parse(await this.#call(['get', ...(await this.#rawFlags(path))], limit), schema, path);
   }
 
   /** Whether the answering server says that it is ready. No answer is `false` too. */
@@ -185,12 +185,16 @@ export class Kubectl {
   }
 
   async #send(verb: string, path: string, body: object, limit: Limit = {}): Promise<string> {
-    return this.#call([verb, await this.#rawFlag(path), '--filename=-'], { ...limit, input: JSON.stringify(body) });
+    return this.#call([verb, ...(await this.#rawFlags(path)), '--filename=-'], {
+      ...limit,
+      input: JSON.stringify(body),
+    });
   }
 
-  /** `--raw` drops the path of a server address such as Rancher's `/k8s/clusters/ID`, so put it back. */
-  async #rawFlag(path: string): Promise<string> {
-    return `--raw=${new URL(await this.#server()).pathname.replace(/\/$/, '')}${path}`;
+  /** Only some releases of kubectl put the path of an address such as Rancher's before a raw path, so we always do. */
+  async #rawFlags(path: string): Promise<string[]> {
+    const { origin, pathname } = new URL(await this.#server());
+    return pathname === '/' ? [`--raw=${path}`] : [`--raw=${pathname}${path}`, `--server=${origin}`];
   }
 
   async #server(): Promise<string> {

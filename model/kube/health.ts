@@ -55,7 +55,7 @@ function workloadProblems(view: ClusterView, baseline: Baseline, watchedNodes: R
       const unready = gaps.filter((pod) => pod !== undefined);
       const missing = gaps.length - unready.length;
       if (unready.length > 0) return [`${name} is not ready on ${listed(unready.map(daemonNode))}${causes(unready)}`];
-      return missing > before.length ? [`${name} lacks ${counted(missing, 'pod')}`] : [];
+      return missing > before.filter((node) => node === '').length ? [`${name} lacks ${counted(missing, 'pod')}`] : [];
     }
 
     // Whoever scales a workload down lowers the bar; scaling it up does not raise it.
