@@ -7,7 +7,8 @@ export const growpart: Program = (process) => {
   const { disk } = process.system;
   const [device, number] = options.operands;
   const failed = (problem: string): never => {
-    throw new Exit(`FAILED: ${problem}`, 2);
+    process.print(`FAILED: ${problem}`);
+    throw new Exit('', 2);
   };
   if (device === undefined || number === undefined) return failed('must supply disk and partition-number');
   if (device !== '/dev/sda') failed(`${device}: does not exist`);
@@ -23,7 +24,9 @@ export const growpart: Program = (process) => {
 
   const [start, before, after] = [partition.start / SECTOR, partition.bytes / SECTOR, disk.roomFor(partition) / SECTOR];
   if (after === before) {
-    process.print(`NOCHANGE: partition ${number} is size ${before}. it cannot be grown`);
+    process.print(
+      `NOCHANGE: partition ${number} size is ${partition.bytes} bytes (${before} sectors of ${SECTOR}). it cannot be grown`,
+    );
     return 1;
   }
   if (!options.has('N')) partition.bytes = after * SECTOR;

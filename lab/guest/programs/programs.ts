@@ -44,8 +44,8 @@ export async function runProgram(argv: readonly string[], context: Context, call
   } catch (error) {
     const { code, message } = error as NodeJS.ErrnoException;
     if (code === 'EPIPE') return 141;
-    if (error instanceof Exit) process.warn(message);
-    else process.warn(`${name}: ${code && /^E[A-Z]+$/.test(code) ? reason(error) : message}`);
+    if (!(error instanceof Exit)) process.warn(`${name}: ${/^E[A-Z]+$/.test(code ?? '') ? reason(error) : message}`);
+    else if (message) process.warn(message);
     return error instanceof Exit ? error.code : 1;
   }
 }

@@ -59,7 +59,10 @@ export const grep: Program = async (process) => {
     const found = all.filter((line) => line.search(pattern) >= 0 !== options.has('v'));
     matches += found.length;
     if (options.has('q')) return;
-    if (options.has('l')) return void (found.length > 0 && process.print(path));
+    if (options.has('l')) {
+      if (found.length > 0) process.print(path);
+      return;
+    }
     const shown = options.has('o') ? found.flatMap((line) => line.match(pattern) ?? []) : found;
     for (const line of options.has('c') ? [found.length] : shown)
       process.print(`${showsNames ? `${path}:` : ''}${line}`);

@@ -21,7 +21,7 @@ export interface Context {
 /** Returns its exit code, or throws `Exit`. */
 export type Program = (process: Process) => number | Promise<number>;
 
-/** Ends a program with a line on stderr. */
+/** Ends a program with a line on stderr, unless the message is empty. */
 export class Exit extends Error {
   constructor(
     message: string,

@@ -12,7 +12,7 @@ export function sinkOf(stream: Writable): Sink {
   return (data) =>
     new Promise((resolve, reject) => {
       const broken = (): void => reject(fileError('EPIPE'));
-      if (!stream.writable) return broken();
+      if (!stream.writable) throw fileError('EPIPE');
       stream.setMaxListeners(0).once('close', broken);
       stream.write(data, (error) => {
         stream.off('close', broken);

@@ -42,7 +42,12 @@ function redirect(operator: string, target: string, context: Context, opened: nu
   if (!operator.includes('>&')) {
     const descriptor = files.open(target, operator.endsWith('>>'));
     opened.push(descriptor);
-    sink = (data) => new Promise((resolve) => resolve(writeFileSync(descriptor, data)));
+    sink = (data) =>
+      new Promise((resolve) => {
+        // At once, since the file is closed when the program ends.
+        writeFileSync(descriptor, data);
+        resolve();
+      });
   }
   if (operator.startsWith('&')) return { stdout: sink, stderr: sink };
   return operator.startsWith('2') ? { stderr: sink } : { stdout: sink };

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
-import ssh2, { type AuthContext, type Connection, type Session } from 'ssh2';
+import ssh2, { type AuthContext, type Connection, type ServerChannel, type Session } from 'ssh2';
 import { generateKeyPair } from './keys.js';
 
 /** kube-hetzner's `MaxAuthTries`. */
@@ -63,19 +63,24 @@ function welcome(client: Connection, socket: Socket, service: SshService): void 
   client.on('session', (accept, reject) => (service.serve ? service.serve(accept(), user, drop) : reject()));
   client.on('tcpip', (accept, reject, { destIP, destPort }) => {
     const port = service.route(destIP, destPort);
-    if (port === undefined) return reject();
-    const target = connect({ host: '127.0.0.1', port, noDelay: true });
-    const hangUp = (): void => void target.destroy();
-    client.once('close', hangUp);
-    target.once('close', () => client.off('close', hangUp));
-    target.once('error', reject).once('connect', () => {
-      const channel = accept() as ReturnType<typeof accept> | undefined;
-      if (!channel) return hangUp();
-      target.off('error', reject).on('error', () => channel.close());
-      channel.on('error', hangUp).on('close', hangUp).pipe(target).pipe(channel);
-    });
+    if (port === undefined) reject();
+    else forward(client, port, accept, reject);
   });
   client.setMaxListeners(0);
+}
+
+/** Accepts only once the port has answered, so that a closed one is a refusal, as with sshd. */
+function forward(client: Connection, port: number, accept: () => ServerChannel | undefined, reject: () => void): void {
+  const target = connect({ host: '127.0.0.1', port, noDelay: true });
+  const hangUp = (): void => void target.destroy();
+  client.once('close', hangUp);
+  target.once('close', () => client.off('close', hangUp));
+  target.once('error', reject).once('connect', () => {
+    const channel = accept();
+    target.off('error', reject).on('error', () => channel?.close());
+    if (channel) channel.on('error', hangUp).on('close', hangUp).pipe(target).pipe(channel);
+    else hangUp();
+  });
 }
 
 function isAuthorized(attempt: AuthContext, authorizedKeys: readonly string[]): boolean {

@@ -65,5 +65,5 @@ function attach(
       channel.exit(code);
       channel.end();
     })
-    .catch(close);
+    .catch(() => channel.close());
 }
