@@ -4,7 +4,7 @@ export { inspectPlan } from './inspect.js';
 export { configWriters, type ConfigWriter } from './kube-hetzner.js';
 export { pendingChanges, type PendingChange } from './pending.js';
 export type { Action, Plan } from './plan.js';
-export { isBinaryPlan, MAX_PLAN_BYTES, MAX_PLAN_DEPTH, readPlan } from './read-plan.js';
+export { checkPlanSize, isBinaryPlan, MAX_PLAN_BYTES, MAX_PLAN_DEPTH, readPlan } from './read-plan.js';
 export { isResize, matchesNode, plannedServers, type PlannedServer } from './servers.js';
 export { EXPECTATIONS, RULE_IDS } from './verdict.js';
 export type {

@@ -1,4 +1,4 @@
-import { isObject, type JsonObject } from './json.js';
+import { asObject, isList, isObject, type JsonObject } from './json.js';
 
 // No message here quotes the input, which may hold secrets.
 
@@ -6,6 +6,7 @@ const SHOW = 'terraform show -json tfplan > plan.json';
 const PLAN_AND_SHOW = `terraform plan -out=tfplan && ${SHOW}`;
 
 const EVENT_STREAM = `This is the event stream of "plan -json", not a plan. Run: ${PLAN_AND_SHOW}`;
+const SEVERAL_PLANS = `This holds several plans or other JSON documents. Write each plan to a file of its own: ${SHOW}`;
 
 /** How a text's brackets add up. */
 export interface Outline {
@@ -70,6 +71,7 @@ export const BINARY_PLAN = `This is a binary plan file. In the directory where i
 
 /** What a valid JSON document that is not a plan is instead, and how to get the plan. */
 export function describeOtherJson(document: unknown): string {
+  if (isList(document) && 'planned_values' in asObject(document[0])) return SEVERAL_PLANS;
   const known = isObject(document) ? JSON_LOOK_ALIKES.find(([recognise]) => recognise(document)) : undefined;
   return (
     known?.[1] ?? `This is JSON, but not a plan: a plan has format_version and planned_values. Run: ${PLAN_AND_SHOW}`
@@ -84,9 +86,7 @@ export function describeOtherText(text: string, { documents, open }: Outline): s
   const sample = `${trimmed.slice(0, SAMPLE_LENGTH)}\n${trimmed.slice(-SAMPLE_LENGTH)}`;
   const known = TEXT_LOOK_ALIKES.find(([recognise]) => recognise(sample));
   if (known) return known[1];
-  if (trimmed.startsWith('{') && documents > 1 && trimmed.endsWith('}')) {
-    return `This holds several plans or other JSON documents (${documents}). Write one plan to a file, and judge each: ${SHOW}`;
-  }
+  if (trimmed.startsWith('{') && documents > 1 && trimmed.endsWith('}')) return SEVERAL_PLANS;
   if (trimmed.startsWith('{') && open) {
     return `This JSON is cut off, so the command that wrote it probably failed. Use "set -o pipefail", and run again: ${SHOW}`;
   }

@@ -66,7 +66,7 @@ function factsOf(change: Change, drift: Change | undefined): PlannedServer {
   const changed = ['no-op', 'update', 'replace'].includes(action) ? changedAttributes(change) : [];
   return {
     address,
-    id: /^\d+$/.test(String(before.id)) ? Number(before.id) : undefined,
+    id: /^\d+$/.test(asString(before.id) ?? '') ? Number(before.id) : undefined,
     name: asString(current.name),
     poolKey: poolKeyOf(change),
     // An entry that contradicts itself is taken at its worse word.

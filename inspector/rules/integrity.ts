@@ -7,6 +7,7 @@ export const INTEGRITY_RULES: readonly Rule[] = [
   errored,
   refreshOnly,
   incomplete,
+  omittedNewServers,
   deferredChanges,
   providerActions,
   failedChecks,
@@ -55,15 +56,26 @@ function judgesNothing({ changes, stateAddresses }: Plan): boolean {
 }
 
 /** A whole plan has an entry for every object in the state, if only a no-op. OpenTofu gives no other sign. */
-function omittedAddresses({ changes, stateAddresses, declarations, complete }: Plan): string[] {
+function omittedAddresses({ changes, stateAddresses }: Plan): string[] {
   const listed = new Set(changes.map(({ address }) => address));
   for (const { previousAddress } of changes) if (previousAddress) listed.add(previousAddress);
-  // A new server that was left out is in no state; only its block gives it away.
-  const declared = declarations.filter(
-    ({ single, type }) => complete === undefined && single && type === 'hcloud_server',
-  );
-  const expected = stateAddresses.concat(declared.map(({ address }) => address));
-  return [...new Set(expected.filter((address) => !listed.has(address)))];
+  return stateAddresses.filter((address) => !listed.has(address));
+}
+
+/** A new server that OpenTofu left out is in no state; only its block gives it away. `enabled = false` looks the same. */
+function omittedNewServers({ plan, options, mode, servers }: Subject): Observation[] {
+  if (options.targeted || plan.errored || plan.complete !== undefined || mode === 'kubelet') return [];
+  const known = new Set(plan.stateAddresses.concat(servers.map(({ address }) => address)));
+  return plan.declarations
+    .filter(({ address, type, single }) => single && type === 'hcloud_server' && !known.has(address))
+    .map(({ address }) => ({
+      rule: 'incomplete-plan',
+      severity: 'refusal',
+      address,
+      message: 'this server is configured, but in neither the state nor the plan',
+      remedy: 'Plan again without -target or -exclude. If it is switched off by "enabled", pass --allow ADDRESS.',
+      waivable: true,
+    }));
 }
 
 function deferredChanges({ plan }: Subject): Observation[] {

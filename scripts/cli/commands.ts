@@ -14,6 +14,11 @@ export const COMMANDS: readonly CommandEntry[] = [
     load: () => import('./commands/set.js'),
   },
   {
+    name: 'assert-plan',
+    summary: 'Judge a Terraform plan: the gate for CI, which needs no credentials',
+    load: () => import('./commands/assert-plan.js'),
+  },
+  {
     name: 'lab',
     summary: 'Run a local cluster to rehearse on, with faults and a ledger',
     load: () => import('./commands/lab.js'),
