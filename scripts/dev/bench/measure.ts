@@ -1,0 +1,37 @@
+import { spawnSync } from 'node:child_process';
+import { median } from './section.js';
+
+export interface Timing {
+  readonly wallMs: number;
+  /** User and system time of all threads. Other work on the machine disturbs it less. */
+  readonly cpuMs: number;
+}
+
+/** Medians. The commands take turns, so that a busy moment hits them alike; the first turn only warms the caches. */
+export function timeCommands<Name extends string>(
+  commands: Readonly<Record<Name, readonly string[]>>,
+  rounds: number,
+): Record<Name, Timing> {
+  const entries = Object.entries<readonly string[]>(commands);
+  const turns = Array.from({ length: rounds + 1 }, () => entries.map(([, argv]) => timeOnce(argv))).slice(1);
+  const medians = entries.map(([name], index) => {
+    const of = (key: keyof Timing): number => median(turns.map((turn) => turn[index]?.[key] ?? NaN));
+    return [name, { wallMs: of('wallMs'), cpuMs: of('cpuMs') }];
+  });
+  return Object.fromEntries(medians) as Record<Name, Timing>;
+}
+
+/** The most resident memory, in MiB, of Node run with these arguments. */
+export function peakMemory(args: readonly string[]): number {
+  const report = 'data:text/javascript,process.on("exit",()=>console.error(process.resourceUsage().maxRSS))';
+  return Number(spawnSync(process.execPath, ['--import', report, ...args], { encoding: 'utf8' }).stderr) / 1024;
+}
+
+/** Node cannot tell a child's CPU time; bash can. */
+function timeOnce(argv: readonly string[]): Timing {
+  const script = 'LC_ALL=C; TIMEFORMAT="%3R %3U %3S"; time "$@" >/dev/null';
+  const { status, stderr } = spawnSync('bash', ['--norc', '-c', script, 'bash', ...argv], { encoding: 'utf8' });
+  if (status !== 0) throw new Error(`${argv.join(' ')} failed:\n${stderr}`);
+  const [wall = NaN, user = NaN, system = NaN] = stderr.trim().split(/\s+/).slice(-3).map(Number);
+  return { wallMs: wall * 1000, cpuMs: (user + system) * 1000 };
+}
