@@ -1,0 +1,66 @@
+// The step that action.yml runs. Its inputs arrive in the environment, so no text is ever spliced into a script.
+import { appendFileSync } from 'node:fs';
+import { readPlanInput } from '../../clients/plan-input.js';
+import { EXPECTATIONS, inspectPlan, type Verdict } from '../../inspector/index.js';
+import { Failure, messageOf, UsageError } from '../../model/errors.js';
+import { printable } from '../../model/text.js';
+import { printResult } from '../cli/output/print.js';
+import { annotation, verdictAsAnnotations } from '../cli/output/verdict/github.js';
+import { problemAsMarkdown, verdictAsMarkdown } from '../cli/output/verdict/markdown.js';
+import { keepOneComment } from './comment.js';
+
+const { env } = process;
+
+try {
+  const verdict = await judge();
+  printResult(verdictAsAnnotations(verdict));
+  const node = verdict.passed ? printable(verdict.resizes[0]?.node ?? '') : '';
+  append(env.GITHUB_OUTPUT, `passed=${String(verdict.passed)}\nmode=${verdict.mode}\nnode=${node}`);
+  process.exitCode = verdict.passed ? 0 : 1;
+  await publish(verdictAsMarkdown(verdict));
+} catch (error) {
+  printResult(annotation('error', 'Plan gate', [messageOf(error)]));
+  append(env.GITHUB_OUTPUT, 'passed=false');
+  process.exitCode = error instanceof Failure ? error.exitCode : 1;
+  await publish(problemAsMarkdown(messageOf(error)));
+}
+
+async function judge(): Promise<Verdict> {
+  const expect = EXPECTATIONS.find((known) => known === input('EXPECT'));
+  if (!expect) throw new UsageError(`The input "expect" must be one of ${EXPECTATIONS.join(', ')}.`);
+  const file = input('PLAN');
+  if (!file) throw new UsageError('The input "plan" must name a plan file.');
+  return inspectPlan(await readPlanInput(file, { directory: input('DIRECTORY') }), {
+    expect,
+    node: input('NODE'),
+    to: input('TO'),
+    allow: lines('ALLOW'),
+    allowAttributes: lines('ALLOW_ATTRIBUTES'),
+  });
+}
+
+/** The verdict stands even where the token cannot write, as on a pull request from a fork. */
+async function publish(markdown: string): Promise<void> {
+  append(env.GITHUB_STEP_SUMMARY, markdown);
+  const pullRequest = input('PULL_REQUEST');
+  if (input('COMMENT') !== 'true' || !pullRequest || !env.GITHUB_REPOSITORY) return;
+  try {
+    await keepOneComment({ repository: env.GITHUB_REPOSITORY, pullRequest, key: input('COMMENT_KEY') ?? '' }, markdown);
+  } catch (error) {
+    const remedy = 'An earlier comment may be out of date. The job needs the permission "pull-requests: write".';
+    printResult(annotation('warning', 'Plan gate', [`The comment was not written: ${messageOf(error)}`, remedy]));
+  }
+}
+
+function input(name: string): string | undefined {
+  const value = env[`GATE_${name}`]?.trim();
+  return value === '' ? undefined : value;
+}
+
+function lines(name: string): string[] {
+  return input(name)?.split(/\s*\n\s*/) ?? [];
+}
+
+function append(file: string | undefined, text: string): void {
+  if (file) appendFileSync(file, `${text}\n`);
+}
