@@ -40,9 +40,15 @@ export function execute(connection: Connection, execution: Execution): Promise<C
 
     const onOpen = (error: Error | undefined, opened: ClientChannel): void => {
       // Any other error comes from opening the channel, before the command is sent.
-      if (error) return lose(error.message === 'Unable to exec');
+      if (error) {
+        lose(error.message === 'Unable to exec');
+        return;
+      }
       channel = opened;
-      if (ended) return opened.close();
+      if (ended) {
+        opened.close();
+        return;
+      }
       const stdout: Buffer[] = [];
       const stderr: Buffer[] = [];
       if (sink) opened.on('data', () => timer.refresh()).pipe(sink.on('error', end), { end: false });
@@ -57,7 +63,10 @@ export function execute(connection: Connection, execution: Execution): Promise<C
       opened.end(input);
     };
 
-    if (connection.lost.aborted) return lose(false);
+    if (connection.lost.aborted) {
+      lose(false);
+      return;
+    }
     connection.lost.addEventListener('abort', onLost);
     try {
       connection.client.exec(line, onOpen);

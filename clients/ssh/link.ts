@@ -67,7 +67,10 @@ export class Link {
       };
       try {
         client.forwardOut('127.0.0.1', 0, host, port, (error, channel) => {
-          if (error) return refuse(error);
+          if (error) {
+            refuse(error);
+            return;
+          }
           clearTimeout(timer);
           if (late) channel.destroy();
           else resolve(channel);
