@@ -30,6 +30,7 @@ const CONNECTION_TROUBLE = new RegExp(
     'unable to handle the request',
     'an error on the server',
     'too many requests',
+    'etcdserver: ',
     // What kubectl concludes when the discovery of resource types got no answer.
     "doesn't have a resource type",
     // Errors from etcd or from the tunnel to a kubelet are a 500 with no reason in brackets.

@@ -12,7 +12,7 @@ import {
   type Pod,
 } from './objects.js';
 import { selects } from './selector.js';
-import { type ClusterView, groupBy, listed } from './view.js';
+import { type ClusterView, groupBy, listed, perView } from './view.js';
 import { isCrashLooping, isUnschedulable, withCause } from './workloads.js';
 
 /** A budget, as it stands towards the pods that a drain wants to evict. */
@@ -25,15 +25,18 @@ export interface Standing {
   readonly required: number;
 }
 
+const namespaceOf = (pod: Pod): string => pod.metadata.namespace;
+const livingPods = perView((view) =>
+  groupBy(
+    view.pods.filter((pod) => !isFinished(pod)),
+    namespaceOf,
+  ),
+);
+
 /** The budgets that guard any of these pods. The API server asks no budget about a pending or terminating pod. */
 export function standingsOf(view: ClusterView, evicted: readonly Pod[]): Standing[] {
-  const namespaceOf = (pod: Pod): string => pod.metadata.namespace;
   const guarded = groupBy(
     evicted.filter((pod) => pod.status.phase !== 'Pending' && !isTerminating(pod)),
-    namespaceOf,
-  );
-  const living = groupBy(
-    view.pods.filter((pod) => !isFinished(pod)),
     namespaceOf,
   );
   return view.budgets.flatMap((budget) => {
@@ -41,7 +44,7 @@ export function standingsOf(view: ClusterView, evicted: readonly Pod[]): Standin
       pods.get(budget.metadata.namespace)?.filter((pod) => selects(budget.spec.selector, pod.metadata.labels)) ?? [];
     const evicted = under(guarded);
     if (evicted.length === 0) return [];
-    const covered = under(living);
+    const covered = under(livingPods(view));
     const expected = budget.status.expectedPods || covered.length;
     const ready = covered.filter(isServing).length;
     return [{ budget, evicted, covered, expected, ready, required: requiredOf(budget, expected) }];

@@ -2,7 +2,7 @@
 import type { Concern } from '../concern.js';
 import type { Database } from './addons.js';
 import { type Budget, controllerOf, isFinished, nameOf, type Pod } from './objects.js';
-import { type ClusterView, groupBy, listed } from './view.js';
+import { type ClusterView, groupBy, listed, perView } from './view.js';
 import { servingIn } from './workloads.js';
 
 export interface DatabaseState {
@@ -15,7 +15,7 @@ export interface DatabaseState {
 
 export const HEALTHY_PHASE = 'Cluster in healthy state';
 
-export function databaseStates(view: ClusterView): DatabaseState[] {
+export const databaseStates = perView((view): readonly DatabaseState[] => {
   const serves = servingIn(view);
   const instancesOf = groupBy(
     view.pods.filter((pod) => !isFinished(pod)),
@@ -27,7 +27,7 @@ export function databaseStates(view: ClusterView): DatabaseState[] {
     const primary = instances.find((pod) => pod.metadata.name === database.status.currentPrimary);
     return { database, name, instances, ready: instances.filter(serves), primary };
   });
-}
+});
 
 /** `namespace/name` of the database that the pod is an instance of. Its poolers and Jobs carry the label too. */
 export function databaseOf(pod: Pod): string | undefined {

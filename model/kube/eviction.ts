@@ -1,7 +1,7 @@
 import { type Baseline, isNewerThan } from './baseline.js';
 import { controllerOf, CORDON_TAINT, isFinished, isTerminating, type Pod, tolerates } from './objects.js';
 import { parseSelector, selects } from './selector.js';
-import type { ClusterView } from './view.js';
+import { type ClusterView, perView } from './view.js';
 import { workloadsWithPods } from './workloads.js';
 
 export interface DrainScope {
@@ -34,7 +34,13 @@ export function belongsToNode(pod: Pod): boolean {
 
 /** Tells whether a pod's replacement can land on a cordoned node: it tolerates the cordon, or names its node. */
 export function ignoresCordon(from: ClusterView | readonly Pod[]): (pod: Pod) => boolean {
-  const workloads = 'pods' in from ? workloadsWithPods(from) : [];
-  const pinned = new Set(workloads.flatMap(({ workload, pods }) => (workload.spec.template.spec.nodeName ? pods : [])));
+  const pinned = 'pods' in from ? pinnedPods(from) : new Set();
   return (pod) => controllerOf(pod) !== undefined && (pinned.has(pod) || tolerates(pod, CORDON_TAINT));
 }
+
+const pinnedPods = perView(
+  (view) =>
+    new Set(
+      workloadsWithPods(view).flatMap(({ workload, pods }) => (workload.spec.template.spec.nodeName ? pods : [])),
+    ),
+);

@@ -1,18 +1,14 @@
 // The scheduler's hard rules about which pods may run near which.
 import { type AffinityTerm, type KubeNode, type Pod, type Spread } from './objects.js';
+import { antiTermsOf, type Neighbours } from './pod-index.js';
 import { hasLabels, selects } from './selector.js';
-
-export interface Placed {
-  readonly pod: Pod;
-  readonly node: KubeNode;
-}
 
 /** Why a node will not take the pod, or undefined if it will. */
 export type Objection = (node: KubeNode) => string | undefined;
 
-export function affinityObjections(pod: Pod, placed: readonly Placed[]): Objection[] {
+export function affinityObjections(pod: Pod, neighbours: Neighbours): Objection[] {
   return (pod.spec.affinity?.podAffinity?.requiredDuringSchedulingIgnoredDuringExecution ?? []).map((term) => {
-    const domains = domainsOf(term, pod, placed);
+    const domains = domainsOf(term, pod, neighbours);
     // The first of a group that wants to be together may go anywhere.
     const first = domains.size === 0 && covers(term, pod, pod);
     return (node) => (first || domains.has(domainOf(node, term)) ? undefined : 'pod affinity');
@@ -20,12 +16,10 @@ export function affinityObjections(pod: Pod, placed: readonly Placed[]): Objecti
 }
 
 /** Anti-affinity binds both ways: the pod's own terms, and those of the pods already there. */
-export function antiAffinityObjection(pod: Pod, placed: readonly Placed[]): Objection {
-  const shunned = new Set(antiTermsOf(pod).flatMap((term) => [...domainsOf(term, pod, placed)]));
-  for (const other of placed) {
-    for (const term of antiTermsOf(other.pod)) {
-      if (covers(term, other.pod, pod)) shunned.add(domainOf(other.node, term));
-    }
+export function antiAffinityObjection(pod: Pod, neighbours: Neighbours): Objection {
+  const shunned = new Set(antiTermsOf(pod).flatMap((term) => [...domainsOf(term, pod, neighbours)]));
+  for (const { term, node, pod: owner } of neighbours.mayShun(pod)) {
+    if (covers(term, owner, pod)) shunned.add(domainOf(node, term));
   }
   return (node) =>
     shunned.size > 0 && Object.entries(node.metadata.labels).some(([key, value]) => shunned.has(`${key}=${value}`))
@@ -38,13 +32,13 @@ export function spreadObjection(
   pod: Pod,
   spread: Spread,
   nodes: readonly KubeNode[],
-  placed: readonly Placed[],
+  neighbours: Neighbours,
 ): Objection {
   const { labels, namespace } = pod.metadata;
   const alike = Object.fromEntries(Object.entries(labels).filter(([key]) => spread.matchLabelKeys.includes(key)));
   const domains = nodes.map((node) => domainOf(node, spread)).filter((domain) => domain !== undefined);
   const counts = new Map<string | undefined, number>(domains.map((domain) => [domain, 0]));
-  for (const other of placed) {
+  for (const other of neighbours.mayMatch(spread.labelSelector)) {
     const { metadata } = other.pod;
     if (metadata.namespace !== namespace || !selects(spread.labelSelector, metadata.labels)) continue;
     const domain = domainOf(other.node, spread);
@@ -55,17 +49,16 @@ export function spreadObjection(
   return (node) => ((counts.get(domainOf(node, spread)) ?? Infinity) <= limit ? undefined : 'topology spread');
 }
 
-function antiTermsOf(pod: Pod): readonly AffinityTerm[] {
-  return pod.spec.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution ?? [];
-}
-
 function domainOf(node: KubeNode, { topologyKey }: { topologyKey: string }): string | undefined {
   const value = node.metadata.labels[topologyKey];
   return value === undefined ? undefined : `${topologyKey}=${value}`;
 }
 
-function domainsOf(term: AffinityTerm, owner: Pod, placed: readonly Placed[]): Set<string | undefined> {
-  const domains = placed.filter(({ pod }) => covers(term, owner, pod)).map(({ node }) => domainOf(node, term));
+function domainsOf(term: AffinityTerm, owner: Pod, neighbours: Neighbours): Set<string | undefined> {
+  const domains = neighbours
+    .mayMatch(term.labelSelector)
+    .filter(({ pod }) => covers(term, owner, pod))
+    .map(({ node }) => domainOf(node, term));
   return new Set(domains.filter((domain) => domain !== undefined));
 }
 

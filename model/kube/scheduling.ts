@@ -1,10 +1,4 @@
-import {
-  affinityObjections,
-  antiAffinityObjection,
-  type Objection,
-  type Placed,
-  spreadObjection,
-} from './neighbours.js';
+import { affinityObjections, antiAffinityObjection, type Objection, spreadObjection } from './neighbours.js';
 import {
   claimsOf,
   CORDON_TAINT,
@@ -15,9 +9,10 @@ import {
   tolerates,
   type Volume,
 } from './objects.js';
+import { type Neighbours, PodIndex } from './pod-index.js';
 import { addTo, type Amounts, amountsOf, requestsOf } from './requests.js';
 import { hasLabels, type NodeSelector, selectsNode } from './selector.js';
-import { type ClusterView, groupBy } from './view.js';
+import { type ClusterView, groupBy, perView } from './view.js';
 
 interface Room {
   readonly node: KubeNode;
@@ -25,23 +20,39 @@ interface Room {
   readonly hostPorts: Set<string>;
 }
 
+const occupancyOf = perView((view) => {
+  const rooms = new Map<string | undefined, Room>();
+  for (const node of view.nodes) {
+    rooms.set(node.metadata.name, { node, free: amountsOf(node.status.allocatable), hostPorts: new Set() });
+  }
+  const index = new PodIndex();
+  for (const pod of view.pods) {
+    const room = rooms.get(pod.spec.nodeName);
+    if (room && !isFinished(pod)) occupy(room, index, pod);
+  }
+  return { rooms: [...rooms.values()], index, volumesByClaim: groupBy(view.volumes, claimOf) };
+});
+
 /** The cluster without one node, in which to try out where that node's pods would go. It knows nothing of preemption. */
 export class Elsewhere {
   readonly #view: ClusterView;
-  readonly #rooms = new Map<string, Room>();
-  readonly #placed: Placed[] = [];
-  readonly #volumesByClaim: Map<string, Volume[]>;
+  readonly #nodeName: string;
+  readonly #rooms: Room[];
+  readonly #moved = new PodIndex();
+  readonly #neighbours: Neighbours;
 
   constructor(view: ClusterView, nodeName: string) {
+    const { rooms, index } = occupancyOf(view);
+    const stays = ({ node }: { node: KubeNode }): boolean => node.metadata.name !== nodeName;
     this.#view = view;
-    this.#volumesByClaim = groupBy(view.volumes, claimOf);
-    for (const node of view.nodes.filter(({ metadata }) => metadata.name !== nodeName)) {
-      this.#rooms.set(node.metadata.name, { node, free: amountsOf(node.status.allocatable), hostPorts: new Set() });
-    }
-    for (const pod of view.pods) {
-      const room = this.#rooms.get(pod.spec.nodeName ?? '');
-      if (room && !isFinished(pod)) this.#occupy(room, pod);
-    }
+    this.#nodeName = nodeName;
+    this.#rooms = rooms
+      .filter(stays)
+      .map(({ node, free, hostPorts }) => ({ node, free: new Map(free), hostPorts: new Set(hostPorts) }));
+    this.#neighbours = {
+      mayMatch: (selector) => [...index.mayMatch(selector).filter(stays), ...this.#moved.mayMatch(selector)],
+      mayShun: (pod) => [...index.mayShun(pod).filter(stays), ...this.#moved.mayShun(pod)],
+    };
   }
 
   /** Why no other node takes this pod, or undefined if one does. */
@@ -54,59 +65,58 @@ export class Elsewhere {
   place(pod: Pod): string | undefined {
     const found = this.#search(pod);
     if (typeof found === 'string') return found;
-    this.#occupy(found, pod);
+    occupy(found, this.#moved, pod);
     return undefined;
   }
 
   #search(pod: Pod): Room | string {
-    const rooms = [...this.#rooms.values()];
-    if (rooms.length === 0) return 'there is no other node';
-    const volumes = claimsOf(pod).flatMap((claim) => this.#volumesByClaim.get(claim) ?? []);
-    const local = volumes.find((volume) => !rooms.some(({ node }) => reaches(node, volume)));
+    if (this.#rooms.length === 0) return 'there is no other node';
+    const volumes = claimsOf(pod).flatMap((claim) => occupancyOf(this.#view).volumesByClaim.get(claim) ?? []);
+    const local = volumes.find((volume) => !this.#rooms.some(({ node }) => reaches(node, volume)));
     if (local) return `volume ${claimOf(local) ?? local.metadata.name} is tied to this node`;
 
     const requests = [...requestsOf(pod)];
     const objections = this.#objections(pod, volumes);
-    const verdicts = rooms.map((room) => ({
-      room,
-      reason: objections.map((object) => object(room.node)).find(Boolean) ?? shortage(room, pod, requests),
-    }));
-    const fitting = verdicts.filter(({ reason }) => reason === undefined).map(({ room }) => room);
+    const reasons: string[] = [];
     // Like the scheduler, prefer the emptiest node.
-    const [best] = fitting.sort((a, b) => (b.free.get('memory') ?? 0) - (a.free.get('memory') ?? 0));
-    const reasons = [...groupBy(verdicts, ({ reason }) => reason)];
-    return (
-      best ?? reasons.map(([reason, { length }]) => `${reason} on ${length} of ${rooms.length} other nodes`).join(', ')
-    );
+    for (const room of this.#rooms.sort((a, b) => (b.free.get('memory') ?? 0) - (a.free.get('memory') ?? 0))) {
+      const reason = objections.map((object) => object(room.node)).find(Boolean) ?? shortage(room, pod, requests);
+      if (reason === undefined) return room;
+      reasons.push(reason);
+    }
+    const tally = [...groupBy(reasons.sort(), (reason) => reason)];
+    return tally.map(([reason, { length }]) => `${reason} on ${length} of ${reasons.length} other nodes`).join(', ');
   }
 
   #objections(pod: Pod, volumes: readonly Volume[]): Objection[] {
     const domainNodes = (honoursTaints: boolean): KubeNode[] =>
       this.#view.nodes.filter(
-        (node) => suits(node, pod) && (!honoursTaints || (this.#rooms.has(node.metadata.name) && !repels(node, pod))),
+        (node) => suits(node, pod) && (!honoursTaints || (node.metadata.name !== this.#nodeName && !repels(node, pod))),
       );
     return [
       (node) => (isReady(node) ? repels(node, pod) : 'not Ready'),
       (node) => (suits(node, pod) ? undefined : 'node selector or affinity'),
       (node) => (volumes.every((volume) => reaches(node, volume)) ? undefined : 'volume out of reach'),
-      ...affinityObjections(pod, this.#placed),
-      antiAffinityObjection(pod, this.#placed),
+      ...affinityObjections(pod, this.#neighbours),
+      antiAffinityObjection(pod, this.#neighbours),
       ...pod.spec.topologySpreadConstraints
         .filter((spread) => spread.whenUnsatisfiable === 'DoNotSchedule')
-        .map((spread) => spreadObjection(pod, spread, domainNodes(spread.nodeTaintsPolicy === 'Honor'), this.#placed)),
+        .map((spread) =>
+          spreadObjection(pod, spread, domainNodes(spread.nodeTaintsPolicy === 'Honor'), this.#neighbours),
+        ),
     ];
-  }
-
-  #occupy(room: Room, pod: Pod): void {
-    addTo(room.free, requestsOf(pod), -1);
-    for (const port of hostPortsOf(pod)) room.hostPorts.add(port);
-    this.#placed.push({ pod, node: room.node });
   }
 }
 
 /** `namespace/name` of the claim that a PersistentVolume is bound to. */
 export function claimOf({ spec: { claimRef } }: Volume): string | undefined {
   return claimRef && `${claimRef.namespace}/${claimRef.name}`;
+}
+
+function occupy(room: Room, index: PodIndex, pod: Pod): void {
+  addTo(room.free, requestsOf(pod), -1);
+  for (const port of hostPortsOf(pod)) room.hostPorts.add(port);
+  index.add({ pod, node: room.node });
 }
 
 function repels(node: KubeNode, pod: Pod): string | undefined {

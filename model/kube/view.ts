@@ -41,3 +41,13 @@ export function listed(names: readonly string[], limit = 5): string {
   const rest = names.length - limit;
   return names.slice(0, limit).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
 }
+
+/** Works something out once for each view. A preflight asks about every node, and must not index the cluster for each. */
+export function perView<Value>(derive: (view: ClusterView) => Value): (view: ClusterView) => Value {
+  const known = new WeakMap<ClusterView, Value>();
+  return (view) => {
+    const value = known.get(view) ?? derive(view);
+    known.set(view, value);
+    return value;
+  };
+}

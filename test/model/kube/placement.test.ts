@@ -98,6 +98,23 @@ describe('an evicted pod', () => {
     expect(obstacle(apart, { pods: [pod('web-2', 'b', { metadata: { namespace: 'other' } })] })).toBeUndefined();
   });
 
+  test('is kept from one that moved just before it, however the selector is written', () => {
+    for (const rule of [{ operator: 'In', values: ['db', 'web'] }, { operator: 'Exists' }]) {
+      const term = { labelSelector: { matchExpressions: [{ key: 'app', ...rule }] }, topologyKey: HOSTNAME };
+      const shy = { affinity: { podAntiAffinity: { [REQUIRED]: [term] } } };
+      const first = (spec: object) => ({
+        pods: [pod('web-0', 'a', { spec: { ...requesting({ memory: '1Gi' }), ...spec } })],
+      });
+      expect([obstacle(shy, first({})), obstacle({}, first(shy))]).toEqual(['pod anti-affinity', 'pod anti-affinity']);
+    }
+  });
+
+  test("takes up no room in the next node's trial", () => {
+    const spec = requesting({ memory: '3Gi' });
+    const cluster = view({ pods: [pod('web-1', 'a', { spec }), pod('web-2', 'b', { spec })] });
+    expect(['a', 'b'].flatMap((name) => placementConcerns(cluster, name))).toEqual([]);
+  });
+
   test('is held by a spread constraint that still counts the cordoned node', () => {
     const constraint = {
       topologyKey: HOSTNAME,
