@@ -5,6 +5,8 @@ export const RISKS = {
   'hard-poweroff': 'the power is cut if a guest ignores the shutdown',
   'delete-bare-pods': 'pods that no controller will recreate are deleted',
   'undo-resize': 'a node goes back to a type that it was resized from',
+  'low-disk': 'pods are moved to nodes that have little free disk',
+  'no-snapshot': 'nodes are resized without a snapshot of the datastore',
   rewind: 'every Kubernetes object goes back to the time of a snapshot',
 } as const;
 
@@ -18,4 +20,28 @@ export interface Concern {
   readonly remedy?: string;
   /** The consent that turns this refusal into a warning. Without it, the refusal cannot be consented to. */
   readonly risk?: Risk;
+}
+
+/** The concerns, each once, with the refusals that were consented to turned into warnings. */
+export function withConsent(concerns: readonly Concern[], accepted: readonly Risk[]): Concern[] {
+  const distinct = new Map(concerns.map((concern) => [`${concern.rule} ${concern.message}`, concern]));
+  return [...distinct.values()].map((concern) =>
+    concern.risk && accepted.includes(concern.risk) ? { ...concern, severity: 'warning', remedy: undefined } : concern,
+  );
+}
+
+export function isRefusal({ severity }: Concern): boolean {
+  return severity === 'refusal';
+}
+
+export function refusal(rule: string, message: string, remedy: string, risk?: Risk): Concern {
+  return { rule, severity: 'refusal', message, remedy, risk };
+}
+
+/** The cause, the remedy and the consent that would do instead, as one paragraph. */
+export function describeConcern(concern: Concern): string {
+  const { message, remedy, risk } = concern;
+  const consent =
+    risk && isRefusal(concern) && !remedy?.includes('--accept') ? `To go ahead, add --accept ${risk}.` : '';
+  return [message.replace(/(?<![.?])$/, '.'), remedy, consent].filter(Boolean).join(' ');
 }

@@ -75,6 +75,21 @@ export function checkCapacity(
   ];
 }
 
+/** Without SSH: whether the Node has the type's cores and memory, and has gained what the disk has. */
+export function checkNodeAlone(
+  capacity: { cores: number; memoryBytes: number; storageBytes: number },
+  type: { cores: number; memoryGb: number },
+  before: { diskGb: number; capacity: { storageBytes: number } },
+  diskGb: number,
+): Measurement[] {
+  const storageBytes = before.capacity.storageBytes + (diskGb - before.diskGb) * DISK_GB;
+  return [
+    measure('Node cores', capacity.cores, type.cores, EXACT),
+    measure('Node memory', capacity.memoryBytes, type.memoryGb * GIB, MEMORY),
+    measure('Node storage', capacity.storageBytes, storageBytes, FILESYSTEM),
+  ];
+}
+
 /** Whether the disk has room that the kubelet's partition does not use. */
 export function partitionLags(guest: GuestFacts): boolean {
   return (

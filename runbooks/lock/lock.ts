@@ -31,6 +31,11 @@ export class Lock {
     this.#renewIn(timing.renewMs);
   }
 
+  /** False once it is released, or known to be lost. */
+  get isHeld(): boolean {
+    return this.#ended === undefined;
+  }
+
   /** Proves that the lock is ours by renewing it. Throws `LockLost`, or `Unreachable` if there is no telling. */
   async assertHeld(): Promise<void> {
     if (this.#ended) throw this.#ended;

@@ -19,6 +19,36 @@ export const COMMANDS: readonly CommandEntry[] = [
     load: () => import('./commands/assert-plan.js'),
   },
   {
+    name: 'plan',
+    summary: 'Show what apply would do, cost and refuse; changes nothing',
+    load: () => import('./commands/plan.js'),
+  },
+  {
+    name: 'apply',
+    summary: 'Carry out the pending resizes, one node at a time',
+    load: () => import('./commands/apply.js'),
+  },
+  {
+    name: 'prepare',
+    summary: 'Drain a node and shut it down, for a pipeline that runs the deploy itself',
+    load: () => import('./commands/prepare.js'),
+  },
+  {
+    name: 'finish',
+    summary: 'After that deploy: verify the node and put it back in service',
+    load: () => import('./commands/finish.js'),
+  },
+  {
+    name: 'abort',
+    summary: 'Put a node back in service at whatever type it has',
+    load: () => import('./commands/abort.js'),
+  },
+  {
+    name: 'snapshot',
+    summary: 'Take an etcd snapshot, and keep a verified copy here',
+    load: () => import('./commands/snapshot.js'),
+  },
+  {
     name: 'lab',
     summary: 'Run a local cluster to rehearse on, with faults and a ledger',
     load: () => import('./commands/lab.js'),

@@ -1,8 +1,13 @@
 import { createInterface } from 'node:readline/promises';
+import { Writable } from 'node:stream';
 import { Failure, UsageError } from '../../model/errors.js';
+import { printable } from '../../model/text.js';
 
 /** Returns only if the operator agrees, by `--yes` or at the terminal. */
-export async function confirm(question: string, { yes }: { readonly yes?: boolean }): Promise<void> {
+export async function confirm(
+  question: string,
+  { yes, signal }: { readonly yes?: boolean; readonly signal?: AbortSignal },
+): Promise<void> {
   if (yes) return;
   if (!process.stdin.isTTY) {
     throw new UsageError('There is no terminal to ask on, so nothing was changed. Add --yes to go ahead.');
@@ -11,9 +16,26 @@ export async function confirm(question: string, { yes }: { readonly yes?: boolea
   try {
     // Ctrl-C and Ctrl-D close the prompt without an answer.
     const closed = new Promise<string>((resolve) => terminal.once('close', () => resolve('')));
-    const answer = await Promise.race([terminal.question(`${question} [y/N] `).catch(() => ''), closed]);
+    const answer = await Promise.race([
+      terminal.question(`${printable(question)} [y/N] `, { signal }).catch(() => ''),
+      closed,
+    ]);
     if (!/^y(es)?$/i.test(answer.trim())) throw new Failure('Not confirmed, so nothing was changed.');
   } finally {
     terminal.close();
+  }
+}
+
+/** Reads a line from the terminal without showing it. */
+export async function askSecret(prompt: string): Promise<string> {
+  process.stderr.write(`${printable(prompt)} `);
+  const nowhere = new Writable({ write: (_chunk, _encoding, next) => next() });
+  const terminal = createInterface({ input: process.stdin, output: nowhere, terminal: true });
+  try {
+    const closed = new Promise<string>((resolve) => terminal.once('close', () => resolve('')));
+    return await Promise.race([terminal.question('').catch(() => ''), closed]);
+  } finally {
+    terminal.close();
+    process.stderr.write('\n');
   }
 }

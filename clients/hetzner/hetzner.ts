@@ -1,0 +1,52 @@
+import { z } from 'zod';
+import { actionSchema, serverSchema, serverTypeSchema } from '../../model/hetzner.js';
+import type { HetznerAction, HetznerServer, HetznerType } from '../../model/hetzner.js';
+import { HetznerRefusal, Transport, type TransportOptions } from './transport.js';
+
+/** The Hetzner Cloud API. It has no call that changes a type: only Terraform does that. */
+export class Hetzner {
+  private readonly transport: Transport;
+
+  constructor(options: TransportOptions = {}) {
+    this.transport = new Transport(options);
+  }
+
+  async server(id: number): Promise<HetznerServer> {
+    return (await this.transport.read(`/servers/${id}`, z.object({ server: serverSchema }))).server;
+  }
+
+  servers(): Promise<HetznerServer[]> {
+    return this.transport.readAll('servers', serverSchema);
+  }
+
+  serverTypes(): Promise<HetznerType[]> {
+    return this.transport.readAll('server_types', serverTypeSchema);
+  }
+
+  async currency(): Promise<string> {
+    const schema = z.object({ pricing: z.object({ currency: z.string() }) });
+    return (await this.transport.read('/pricing', schema)).pricing.currency;
+  }
+
+  /** Newest first. */
+  async recentActions(serverId: number): Promise<HetznerAction[]> {
+    const path = `/servers/${serverId}/actions?sort=id:desc&per_page=5`;
+    return (await this.transport.read(path, z.object({ actions: z.array(actionSchema) }))).actions;
+  }
+
+  /** `shutdown` presses the power button, `poweroff` cuts the power. Sent once: the server's status tells the outcome. */
+  async power(serverId: number, action: 'shutdown' | 'poweroff' | 'poweron'): Promise<void> {
+    await this.transport.send('POST', `/servers/${serverId}/actions/${action}`);
+  }
+
+  /** No endpoint reports a token's rights, so this tries an empty update of a server that cannot exist. */
+  async tokenIsReadOnly(): Promise<boolean> {
+    try {
+      await this.transport.sendUntilAnswered('PUT', '/servers/0');
+      return false;
+    } catch (error) {
+      if (error instanceof HetznerRefusal) return ['token_readonly', 'forbidden'].includes(error.code);
+      throw error;
+    }
+  }
+}

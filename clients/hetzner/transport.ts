@@ -1,0 +1,131 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { z } from 'zod';
+import { SECOND } from '../../model/duration.js';
+import { Failure, messageOf, Unreachable, UsageError } from '../../model/errors.js';
+
+/** Hetzner understood the request and said no, for a reason that asking again will not change. */
+export class HetznerRefusal extends Failure {
+  constructor(
+    readonly code: string,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export interface TransportOptions {
+  readonly env?: NodeJS.ProcessEnv;
+  /** The first pause before a read is tried again. It doubles each time. */
+  readonly retryMs?: number;
+  readonly onCommand?: (argv: readonly string[]) => void;
+}
+
+const DEFAULT_ENDPOINT = 'https://api.hetzner.cloud/v1';
+const REQUEST_LIMIT_MS = 30 * SECOND;
+const READ_ATTEMPTS = 6;
+const PASSING_CODES = ['locked', 'conflict', 'rate_limit_exceeded', 'maintenance'];
+
+const errorSchema = z.object({ error: z.object({ code: z.string(), message: z.string() }) });
+const pageSchema = z.object({
+  meta: z.object({ pagination: z.object({ next_page: z.number().nullable() }) }).optional(),
+});
+
+/** HTTP to the Hetzner Cloud API, found by the same variables as the Terraform provider uses. */
+export class Transport {
+  private readonly endpoint: string;
+  private readonly token: string;
+
+  constructor(private readonly options: TransportOptions) {
+    const { HCLOUD_ENDPOINT: endpoint = '', HCLOUD_TOKEN: token = '' } = options.env ?? process.env;
+    this.endpoint = (endpoint === '' ? DEFAULT_ENDPOINT : endpoint).replace(/\/+$/, '');
+    this.token = token;
+    if (token === '') {
+      throw new UsageError(
+        'HCLOUD_TOKEN is not set. Nothing was changed.\n' +
+          "Export an API token of the cluster's Hetzner project (Console > Security > API tokens).",
+      );
+    }
+    if (!/^[!-~]+$/.test(token)) {
+      throw new UsageError('HCLOUD_TOKEN holds a space, a line break or another stray character. Export it again.');
+    }
+    if (!/^https?:\/\//.test(this.endpoint) || !URL.canParse(this.endpoint)) {
+      throw new UsageError(`HCLOUD_ENDPOINT is not a URL. Unset it, or give one like ${DEFAULT_ENDPOINT}.`);
+    }
+  }
+
+  async read<T>(path: string, schema: z.ZodType<T>): Promise<T> {
+    return understood(await this.sendUntilAnswered('GET', path), schema, path);
+  }
+
+  /** Only for a request that changes nothing. */
+  async sendUntilAnswered(method: 'GET' | 'PUT', path: string): Promise<unknown> {
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await this.send(method, path);
+      } catch (error) {
+        if (!(error instanceof Unreachable) || attempt === READ_ATTEMPTS) throw error;
+        await sleep((this.options.retryMs ?? SECOND) * 2 ** (attempt - 1));
+      }
+    }
+  }
+
+  async readAll<T>(collection: string, item: z.ZodType<T>): Promise<T[]> {
+    const items: T[] = [];
+    for (let page: number | null | undefined = 1; page;) {
+      const path: string = `/${collection}?per_page=50&page=${page}`;
+      const body: Record<string, unknown> = await this.read(path, z.record(z.string(), z.unknown()));
+      items.push(...understood(body[collection], z.array(item), path));
+      page = understood(body, pageSchema, path).meta?.pagination.next_page;
+    }
+    return items;
+  }
+
+  /** Sends once. After `Unreachable` a write may still have been carried out: look before sending it again. */
+  async send(method: 'GET' | 'POST' | 'PUT', path: string): Promise<unknown> {
+    this.options.onCommand?.(['hetzner', method, path]);
+    let status: number;
+    let text: string;
+    try {
+      const response = await fetch(this.endpoint + path, {
+        method,
+        headers: { authorization: `Bearer ${this.token}`, 'content-type': 'application/json' },
+        body: method === 'GET' ? undefined : '{}',
+        redirect: 'error',
+        signal: AbortSignal.timeout(REQUEST_LIMIT_MS),
+      });
+      status = response.status;
+      text = await response.text();
+    } catch (error) {
+      const cause = error instanceof Error && error.cause instanceof Error ? error.cause : error;
+      throw new Unreachable(`Hetzner's API did not answer ${method} ${path}: ${messageOf(cause)}`);
+    }
+    const body = parseJson(text);
+    if (status < 300 && body !== undefined) return body;
+    throw errorFor(`${method} ${path}`, status, body);
+  }
+}
+
+function errorFor(request: string, status: number, body: unknown): Failure {
+  const error = errorSchema.safeParse(body).data?.error ?? { code: `HTTP ${status}`, message: 'no readable reply' };
+  const said = `Hetzner's API answered ${request} with: ${error.message} (${error.code})`;
+  if (status < 300 || status === 429 || status >= 500 || PASSING_CODES.includes(error.code)) {
+    return new Unreachable(said);
+  }
+  const remedy = error.code === 'unauthorized' ? ".\nSet HCLOUD_TOKEN to a valid token of the cluster's project." : '';
+  return new HetznerRefusal(error.code, said + remedy);
+}
+
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+function understood<T>(body: unknown, schema: z.ZodType<T>, path: string): T {
+  const parsed = schema.safeParse(body);
+  if (parsed.success) return parsed.data;
+  const field = parsed.error.issues[0]?.path.join('.') ?? '';
+  throw new Failure(`Hetzner's reply to GET ${path} has an unexpected "${field}". Look for a newer k3s-rescale.`);
+}

@@ -1,0 +1,56 @@
+import { z } from 'zod';
+import { Failure } from '../../model/errors.js';
+
+/** A server as the state remembers it, which may be out of date. */
+export interface StateServer {
+  readonly address: string;
+  readonly id: number;
+  readonly name: string;
+  readonly serverType: string;
+}
+
+const stateSchema = z.object({
+  resources: z
+    .array(
+      z.object({
+        module: z.string().optional(),
+        mode: z.string(),
+        type: z.string(),
+        name: z.string(),
+        instances: z.array(z.unknown()),
+      }),
+    )
+    .default([]),
+});
+
+const instanceSchema = z.object({
+  index_key: z.union([z.string(), z.number()]).optional(),
+  deposed: z.string().optional(),
+  attributes: z.object({ id: z.coerce.number(), name: z.string(), server_type: z.string() }),
+});
+
+/** The servers in the output of `state pull`, which is empty when there is no state yet. */
+export function serversInState(text: string): StateServer[] {
+  if (text.trim() === '') return [];
+  try {
+    return stateSchema
+      .parse(JSON.parse(text))
+      .resources.filter(({ mode, type }) => mode === 'managed' && type === 'hcloud_server')
+      .flatMap(({ module, name, instances }) =>
+        instances
+          .map((instance) => instanceSchema.parse(instance))
+          .filter(({ deposed }) => deposed === undefined)
+          .map(({ index_key: key, attributes }) => ({
+            address: `${module ? `${module}.` : ''}hcloud_server.${name}${key === undefined ? '' : `[${JSON.stringify(key)}]`}`,
+            id: attributes.id,
+            name: attributes.name,
+            serverType: attributes.server_type,
+          })),
+      );
+  } catch {
+    // The parser's own message would quote the state, which holds secrets.
+    throw new Failure(
+      'The output of "state pull" is not a Terraform state. If a wrapper adds to it, name the real program with --terraform.',
+    );
+  }
+}

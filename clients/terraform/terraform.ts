@@ -1,0 +1,75 @@
+import { rmSync } from 'node:fs';
+import { basename } from 'node:path';
+import { readPlan, type Plan } from '../../inspector/index.js';
+import { runProgram, shellQuote } from '../program.js';
+import { terraformFailure } from './failures.js';
+import { PlanFiles } from './plan-files.js';
+import { serversInState, type StateServer } from './state.js';
+
+export interface TerraformOptions {
+  readonly program: string;
+  readonly directory: string;
+  readonly workspace?: string;
+  readonly varFiles?: readonly string[];
+  readonly vars?: Readonly<Record<string, string>>;
+  readonly onCommand?: (argv: readonly string[]) => void;
+}
+
+export interface SavedPlan {
+  readonly file: string;
+  readonly plan: Plan;
+}
+
+/** Terraform or OpenTofu in one directory. It never waits for input, and is never ended halfway by us. */
+export class Terraform {
+  private readonly files = new PlanFiles();
+
+  constructor(readonly options: TerraformOptions) {}
+
+  /** Never with `-upgrade`: the lock file is the operator's. */
+  async init(): Promise<void> {
+    await this.run(['init', '-input=false', '-no-color']);
+  }
+
+  async plan({ target, refreshOnly }: { target?: string; refreshOnly?: boolean } = {}): Promise<SavedPlan> {
+    const file = this.files.next('tfplan');
+    const scope = [...(target ? [`-target=${target}`] : []), ...(refreshOnly ? ['-refresh-only'] : [])];
+    await this.run(['plan', '-input=false', '-no-color', '-refresh=true', `-out=${file}`, ...scope]);
+    return { file, plan: readPlan(Buffer.from(await this.run(['show', '-json', file]))) };
+  }
+
+  async apply({ file }: SavedPlan): Promise<void> {
+    try {
+      await this.run(['apply', '-input=false', '-no-color', file]);
+    } finally {
+      rmSync(file, { force: true });
+    }
+  }
+
+  async stateServers(): Promise<StateServer[]> {
+    return serversInState(await this.run(['state', 'pull']));
+  }
+
+  removePlanFiles(): void {
+    this.files.remove();
+  }
+
+  private async run(args: readonly [string, ...string[]]): Promise<string> {
+    const { program, directory, workspace, varFiles = [], vars = {}, onCommand } = this.options;
+    // Variables may be secrets, so they travel in the environment, where Terraform reads them as arguments.
+    const variables = [
+      ...varFiles.map((file) => `-var-file=${file}`),
+      ...Object.entries(vars).map(([name, value]) => `-var=${name}=${value}`),
+    ];
+    const env = {
+      TF_IN_AUTOMATION: '1',
+      TF_INPUT: '0',
+      TF_CLI_ARGS_plan: [process.env.TF_CLI_ARGS_plan ?? '', ...variables.map(shellQuote)].join(' ').trim(),
+      ...(workspace === undefined ? {} : { TF_WORKSPACE: workspace }),
+    };
+    const outputFiles = this.files.next(args[0]);
+    const { code, stdout, stderr } = await runProgram(program, args, { cwd: directory, env, outputFiles, onCommand });
+    if (code !== 0) throw terraformFailure(basename(program), args[0], directory, stderr);
+    return stdout;
+  }
+}

@@ -1,0 +1,17 @@
+const SECRET_NAME = /token|secret|passw|passphrase|private|credential|api_?key|access_?key/i;
+/** Hiding anything shorter would garble ordinary words. */
+const SHORTEST = 8;
+
+/** Hides the values of variables whose names say that they are secrets, wherever another program quotes them. */
+export function redactor(variables: Readonly<Record<string, string | undefined>>): (text: string) => string {
+  const secrets = Object.entries(variables)
+    .flatMap(([name, value = '']) => (SECRET_NAME.test(name) && !/_(file|path|dir)$/i.test(name) ? [value.trim()] : []))
+    .filter((value) => value.length >= SHORTEST)
+    .sort((a, b) => b.length - a.length);
+  return (text) => secrets.reduce((hidden, secret) => hidden.replaceAll(secret, '********'), text);
+}
+
+/** A copy of JSON-like data with every string redacted. */
+export function redactDeep<T>(value: T, redact: (text: string) => string): T {
+  return JSON.parse(JSON.stringify(value), (_, item: unknown) => (typeof item === 'string' ? redact(item) : item)) as T;
+}

@@ -1,0 +1,50 @@
+import { Failure, messageOf } from '../model/errors.js';
+import { isMarked } from '../model/marker.js';
+import { acquireLock } from './lock/acquire.js';
+import type { Lock } from './lock/lock.js';
+import { holdMaintenance, releaseMaintenance } from './lock/maintenance.js';
+import { askUntilAnswered, runSteps, waitingOn } from './runner.js';
+import { ask, operator, type Session, stoppable, unstoppable } from './session.js';
+
+/**
+ * Does the work as the cluster's only operator. kured and the upgrade controller are let go afterwards,
+ * unless a node is still marked: they would take a second node down, or lift our cordon.
+ */
+export async function exclusively<T>(session: Session, command: string, work: (lock: Lock) => Promise<T>): Promise<T> {
+  const { kubectl, emit, signal } = session;
+  const holder = `${operator()} (pid ${process.pid}, ${command})`;
+  const onWait = (message: string): void => emit({ type: 'notice', message });
+  const lock = await ask(session, 'lock', () => acquireLock(kubectl, { holder, onWait, signal }));
+  let result: T;
+  try {
+    result = await work(lock);
+  } catch (error) {
+    await letGo(session, lock).catch((cause: unknown) => onWait(messageOf(cause)));
+    throw error;
+  }
+  await letGo(session, lock);
+  return result;
+}
+
+export async function holdOffMaintenance(session: Session): Promise<void> {
+  const check = async (): Promise<ReturnType<typeof waitingOn>> => waitingOn(await holdMaintenance(session.kubectl));
+  await runSteps([{ name: 'hold off kured and upgrades', limit: 'maintenance', check }], undefined, stoppable(session));
+}
+
+async function letGo(session: Session, lock: Lock): Promise<void> {
+  const { kubectl } = session;
+  if (!lock.isHeld) return;
+  const release = async (): Promise<void> => {
+    await lock.assertHeld();
+    if (!(await kubectl.nodes()).some(isMarked)) await releaseMaintenance(kubectl);
+    await lock.release();
+  };
+  try {
+    await askUntilAnswered('unlock', 'answer', release, unstoppable(session));
+  } catch (error) {
+    await lock.release().catch(() => undefined);
+    throw new Failure(
+      `The lock, and any hold on kured and upgrades, may not have been released: ${messageOf(error)}\nThe next run takes both over and releases them.`,
+    );
+  }
+}

@@ -1,0 +1,40 @@
+import { HEALTH_GATE } from '../health-gate.js';
+import { uncordon, unmark } from '../marking.js';
+import { powerOn } from '../power.js';
+import type { Step } from '../runner.js';
+import { applySavedPlan, stateAgrees } from './steps/change-type.js';
+import { editConfiguration, planAndInspect, preflightAgain, snapshot } from './steps/get-ready.js';
+import { cordon, drain, lastLook, shutDown, switchover, useAnotherMember, volumesDetached } from './steps/take-out.js';
+import { controlPlaneBack, diskGrew, guestHardware, nodeBack, remember, typeLabel } from './steps/verify.js';
+import type { Turn } from './turn.js';
+
+type Steps = readonly Step<Turn>[];
+
+/** The server is untouched throughout, so the run can stop and go back at any of these. */
+export const EMPTY_THE_NODE: Steps = [
+  preflightAgain,
+  editConfiguration,
+  planAndInspect,
+  snapshot,
+  useAnotherMember,
+  cordon,
+  switchover,
+  drain,
+  volumesDetached,
+  { ...planAndInspect, name: 'plan and inspect again' },
+  lastLook,
+];
+
+export const SHUT_DOWN: Steps = [shutDown];
+
+export const CHANGE_TYPE: Steps = [applySavedPlan];
+
+/** Each layer is held to the server as Hetzner has it, so these serve after a refused change too. */
+export const BRING_BACK: Steps = [powerOn, guestHardware, diskGrew, controlPlaneBack, nodeBack, uncordon];
+
+export const SETTLE: Steps = [typeLabel, ...HEALTH_GATE, stateAgrees, remember, unmark];
+
+/** Mending may restart k3s, so it takes a cordon, but no drain: containers outlive a restart. */
+export const BEGIN_MENDING: Steps = [{ ...cordon, when: ({ job }) => job.work === 'mend' }, editConfiguration];
+
+export const MEND_QUIETLY: Steps = [editConfiguration, typeLabel, stateAgrees];

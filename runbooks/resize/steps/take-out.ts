@@ -1,0 +1,164 @@
+import { readClusterView } from '../../../clients/cluster-view.js';
+import { HetznerRefusal } from '../../../clients/hetzner/transport.js';
+import { DrainTimeout } from '../../../clients/kubectl.js';
+import { SECOND } from '../../../model/duration.js';
+import { Failure } from '../../../model/errors.js';
+import { isBusy } from '../../../model/hetzner.js';
+import { attachmentsToWaitFor } from '../../../model/kube/attachments.js';
+import { pendingSwitchovers } from '../../../model/kube/databases.js';
+import { drainBlockers } from '../../../model/kube/drain.js';
+import { stopsApi } from '../../../model/kube/etcd.js';
+import { evictablePods } from '../../../model/kube/eviction.js';
+import { nameOf, servesApi } from '../../../model/kube/objects.js';
+import { listed, nodeNamed } from '../../../model/kube/view.js';
+import { markAndCordon, sizesOf } from '../../marking.js';
+import { whileBusy } from '../../power.js';
+import { done, missing, type Step, waitingOn } from '../../runner.js';
+import { hostOf, operator } from '../../session.js';
+import { diskAfter } from '../jobs.js';
+import type { Turn } from '../turn.js';
+import { othersUp, refusalsIn } from './get-ready.js';
+
+const API_PORT = 6443;
+
+export const cordon: Step<Turn> = markAndCordon(async (turn) => {
+  const { run, job, server, node } = turn;
+  await run.lock.assertHeld();
+  turn.times.cordoned = performance.now();
+  return {
+    version: 1,
+    command: run.command,
+    by: operator(),
+    since: new Date().toISOString(),
+    serverId: server.id,
+    shutdownAsked: false,
+    // The Node's boot id is fresh; the guest was measured when the run began.
+    before: { ...sizesOf(server, node, turn.guest?.facts), bootId: node.status.nodeInfo.bootID },
+    to: { type: job.to, diskGb: diskAfter(job) },
+    baseline: run.baseline,
+  };
+});
+
+/** The cordon itself moves a CloudNativePG primary. A drain begun sooner would only be told to try again later. */
+export const switchover: Step<Turn> = {
+  name: 'database switchover',
+  limit: 'drain',
+  when: ({ view, nodeName }) => pendingSwitchovers(view, nodeName).length > 0,
+  check: async ({ kubectl, nodeName }) => waitingOn(pendingSwitchovers(await readClusterView(kubectl), nodeName)),
+};
+
+export const drain: Step<Turn> = {
+  name: 'drain',
+  limit: 'drain',
+  async check({ kubectl, nodeName, scope }) {
+    const pods = evictablePods(await kubectl.podsOn(nodeName), nodeName, scope);
+    return pods.length === 0 ? done() : missing(`still on the node: ${listed(pods.map(nameOf))}`);
+  },
+  async act({ kubectl, nodeName, scope, session }) {
+    const { settings, accepted, signal } = session;
+    const { gracePeriod, podSelector } = settings.drain;
+    try {
+      await kubectl.drain(nodeName, {
+        timeoutMs: settings.timeouts.drain,
+        gracePeriodSeconds: gracePeriod === undefined ? undefined : Math.ceil(gracePeriod / SECOND),
+        podSelector,
+        force: accepted.includes('delete-bare-pods'),
+        signal,
+        onLine: (line) => reportHeldPod(session, nodeName, line),
+      });
+    } catch (error) {
+      if (!(error instanceof DrainTimeout)) throw error;
+      const blockers = drainBlockers(await readClusterView(kubectl), nodeName, scope);
+      if (blockers.length > 0) throw new Failure(`${error.message} (timeouts.drain): ${blockers.join('; ')}.`);
+    }
+  },
+};
+
+export const volumesDetached: Step<Turn> = {
+  name: 'volumes detached',
+  limit: 'detach',
+  check: async ({ kubectl, nodeName, scope }) =>
+    waitingOn(attachmentsToWaitFor(await readClusterView(kubectl), nodeName, scope)),
+};
+
+/** The kubeconfig may lead to this very node, and there is no telling from here. So we go through another member. */
+export const useAnotherMember: Step<Turn> = {
+  name: 'use another control plane',
+  limit: 'answer',
+  when: ({ isControlPlane, view, nodeName }) => isControlPlane && !stopsApi(view, nodeName),
+  async check(turn) {
+    const { session, kubectl, run } = turn;
+    for (const { name, server } of run.survey.nodes.filter(
+      (other) => other.name !== turn.name && servesApi(other.node),
+    )) {
+      try {
+        turn.tunnel = await hostOf(session, server)?.forward(API_PORT);
+        if (turn.tunnel) kubectl.routeThrough(`https://127.0.0.1:${turn.tunnel.port}`);
+        if (turn.tunnel && (await kubectl.readyz())) return done(`through ${name}`);
+      } catch (error) {
+        if (!(error instanceof Failure)) throw error;
+      }
+      turn.closeTunnel();
+    }
+    return done('none can be reached over SSH; if the kubeconfig leads to this node, we wait out the gap');
+  },
+};
+
+/** Minutes may have passed since the preflight, and after this step there is no cheap way back. */
+export const lastLook: Step<Turn> = {
+  name: 'last look',
+  limit: 'answer',
+  async check(turn) {
+    const { run, nodeName, scope } = turn;
+    [turn.view] = await Promise.all([readClusterView(turn.kubectl), run.lock.assertHeld()]);
+    turn.node = nodeNamed(turn.view, nodeName) ?? (await turn.readNode());
+    const { marker, node, view, job } = turn;
+    if (!marker || !node.spec.unschedulable) throw new Failure(`Somebody has uncordoned or unmarked ${turn.name}.`);
+    const problems = [
+      ...evictablePods(view, nodeName, scope).map((pod) => `${nameOf(pod)} is on the node`),
+      ...attachmentsToWaitFor(view, nodeName, scope),
+      ...refusalsIn(turn, await othersUp(turn)),
+    ];
+    if (problems.length > 0) return waitingOn(problems);
+    const to = { type: job.to, diskGb: diskAfter(job) };
+    turn.session.signal.throwIfAborted();
+    await turn.writeMarker({ ...marker, command: run.command, to, shutdownAsked: true });
+    return done('the lock and cordon are in place, and the node is empty');
+  },
+};
+
+/** The provider cuts the power of a server that is not `off`, so we get there first, gracefully. */
+export const shutDown: Step<Turn> = {
+  name: 'shut down',
+  limit: 'shutdown',
+  async check(turn) {
+    const server = await turn.readServer();
+    if (isBusy(server) || server.status !== 'off') return whileBusy(server) ?? missing('the guest has not powered off');
+    turn.times.off = performance.now();
+    return done('off');
+  },
+  async act(turn) {
+    const firstTry = turn.times.shutdown === undefined;
+    turn.times.shutdown ??= performance.now();
+    turn.guest?.host.disconnect();
+    try {
+      await turn.hetzner.power(turn.serverId, 'shutdown');
+    } catch (error) {
+      if (firstTry && error instanceof HetznerRefusal) turn.times.shutdown = undefined;
+      throw error;
+    }
+  },
+  async lastResort({ session, hetzner, serverId, name }) {
+    if (!session.accepted.includes('hard-poweroff')) return false;
+    session.emit({ type: 'notice', message: `${name} ignores the shutdown; cutting its power, as accepted.` });
+    await hetzner.power(serverId, 'poweroff');
+    return true;
+  },
+};
+
+function reportHeldPod({ emit, settings }: Turn['session'], node: string, line: string): void {
+  const [, pod, namespace, reason] = /^error when evicting pods\/"(.+?)" -n "(.+?)" \(.*?\): (.*)/.exec(line) ?? [];
+  if (reason === undefined) return;
+  const problem = `${String(namespace)}/${String(pod)}: ${reason}`;
+  emit({ type: 'step-waiting', node, step: drain.name, problem, answered: true, limitMs: settings.timeouts.drain });
+}

@@ -1,0 +1,68 @@
+import { stopsApi } from '../../model/kube/etcd.js';
+import type { NodeResult } from '../events.js';
+import { sizesOf } from '../marking.js';
+import { runSteps } from '../runner.js';
+import { stoppable, unstoppable } from '../session.js';
+import {
+  BEGIN_MENDING,
+  BRING_BACK,
+  CHANGE_TYPE,
+  EMPTY_THE_NODE,
+  MEND_QUIETLY,
+  SETTLE,
+  SHUT_DOWN,
+} from './procedure.js';
+import { afterFailedChange, afterFailedReturn, afterFailureInService } from './recovery.js';
+import type { Turn } from './turn.js';
+
+/** One node, from preflight to unmark. Whatever fails, the error says what state the node is left in. */
+export async function takeTurn(turn: Turn): Promise<NodeResult> {
+  const { job, session, name } = turn;
+  try {
+    if (!job.disrupts) {
+      await runSteps(MEND_QUIETLY, turn, stoppable(session, name));
+      return resultOf(turn);
+    }
+    if (job.changesType) {
+      await takeOut(turn);
+      await runSteps(CHANGE_TYPE, turn, unstoppable(session, name)).catch((error: unknown) =>
+        afterFailedChange(turn, error),
+      );
+    } else {
+      await runSteps(BEGIN_MENDING, turn, stoppable(session, name));
+    }
+    await runSteps(BRING_BACK, turn, unstoppable(session, name)).catch((error: unknown) =>
+      afterFailedReturn(turn, error),
+    );
+    turn.times.uncordoned = performance.now();
+    await runSteps(SETTLE, turn, stoppable(session, name)).catch((error: unknown) => afterFailedReturn(turn, error));
+    return resultOf(turn);
+  } finally {
+    turn.closeTunnel();
+  }
+}
+
+/** Ends with the node drained and its server off. */
+export async function takeOut(turn: Turn, beforeShutdown?: () => Promise<void>): Promise<void> {
+  const { session, name } = turn;
+  await runSteps(EMPTY_THE_NODE, turn, stoppable(session, name)).catch((error: unknown) =>
+    afterFailureInService(turn, error),
+  );
+  await beforeShutdown?.().catch((error: unknown) => afterFailureInService(turn, error));
+  await runSteps(SHUT_DOWN, turn, unstoppable(session, name)).catch((error: unknown) =>
+    afterFailureInService(turn, error),
+  );
+}
+
+function resultOf({ name, before, server, node, guest, job, times, view, nodeName }: Turn): NodeResult {
+  const between = (start?: number, end?: number): number | undefined =>
+    start === undefined || end === undefined ? undefined : Math.round(end - start);
+  return {
+    node: name,
+    before,
+    after: sizesOf(server, node, guest?.facts),
+    keepDisk: job.keepDisk,
+    outOfServiceMs: between(times.cordoned, times.uncordoned),
+    apiDowntimeMs: stopsApi(view, nodeName) ? between(times.shutdown, times.apiBack) : 0,
+  };
+}

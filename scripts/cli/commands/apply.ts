@@ -1,0 +1,55 @@
+import type { Command } from 'commander';
+import { readPlanInput } from '../../../clients/plan-input.js';
+import { counted } from '../../../model/text.js';
+import { applyResizes } from '../../../runbooks/resize/apply.js';
+import {
+  addClusterOptions,
+  addSelectionOptions,
+  type ClusterOptions,
+  type SelectionOptions,
+  wholeNumber,
+  yesOption,
+} from '../options.js';
+import { describeResults } from '../output/results.js';
+
+import { runRunbook } from '../run-session.js';
+
+interface ApplyOptions extends ClusterOptions, SelectionOptions {
+  readonly maxNodes?: number;
+  readonly plan?: string;
+}
+
+const EXAMPLES = `
+Examples:
+  k3s-rescale apply                                   the resizes that the configuration has pending
+  k3s-rescale apply --to cax21 --accept api-downtime  every node, editing cluster.yaml as it goes
+  k3s-rescale apply --max-nodes 1 --yes               the job that runs on merge
+
+After any failure or interruption, run the same command again.`;
+
+export function define(command: Command): void {
+  addSelectionOptions(command)
+    .option('--max-nodes <count>', 'refuse if more resizes than this are pending', wholeNumber(0))
+    .option('--plan <file>', 'refuse unless the resizes are those of this reviewed plan')
+    .addOption(yesOption());
+  addClusterOptions(command).addHelpText('after', EXAMPLES).action(apply);
+}
+
+async function apply(names: string[], options: ApplyOptions): Promise<void> {
+  const { to, role, maxNodes, allowAttribute: allowAttributes } = options;
+  await runRunbook(options, async (session) => {
+    const reviewed = options.plan === undefined ? undefined : await readPlanInput(options.plan);
+    const nodes = await applyResizes(session, { names, to, role, maxNodes, allowAttributes, reviewed });
+    const resized = nodes.filter(({ before, after }) => before.type !== after.type).length;
+    const mended = nodes.length - resized;
+    const work = [
+      resized > 0 && `${counted(resized, 'node')} resized`,
+      mended > 0 && `${counted(mended, 'node')} mended`,
+    ];
+    const text =
+      nodes.length === 0
+        ? 'Nothing to do: no resize is pending. Any other change is left for your usual deploy.'
+        : `${describeResults(nodes)}\nDone: ${work.filter(Boolean).join(' and ')}, and verified.`;
+    return { text, json: { nodes } };
+  });
+}

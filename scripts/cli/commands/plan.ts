@@ -1,0 +1,41 @@
+import type { Command } from 'commander';
+import { type Concern, isRefusal } from '../../../model/concern.js';
+import { reviewResizes } from '../../../runbooks/resize/apply.js';
+import { addClusterOptions, addSelectionOptions, type ClusterOptions, type SelectionOptions } from '../options.js';
+import { describePlan } from '../output/run-plan.js';
+import { runQuery } from '../run-session.js';
+
+const EXAMPLES = `
+Examples:
+  k3s-rescale plan                         the resizes that the configuration has pending
+  k3s-rescale plan --to cax21 worker-nbg1  what it would mean to resize this pool
+
+Exits 1 if apply would refuse for a reason that no consent removes.`;
+
+export function define(command: Command): void {
+  addClusterOptions(addSelectionOptions(command)).addHelpText('after', EXAMPLES).action(plan);
+}
+
+async function plan(names: string[], options: ClusterOptions & SelectionOptions): Promise<void> {
+  const { to, role, allowAttribute: allowAttributes } = options;
+  await runQuery(options, async (session) => {
+    const review = await reviewResizes(session, { names, to, role, allowAttributes });
+    const concerns = review.plan.concerns.map(forPlanning);
+    const needsConsent = [...new Set(review.plan.concerns.filter(isRefusal).flatMap(({ risk }) => risk ?? []))];
+    const refused = concerns.some(isRefusal);
+    const flags = needsConsent.map((risk) => ` --accept ${risk}`).join('');
+    const verdict = refused ? 'apply would refuse.' : `apply${flags} would go ahead.`;
+    const shown = { ...review.plan, concerns };
+    return {
+      text: `${describePlan(shown)}\n\n${review.jobs.length === 0 && !refused ? 'Nothing to do.' : `Nothing was changed; ${verdict}`}`,
+      json: { ...shown, refused, needsConsent },
+      exitCode: refused ? 1 : 0,
+    };
+  });
+}
+
+/** Planning needs neither consent nor a token that can write. Undoing somebody's resize is bad news all the same. */
+function forPlanning(concern: Concern): Concern {
+  const isOnlyForApply = concern.rule === 'read-only-token' || (concern.risk && concern.risk !== 'undo-resize');
+  return isRefusal(concern) && isOnlyForApply ? { ...concern, severity: 'warning' } : concern;
+}

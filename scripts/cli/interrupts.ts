@@ -1,0 +1,29 @@
+import { Failure } from '../../model/errors.js';
+import { printProgress } from './output/print.js';
+
+const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+
+/** The first signal asks the work to stop at its next safe point. A second Ctrl-C ends us at once. */
+export async function withInterrupts<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  const controller = new AbortController();
+  let firstAt = 0;
+  const onSignal = (name: NodeJS.Signals): void => {
+    if (!controller.signal.aborted) {
+      firstAt = performance.now();
+      printProgress(`${name}: stopping at the next safe point, with the server on. Ctrl-C again to leave at once.`);
+      controller.abort(new Failure(`Stopped by ${name}.`));
+    } else if (name === 'SIGINT' && performance.now() - firstAt > ECHO_MS) {
+      printProgress('Leaving at once. A server may be off: run the same command again to finish.');
+      process.exit(1);
+    }
+  };
+  for (const name of SIGNALS) process.on(name, onSignal);
+  try {
+    return await work(controller.signal);
+  } finally {
+    for (const name of SIGNALS) process.off(name, onSignal);
+  }
+}
+
+/** npm and npx pass on the Ctrl-C that the terminal has already sent us, so one key press arrives twice. */
+const ECHO_MS = 500;

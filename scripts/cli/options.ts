@@ -1,0 +1,148 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { absolutePath, programPath, readSettings } from '../../clients/settings-file.js';
+import { type Risk, RISKS } from '../../model/concern.js';
+import { UsageError } from '../../model/errors.js';
+import type { Role } from '../../model/kube/objects.js';
+import type { Settings } from '../../model/settings.js';
+import { parseJumpHosts } from '../../model/ssh-settings.js';
+import { didYouMean } from '../../model/suggest.js';
+import { type Format, formatOption } from './output/print.js';
+
+/** What every command that reaches a cluster takes. */
+export interface ClusterOptions {
+  readonly dir: string;
+  readonly terraform?: string;
+  readonly workspace?: string;
+  readonly varFile?: string[];
+  readonly var?: string[];
+  readonly kubeconfig?: string;
+  readonly context?: string;
+  readonly ssh: boolean;
+  readonly sshUser?: string;
+  readonly sshPort?: number;
+  readonly sshKey?: string;
+  readonly sshJump?: string;
+  readonly sshConfig?: string;
+  readonly sshKnownHosts?: string;
+  readonly verbose?: boolean;
+  readonly format: Format;
+  readonly yes?: boolean;
+  readonly accept?: Risk[];
+}
+
+export interface SelectionOptions {
+  readonly to?: string;
+  readonly role?: Role;
+  readonly allowAttribute?: string[];
+}
+
+export function addClusterOptions(command: Command): Command {
+  return command
+    .addOption(formatOption())
+    .option('-v, --verbose', 'show each command that is run')
+    .optionsGroup('Reaching the cluster (each beats rescale.yaml):')
+    .option('--dir <directory>', 'the project: a Terraform directory, or a CDKTF app', '.')
+    .option('--terraform <program>', 'tofu, terraform, or a path')
+    .option('--workspace <name>', 'the Terraform workspace')
+    .option('--var-file <file>', 'Terraform variables; repeatable', collect)
+    .option('--var <name=value>', 'a Terraform variable; repeatable', collect)
+    .option('--kubeconfig <file>', 'instead of KUBECONFIG')
+    .option('--context <name>', 'instead of the current kube context')
+    .option('--ssh-user <name>', 'root, or a user with sudo')
+    .option('--ssh-port <port>', 'instead of 22', wholeNumber(1, 65535))
+    .option('--ssh-key <file>', 'the only key to offer')
+    .option('--ssh-jump <user@host:port>', 'a jump host', jumpHosts)
+    .option('--ssh-config <file>', 'instead of ~/.ssh/config')
+    .option('--ssh-known-hosts <file>', 'instead of ~/.ssh/known_hosts')
+    .option('--no-ssh', "go by Hetzner's and Kubernetes's evidence alone");
+}
+
+export function yesOption(): Option {
+  return new Option('-y, --yes', 'do not ask; this consents to no risk');
+}
+
+export function acceptOption(): Option {
+  const risks = Object.keys(RISKS);
+  return new Option('--accept <risk>', `consent to one risk; repeatable: ${risks.join(', ')}`).argParser(
+    (value: string, previous: string[] = []) => {
+      const named = value.split(',');
+      const wrong = named.find((risk) => !risks.includes(risk));
+      if (wrong === undefined) return [...previous, ...named];
+      throw new InvalidArgumentError(`The risks are ${risks.join(', ')}.${didYouMean(wrong, risks)}`);
+    },
+  );
+}
+
+export function allowAttributeOption(): Option {
+  const description = 'a server attribute that may change with the type, such as labels; repeatable';
+  return new Option('--allow-attribute <name>', description).argParser(collect);
+}
+
+export function addSelectionOptions(command: Command): Command {
+  return command
+    .argument('[node|pool...]', "servers' names, POOL/KEY or pools; all by default")
+    .option('--to <type>', 'the new server type; by default, what the configuration says', (type) => type.toLowerCase())
+    .addOption(new Option('--role <role>', 'only nodes of this role').choices(['worker', 'control-plane']))
+    .addOption(allowAttributeOption())
+    .addOption(acceptOption());
+}
+
+/** rescale.yaml with the flags laid over it. A flag's path is relative to where the command is typed. */
+export function settingsFor(options: ClusterOptions): Settings {
+  const settings = readSettings(absolutePath(options.dir));
+  const { terraform, kubernetes, ssh } = settings;
+  const path = (flag: string | undefined): string | undefined => flag && absolutePath(flag);
+  const { TERRAFORM_BINARY_NAME: usual = '' } = process.env;
+  const program = options.terraform ?? terraform.binary ?? (usual === '' ? undefined : usual);
+  // A flag beats a node's own setting too.
+  const perNode = Object.entries(ssh.nodes ?? {}).map(([name, node]) => {
+    const { sshUser: user = node.user, sshPort: port = node.port, sshJump: jumpHost = node.jumpHost } = options;
+    return [name, { ...node, user, port, jumpHost }] as const;
+  });
+  return {
+    ...settings,
+    terraform: {
+      ...terraform,
+      binary: program && programPath(program),
+      workspace: options.workspace ?? terraform.workspace,
+      varFiles: [...terraform.varFiles, ...(options.varFile ?? []).map((file) => absolutePath(file))],
+      vars: { ...terraform.vars, ...Object.fromEntries((options.var ?? []).map(assignment)) },
+    },
+    kubernetes: {
+      kubeconfig: path(options.kubeconfig) ?? kubernetes.kubeconfig,
+      context: options.context ?? kubernetes.context,
+    },
+    ssh: {
+      user: options.sshUser ?? ssh.user,
+      port: options.sshPort ?? ssh.port,
+      identityFile: path(options.sshKey) ?? ssh.identityFile,
+      jumpHost: options.sshJump ?? ssh.jumpHost,
+      configFile: path(options.sshConfig) ?? ssh.configFile,
+      knownHostsFile: path(options.sshKnownHosts) ?? ssh.knownHostsFile,
+      nodes: Object.fromEntries(perNode),
+    },
+  };
+}
+
+export function wholeNumber(least: number, most = Infinity): (value: string) => number {
+  return (value) => {
+    if (/^\d+$/.test(value) && Number(value) >= least && Number(value) <= most) return Number(value);
+    throw new InvalidArgumentError(`Give a whole number from ${least}${most === Infinity ? '' : ` to ${most}`}.`);
+  };
+}
+
+function collect(value: string, previous: string[] = []): string[] {
+  return [...previous, value];
+}
+
+function jumpHosts(value: string): string {
+  if (parseJumpHosts(value)) return value;
+  throw new InvalidArgumentError('Give [user@]host[:port], such as admin@203.0.113.7:22.');
+}
+
+/** Not an argument parser, whose error would quote a value that may be a secret. */
+function assignment(text: string): [string, string] {
+  const [, name, value] = /^([\w-]+)=(.*)$/s.exec(text) ?? [];
+  if (name === undefined || value === undefined) throw new UsageError('Each --var must be NAME=VALUE.');
+  return [name, value];
+}

@@ -1,0 +1,73 @@
+import { basename } from 'node:path';
+import { type Concern, describeConcern } from '../../../model/concern.js';
+import { formatChange } from '../../../model/cost.js';
+import { listed } from '../../../model/kube/view.js';
+import type { PlannedNode, RunPlan } from '../../../runbooks/events.js';
+import { unifiedDiff } from './diff.js';
+import { table } from './table.js';
+
+const SEVERITIES = [
+  ['note', 'note'],
+  ['warning', 'warning'],
+  ['refusal', 'REFUSED'],
+] as const;
+
+/** All that the operator should read before agreeing. What matters most comes last, nearest the prompt. */
+export function describePlan(plan: RunPlan): string {
+  const { cluster, nodes, edit, concerns } = plan;
+  return [
+    `Cluster: context ${cluster.context}, API ${cluster.server}`,
+    edit && unifiedDiff(basename(edit.file), edit.before, edit.after),
+    nodes.length > 0 && nodeTable(plan),
+    nodes.length > 0 && consequences(plan).join('\n'),
+    describeConcerns(concerns),
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+export function describeConcerns(concerns: readonly Concern[]): string {
+  return SEVERITIES.flatMap(([severity, label]) =>
+    concerns
+      .filter((concern) => concern.severity === severity)
+      .map((concern) => `${label} [${concern.rule}] ${describeConcern(concern).replaceAll('\n', '\n    ')}`),
+  ).join('\n');
+}
+
+export function change(before: string | number, after: string | number): string {
+  return before === after ? String(before) : `${before} → ${after}`;
+}
+
+function nodeTable({ nodes, currency }: RunPlan): string {
+  const row = ({ node, before, after, monthlyChange }: PlannedNode, index: number): string[] => [
+    String(index + 1),
+    node,
+    change(before.type, after.type),
+    change(before.cores, after.cores || '?'),
+    `${change(before.memoryGb, after.memoryGb || '?')} GB`,
+    `${change(before.diskGb, after.diskGb)} GB`,
+    `${formatChange(monthlyChange?.net)} / ${formatChange(monthlyChange?.gross)}`,
+  ];
+  return table([['#', 'node', 'type', 'cores', 'memory', 'disk', `${currency} net/gross`], ...nodes.map(row)]);
+}
+
+function consequences({ nodes, currency, monthlyChange }: RunPlan): string[] {
+  const named = (test: (node: PlannedNode) => boolean): string => listed(nodes.filter(test).map(({ node }) => node));
+  const isResized = ({ before, after }: PlannedNode): boolean => before.type !== after.type;
+  const grown = named(({ before, after }) => after.diskGb > before.diskGb);
+  const kept = named((node) => isResized(node) && node.keepDisk);
+  const stopping = named(({ stopsApi }) => stopsApi);
+  return [
+    ...nodes
+      .filter(({ reasons }) => reasons.length > 0)
+      .map(({ node, work, reasons }) => `${node}: ${work}, because ${reasons.join('; ')}.`),
+    nodes.some(isResized) &&
+      `Cost: ${formatChange(monthlyChange?.net)} ${currency} a month net, ${formatChange(monthlyChange?.gross)} gross, at Hetzner's prices of today.`,
+    grown &&
+      `Disk: growth cannot be undone. No type with a smaller disk will fit ${grown} again; keepDisk avoids that.`,
+    kept && `Disk: it stays as it is on ${kept} (keepDisk), so there is a way back.`,
+    stopping
+      ? `API downtime: while ${stopping} is out; expect 3 to 10 minutes for a resize. Pods on other nodes keep running.`
+      : 'API downtime: none expected.',
+  ].filter((line): line is string => Boolean(line));
+}
