@@ -66,7 +66,10 @@ export async function startCluster(options: ClusterOptions): Promise<LabCluster>
   });
   controlPlane.on('serving', (serving) => {
     emit({ type: serving ? 'api-up' : 'api-down' });
-    if (!serving) return store.pause();
+    if (!serving) {
+      store.pause();
+      return;
+    }
     store.follow();
     // k3s, too, applies its bundled manifests at every start.
     create([gate.manifest, ...STORAGE_CLASSES, customResourceDefinition('Cluster')]).catch(facilities.report);
@@ -84,7 +87,6 @@ export async function startCluster(options: ClusterOptions): Promise<LabCluster>
     }
   }
 
-  /** A custom resource is refused until its definition has been taken up. */
   async function create(manifests: readonly KindManifest[]): Promise<void> {
     for (const manifest of manifests) await waitOut(() => store.ensure(manifest).then(() => undefined, String));
   }

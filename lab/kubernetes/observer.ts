@@ -54,13 +54,11 @@ export class Observer {
   }
 
   podsOn(node: string): PodView[] {
-    return this.store
-      .podsOn(node)
-      .map((pod) => ({
-        namespace: pod.metadata.namespace ?? '',
-        name: pod.metadata.name,
-        evictable: isEvictable(pod),
-      }));
+    return this.store.podsOn(node).map((pod) => ({
+      namespace: pod.metadata.namespace ?? '',
+      name: pod.metadata.name,
+      evictable: isEvictable(pod),
+    }));
   }
 
   /** Leaves out an attachment whose volume does not exist. */

@@ -109,8 +109,8 @@ export class Collection<T extends ApiObject> extends EventEmitter<{
   private async listAndWatch(signal: AbortSignal): Promise<void> {
     const path = pathOf(this.resource);
     const list = await this.client.send<ApiObject & { items: T[] }>('GET', path);
-    const listed = new Set(list.items.map(keyOf));
-    for (const [key, object] of this.objects) if (!listed.has(key)) this.apply(object, true);
+    const listed = new Set(list.items.map(({ metadata }) => metadata.uid));
+    for (const object of this.all()) if (!listed.has(object.metadata.uid)) this.apply(object, true);
     for (const object of list.items) this.apply(object, false);
     this.advanceTo(Number(list.metadata.resourceVersion));
     this.synced = true;
@@ -126,7 +126,6 @@ export class Collection<T extends ApiObject> extends EventEmitter<{
 
   private apply(object: T, gone: boolean): void {
     const before = this.objects.get(keyOf(object));
-    if (!gone && before?.metadata.resourceVersion === object.metadata.resourceVersion) return;
     Reflect.deleteProperty(object.metadata, 'managedFields');
     if (gone) this.objects.delete(keyOf(object));
     else this.objects.set(keyOf(object), object);

@@ -2,8 +2,10 @@ import { EventEmitter, setMaxListeners } from 'node:events';
 import { ignoring, type ApiClient } from './client.js';
 import { Collection, pathOf } from './collection.js';
 import { claimsOf } from './objects.js';
-import type { ApiObject, Attachment, Budget, Claim, Node, Pod, PostgresCluster, Volume } from './objects.js';
+import type { ApiObject, Attachment, Budget, Claim, Condition, Node, Pod, PostgresCluster, Volume } from './objects.js';
 import { apiVersionOf, RESOURCES, type Kind, type KindManifest } from './resources.js';
+
+const LONG_AGO = '2020-01-01T00:00:00Z';
 
 /** The watch caches that all stand-ins share. Emits `live` each time that all of them have caught up with the API. */
 export class Store extends EventEmitter<{ live: [] }> {
@@ -56,10 +58,21 @@ export class Store extends EventEmitter<{ live: [] }> {
     this.following = undefined;
   }
 
-  /** Creates the object, unless one of its name exists. */
+  /** Creates the object, unless one of its name exists. For a definition, it fails until that can be used. */
   async ensure(manifest: KindManifest): Promise<void> {
     const path = pathOf(RESOURCES[manifest.kind], manifest.metadata.namespace);
     await this.client.send('POST', path, { apiVersion: apiVersionOf(manifest.kind), ...manifest }).catch(ignoring(409));
+    if (manifest.kind === 'CustomResourceDefinition') await this.backdate(`${path}/${manifest.metadata.name}/status`);
+  }
+
+  /** The API server holds back each new object for two seconds while its definition is less than five seconds old. */
+  private async backdate(statusPath: string): Promise<void> {
+    const { status } = await this.client.send<{ status: { conditions: Condition[] | null } }>('GET', statusPath);
+    if (!status.conditions?.some((condition) => condition.type === 'Established' && condition.status === 'True')) {
+      throw new Error(`${statusPath} is not established yet`);
+    }
+    const conditions = status.conditions.map((condition) => ({ ...condition, lastTransitionTime: LONG_AGO }));
+    await this.client.send('PATCH', statusPath, { status: { conditions } });
   }
 
   private collection<T extends ApiObject>(kind: Kind): Collection<T> {

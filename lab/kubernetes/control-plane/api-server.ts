@@ -59,6 +59,7 @@ export class ApiServer {
       'kubelet-preferred-address-types': 'InternalIP,ExternalIP',
       'runtime-config': UNUSED_APIS.map((api) => `${api}=false`).join(','),
       'enable-priority-and-fairness': false,
+      // Without a cache, a watch can go on at another server where it left off.
       'watch-cache': false,
       profiling: false,
     });

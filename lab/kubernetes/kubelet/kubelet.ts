@@ -1,7 +1,8 @@
-import { isFinished, isReady, type Pod } from '../api/objects.js';
+import { isFinished, isReady, keyOf, type Pod } from '../api/objects.js';
 import { forEach, Reconciler } from '../api/reconciler.js';
 import type { Store } from '../api/store.js';
 import { hasItsVolumes } from '../operators/volume-attacher.js';
+import { Queue } from '../waiting.js';
 import { renewLease } from './lease.js';
 import { nodeStatus, showsProfile } from './node-status.js';
 import { behaviourOf, podStatus, type Behaviour } from './pod-status.js';
@@ -24,7 +25,7 @@ export class Kubelet {
     readonly name: string,
   ) {
     this.nodeSync = new Reconciler(store, () => this.syncNode());
-    this.podSync = new Reconciler(store, () => forEach(store.podsOn(name), (pod) => this.syncPod(pod)));
+    this.podSync = new Reconciler(store, () => this.syncPods());
   }
 
   get registered(): boolean {
@@ -71,14 +72,21 @@ export class Kubelet {
       await store.nodes.create({ metadata: { name, labels, annotations }, spec, status: nodeStatus(profile) });
     }
     this.announced = profile;
-    void renewLease(store, name, signal);
+    void renewLease(store, name, node !== undefined, signal);
     this.podSync.wake();
+  }
+
+  /** One at a time, so that thousands of new pods cannot hold up the leases and get their nodes declared dead. */
+  private syncPods(): Promise<void> {
+    const queue = new Queue();
+    return forEach(this.store.podsOn(this.name), (pod) => queue.run(() => this.syncPod(pod)));
   }
 
   private async syncPod(pod: Pod): Promise<void> {
     const { profile, store, containers } = this;
     const { uid, deletionTimestamp, deletionGracePeriodSeconds } = pod.metadata;
-    if (!profile || !this.registered) return;
+    // A pod that has changed since this pass began has woken another.
+    if (!profile || !this.registered || store.pods.get(keyOf(pod)) !== pod) return;
     if (deletionTimestamp !== undefined || isFinished(pod)) {
       containers.delete(uid);
       // With no grace left, only a finalizer can be keeping the pod.

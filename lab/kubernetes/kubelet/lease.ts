@@ -5,18 +5,18 @@ import { RESOURCES } from '../api/resources.js';
 import type { Store } from '../api/store.js';
 
 const NAMESPACE = 'kube-node-lease';
-/** Right after a start, someone is waiting to see the lease move. */
+/** Right after a restart, someone is waiting to see the lease move. */
 const EAGER = { renewals: 20, intervalMs: 400 };
 
 /** Renews a node's lease until the signal is aborted: each second, or in a big lab ten times a second among all nodes. */
-export async function renewLease(store: Store, name: string, signal: AbortSignal): Promise<void> {
+export async function renewLease(store: Store, name: string, restarted: boolean, signal: AbortSignal): Promise<void> {
   for (let renewals = 0; !signal.aborted;) {
     if (store.live) {
       await renew(store, name).catch(store.report);
       renewals++;
     }
     const relaxedMs = Math.min(10_000, Math.max(1000, store.nodes.all().length * 100));
-    await sleep(renewals < EAGER.renewals ? EAGER.intervalMs : relaxedMs, undefined, { ref: false });
+    await sleep(restarted && renewals < EAGER.renewals ? EAGER.intervalMs : relaxedMs, undefined, { ref: false });
   }
 }
 

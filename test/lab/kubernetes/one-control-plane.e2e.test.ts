@@ -133,6 +133,16 @@ describe('one control plane and three workers', () => {
     await rig.kubectl(`uncordon ${name}`);
   });
 
+  test('a node that falls silent while off gets the shutdown taint, and its pods recover after the boot', async () => {
+    await workers[1].runtime.halt();
+    const silent = JSON.stringify({ status: { conditions: [{ type: 'Ready', status: 'Unknown' }] } });
+    await rig.kubectl(`patch node w1 --subresource=status -p ${silent}`);
+    const taints = () => rig.kubectl('get node w1 -o jsonpath={.spec.taints[*].key}');
+    await expect.poll(taints, PATIENTLY).toContain('node.cloudprovider.kubernetes.io/shutdown');
+    await workers[1].boot();
+    await expect.poll(taints, PATIENTLY).toBe('');
+  });
+
   test('oom-kill marks one container, and clearing it takes the mark away', async () => {
     const kills = async () => (await rig.kubectl('get pods -A -o json')).split('OOMKilled').length - 1;
     rig.faults.turnOn('oom-kill', 'w2');
