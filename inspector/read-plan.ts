@@ -43,20 +43,24 @@ function parseJson(text: string): unknown {
   }
 }
 
-const [QUOTE, BACKSLASH, OPEN_BRACE, CLOSE_BRACE, OPEN_BRACKET, CLOSE_BRACKET] = Buffer.from('"\\{}[]');
+/** Up to the next bracket, or string with an escape. Bounded, so that no input can exhaust the pattern's stack. */
+const BETWEEN_BRACKETS = /[^"{}[\]]*(?:"[^"\\]*"[^"{}[\]]*){0,1000}/y;
 
 /** Follows the brackets without building anything, so that absurd nesting is refused before it costs memory. */
 function outline(text: string): Outline {
   let depth = 0;
   let documents = 0;
   for (let position = 0; position < text.length; position++) {
-    const code = text.charCodeAt(position);
-    if (code === QUOTE) {
+    BETWEEN_BRACKETS.lastIndex = position;
+    BETWEEN_BRACKETS.test(text);
+    position = BETWEEN_BRACKETS.lastIndex;
+    const character = text[position];
+    if (character === '"') {
       position = closingQuote(text, position);
       if (position === -1) return { documents, open: true };
-    } else if (code === OPEN_BRACE || code === OPEN_BRACKET) {
+    } else if (character === '{' || character === '[') {
       if (++depth > MAX_PLAN_DEPTH) throw tooDeep(text);
-    } else if ((code === CLOSE_BRACE || code === CLOSE_BRACKET) && --depth === 0) {
+    } else if (character !== undefined && --depth === 0) {
       documents++;
     }
   }
@@ -65,9 +69,8 @@ function outline(text: string): Outline {
 
 function closingQuote(text: string, opening: number): number {
   for (let position = opening + 1; position < text.length; position++) {
-    const code = text.charCodeAt(position);
-    if (code === QUOTE) return position;
-    if (code === BACKSLASH) position++;
+    if (text[position] === '"') return position;
+    if (text[position] === '\\') position++;
   }
   return -1;
 }
