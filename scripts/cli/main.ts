@@ -1,35 +1,10 @@
 #!/usr/bin/env node
-import { Command, CommanderError } from 'commander';
-import { Failure, messageOf } from '../../model/errors.js';
-import { printableLines } from '../../model/text.js';
-import { COMMANDS } from './commands.js';
+import { createRequire } from 'node:module';
 
-async function buildProgram(args: readonly string[]): Promise<Command> {
-  const program = new Command('k3s-rescale')
-    .description('Resize the nodes of a k3s cluster on Hetzner Cloud in place, one at a time.')
-    .showHelpAfterError('Add --help to see the usage.')
-    .exitOverride();
-  const wanted = args[0] === 'help' ? args[1] : args[0];
-  for (const { name, summary, load } of COMMANDS) {
-    const command = program.command(name).description(summary);
-    // Only the command that was asked for is loaded: the CI gate must not pay for the runbooks' start-up.
-    if (name === wanted) (await load()).define(command);
-  }
-  return program;
-}
+type Program = typeof import('./program.js');
 
-function exitCodeFor(error: unknown): number {
-  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
-  process.stderr.write(`${printableLines(messageOf(error))}\n`);
-  return error instanceof Failure ? error.exitCode : 1;
-}
-
-// A reader that has gone away must not end a run with a server off.
-for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
-
-try {
-  const args = process.argv.slice(2);
-  await (await buildProgram(args)).parseAsync(args, { from: 'user' });
-} catch (error) {
-  process.exitCode = exitCodeFor(error);
-}
+const args = process.argv.slice(2);
+// The gate runs on every pull request, so the build also joins its modules into one file, which loads in half the time.
+const { run } =
+  args[0] === 'assert-plan' ? (createRequire(import.meta.url)('./gate.cjs') as Program) : await import('./program.js');
+await run(args);
