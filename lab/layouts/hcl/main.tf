@@ -70,7 +70,6 @@ resource "hcloud_server" "control_plane" {
       permissions = "0600"
       content = yamlencode(merge(
         { token = var.k3s_token, node-ip = local.control_plane_ips[count.index] },
-        { node-taint = ["node-role.kubernetes.io/control-plane:NoSchedule"] },
         [local.bootstrap, local.join][min(count.index, 1)],
       ))
     }]

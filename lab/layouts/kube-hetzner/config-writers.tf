@@ -17,6 +17,7 @@ resource "terraform_data" "control_plane_config" {
       NODE   = "${each.value.pool}/${each.value.index}"
       UNIT   = "k3s"
       CONFIG = local.hosts.control_plane[each.key].k3s_config
+      SHA256 = sha256(local.hosts.control_plane[each.key].k3s_config)
     }
   }
 }
@@ -35,6 +36,7 @@ resource "terraform_data" "agent_config" {
       NODE   = "${each.value.pool}/${each.value.index}"
       UNIT   = "k3s-agent"
       CONFIG = local.hosts.agent[each.key].k3s_config
+      SHA256 = sha256(local.hosts.agent[each.key].k3s_config)
     }
   }
 }

@@ -45,7 +45,7 @@ locals {
       {
         disable-cloud-controller = true
         node-label               = concat(["k3s_upgrade=true"], node.labels)
-        node-taint               = concat(["node-role.kubernetes.io/control-plane:NoSchedule"], node.taints)
+        node-taint               = concat(length(local.agent_nodes) > 0 ? ["node-role.kubernetes.io/control-plane:NoSchedule"] : [], node.taints)
         kubelet-arg = concat(
           local.built_in_kubelet_args,
           coalesce(node.kubelet_args, tolist([
