@@ -63,7 +63,8 @@ class LabGuest extends EventEmitter<GuestEvents> implements Guest {
       hasFault,
     };
     const installation = firstBoot(new GuestFiles(directory), image, machine.identity);
-    const k3s = installation && runtime && new K3sService(host, installation, runtime, (what) => this.emit('k3s', what));
+    const k3s =
+      installation && runtime && new K3sService(host, installation, runtime, (what) => this.emit('k3s', what));
     this.system = Object.assign(host, { k3s });
   }
 

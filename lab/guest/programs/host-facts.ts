@@ -1,6 +1,6 @@
 import { memoryOf } from '../proc.js';
 import type { Program } from '../shell/process.js';
-import { roundedUp } from './format.js';
+import { rounded } from './format.js';
 
 export const nproc: Program = (process) => {
   process.options('all');
@@ -11,7 +11,7 @@ export const free: Program = (process) => {
   const options = process.options('b,bytes k,kibi m,mebi g,gibi h,human');
   const power = ['b', 'k', 'm', 'g'].findIndex((unit) => options.has(unit));
   const show = (kib: number): string => {
-    if (options.has('h')) return kib === 0 ? '0B' : `${roundedUp(kib * 1024)}i`;
+    if (options.has('h')) return kib === 0 ? '0B' : `${rounded(kib * 1024).replace(/(\d\d)\.\d/, '$1')}i`;
     return String(Math.floor((kib * 1024) / 1024 ** (power < 0 ? 1 : power)));
   };
   const row = (title: string, cells: string[]): string =>

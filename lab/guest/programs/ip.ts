@@ -10,6 +10,8 @@ interface Link {
 /** `ip [-j] addr|link [show] [[dev] NAME]` */
 export const ip: Program = (process) => {
   const flags = process.args.filter((word) => word.startsWith('-'));
+  const unknown = flags.find((flag) => !/^--?(j(son)?|4)$/.test(flag));
+  if (unknown) throw new Exit(`Option "${unknown}" is unknown, try "ip -help".`, 255);
   const [object = '', ...rest] = process.args.filter((word) => !word.startsWith('-'));
   const showsAddresses = object !== '' && 'address'.startsWith(object);
   if (!showsAddresses && !(object && 'link'.startsWith(object)))
@@ -21,7 +23,7 @@ export const ip: Program = (process) => {
     .map((link, index) => describe(link, index + 1, process.system.machine.identity.id))
     .filter(({ ifname }) => name === undefined || ifname === name);
   if (links.length === 0) throw new Exit(`Device "${name ?? ''}" does not exist.`);
-  if (flags.some((flag) => /^--?j(son)?$/.test(flag))) {
+  if (flags.some((flag) => flag.includes('j'))) {
     return process.print(
       JSON.stringify(links.map((link) => (showsAddresses ? link : { ...link, addr_info: undefined }))),
     );

@@ -12,8 +12,8 @@ const ACTIVE_STATES: Record<K3sService['state'], string> = {
 
 /** Knows one unit: k3s's. */
 export const systemctl: Program = async (process) => {
-  const options = process.options('no-block no-pager no-legend plain a,all l,full q,quiet value p,property= t,type=');
-  const [verb = 'list-units', ...names] = options.operands;
+  const options = process.options('no-block no-pager l,full q,quiet value p,property=');
+  const [verb = '', ...names] = options.operands;
   const units = names.map(unitName);
   const [unit = ''] = units;
   const service = serviceOf(process, unit);
@@ -51,7 +51,9 @@ export const systemctl: Program = async (process) => {
       for (const name of units) await order(process, verb, name, options.has('no-block'));
       return 0;
     default:
-      throw new Exit(`Unknown command verb '${verb}'.`);
+      throw new Exit(
+        'systemctl: the lab has only is-active, show, status, cat, start, stop, restart and daemon-reload',
+      );
   }
 };
 

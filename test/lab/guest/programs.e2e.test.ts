@@ -80,6 +80,7 @@ describe("a guest's programs", () => {
       'eth0',
       'enp7s0',
     ]);
+    expect(await output('free -h')).toMatch(/Mem: +3\.7Gi .* 315Mi /);
     expect(await output('ip a')).toContain('inet 203.0.113.7/32 scope global eth0');
   });
 });
