@@ -11,13 +11,13 @@ import { k3s } from './k3s.js';
 import { env, sh, sudo } from './launchers.js';
 import { systemctl } from './systemctl.js';
 import { tar } from './tar.js';
-import { cat, echo, grep, head, sha256sum, tail, wc } from './text.js';
+import { cat, cmp, echo, grep, head, sha256sum, tail, wc } from './text.js';
 
 const BIN = /^(\/usr(\/local)?)?\/s?bin\//;
 
 const PROGRAMS = new Map<string, Program>(
   Object.entries({
-    ...{ cat, echo, grep, head, sha256sum, tail, wc, tar },
+    ...{ cat, cmp, echo, grep, head, sha256sum, tail, wc, tar },
     ...{ chmod, cp, mkdir, mv, rm, sync, tee, touch, du, find, ls, stat, test, '[': test },
     ...{ df, findmnt, lsblk, btrfs, growpart, resize2fs, xfs_growfs: xfsGrowfs },
     ...{ free, hostname, id, ip, nproc, uname, journalctl, k3s, systemctl, env, sh, bash: sh, sudo },

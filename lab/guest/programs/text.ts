@@ -9,6 +9,20 @@ export const cat: Program = (process) =>
     for await (const chunk of contents(process, path)) await process.context.stdout(chunk);
   });
 
+export const cmp: Program = async (process) => {
+  const options = process.options('s,silent,quiet');
+  const files: Buffer[] = [];
+  if (options.operands.length !== 2) process.fail('two files are required', 2);
+  const failed = await process.each(options.operands, '%', async (path) =>
+    files.push(await readAll(contents(process, path))),
+  );
+  const [first, second] = files;
+  if (failed || !first || !second) return 2;
+  if (first.equals(second)) return 0;
+  if (!options.has('s')) process.print(`${options.operands.join(' ')} differ`);
+  return 1;
+};
+
 export const echo: Program = async ({ args, context }) => {
   await context.stdout(args[0] === '-n' ? args.slice(1).join(' ') : `${args.join(' ')}\n`);
   return 0;

@@ -65,6 +65,10 @@ async function runScript({ text, piped }: Script, mark: string, context: Context
     try {
       if (!system.machine.powered || system.bootId !== bootId) return 'exit 129';
       if (words[0] === 'exit') return `exit ${Number(words[1] ?? 0) & 255}`;
+      if (words.length > 0 && words.every((word) => /^[A-Za-z_]\w*=/.test(word))) {
+        await context.stderr("bash: line 1: the lab's shell sets a variable only for one command\n");
+        return 'exit 2';
+      }
       if (words[0] !== 'cd') return `return ${await runWords(words, mark, own)}`;
       const directory = words[1] ?? env.HOME ?? '/';
       try {

@@ -24,6 +24,7 @@ describe("a guest's programs", () => {
       ],
       ...['tail -c 0 d/a', 'tail missing', 'wc -l d/a', 'sha256sum d/a missing', 'grep -c t d/a', 'grep -i ^t d/a'],
       ...['grep "(2)" d/a', 'grep -Eo "o(n|x)e|last" d/a', 'grep -v o d/a d/e/b', 'grep -q none d/a', 'grep a missing'],
+      ...['cmp -s d/a d/e/b', 'echo x | cmp -s d/a -', 'cmp d/a missing'],
       ...['grep -rl one d/e', 'ls d', 'ls -1 missing', 'ls -a d/e', 'stat -c "%n %s %a %A %F" d/a', 'du -sb d/a'],
       ...['find d -name "b*" -type f', 'find d/e -mindepth 1 -maxdepth 1 -printf "%f %s\\n"', 'find missing'],
       ...['test -d d', 'test -f d', 'test ! -e missing', '[ -s d/a ]', 'test a = b', 'mkdir d', 'mkdir x/y'],

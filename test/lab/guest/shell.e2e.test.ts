@@ -41,10 +41,11 @@ describe("a guest's shell", () => {
     );
   });
 
-  it('reports mistakes as bash does, and runs none of a line that it cannot read', async () => {
+  it('reports mistakes as bash does, and refuses what it cannot do', async () => {
     const { run } = await bootedGuest();
     expect(await run('htop')).toMatchObject({ code: 127, stderr: 'bash: line 1: htop: command not found\n' });
     expect(await run("nproc; echo 'a")).toMatchObject({ code: 2, stdout: '', stderr: expect.stringContaining('EOF') });
+    expect(await run('a=1; echo $a')).toMatchObject({ code: 2, stdout: '' });
     expect(await run('nproc && && nproc')).toMatchObject({
       code: 2,
       stdout: '',
