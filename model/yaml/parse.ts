@@ -10,6 +10,15 @@ interface Mistake {
   readonly message: string;
 }
 
+/** What editors and pasting leave behind. Each sets off other mistakes, none of which names it. */
+const ROOT_CAUSES: readonly (readonly [RegExp, string])[] = [
+  [/^<{7} /m, 'a merge conflict starts here. Resolve it first.'],
+  [/^```/m, 'this is a Markdown fence. Keep only what is between the fences.'],
+  [/\r(?!\n)/, 'lines end in a bare carriage return. Save the file with LF or CRLF.'],
+  [/^ *\t[ \t]*[^\s#]/m, 'this line is indented with a tab. Use spaces.'],
+  [/^(?: *|[^#"'\n]*[:-])\u00a0/m, 'this line has a no-break space. Replace it with a plain one.'],
+];
+
 /**
  * Reads a YAML file, or throws a UsageError that lists every mistake with its line.
  * Keys are always strings, an empty file is an empty map, and the schema's maps should be `z.strictObject`s.
@@ -22,7 +31,8 @@ export function parseYamlText<T>(text: string, fileName: string, schema: ZodType
   if (text.includes('\0')) throw new UsageError(`${fileName} is not a text file. Save it as YAML in UTF-8.`);
   const lines = new LineCounter();
   const document = readDocument(text, lines);
-  const refusal = (mistakes: readonly Mistake[]): UsageError => listMistakes(fileName, lines, mistakes);
+  const refusal = (mistakes: readonly Mistake[]): UsageError =>
+    listMistakes(fileName, lines, rootCause(text) ?? mistakes);
 
   const malformed = syntaxMistakes(document, text);
   if (malformed.length > 0) throw refusal(malformed);
@@ -42,10 +52,13 @@ export function readDocument(text: string, lineCounter?: LineCounter): Document.
   return parseDocument(text, { lineCounter, stringKeys: true, merge: true, prettyErrors: false });
 }
 
-function syntaxMistakes(document: Document.Parsed, text: string): Mistake[] {
-  const conflict = /^<{7} /m.exec(text);
-  if (conflict) return [{ offset: conflict.index, message: 'a merge conflict starts here. Resolve it first.' }];
+function rootCause(text: string): Mistake[] | undefined {
+  const found = ROOT_CAUSES.map(([pattern, message]) => ({ offset: text.search(pattern), message }));
+  const causes = found.filter(({ offset }) => offset >= 0);
+  return causes.length > 0 ? causes : undefined;
+}
 
+function syntaxMistakes(document: Document.Parsed, text: string): Mistake[] {
   const mistakes = [...document.errors, ...document.warnings].map(({ code, message, pos: [offset] }) => {
     if (code === 'MULTIPLE_DOCS') return { offset, message: 'a second YAML document starts here. Keep only one.' };
     if (code !== 'DUPLICATE_KEY') return { offset, message: `${message}.` };

@@ -44,7 +44,10 @@ test('a file with only comments is an empty map', () => expect(parse('# later\n'
 test.each([
   ['nodes:\n  0: {}\n  "0": {}\n', 'f.yaml:3: the key "0" is given twice. Keep one.'],
   ['role: worker\n---\nrole: worker\n', 'f.yaml:2: a second YAML document starts here'],
-  ['nodes:\n\ta: {}\n', 'f.yaml:2: Tabs are not allowed as indentation.'],
+  ['nodes:\n\ta: {}\n', 'f.yaml:2: this line is indented with a tab.'],
+  ['#\nrole:\u00a0worker\n', 'f.yaml:2: this line has a no-break space.'],
+  ['role: worker\rnodes: {}\r', 'f.yaml:1: lines end in a bare carriage return.'],
+  ['```yaml\nrole: worker\n```\n', 'f.yaml:1: this is a Markdown fence.'],
   ['\nrole: *r\n', 'f.yaml:2: *r has no &r above it.'],
   ['#\n<<<<<<< HEAD\nrole: worker\n=======\n>>>>>>> x\n', 'f.yaml:2: a merge conflict starts here'],
   ['nodes: { __proto__: {} }', '"__proto__" cannot be a key'],
