@@ -1,3 +1,4 @@
+export { App } from 'cdktf';
 export { type ClusterConfig, clusterSchema } from '../model/cluster/config.js';
 export { Failure } from '../model/errors.js';
 export { ClusterStack } from './cluster.js';

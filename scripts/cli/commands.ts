@@ -9,6 +9,11 @@ interface CommandEntry {
 /** In the order of `--help`. */
 export const COMMANDS: readonly CommandEntry[] = [
   {
+    name: 'init',
+    summary: 'Write a starter project, or one that adopts running servers',
+    load: () => import('./commands/init.js'),
+  },
+  {
     name: 'set',
     summary: 'Change a server type in cluster.yaml, or open a pull request that does',
     load: () => import('./commands/set.js'),

@@ -1,0 +1,59 @@
+import { resolve } from 'node:path';
+import type { WrittenProject } from '../../../clients/new-project.js';
+import { shellQuote } from '../../../clients/program.js';
+import { clusterNodes, nodeId } from '../../../model/cluster/nodes.js';
+import { APP_FILE } from '../../../model/cluster/starter.js';
+import { counted } from '../../../model/text.js';
+import type { Adoption } from '../../../runbooks/adopt.js';
+import { table } from './table.js';
+
+export function describeFiles(directory: string, { written, kept }: WrittenProject): string {
+  const notes = kept.map(({ name, check }) => `${name} was there and is unchanged: ${check}.`);
+  return [`Wrote ${written.join(', ')} in ${resolve(directory)}.`, ...notes].join('\n');
+}
+
+export function describeAdoption({ config, leftAlone }: Adoption): string {
+  const nodes = clusterNodes(config);
+  const rows = nodes.map((node) => [
+    node.name,
+    String(node.adoptedId),
+    node.serverType,
+    node.privateIp ?? '-',
+    node.role,
+    nodeId(node),
+  ]);
+  return [
+    table([['SERVER', 'ID', 'TYPE', 'PRIVATE IP', 'ROLE', 'ADOPTED AS'], ...rows]),
+    '',
+    ...leftAlone.map(({ name, reason }) => `${name} is left alone: ${reason}.`),
+    `The plan imports ${counted(nodes.length, 'server')} and sends no change to Hetzner: it replaces nothing and cuts no power.`,
+  ].join('\n');
+}
+
+export function stepsToDeploy(name: string): string {
+  return `Edit cluster.yaml. Then, in that directory, with terraform or tofu:
+
+  export HCLOUD_TOKEN=...    # a read and write token of the Hetzner project
+  export TF_VAR_hcloud_token="$HCLOUD_TOKEN"
+  export TF_VAR_k3s_token="$(openssl rand -hex 32)"    # keep it: every plan and every new node needs it
+  export TF_VAR_ssh_public_key="$(cat ~/.ssh/id_ed25519.pub)"
+${deployCommands(name, 'terraform')}`;
+}
+
+export function stepsToAdopt(name: string, program: string): string {
+  return `To finish, in that directory:
+
+1. Import the servers. The plan's "to change" are settings that exist only in the state.
+
+${deployCommands(name, program)}
+
+2. Retire the old state, which still claims the same servers: an apply there would undo your resizes.
+   Never destroy it. Keep a copy ("state pull"), stop whatever applies it, and archive it.
+   To go on managing its network and firewalls there, "state rm" the servers and what attaches to them,
+   and delete their blocks.`;
+}
+
+function deployCommands(name: string, program: string): string {
+  const inStack = `${shellQuote(program)} -chdir=cdktf.out/stacks/${name}`;
+  return [`node ${APP_FILE}`, `${inStack} init`, `${inStack} apply`].map((line) => `  ${line}`).join('\n');
+}
