@@ -1,46 +1,50 @@
 import { z } from 'zod';
 import * as addons from '../model/kube/addons.js';
 import * as objects from '../model/kube/objects.js';
-import { type ClusterView, groupBy } from '../model/kube/view.js';
-import { validated } from './kubectl-errors.js';
+import type { ClusterView } from '../model/kube/view.js';
 import type { Kubectl } from './kubectl.js';
 
-const BUILT_IN = [
-  'nodes',
-  'pods',
-  'deployments.apps',
-  'statefulsets.apps',
-  'daemonsets.apps',
-  'replicasets.apps',
-  'poddisruptionbudgets.policy',
-  'persistentvolumes',
-  'volumeattachments.storage.k8s.io',
-  'services',
-  'ingresses.networking.k8s.io',
-];
+const WORKLOAD_KINDS = ['Deployment', 'StatefulSet', 'DaemonSet', 'ReplicaSet'];
 
-const anyList = objects.itemsOf(z.looseObject({ kind: z.string() }));
-
-/** Reads the whole view with one kubectl process. If any kind cannot be listed, the call fails. */
+/** Reads every kind at once. If any cannot be listed, the call fails. */
 export async function readClusterView(kubectl: Kubectl): Promise<ClusterView> {
-  const custom = (await kubectl.customResources()).filter((name) => name !== addons.CUSTOM_RESOURCES.upgradePlans);
-  const items = await kubectl.get([[...BUILT_IN, ...custom].join(','), '--all-namespaces'], anyList);
-  const byKind = groupBy(items, (item) => item.kind);
-  const read = <Item>(schema: z.ZodType<Item>, ...kinds: string[]): Item[] =>
-    kinds.flatMap((kind) => byKind.get(kind)?.map((item) => validated(schema, item, `a ${kind}`)) ?? []);
+  const installed = await kubectl.customResources();
+  const list = <Item>(path: string, schema: z.ZodType<Item>): Promise<Item[]> =>
+    kubectl.read(path, objects.itemsOf(schema));
+  const custom = async <Item>(name: keyof typeof addons.CUSTOM_RESOURCES, schema: z.ZodType<Item>): Promise<Item[]> => {
+    const resource = addons.CUSTOM_RESOURCES[name];
+    return installed.includes(resource) ? list(addons.customPath(resource), schema) : [];
+  };
+  // The items of a list do not say what kind they are.
+  const workloads = WORKLOAD_KINDS.map((kind) =>
+    list<objects.Workload>(
+      `/apis/apps/v1/${kind.toLowerCase()}s`,
+      z.preprocess((item) => ({ kind, ...(item as object) }), objects.workloadSchema),
+    ),
+  );
+  const allWorkloads = Promise.all(workloads).then((lists) => lists.flat());
   return {
     readAt: Date.now(),
-    nodes: read(objects.nodeSchema, 'Node'),
-    pods: read(objects.podSchema, 'Pod'),
-    workloads: read(objects.workloadSchema, 'Deployment', 'StatefulSet', 'DaemonSet', 'ReplicaSet'),
-    budgets: read(objects.budgetSchema, 'PodDisruptionBudget'),
-    volumes: read(objects.volumeSchema, 'PersistentVolume'),
-    attachments: read(objects.attachmentSchema, 'VolumeAttachment'),
-    services: read(objects.serviceSchema, 'Service'),
-    ingresses: read(objects.ingressSchema, 'Ingress'),
-    databases: read(addons.databaseSchema, 'Cluster'),
-    longhornVolumes: read(addons.longhornVolumeSchema, 'Volume'),
-    longhornReplicas: read(addons.longhornReplicaSchema, 'Replica'),
-    longhornSettings: read(addons.longhornSettingSchema, 'Setting'),
+    ...(await allOf({
+      nodes: kubectl.nodes(),
+      pods: list('/api/v1/pods', objects.podSchema),
+      workloads: allWorkloads,
+      budgets: list('/apis/policy/v1/poddisruptionbudgets', objects.budgetSchema),
+      volumes: list('/api/v1/persistentvolumes', objects.volumeSchema),
+      attachments: list('/apis/storage.k8s.io/v1/volumeattachments', objects.attachmentSchema),
+      services: list('/api/v1/services', objects.serviceSchema),
+      ingresses: list('/apis/networking.k8s.io/v1/ingresses', objects.ingressSchema),
+      databases: custom('databases', addons.databaseSchema),
+      longhornVolumes: custom('longhornVolumes', addons.longhornVolumeSchema),
+      longhornReplicas: custom('longhornReplicas', addons.longhornReplicaSchema),
+      longhornSettings: custom('longhornSettings', addons.longhornSettingSchema),
+    })),
   };
+}
+
+async function allOf<Parts extends Record<string, Promise<unknown>>>(
+  parts: Parts,
+): Promise<{ [Key in keyof Parts]: Awaited<Parts[Key]> }> {
+  const entries = await Promise.all(Object.entries(parts).map(async ([key, part]) => [key, await part]));
+  return Object.fromEntries(entries) as { [Key in keyof Parts]: Awaited<Parts[Key]> };
 }

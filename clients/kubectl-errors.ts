@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import { z } from 'zod';
 import { Failure, Unreachable } from '../model/errors.js';
 
 export class NotFound extends Failure {}
@@ -57,6 +57,30 @@ export function kubectlError(stderr: string, server: string): Failure {
     );
   }
   return CONNECTION_TROUBLE.test(reason) ? noAnswer(server, reason) : new Failure(`kubectl failed: ${reason}`);
+}
+
+/** The same for a reply. kubectl's proxy reports its own trouble, a refused certificate included, as a bare 5xx. */
+export function apiError({ status, body }: { status: number; body: string }, server: string): Failure {
+  const said = statusIn(body);
+  const reason = said?.message ?? reasonIn(body);
+  const isLogin = !said && (REFUSED_CREDENTIALS.test(reason) || BAD_CERTIFICATE.test(reason));
+  if ((status >= 500 || status === 429) && !isLogin) return noAnswer(server, reason);
+  return kubectlError(`Error from server (${STATUS_REASONS[status] ?? status}): ${reason}`, server);
+}
+
+const STATUS_REASONS: Readonly<Record<number, string>> = {
+  401: 'Unauthorized',
+  403: 'Forbidden',
+  404: 'NotFound',
+  409: 'Conflict',
+};
+
+function statusIn(body: string): { message: string } | undefined {
+  try {
+    return z.object({ kind: z.literal('Status'), message: z.string() }).parse(JSON.parse(body));
+  } catch {
+    return undefined;
+  }
 }
 
 export function noAnswer(server: string, reason: string): Unreachable {

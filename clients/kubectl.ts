@@ -1,13 +1,11 @@
-import { mkdtemp, rm, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import type { z } from 'zod';
 import { formatDuration, MINUTE, SECOND } from '../model/duration.js';
-import { Failure, Unreachable, UsageError } from '../model/errors.js';
-import { CUSTOM_RESOURCES } from '../model/kube/addons.js';
+import { Failure, messageOf, Unreachable, UsageError } from '../model/errors.js';
+import { CUSTOM_RESOURCES, customPath } from '../model/kube/addons.js';
 import * as objects from '../model/kube/objects.js';
 import { type Identity, identityIn, KUBECONFIG_REMEDY } from './kubeconfig.js';
-import { kubectlError, noAnswer, NotFound, reasonIn, validated } from './kubectl-errors.js';
+import { apiError, kubectlError, noAnswer, NotFound, reasonIn, validated } from './kubectl-errors.js';
+import { type ApiRequest, KubectlProxy } from './kubectl-proxy.js';
 import { type ProgramOptions, type ProgramResult, runProgram } from './program.js';
 
 export { Conflict, NotFound } from './kubectl-errors.js';
@@ -34,6 +32,12 @@ export interface DrainOptions extends Pick<ProgramOptions, 'signal' | 'onLine'> 
   readonly force?: boolean;
 }
 
+const COLLECTIONS = {
+  node: ['/api/v1', 'nodes'],
+  configmap: ['/api/v1', 'configmaps'],
+  'daemonset.apps': ['/apis/apps/v1', 'daemonsets'],
+} as const;
+
 /** The drain ran out of time. `drainBlockers` says what held it. */
 export class DrainTimeout extends Failure {}
 
@@ -44,6 +48,8 @@ export class Kubectl {
   #identity: Promise<Identity> | undefined;
   #customResources: readonly string[] | undefined;
   #route: string | undefined;
+  /** By route. */
+  readonly #proxies = new Map<string | undefined, KubectlProxy>();
 
   constructor(options: KubectlOptions = {}) {
     this.#options = options;
@@ -60,23 +66,21 @@ export class Kubectl {
     this.#route = url;
   }
 
-  /** `kubectl get ARGS`. For many objects, pass `itemsOf(schema)`. */
-  async get<Value>(args: readonly string[], schema: z.ZodType<Value>): Promise<Value> {
-    return this.#parse(await this.#call(['get', ...args, '--output=json']), schema, args.join(' '));
-  }
-
-  find<Value>(args: readonly string[], schema: z.ZodType<Value>): Promise<Value | undefined> {
-    return unlessMissing(this.get(args, schema));
+  /** Ends our `kubectl proxy` now. It would end with this process anyway. */
+  async close(): Promise<void> {
+    const proxies = [...this.#proxies.values()];
+    this.#proxies.clear();
+    await Promise.all(proxies.map((proxy) => proxy.close()));
   }
 
   /** The body at an API path. */
-  async raw(path: string): Promise<string> {
-    return this.#call(['get', ...(await this.#rawFlags(path))]);
+  raw(path: string): Promise<string> {
+    return this.#send('GET', path);
   }
 
-  /** The object at an API path: quicker than `get`, which first asks what types there are. */
+  /** The object at an API path. For many objects, pass `itemsOf(schema)`. */
   async read<Value>(path: string, schema: z.ZodType<Value>, limit: Limit = {}): Promise<Value> {
-    return this.#parse(await this.#call(['get', ...(await this.#rawFlags(path))], limit), schema, path);
+    return this.#parse(await this.#send('GET', path, undefined, limit), schema, path);
   }
 
   /** Whether the answering server says that it is ready. No answer is `false` too. */
@@ -123,40 +127,39 @@ export class Kubectl {
 
   /** Which of `CUSTOM_RESOURCES` are installed. The answer is kept. */
   async customResources(): Promise<readonly string[]> {
-    const names = Object.values(CUSTOM_RESOURCES);
     if (this.#customResources === undefined) {
-      const found = await this.#call(['get', 'customresourcedefinitions', ...names, '--ignore-not-found', '-o=name']);
-      this.#customResources = names.filter((name) => found.includes(`/${name}\n`));
+      const names = Object.values(CUSTOM_RESOURCES);
+      const found = await Promise.all(names.map((name) => unlessMissing(this.raw(`${customPath(name)}?limit=1`))));
+      this.#customResources = names.filter((_, index) => found[index] !== undefined);
     }
     return this.#customResources;
   }
 
   /** A merge patch. With `metadata.resourceVersion` in it, it throws `Conflict` if the object has changed since. */
-  async patch(kind: string, name: string, mergePatch: object, options: { namespace?: string } = {}): Promise<void> {
-    const directory = await mkdtemp(join(tmpdir(), 'k3s-rescale-'));
-    try {
-      const file = join(directory, 'patch.json');
-      await writeFile(file, JSON.stringify(mergePatch));
-      const namespace = options.namespace === undefined ? [] : [`--namespace=${options.namespace}`];
-      await this.#call(['patch', `${kind}/${name}`, ...namespace, '--type=merge', `--patch-file=${file}`]);
-    } finally {
-      await rm(directory, { recursive: true, force: true });
-    }
+  async patch(
+    kind: keyof typeof COLLECTIONS,
+    name: string,
+    mergePatch: object,
+    { namespace }: { namespace?: string } = {},
+  ): Promise<void> {
+    const [api, plural] = COLLECTIONS[kind];
+    const scope = namespace === undefined ? '' : `/namespaces/${encodeURIComponent(namespace)}`;
+    await this.#send('PATCH', `${api}${scope}/${plural}/${encodeURIComponent(name)}`, mergePatch);
   }
 
   /** Posts to the path of a collection. Throws `Conflict` if the object exists. */
   async create<Value>(path: string, object: object, schema: z.ZodType<Value>): Promise<Value> {
-    return this.#parse(await this.#send('create', path, object), schema, path);
+    return this.#parse(await this.#send('POST', path, object), schema, path);
   }
 
   /** Throws `Conflict` if the object's resourceVersion is old. */
   async replace<Value>(path: string, object: object, schema: z.ZodType<Value>, limit: Limit = {}): Promise<Value> {
-    return this.#parse(await this.#send('replace', path, object, limit), schema, path);
+    return this.#parse(await this.#send('PUT', path, object, limit), schema, path);
   }
 
   /** An object that is already gone is no error. Throws `Conflict` if a precondition fails. */
   async delete(path: string, preconditions: { uid?: string; resourceVersion?: string } = {}): Promise<void> {
-    await unlessMissing(this.#send('delete', path, { apiVersion: 'v1', kind: 'DeleteOptions', preconditions }));
+    await unlessMissing(this.#send('DELETE', path, { apiVersion: 'v1', kind: 'DeleteOptions', preconditions }));
   }
 
   /** Cordons the node, evicts its pods and waits until they are gone. Throws `DrainTimeout` at the limit. */
@@ -168,7 +171,8 @@ export class Kubectl {
     if (gracePeriodSeconds !== undefined) args.push(`--grace-period=${gracePeriodSeconds}`);
     if (podSelector !== undefined) args.push(`--pod-selector=${podSelector}`);
     if (force) args.push('--force');
-    const result = await this.#run(args, { timeoutMs: timeoutMs + this.#requestTimeoutMs, signal, onLine });
+    args.push(`--request-timeout=${this.#requestTimeoutMs}ms`, ...(await this.#flags(this.#route)));
+    const result = await this.#start(args, { timeoutMs: timeoutMs + this.#requestTimeoutMs, signal, onLine });
     if (result.code === 0) return;
     if (result.timedOut || /global timeout reached|to terminate: (context deadline|timed out)/.test(result.stderr)) {
       throw new DrainTimeout(`${node} did not drain in ${formatDuration(timeoutMs)}`);
@@ -184,50 +188,52 @@ export class Kubectl {
     throw new UsageError(`The kubeconfig ${source} cannot be read: ${reasonIn(stderr)}\n${KUBECONFIG_REMEDY}`);
   }
 
-  async #send(verb: string, path: string, body: object, limit: Limit = {}): Promise<string> {
-    return this.#call([verb, ...(await this.#rawFlags(path)), '--filename=-'], {
-      ...limit,
-      input: JSON.stringify(body),
+  async #send(method: ApiRequest['method'], path: string, body?: object, limit: Limit = {}): Promise<string> {
+    const route = this.#route;
+    const server = await this.#server();
+    const flags = await this.#flags(route);
+    // Only some releases of kubectl put the path of an address such as Rancher's before a request's, so we always do.
+    const { origin, pathname } = new URL(server);
+    const prefix = pathname === '/' ? '' : pathname;
+    let proxy = this.#proxies.get(route);
+    if (!proxy || proxy.hasEnded) {
+      proxy = new KubectlProxy([...this.#kubeconfigFlag(), ...flags, ...(prefix ? [`--server=${origin}`] : [])]);
+      this.#proxies.set(route, proxy);
+    }
+    this.#options.onCommand?.(['kubernetes', method, `${origin}${prefix}${path}`]);
+    const timeoutMs = limit.requestTimeoutMs ?? this.#requestTimeoutMs;
+    const reply = await proxy.send({ method, path: prefix + path, body, timeoutMs }).catch((error: unknown) => {
+      if (error instanceof Failure) throw error;
+      const timedOut = error instanceof Error && error.name === 'AbortError';
+      throw noAnswer(server, timedOut ? `still waiting after ${formatDuration(timeoutMs)}` : messageOf(error));
     });
-  }
-
-  /** Only some releases of kubectl put the path of an address such as Rancher's before a raw path, so we always do. */
-  async #rawFlags(path: string): Promise<string[]> {
-    const { origin, pathname } = new URL(await this.#server());
-    return pathname === '/' ? [`--raw=${path}`] : [`--raw=${pathname}${path}`, `--server=${origin}`];
+    if (reply.status >= 300) throw apiError(reply, server);
+    return reply.body;
   }
 
   async #server(): Promise<string> {
     return this.#route ?? (await this.identity()).server;
   }
 
-  async #call(args: readonly string[], options: Limit & { input?: string } = {}): Promise<string> {
-    // One call can make several requests, and kubectl repeats some by itself.
-    const timeoutMs = 3 * this.#requestTimeoutMs;
-    const { code, stdout, stderr, timedOut } = await this.#run(args, { ...options, timeoutMs });
-    if (code === 0) return stdout;
-    const server = await this.#server();
-    if (timedOut) throw noAnswer(server, `kubectl was still waiting after ${formatDuration(timeoutMs)}`);
-    throw kubectlError(stderr, server);
-  }
-
-  async #run(args: readonly string[], options: ProgramOptions & Limit): Promise<ProgramResult> {
+  async #flags(route: string | undefined): Promise<string[]> {
     const { context } = await this.identity();
     // Every API server's certificate has the name "kubernetes", whatever address we reach it at.
-    const route = this.#route === undefined ? [] : [`--server=${this.#route}`, '--tls-server-name=kubernetes'];
-    const flags = [
-      `--context=${context}`,
-      `--request-timeout=${options.requestTimeoutMs ?? this.#requestTimeoutMs}ms`,
-      ...route,
-    ];
-    return this.#start([...args, ...flags], options);
+    return [`--context=${context}`, ...(route ? [`--server=${route}`, '--tls-server-name=kubernetes'] : [])];
+  }
+
+  #kubeconfigFlag(): string[] {
+    const { kubeconfig } = this.#options;
+    return kubeconfig === undefined ? [] : [`--kubeconfig=${kubeconfig}`];
   }
 
   #start(args: readonly string[], options: ProgramOptions): Promise<ProgramResult> {
-    const { kubeconfig, onCommand } = this.#options;
-    const file = kubeconfig === undefined ? [] : [`--kubeconfig=${kubeconfig}`];
+    const { onCommand } = this.#options;
     // A personal kuberc can change the defaults of flags, such as a drain's --disable-eviction.
-    return runProgram('kubectl', [...args, ...file], { ...options, onCommand, env: { KUBERC: 'off' } });
+    return runProgram('kubectl', [...args, ...this.#kubeconfigFlag()], {
+      ...options,
+      onCommand,
+      env: { KUBERC: 'off' },
+    });
   }
 
   #parse<Value>(body: string, schema: z.ZodType<Value>, what: string): Value {

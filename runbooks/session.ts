@@ -51,6 +51,7 @@ export async function withSession<T>(options: SessionOptions, work: (session: Se
   } finally {
     ssh?.close();
     project.close();
+    await kubectl.close();
   }
 }
 

@@ -10,6 +10,12 @@ export const CUSTOM_RESOURCES = {
   upgradePlans: 'plans.upgrade.cattle.io',
 } as const;
 
+/** The API path that lists one of them. */
+export function customPath(resource: string): string {
+  const [plural, ...group] = resource.split('.');
+  return `/apis/${group.join('.')}/${group[0] === 'longhorn' ? 'v1beta2' : 'v1'}/${String(plural)}`;
+}
+
 const text = z.string().default('');
 
 /** A CloudNativePG Cluster. */

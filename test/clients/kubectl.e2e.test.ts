@@ -12,7 +12,7 @@ import { scratchDirectory } from '../support/command.js';
 
 beforeAll(async () => {
   const { kubectl } = await ensurePrograms(['kubectl']);
-  vi.stubEnv('PATH', dirname(kubectl));
+  vi.stubEnv('PATH', `${dirname(kubectl)}:${process.env.PATH}`);
 });
 
 function kubeconfigFor(server: string, current = 'prod', encode = (text: string) => Buffer.from(text)) {

@@ -53,7 +53,7 @@ test("calls can be sent to a member's own address", async () => {
   const routed = new Kubectl({ kubeconfig: lab.env.KUBECONFIG, onCommand: (argv) => commands.push(argv.join(' ')) });
   routed.routeThrough(member.server);
   expect(await routed.readyz()).toBe(true);
-  expect(commands.at(-1)).toContain(`--server=${member.server}`);
+  expect(commands.at(-1)).toContain(`${member.server}/readyz`);
 });
 
 test('the API server lets one of two runs have the lock, and a release spares a successor', async () => {
