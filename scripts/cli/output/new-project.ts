@@ -43,7 +43,7 @@ ${deployCommands(name, 'terraform')}`;
 export function stepsToAdopt(name: string, program: string): string {
   return `To finish, in that directory:
 
-1. Import the servers. The plan's "to change" are settings that exist only in the state.
+1. Import the servers. Anything that the plan shows "to change" is a setting that exists only in the state.
 
 ${deployCommands(name, program)}
 
