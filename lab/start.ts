@@ -113,7 +113,17 @@ function rescaleYaml(ssh: SshAccess): string {
     version: 1,
     kubernetes: { kubeconfig: '.lab/run/kubeconfig' },
     ssh: ssh.settings(),
-    timeouts: { poll: '100ms', settle: '200ms' },
+    timeouts: {
+      poll: '100ms',
+      settle: '200ms',
+      answer: '30s',
+      drain: '45s',
+      detach: '30s',
+      shutdown: '20s',
+      boot: '1m',
+      health: '90s',
+      unattended: '3s',
+    },
   };
   return `# How to reach the lab. It is far quicker than Hetzner, hence the short intervals.\n${stringify(settings)}`;
 }
