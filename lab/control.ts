@@ -43,7 +43,10 @@ export async function askLab<Name extends keyof Controls>(
     throw new LabUsageError(`${directory} is not a lab's directory. Name the one that "lab up" was given.`);
   }
   const reply = await send(directory, name, options).catch((cause: unknown) => {
-    throw new Error(`No lab is running in ${directory}. Start a new one with "lab down", then "lab up".`, { cause });
+    throw new Error(
+      `No lab is running in ${directory}. If it ended by itself, .lab/lab.log says why. Start a new one with "lab down", then "lab up".`,
+      { cause },
+    );
   });
   if (reply.error !== undefined) throw reply.wrongUsage ? new LabUsageError(reply.error) : new Error(reply.error);
   return reply.result as Awaited<ReturnType<Controls[Name]>>;

@@ -30,6 +30,7 @@ async function runDaemon({ settings, programs }: DaemonOrder): Promise<void> {
   const end = (reason: string): void => endLab(settings.directory, children, reason);
   const onAbandoned = (): void => end('"lab up" ended before the lab was ready');
   process.on('disconnect', onAbandoned);
+  if (!process.connected) onAbandoned();
   endWhenUnwanted(settings, end);
   try {
     const layout = LAYOUTS[settings.layout];

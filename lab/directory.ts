@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readdirSync, rmdirSync, rmSync, statSync, writeF
 import { delimiter, join } from 'node:path';
 import { LabUsageError } from './errors.js';
 import { labPaths } from './paths.js';
-import { recordedProcesses } from './processes.js';
+import { recordedProcesses, recordProcess } from './processes.js';
 
 /** All that a lab of any layout, or Terraform on its behalf, puts into the project directory. */
 const LAB_ENTRIES = [
@@ -27,7 +27,8 @@ export function claimDirectory(directory: string): () => void {
   // Not recursive: of two labs started here at once, the second must fail.
   mkdirSync(paths.internals, { mode: 0o700 });
   writeFileSync(paths.log, '');
-  mkdirSync(paths.processes, { recursive: true });
+  for (const place of [paths.processes, paths.starter]) mkdirSync(place, { recursive: true });
+  recordProcess(paths.starter, process.pid);
 
   return () => {
     removeLabEntries(directory);
@@ -52,7 +53,8 @@ function refuseUnusable(directory: string, exists: boolean): void {
   if (!isLabDirectory(directory) && readdirSync(directory).length > 0) {
     throw new LabUsageError(`${directory} is not empty and is not a lab's. Name a new or empty directory.`);
   }
-  if (recordedProcesses(labPaths(directory).processes).length > 0) {
+  const { processes, starter } = labPaths(directory);
+  if ([processes, starter].flatMap(recordedProcesses).length > 0) {
     throw new LabUsageError(`A lab is still running in ${directory}. End it with "k3s-rescale lab down" first.`);
   }
 }

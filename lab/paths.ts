@@ -3,24 +3,28 @@ import { join } from 'node:path';
 /** Holds package.json. The lab runs from dist/lab, and its tests load it from lab. */
 export const PACKAGE_ROOT = join(import.meta.dirname, import.meta.filename.endsWith('.ts') ? '..' : '../..');
 
-/** Where a lab keeps what is not part of the project. All that is under `run` goes when the lab ends. */
-export function labPaths(directory: string) {
-  const internals = join(directory, '.lab');
-  const run = join(internals, 'run');
-  return {
-    internals,
-    /** Its presence is what makes a directory a lab's. */
-    log: join(internals, 'lab.log'),
-    bin: join(internals, 'bin'),
-    ssh: join(internals, 'ssh'),
-    mirror: join(internals, 'mirror'),
-    terraformConfig: join(internals, 'terraformrc'),
-    run,
-    control: join(run, 'control.json'),
-    processes: join(run, 'processes'),
-    kubeconfig: join(run, 'kubeconfig'),
-    cluster: join(run, 'cluster'),
-    guests: join(run, 'guests'),
-    kubectlCache: join(run, 'kubectl-cache'),
-  } as const;
+const PLACES = {
+  internals: '.lab',
+  /** Its presence is what makes a directory a lab's. */
+  log: '.lab/lab.log',
+  bin: '.lab/bin',
+  ssh: '.lab/ssh',
+  mirror: '.lab/mirror',
+  terraformConfig: '.lab/terraformrc',
+  /** All that is under it goes when the lab ends. */
+  run: '.lab/run',
+  control: '.lab/run/control.json',
+  processes: '.lab/run/processes',
+  /** Names the `lab up` that has claimed the directory. It may install programs for a while before a daemon runs. */
+  starter: '.lab/run/starter',
+  kubeconfig: '.lab/run/kubeconfig',
+  cluster: '.lab/run/cluster',
+  guests: '.lab/run/guests',
+  kubectlCache: '.lab/run/kubectl-cache',
+};
+
+/** Where the lab in `directory` keeps what is not part of the project. */
+export function labPaths(directory: string): Readonly<typeof PLACES> {
+  const absolute = Object.entries(PLACES).map(([name, place]) => [name, join(directory, place)]);
+  return Object.fromEntries(absolute) as typeof PLACES;
 }

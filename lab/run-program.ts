@@ -9,9 +9,9 @@ export function runProgram(
 ): Promise<void> {
   return new Promise((resolve, reject) => {
     execFile(program, args, { ...options, maxBuffer: Infinity }, (error, stdout, stderr) => {
-      if (error === null) return resolve();
-      const said = (stderr.trim() || stdout.trim() || error.message).split('\n').slice(-30).join('\n');
-      reject(new Error(`"${basename(program)} ${args[0] ?? ''}" failed:\n${said}`));
+      const said = (stderr.trim() || stdout.trim()).split('\n').slice(-30).join('\n');
+      if (error === null) resolve();
+      else reject(new Error(`"${basename(program)} ${args[0] ?? ''}" failed:\n${said || error.message}`));
     });
   });
 }

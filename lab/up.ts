@@ -1,10 +1,11 @@
 import { fork, type ChildProcess } from 'node:child_process';
-import { closeSync, openSync, readFileSync } from 'node:fs';
+import { closeSync, existsSync, openSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { DaemonMessage, DaemonOrder } from './daemon.js';
 import { claimDirectory } from './directory.js';
 import { labDown } from './down.js';
 import { LabUsageError } from './errors.js';
+import { CLUSTER_PROGRAMS, type ClusterPrograms } from './kubernetes/lab-cluster.js';
 import { labPaths, PACKAGE_ROOT } from './paths.js';
 import { inspectProcess, recordProcess } from './processes.js';
 import { findInstalled, isExecutable } from './programs/find.js';
@@ -17,16 +18,7 @@ export interface UpOptions {
   readonly signal?: AbortSignal;
 }
 
-const CLUSTER_PROGRAMS = [
-  'etcd',
-  'etcdctl',
-  'kube-apiserver',
-  'kube-controller-manager',
-  'kube-scheduler',
-  'kubectl',
-] as const;
-
-export type LabPrograms = Record<(typeof CLUSTER_PROGRAMS)[number], string> & { tofu?: string; terraform?: string };
+export type LabPrograms = ClusterPrograms & { kubectl: string; tofu?: string; terraform?: string };
 
 /** Starts a lab in the background and returns when its cluster is healthy. If that fails, nothing of it is left. */
 export async function labUp(settings: LabSettings, options: UpOptions = {}): Promise<void> {
@@ -72,7 +64,7 @@ function refuseContradictions({
 
 async function findPrograms({ terraform }: LabSettings, options: UpOptions): Promise<LabPrograms> {
   const other = terraform === 'tofu' ? 'terraform' : 'tofu';
-  const needed = await ensurePrograms([terraform, ...CLUSTER_PROGRAMS], options);
+  const needed = await ensurePrograms([terraform, 'kubectl', ...CLUSTER_PROGRAMS], options);
   return { ...needed, [other]: await findInstalled(other, process.env) };
 }
 
@@ -102,14 +94,14 @@ function whenReady(daemon: ChildProcess, log: string, { onProgress, signal }: Up
       reject(new Error(`The lab did not start, and nothing of it is left.\n${reason}`));
     signal?.addEventListener('abort', () => fail('It was interrupted.'));
     daemon.on('error', (error) => fail(error.message));
-    const onExit = (): void => fail(readFileSync(log, 'utf8').trim().split('\n').slice(-20).join('\n'));
-    daemon.once('exit', onExit);
+    // The log is gone if the start has been given up already.
+    daemon.once('exit', () =>
+      fail(existsSync(log) ? readFileSync(log, 'utf8').trim().split('\n').slice(-20).join('\n') : ''),
+    );
     daemon.on('message', (message: DaemonMessage) => {
-      if (message.kind === 'progress') return onProgress?.(message.text);
-      daemon.off('exit', onExit);
-      if (message.kind === 'ready') resolve();
+      if (message.kind === 'progress') onProgress?.(message.text);
+      else if (message.kind === 'ready') resolve();
       else fail(message.text);
     });
-    signal?.addEventListener('abort', () => daemon.off('exit', onExit));
   });
 }

@@ -100,12 +100,11 @@ export class Bystander {
   }
 
   private onClusterEvent(event: ClusterEvent): void {
-    if (event.type === 'postgres-ready') return this.ledger.lookAround();
-    if (!('node' in event) || 'pod' in event) return this.ledger.record(event);
-    const { type, node } = event;
-    this.ledger.record(
-      type === 'uncordon' ? { type, node, staleCapacity: this.hasStaleCapacity(node) } : { type, node },
-    );
+    const { ledger } = this;
+    if (event.type === 'postgres-ready') ledger.lookAround();
+    else if (!('node' in event) || 'pod' in event) ledger.record(event);
+    else if (event.type !== 'uncordon') ledger.record({ type: event.type, node: event.node });
+    else ledger.record({ type: event.type, node: event.node, staleCapacity: this.hasStaleCapacity(event.node) });
   }
 
   private shutdownState({ name, machine }: LabServer): ShutdownState {

@@ -85,13 +85,13 @@ async function up(directory: string, options: Omit<LabSettings, 'directory'> & {
   await labUp(settings, { onProgress: printProgress, signal: interrupted.signal });
 
   const servers = await askLab(directory, 'nodes', {});
-  if (options.format === 'json') return printJson({ directory, servers });
   const rows = servers.map(({ name, node, id }) => [name, node ?? '', String(id)]);
-  printResult(`${table([['SERVER', 'NODE', 'ID'], ...rows])}
+  const text = `${table([['SERVER', 'NODE', 'ID'], ...rows])}
 
 The lab is up, after ${formatDuration(performance.now())}.
   Use it:  cd ${shellWord(directory)} && . ./lab.env
-  End it:  k3s-rescale lab down ${shellWord(directory)}`);
+  End it:  k3s-rescale lab down ${shellWord(directory)}`;
+  print(options.format, { directory, servers }, text);
 }
 
 async function down(directory: string): Promise<void> {
@@ -107,19 +107,19 @@ async function fault(
   node: string | undefined,
   { clear, format }: { clear?: boolean; format: Format },
 ): Promise<void> {
-  const print = (result: object, text: string): void => (format === 'json' ? printJson(result) : printResult(text));
   if (clear && name !== undefined) throw new UsageError('--clear turns all faults off, so it takes no name.');
   if (clear) {
     await askLab(directory, 'clearFaults', {});
-    return print({ cleared: true }, 'All faults are off.');
+    print(format, { cleared: true }, 'All faults are off.');
+  } else if (name === undefined) {
+    print(format, FAULTS, table([['FAULT', 'WHAT HAPPENS'], ...Object.entries(FAULTS)]));
+  } else {
+    if (!isFault(name)) throw new UsageError(`There is no fault "${name}".${didYouMean(name, Object.keys(FAULTS))}`);
+    const { server } = await askLab(directory, 'fault', { name, node });
+    const where = server ?? 'every node';
+    const text = name === 'resized-in-console' ? `${where} was resized, and is back.` : `${name} is on for ${where}.`;
+    print(format, { fault: name, server: server ?? null }, text);
   }
-  if (name === undefined) return print(FAULTS, table([['FAULT', 'WHAT HAPPENS'], ...Object.entries(FAULTS)]));
-  if (!isFault(name)) throw new UsageError(`There is no fault "${name}".${didYouMean(name, Object.keys(FAULTS))}`);
-
-  const { server } = await askLab(directory, 'fault', { name, node });
-  const where = server ?? 'every node';
-  const text = name === 'resized-in-console' ? `${where} was resized, and is back.` : `${name} is on for ${where}.`;
-  print({ fault: name, server: server ?? null }, text);
 }
 
 async function ledger(directory: string, { reset = false }: { reset?: boolean }): Promise<void> {
@@ -148,6 +148,11 @@ function action<Rest extends unknown[]>(run: (directory: string, ...rest: Rest) 
       throw error instanceof LabUsageError ? new UsageError(error.message) : error;
     });
   };
+}
+
+function print(format: Format, result: object, text: string): void {
+  if (format === 'json') printJson(result);
+  else printResult(text);
 }
 
 function wholeNumber(least: number, most: number): (text: string) => number {
