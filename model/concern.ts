@@ -7,6 +7,7 @@ export const RISKS = {
   'undo-resize': 'a node goes back to a type that it was resized from',
   'low-disk': 'pods are moved to nodes that have little free disk',
   'no-snapshot': 'nodes are resized without a snapshot of the datastore',
+  'tight-memory': 'kubelet reservations go to nodes that have little memory to spare, or await a resize',
   rewind: 'every Kubernetes object goes back to the time of a snapshot',
 } as const;
 

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { parseDuration } from './duration.js';
+import { kubeletSectionSchema } from './kubelet/section.js';
 import { sshSettingsSchema } from './ssh-settings.js';
 
 export const SETTINGS_FILE = 'rescale.yaml';
@@ -26,6 +27,7 @@ const timeoutsSchema = z.strictObject({
   shutdown: timeout('5m', 'For the guest to power off'),
   resize: timeout('30m', 'For Hetzner to change the type and release the server'),
   boot: timeout('10m', 'For the guest, k3s and the Node to come back'),
+  staysUp: timeout('30s', 'How long k3s must run without a crash before new kubelet settings count as good'),
   health: timeout('15m', 'For the workloads to be as healthy as before'),
   unattended: timeout('30s', 'How long a control plane must stay off, with the API down, before we power it on'),
 });
@@ -55,6 +57,7 @@ export const settingsSchema = z.strictObject({
     })
     .prefault({}),
   timeouts: timeoutsSchema.prefault({}),
+  kubelet: kubeletSectionSchema.optional(),
 });
 
 export type Settings = z.infer<typeof settingsSchema>;

@@ -1,6 +1,8 @@
 import { Fn } from 'cdktf';
 import type { ClusterConfig } from '../model/cluster/config.js';
 import type { ClusterNode } from '../model/cluster/nodes.js';
+import { DROP_IN_NAME, dropInText } from '../model/kubelet/arguments.js';
+import { wantedBy } from '../model/kubelet/section.js';
 import { hetznerAddons } from './addons.js';
 import { toYaml } from './to-yaml.js';
 
@@ -34,6 +36,10 @@ export function cloudInit(node: ClusterNode, installation: Installation): string
       content: `[Service]\nExecStartPre=${FIND_INTERFACES}\n`,
     },
   ];
+  const kubelet = config.kubelet && dropInText(wantedBy(config.kubelet, node.pool));
+  if (kubelet) {
+    files.push({ path: `/etc/rancher/k3s/config.yaml.d/${DROP_IN_NAME}`, permissions: '0600', content: kubelet });
+  }
   if (node.name === bootstrap.name) {
     const path = '/var/lib/rancher/k3s/server/manifests/hetzner.yaml';
     files.push({ path, permissions: '0600', content: hetznerAddons(installation) });

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { kubeletSectionSchema } from '../kubelet/section.js';
 import { parseYamlText } from '../yaml/parse.js';
 import { conflicts } from './conflicts.js';
 import * as field from './fields.js';
@@ -95,6 +96,7 @@ const cluster = z.strictObject({
   bootstrapNode: z.string().optional().describe('POOL/KEY of the control plane that starts etcd, and that others join'),
   backend: backend.optional().describe('A Terraform backend and its settings; without it, state is a local file'),
   pools: z.record(field.name, pool),
+  kubelet: kubeletSectionSchema.optional(),
 });
 
 export type ClusterConfig = z.output<typeof cluster>;

@@ -1,3 +1,4 @@
+import { unknownPools } from '../kubelet/section.js';
 import { didYouMean } from '../suggest.js';
 import type { Explained, Path } from '../yaml/issues.js';
 import type { ClusterConfig } from './config.js';
@@ -15,6 +16,7 @@ export function conflicts(config: ClusterConfig): Explained[] {
   const created = nodes.filter(({ adoptedId }) => adoptedId === undefined);
   return [
     ...sshKeys(config),
+    ...unknownPools(config.kubelet, Object.keys(config.pools)),
     ...duplicates(nodes),
     ...created.flatMap((node) => [...longNames(node), ...outsideNetwork(config, node)]),
     ...fullPlacementGroups(created),

@@ -1,0 +1,66 @@
+import { entriesOf, type Entry, type Setting, SETTING_NAMES, SETTINGS, type Values } from './values.js';
+
+/** In the directory of k3s's drop-ins, and late in their order. */
+export const DROP_IN_NAME = '90-k3s-rescale-kubelet.yaml';
+
+/** One entry of k3s's `kubelet-arg`. */
+export interface Argument {
+  readonly text: string;
+  readonly source: string;
+}
+
+export interface Flag extends Argument {
+  readonly name: string;
+  readonly value: string;
+  /** `name+=` follows the flag's earlier values and `name-=` precedes them. Both keep k3s's own. */
+  readonly position: string;
+  readonly setting: Setting | undefined;
+}
+
+/** One argument for each setting that has a value. */
+export function renderArguments(values: Values): string[] {
+  return SETTING_NAMES.flatMap((setting) => {
+    const { flag, separator = '' } = SETTINGS[setting];
+    const pairs = entriesOf(values, setting).map(({ key, value }) => key + separator + value);
+    return pairs.length === 0 ? [] : [`${flag}=${pairs.join(',')}`];
+  });
+}
+
+/** Our k3s drop-in, or `undefined` where there is nothing to set. Without its `+` the node would lose every other argument. */
+export function dropInText(values: Values): string | undefined {
+  const lines = renderArguments(values).map((argument) => `  - ${JSON.stringify(argument)}\n`);
+  if (lines.length === 0) return undefined;
+  return `# Written by k3s-rescale. Change the kubelet: section, then run "k3s-rescale kubelet apply".\nkubelet-arg+:\n${lines.join('')}`;
+}
+
+/** The same arguments as kube-hetzner 2.x takes them. In 3.x the variable is `global_kubelet_args`. */
+export function hclList(values: Values): string {
+  const lines = renderArguments(values).map((argument) => `  ${JSON.stringify(argument)},\n`);
+  return `k3s_global_kubelet_args = [\n${lines.join('')}]\n`;
+}
+
+/** As k3s reads an entry: `--` is optional, it splits at the first `=`, and no value means `true`. */
+export function parseFlag(argument: Argument): Flag {
+  const [, name = '', position = '', value = 'true'] = /^(?:--)?([^=]*?)([+-]?)(?:=(.*))?$/s.exec(argument.text) ?? [];
+  const setting = SETTING_NAMES.find((each) => SETTINGS[each].flag === name);
+  return { ...argument, name, position, value, setting };
+}
+
+/** What a flag sets, and the pairs in it that have no separator. */
+export function readFlag({ setting, value, source }: Flag): { entries: Entry[]; malformed: string[] } {
+  if (setting === undefined) return { entries: [], malformed: [] };
+  const { separator } = SETTINGS[setting];
+  if (separator === undefined) return { entries: [{ setting, key: '', value, source }], malformed: [] };
+  const pairs = value.split(',').filter((pair) => pair !== '');
+  const entries = pairs
+    .filter((pair) => pair.includes(separator))
+    .map((pair) => {
+      const at = pair.indexOf(separator);
+      return { setting, key: pair.slice(0, at).trim(), value: pair.slice(at + 1).trim(), source };
+    });
+  return { entries, malformed: pairs.filter((pair) => !pair.includes(separator)) };
+}
+
+export function argumentsFrom(source: string, texts: readonly string[]): Argument[] {
+  return texts.map((text) => ({ text, source }));
+}
