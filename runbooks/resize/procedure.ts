@@ -38,3 +38,6 @@ export const SETTLE: Steps = [typeLabel, ...HEALTH_GATE, stateAgrees, remember, 
 export const BEGIN_MENDING: Steps = [{ ...cordon, when: ({ job }) => job.work === 'mend' }, editConfiguration];
 
 export const MEND_QUIETLY: Steps = [editConfiguration, typeLabel, stateAgrees];
+
+/** A resize that goes well, in order. */
+export const EVERY_STEP: Steps = [...EMPTY_THE_NODE, ...SHUT_DOWN, ...CHANGE_TYPE, ...BRING_BACK, ...SETTLE];

@@ -1,0 +1,44 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { expectCleanLedger, type Lab, type LabOptions, startLab } from '../support/lab.js';
+import { expectAtRest, expectEmptyPlan, expectExit } from '../support/resize.js';
+
+async function labWithBiggerControlPlanes(options: LabOptions): Promise<Lab> {
+  const lab = await startLab({ layout: 'hcl', workers: 2, ...options });
+  onTestFinished(() => lab.down());
+  const file = join(lab.dir, 'terraform.tfvars');
+  writeFileSync(file, readFileSync(file, 'utf8').replace(/(control_plane_type\s*=\s*)"cax11"/, '$1"cax21"'));
+  return lab;
+}
+
+test('a count pool of three is refused with a member down, and then resized with the API answering throughout', async () => {
+  const lab = await labWithBiggerControlPlanes({ controlPlanes: 3 });
+  // This context leads to the first control plane alone, as kube-hetzner's does.
+  const args = ['apply', '--yes', '--context', 'first-control-plane'];
+  await lab.fault('etcd-member-down');
+  const { stderr } = expectExit(await lab.cli([...args, '--accept', 'api-downtime']), 1);
+  expect(stderr).toMatch(/etcd member \S+-2 is not healthy/);
+  expectCleanLedger(await lab.ledger(), { typeChanges: 0, cordons: 0, hetznerWrites: 0 });
+
+  await lab.clearFaults();
+  await lab.kubectl([
+    'wait',
+    'nodes',
+    '-l=node-role.kubernetes.io/etcd',
+    '--for=condition=EtcdIsVoter',
+    '--timeout=2m',
+  ]);
+  expectExit(await lab.cli(args), 0);
+  expectCleanLedger(await lab.ledger(), { typeChanges: 3, apiDowntimeMs: 0 });
+  await expectAtRest(lab);
+  await expectEmptyPlan(lab);
+});
+
+test('a SQLite server gets a copy of its database in place of a snapshot', async () => {
+  const lab = await labWithBiggerControlPlanes({ datastore: 'sqlite' });
+  const { stderr } = expectExit(await lab.cli(['apply', '--yes', '--accept', 'api-downtime']), 0);
+  const copy = /in (\S+pre-cax21-\S+\.tar)/.exec(stderr)![1]!;
+  expect(readFileSync(copy, 'latin1')).toContain('db/state.db');
+  expectCleanLedger(await lab.ledger(), { typeChanges: 1 });
+});
