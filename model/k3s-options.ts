@@ -6,15 +6,18 @@ const LISTS =
   /-arg$|^(tls-san|node-label|node-taint|node-ip|node-external-ip|disable|cluster-cidr|service-cidr|cluster-dns)$/;
 const SHORT: Readonly<Record<string, string>> = { c: 'config', d: 'data-dir', s: 'server', t: 'token', i: 'node-ip' };
 const VARIABLES: Readonly<Record<string, string>> = {
+  K3S_AGENT_TOKEN: 'agent-token',
+  K3S_AGENT_TOKEN_FILE: 'agent-token-file',
   K3S_CONFIG_FILE: 'config',
   K3S_DATA_DIR: 'data-dir',
   K3S_DATASTORE_ENDPOINT: 'datastore-endpoint',
   K3S_CLUSTER_INIT: 'cluster-init',
   K3S_NODE_NAME: 'node-name',
   K3S_TOKEN: 'token',
+  K3S_TOKEN_FILE: 'token-file',
   K3S_URL: 'server',
 };
-const SECRET = /(token|secret|password|secret-key|access-key|datastore-endpoint|vpn-auth)$/;
+const SECRET = /(token|cluster-secret|password|secret-key|access-key|datastore-endpoint|vpn-auth)$/;
 
 /** Files in the order k3s reads them: a later key replaces an earlier one, unless it ends in `+`. */
 export function mergeConfigFiles(files: readonly K3sOptions[]): K3sOptions {
@@ -55,6 +58,17 @@ export function effectiveOptions(
 
 export function isSecret(name: string): boolean {
   return SECRET.test(name);
+}
+
+export function secretsOf(options: K3sOptions): Map<string, string> {
+  const secrets = Object.entries(options).filter(([name]) => isSecret(name));
+  return new Map(
+    secrets.flatMap(([name, value]) =>
+      listOf(value)
+        .filter(Boolean)
+        .map((text) => [name, text] as const),
+    ),
+  );
 }
 
 export function withoutSecrets(options: K3sOptions): K3sOptions {

@@ -33,9 +33,13 @@ export interface SnapshotCheck {
   readonly sha256: string;
   /** Why etcd would not restore it; `undefined` if it would. */
   readonly defect: string | undefined;
+  /** Of the tokens that its CA keys are encrypted with, as `tokenHash` gives them. */
+  readonly tokenHashes: readonly string[];
 }
 
-export const TRAILER_BYTES = 32;
+const TRAILER_BYTES = 32;
+/** k3s's etcd key for the CA keys, after the tag and length that etcd writes before a key. Shorter than the trailer. */
+const BOOTSTRAP_KEY = /\n\cW\/bootstrap\/([0-9a-f]{12})/g;
 const BOLT_MAGIC = 'edda0ced';
 
 /** Why a name cannot start a snapshot's, or `undefined` if it can. */
@@ -55,15 +59,17 @@ export async function checkSnapshot(chunks: AsyncIterable<Buffer> | Iterable<Buf
   let head = Buffer.alloc(0);
   let trailer = Buffer.alloc(0);
   let bytes = 0;
+  const tokenHashes = new Set<string>();
   for await (const chunk of chunks) {
     bytes += chunk.length;
     if (head.length < 20) head = Buffer.concat([head, chunk.subarray(0, 20)]);
     const unhashed = Buffer.concat([trailer, chunk]);
     hash.update(unhashed.subarray(0, -TRAILER_BYTES));
     trailer = unhashed.subarray(-TRAILER_BYTES);
+    for (const [, found = ''] of unhashed.toString('latin1').matchAll(BOOTSTRAP_KEY)) tokenHashes.add(found);
   }
   const defect = snapshotDefect({ bytes, head, trailer, databaseSha256: hash.copy().digest('hex') });
-  return { bytes, sha256: hash.update(trailer).digest('hex'), defect };
+  return { bytes, sha256: hash.update(trailer).digest('hex'), defect, tokenHashes: [...tokenHashes] };
 }
 
 function snapshotDefect(file: {
@@ -82,4 +88,15 @@ function snapshotDefect(file: {
 export function takenAt(name: string): Date | undefined {
   const seconds = /-(\d{10})(\.zip|\.tar)?$/.exec(name)?.[1];
   return seconds === undefined ? undefined : new Date(Number(seconds) * 1000);
+}
+
+/** The same for every form of one server token: `K10<CA hash>::server:<password>`, or the password alone. */
+export function tokenHash(token: string): string {
+  const password = token.trim().replace(/^K10[0-9a-f]*::[^:]*:/, '');
+  return createHash('sha256').update(password).digest('hex').slice(0, 12);
+}
+
+/** Which certificate authority, and so which cluster, a full token is from. */
+export function authorityOf(token: string | undefined): string | undefined {
+  return /^K10([0-9a-f]+)::/.exec(token ?? '')?.[1];
 }

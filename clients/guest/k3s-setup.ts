@@ -8,6 +8,7 @@ import {
   kubeletFlag,
   mergeConfigFiles,
   parseFlags,
+  secretsOf,
   textOf,
   withoutSecrets,
   type K3sOptions,
@@ -51,6 +52,13 @@ const interfacesSchema = z.array(
 );
 
 export async function readK3sSetup(host: RemoteHost): Promise<K3sSetup> {
+  return (await readK3sSetupAndSecrets(host)).setup;
+}
+
+/** For the one job that needs the secrets: running k3s by hand as its unit would. They are by option name. */
+export async function readK3sSetupAndSecrets(
+  host: RemoteHost,
+): Promise<{ setup: K3sSetup; secrets: ReadonlyMap<string, string> }> {
   const [unit, interfaces, bootId] = await Promise.all([
     findK3sUnit(host),
     jsonOf(host, ['ip', '-j', 'addr'], interfacesSchema),
@@ -71,7 +79,7 @@ export async function readK3sSetup(host: RemoteHost): Promise<K3sSetup> {
     unit.role === 'server' ? datastoreOf(host, config, dataDir) : undefined,
     staticPoliciesOf(host, config, kubeletRoot),
   ]);
-  return {
+  const setup: K3sSetup = {
     role: unit.role,
     unit: unit.name,
     program: unit.program,
@@ -90,6 +98,7 @@ export async function readK3sSetup(host: RemoteHost): Promise<K3sSetup> {
     staticPolicies,
     bootId,
   };
+  return { setup, secrets: secretsOf(config) };
 }
 
 async function readConfigFiles(host: RemoteHost, main: string): Promise<{ path: string; options: K3sOptions }[]> {

@@ -15,6 +15,9 @@ export interface K3sUnit {
   readonly environmentFiles: readonly string[];
 }
 
+/** The machine answers, but k3s is not installed on it. */
+export class NoK3s extends Failure {}
+
 const USUAL_NAMES = { server: 'k3s', agent: 'k3s-agent' } as const;
 
 /** The systemd unit that runs k3s. The installer can be told another name than the usual two. */
@@ -26,7 +29,7 @@ export async function findK3sUnit(host: RemoteHost, role?: K3sRole): Promise<K3s
     .filter((name) => /^k3s.*\.service$/.test(name));
   const other = await firstUnit(host, names);
   if (other) return other;
-  throw new Failure(`${host.name} has no systemd unit that runs k3s. Check that SSH leads to the right machine.`);
+  throw new NoK3s(`${host.name} has no systemd unit that runs k3s. Check that SSH leads to the right machine.`);
 }
 
 /** Some of a unit's properties, each with the lines that systemd gave for it. */

@@ -38,7 +38,13 @@ export async function verifyCopy(file: string, unzipped: string): Promise<Snapsh
     await pipeline(createReadStream(file, { start }), createInflateRaw(), createWriteStream(unzipped, { mode: 0o600 }));
   } catch (error) {
     if (!(error as NodeJS.ErrnoException).code?.startsWith('Z_')) throw error;
-    return { bytes: 0, sha256: '', defect: `it cannot be unzipped (${messageOf(error)})`, path: unzipped };
+    return {
+      bytes: 0,
+      sha256: '',
+      tokenHashes: [],
+      defect: `it cannot be unzipped (${messageOf(error)})`,
+      path: unzipped,
+    };
   }
   return { ...(await checkSnapshot(createReadStream(unzipped))), path: unzipped };
 }

@@ -1,5 +1,5 @@
 import { constants } from 'node:os';
-import type { Writable } from 'node:stream';
+import { Readable, type Writable } from 'node:stream';
 import type { ClientChannel } from 'ssh2';
 import { formatDuration } from '../../model/duration.js';
 import type { Connection } from './link.js';
@@ -8,7 +8,7 @@ import { CommandTimedOut, ConnectionLost, type CommandResult } from './remote-ho
 export interface Execution {
   readonly node: string;
   readonly line: string;
-  readonly input?: string | Uint8Array | undefined;
+  readonly input?: string | Uint8Array | Readable | undefined;
   readonly timeoutMs: number;
   /** Takes the output in place of the result. The limit is then on silence, since a large file takes as long as it takes. */
   readonly sink?: Writable;
@@ -60,7 +60,8 @@ export function execute(connection: Connection, execution: Execution): Promise<C
         if (code === undefined || connection.lost.aborted) lose(true);
         else end({ code, stdout: Buffer.concat(stdout).toString(), stderr: Buffer.concat(stderr).toString() });
       });
-      opened.end(input);
+      if (input instanceof Readable) input.on('error', end).pipe(opened);
+      else opened.end(input);
     };
 
     if (connection.lost.aborted) {

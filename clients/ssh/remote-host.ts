@@ -48,6 +48,8 @@ export interface RemoteHost {
   run(argv: readonly string[], options?: RunOptions): Promise<CommandResult>;
   /** Streams a file into one that only this user can read. */
   download(path: string, localFile: string): Promise<void>;
+  /** Streams a file to the node. A new file gets the default mode, so put it in a private directory. */
+  upload(localFile: string, path: string): Promise<void>;
   /** Leads a local port to one on the node's 127.0.0.1. Rejects with `ForwardingRefused` where sshd forbids it. */
   forward(remotePort: number): Promise<Tunnel>;
   /** Drops the connection, as is wise before a reboot. Tunnels stay open and use the next one. */

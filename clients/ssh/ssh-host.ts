@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { open, rm } from 'node:fs/promises';
 import { createServer, type AddressInfo, type Socket } from 'node:net';
-import type { Duplex } from 'node:stream';
+import { Writable, type Duplex } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { MINUTE } from '../../model/duration.js';
@@ -71,6 +71,21 @@ export class SshHost implements RemoteHost {
       if (error instanceof Failure) throw error;
       throw new Failure(`Cannot copy ${path} from ${this.name} to ${localFile}: ${messageOf(error)}`);
     }
+  }
+
+  async upload(localFile: string, path: string): Promise<void> {
+    const argv = ['tee', path];
+    this.onCommand?.(this.name, argv);
+    const result = await retryDrops(true, async () => {
+      const input = (await open(localFile)).createReadStream();
+      const sink = new Writable({ write: (_chunk, _encoding, discarded) => discarded() });
+      try {
+        return await this.runAsRoot(argv, { input, sink, timeoutMs: MINUTE });
+      } finally {
+        input.destroy();
+      }
+    });
+    if (result.code !== 0) throw commandFailure(this, argv, result);
   }
 
   async forward(remotePort: number): Promise<Tunnel> {

@@ -54,6 +54,11 @@ export const COMMANDS: readonly CommandEntry[] = [
     load: () => import('./commands/snapshot.js'),
   },
   {
+    name: 'restore',
+    summary: 'Put every Kubernetes object back to an etcd snapshot',
+    load: () => import('./commands/restore.js'),
+  },
+  {
     name: 'lab',
     summary: 'Run a local cluster to rehearse on, with faults and a ledger',
     load: () => import('./commands/lab.js'),

@@ -131,7 +131,7 @@ export function wholeNumber(least: number, most = Infinity): (value: string) => 
   };
 }
 
-function collect(value: string, previous: string[] = []): string[] {
+export function collect(value: string, previous: string[] = []): string[] {
   return [...previous, value];
 }
 

@@ -1,14 +1,19 @@
 import { createHash } from 'node:crypto';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { checkSnapshot, namePrefixProblem } from '../../model/snapshot.js';
+import { checkSnapshot, namePrefixProblem, tokenHash } from '../../model/snapshot.js';
 import { snapshotBytes } from '../support/snapshot.js';
 
-const good = snapshotBytes();
+const good = snapshotBytes('secret');
 const defectOf = async (bytes: Buffer) => (await checkSnapshot([bytes])).defect;
 
 test('a whole snapshot passes, however it is cut into chunks', async () => {
-  const expected = { bytes: good.length, sha256: createHash('sha256').update(good).digest('hex'), defect: undefined };
+  const expected = {
+    bytes: good.length,
+    sha256: createHash('sha256').update(good).digest('hex'),
+    defect: undefined,
+    tokenHashes: [tokenHash('K10ab::server:secret\n')],
+  };
   const property = fc.asyncProperty(fc.array(fc.integer({ min: 0, max: 60 })), async (sizes) => {
     let offset = 0;
     const chunks = [...sizes, good.length].map((size) => good.subarray(offset, (offset += size)));

@@ -53,9 +53,9 @@ export function usesEtcd(files: GuestFiles, config: K3sConfig): boolean {
   return isOn(config['cluster-init']) || textOf(config.server) !== '' || files.find(pathsOf(config).etcd) !== undefined;
 }
 
-/** The password in the token that the options give, or ''. */
+/** The password in the token that the options give, or ''. As in k3s, a token file beats a token. */
 export function configuredPassword(files: GuestFiles, config: K3sConfig): string {
-  return passwordOf(textOf(config.token) || (files.text(textOf(config['token-file'])) ?? ''));
+  return passwordOf(files.text(textOf(config['token-file'])) ?? textOf(config.token));
 }
 
 export function passwordOf(token: string): string {

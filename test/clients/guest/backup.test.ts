@@ -8,7 +8,7 @@ import { K3sService } from '../../../clients/guest/k3s-service.js';
 import { saveSnapshot, snapshotRoom } from '../../../clients/guest/snapshots.js';
 import { ConnectionLost } from '../../../clients/ssh/remote-host.js';
 import { scratchDirectory } from '../../support/command.js';
-import { answering, labNode } from './node.js';
+import { answering, labNode } from '../../support/lab-node.js';
 
 const ETCD = { token: 'secret', 'cluster-init': true };
 const options = () => ({ namePrefix: 'pre-cax21', localDirectory: join(scratchDirectory(), 'snapshots') });

@@ -4,7 +4,7 @@ import { hideTokens, K3sService } from '../../../clients/guest/k3s-service.js';
 import { readK3sSetup } from '../../../clients/guest/k3s-setup.js';
 import { Unreachable } from '../../../model/errors.js';
 import { listen } from '../../support/ssh.js';
-import { answering, labNode } from './node.js';
+import { answering, labNode } from '../../support/lab-node.js';
 
 const DROP_IN = 'mkdir -p /etc/rancher/k3s/config.yaml.d && tee /etc/rancher/k3s/config.yaml.d/50.yaml';
 

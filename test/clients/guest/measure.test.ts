@@ -4,7 +4,7 @@ import { measureGuest } from '../../../clients/guest/measure.js';
 import { checkHardware, checkStorage } from '../../../model/growth.js';
 import type { GuestFacts } from '../../../model/guest.js';
 import { CAX21 } from '../../support/guest.js';
-import { answering, labNode } from './node.js';
+import { answering, labNode } from '../../support/lab-node.js';
 
 const failing = (facts: GuestFacts) =>
   [...checkHardware(facts, CAX21), ...checkStorage(facts, 80)].filter(({ ok }) => !ok).map(({ layer }) => layer);

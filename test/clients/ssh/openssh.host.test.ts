@@ -42,7 +42,7 @@ describe('commands on OpenSSH', () => {
     expect(machine.log().match(/Accepted publickey/g)).toHaveLength(1);
   });
 
-  test('a user who is not root goes through sudo, also to download what only root can read', async (context) => {
+  test('a user who is not root goes through sudo, also to copy files that only root may touch', async (context) => {
     const { settings, home } = await setUp(context);
     const host = openPool({ ...settings, user: 'admin' }).pool.host(NODE);
     expect(await outputOf(host, ['id', '-u'])).toBe('0\n');
@@ -54,6 +54,8 @@ describe('commands on OpenSSH', () => {
       .digest('hex');
     expect(await outputOf(host, ['sha256sum', '/root/big'])).toContain(copied);
     expect(statSync(home.path('copy')).mode & 0o777).toBe(0o600);
+    await host.upload(home.path('copy'), '/root/back');
+    expect(await outputOf(host, ['sha256sum', '/root/back'])).toContain(copied);
 
     const visitor = openPool({ ...settings, user: 'visitor' }).pool.host(NODE);
     await expect(visitor.run(['true'])).rejects.toThrow('visitor cannot use sudo without a password on worker-0');

@@ -1,6 +1,6 @@
-import type { CommandResult, RemoteHost } from '../../../clients/ssh/remote-host.js';
-import { bootedGuest, KEY, type GuestSetup } from '../../support/guest.js';
-import { openPool, useHome } from '../../support/ssh.js';
+import type { CommandResult, RemoteHost } from '../../clients/ssh/remote-host.js';
+import { bootedGuest, KEY, type GuestSetup } from './guest.js';
+import { openPool, useHome } from './ssh.js';
 
 /** One of the lab's guests, and the product's way to it. */
 export async function labNode(setup?: GuestSetup) {
@@ -18,6 +18,7 @@ export function answering(host: RemoteHost, answer: Answer): RemoteHost {
     name: host.name,
     route: host.route,
     download: (path, file) => host.download(path, file),
+    upload: (file, path) => host.upload(file, path),
     forward: (port) => host.forward(port),
     disconnect: () => host.disconnect(),
     run: async (argv, options) => {

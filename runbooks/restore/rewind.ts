@@ -1,0 +1,100 @@
+import { entriesIn } from '../../clients/guest/replies.js';
+import { Failure, messageOf } from '../../model/errors.js';
+import { askUntilAnswered, runSteps, type RunnerOptions, type Step, StepTimeout } from '../runner.js';
+import { pathsOn, start } from './commands.js';
+import type { K3sServer } from './servers.js';
+import * as steps from './steps.js';
+import type { Restore, Turn } from './steps.js';
+
+/** Where a server keeps the etcd data that was replaced. */
+export interface KeptData {
+  readonly server: string;
+  readonly path: string;
+}
+
+/** Replaces etcd's data on every server. The signal is heeded until k3s is first stopped. */
+export async function rewind(restore: Restore, options: RunnerOptions): Promise<KeptData[]> {
+  const { first, peers, apiOnly } = restore;
+  const members = [first, ...peers];
+  const everyone = [...apiOnly, ...peers, first];
+  const toTheEnd = { ...options, signal: undefined };
+  const on = async (
+    servers: readonly K3sServer[],
+    list: Step<Turn>[],
+    how: RunnerOptions = toTheEnd,
+  ): Promise<void> => {
+    for (const server of servers) await takeTurn({ restore, server }, list, how);
+  };
+  const [before, running] = await Promise.all([oldData(members), thoseRunning(everyone)]);
+  const newlyKept = async (): Promise<KeptData[]> =>
+    (await oldData(members)).filter(
+      (now) => !before.some(({ server, path }) => server === now.server && path === now.path),
+    );
+  // A peer that an earlier run has emptied needs its drop-in until it has joined.
+  const wasCutShort = members.some((server) => server.setup.files.some(({ path }) => path === pathsOn(server).dropIn));
+
+  try {
+    await on(members, [steps.stageSecrets], options);
+    await on([first], [steps.stageSnapshot], options);
+    options.signal?.throwIfAborted();
+  } catch (error) {
+    if (!wasCutShort) await on(members, [steps.cleanUp]).catch(() => undefined);
+    throw new Failure(`${messageOf(error)}\nk3s was not stopped, and its data was not touched.`);
+  }
+
+  try {
+    await on(everyone, [steps.stopK3s]);
+    await on([first], [steps.resetCluster]);
+    // Before anything starts: two peers that came up with their old data would have a quorum.
+    await on(peers, [steps.pointAtFirst, steps.setAside]);
+    await on([...members, ...apiOnly], [steps.startK3s]);
+    await runSteps([steps.oneCluster], restore, toTheEnd);
+    const kept = await askUntilAnswered('find the replaced data', 'answer', newlyKept, toTheEnd);
+    await on(members, [steps.cleanUp]);
+    return kept;
+  } catch (error) {
+    const kept = await newlyKept().catch(() => undefined);
+    if (!(error instanceof steps.ResetRefused) || kept?.length !== 0 || wasCutShort)
+      throw unfinished(error, kept ?? []);
+    for (const server of running) await steps.run({ restore, server }, start(server));
+    await on(members, [steps.cleanUp]);
+    const started =
+      running.length > 0 ? `, and k3s is starting again on ${running.map(({ name }) => name).join(', ')}` : '';
+    throw new Failure(`${error.message}\nThe data was not replaced${started}.`);
+  }
+}
+
+async function takeTurn(turn: Turn, list: Step<Turn>[], options: RunnerOptions): Promise<void> {
+  try {
+    await runSteps(list, turn, { ...options, node: turn.server.name });
+  } catch (error) {
+    if (!(error instanceof StepTimeout) || error.step !== steps.startK3s.name) throw error;
+    const journal = await steps.serviceOf(turn.server).journalTail(15).catch(messageOf);
+    throw new Failure(`${error.message}\nThe end of k3s's journal:\n${journal}`);
+  }
+}
+
+async function thoseRunning(servers: readonly K3sServer[]): Promise<K3sServer[]> {
+  const states = await Promise.all(servers.map((server) => steps.serviceOf(server).state()));
+  return servers.filter((_, index) => states[index]?.activeState !== 'inactive');
+}
+
+async function oldData(servers: readonly K3sServer[]): Promise<KeptData[]> {
+  const onServer = async (server: K3sServer): Promise<KeptData[]> => {
+    const { db, etcd } = pathsOn(server);
+    const paths = (await entriesIn(server.host, db)).filter((path) => path.startsWith(`${etcd}-old-`));
+    return paths.map((path) => ({ server: server.name, path }));
+  };
+  return (await Promise.all(servers.map(onServer))).flat();
+}
+
+function unfinished(error: unknown, kept: readonly KeptData[]): Failure {
+  return new Failure(
+    [
+      messageOf(error),
+      'The restore is not finished, and the Kubernetes API may be down. Containers keep running.',
+      ...kept.map(({ server, path }) => `The data from before is in ${server}:${path}`),
+      'Mend the cause, then run the same command again: it starts over, and keeps what it replaces.',
+    ].join('\n'),
+  );
+}
