@@ -59,6 +59,7 @@ test('a holder elsewhere that renews keeps the lock', async () => {
   rivalWrites();
   api.before = () => count('read') === 9 && rivalWrites();
   await expect(acquire('us')).rejects.toThrow('ci@runner, since 2099-01-01T00:00:00Z.\nNothing was changed.');
+  expect(api.calls).toEqual(Array(9).fill('read'));
 });
 
 test('a holder elsewhere that does not renew is taken over, whatever its clock says', async () => {
