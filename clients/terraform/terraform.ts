@@ -1,6 +1,7 @@
 import { rmSync } from 'node:fs';
 import { basename } from 'node:path';
 import { readPlan, type Plan } from '../../inspector/index.js';
+import { messageOf } from '../../model/errors.js';
 import { runProgram, shellQuote } from '../program.js';
 import { terraformFailure } from './failures.js';
 import { PlanFiles } from './plan-files.js';
@@ -39,8 +40,14 @@ export class Terraform {
   }
 
   async apply({ file }: SavedPlan): Promise<void> {
+    const args = ['apply', '-input=false', '-no-color', file] as const;
     try {
-      await this.run(['apply', '-input=false', '-no-color', file]);
+      await this.run(args);
+    } catch (error) {
+      // OpenTofu 1.11 wants the plan's variables again where they override terraform.tfvars or TF_VAR_*, and says so
+      // before it does anything. Older releases refuse any variable beside a saved plan.
+      if (!messageOf(error).includes('Mismatch between input and plan variable value')) throw error;
+      await this.run(args, 'TF_CLI_ARGS_apply');
     } finally {
       rmSync(file, { force: true });
     }
@@ -54,7 +61,7 @@ export class Terraform {
     this.files.remove();
   }
 
-  private async run(args: readonly [string, ...string[]]): Promise<string> {
+  private async run(args: readonly [string, ...string[]], variablesIn = 'TF_CLI_ARGS_plan'): Promise<string> {
     const { program, directory, workspace, varFiles = [], vars = {}, onCommand } = this.options;
     // Variables may be secrets, so they travel in the environment, where Terraform reads them as arguments.
     const variables = [
@@ -64,7 +71,7 @@ export class Terraform {
     const env = {
       TF_IN_AUTOMATION: '1',
       TF_INPUT: '0',
-      TF_CLI_ARGS_plan: [process.env.TF_CLI_ARGS_plan ?? '', ...variables.map(shellQuote)].join(' ').trim(),
+      [variablesIn]: [process.env[variablesIn] ?? '', ...variables.map(shellQuote)].join(' ').trim(),
       ...(workspace === undefined ? {} : { TF_WORKSPACE: workspace }),
     };
     const outputFiles = this.files.next(args[0]);
