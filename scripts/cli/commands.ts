@@ -59,6 +59,11 @@ export const COMMANDS: readonly CommandEntry[] = [
     load: () => import('./commands/restore.js'),
   },
   {
+    name: 'demo',
+    summary: 'Watch a whole resize on a local cluster, with no account',
+    load: () => import('./commands/demo.js'),
+  },
+  {
     name: 'lab',
     summary: 'Run a local cluster to rehearse on, with faults and a ledger',
     load: () => import('./commands/lab.js'),

@@ -25,6 +25,7 @@ export interface Result {
 /** Starts a program in a process group of its own, as a shell would. */
 export function start(program: string, args: string[], options: Options = {}) {
   const child = spawn(program, args, { cwd: options.cwd, env: { ...process.env, ...options.env }, detached: true });
+  child.setMaxListeners(0);
   const seen: Result = { code: null, stdout: '', stderr: '', output: '' };
   for (const stream of ['stdout', 'stderr'] as const) {
     child[stream].setEncoding('utf8').on('data', (text) => {

@@ -39,7 +39,9 @@ export async function configurationConcerns(
   if (resizes.length === 0) return concerns;
 
   const addresses = new Set<string | undefined>(resizes.map(({ target }) => target.address));
-  const { findings } = inspectPlan(survey.plan, { expect: 'resize', allowAttributes: request.allowAttributes });
+  // With --to the type is not in this plan yet, so keep_disk would seem to change for nothing.
+  const allowAttributes = ['keep_disk', ...(request.allowAttributes ?? [])];
+  const { findings } = inspectPlan(survey.plan, { expect: 'resize', allowAttributes });
   const refusals = findings.filter(isRefusal);
   const scaling = refusals.filter(({ rule }) => SCALING.includes(rule));
   if (scaling.length > 0) {
