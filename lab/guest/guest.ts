@@ -73,6 +73,7 @@ class LabGuest extends EventEmitter<GuestEvents> implements Guest {
     this.ssh = await listenForSsh({
       admits: () => this.phase === 'up' && !this.drops?.dropsConnection(),
       authorizedKeys: (user) => (/^[a-z_][\w-]*$/.test(user) ? machine.identity.sshPublicKeys : []),
+      forbidsForwarding: !this.system.image.allowsForwarding,
       route: (host, port) => {
         const isOwn = ['127.0.0.1', 'localhost'].includes(host) && FORWARDED_PORTS.includes(port);
         return isOwn && this.system.k3s ? runtime?.hostPort(port) : undefined;

@@ -14,6 +14,8 @@ export interface Image {
   readonly osRelease: string;
   readonly kernel: string;
   readonly privateNic: string;
+  /** sshd's `AllowTcpForwarding`, which kube-hetzner turns off on its nodes. */
+  readonly allowsForwarding: boolean;
   /** In the order in which they lie on the disk. */
   readonly partitions: readonly PartitionPlan[];
   readonly isReadOnly: (path: string) => boolean;
@@ -23,6 +25,7 @@ const UBUNTU: Image = {
   osRelease: 'PRETTY_NAME="Ubuntu 24.04.3 LTS"\nNAME="Ubuntu"\nVERSION_ID="24.04"\nID=ubuntu\nID_LIKE=debian\n',
   kernel: '6.8.0-71-generic',
   privateNic: 'enp7s0',
+  allowsForwarding: true,
   partitions: [
     { number: 14, mib: 1 },
     { number: 15, mib: 256, filesystem: { type: 'vfat', mountPoint: '/boot/efi' } },
@@ -36,6 +39,7 @@ const MICROOS: Image = {
     'NAME="openSUSE MicroOS"\nID="opensuse-microos"\nID_LIKE="suse opensuse"\nPRETTY_NAME="openSUSE MicroOS"\n',
   kernel: '6.15.8-1-default',
   privateNic: 'eth1',
+  allowsForwarding: false,
   partitions: [
     { number: 1, mib: 2 },
     { number: 2, mib: 33, filesystem: { type: 'vfat', mountPoint: '/boot/efi' } },

@@ -1,5 +1,6 @@
 import { reason } from '../files.js';
 import { type Context, Exit, Process, type Program } from '../shell/process.js';
+import { curl } from './curl.js';
 import { df, findmnt, lsblk } from './disk-listing.js';
 import { btrfs, growpart, resize2fs, xfsGrowfs } from './disk-growth.js';
 import { chmod, cp, mkdir, mv, rm, sync, tee, touch } from './file-changes.js';
@@ -20,7 +21,7 @@ const PROGRAMS = new Map<string, Program>(
     ...{ cat, cmp, echo, grep, head, sha256sum, tail, wc, tar },
     ...{ chmod, cp, mkdir, mv, rm, sync, tee, touch, du, find, ls, stat, test, '[': test },
     ...{ df, findmnt, lsblk, btrfs, growpart, resize2fs, xfs_growfs: xfsGrowfs },
-    ...{ free, hostname, id, ip, nproc, uname, journalctl, k3s, systemctl, env, sh, bash: sh, sudo },
+    ...{ curl, free, hostname, id, ip, nproc, uname, journalctl, k3s, systemctl, env, sh, bash: sh, sudo },
     true: () => 0,
     false: () => 1,
     pwd: (process: Process) => process.print(process.files.cwd),

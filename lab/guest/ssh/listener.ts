@@ -12,6 +12,8 @@ export interface SshService {
   authorizedKeys(user: string): readonly string[];
   /** The loopback port that stands for a forwarding's destination. Without one, the forwarding is refused. */
   route(host: string, port: number): number | undefined;
+  /** Refuses every forwarding as prohibited, where `route` refuses one as failed. */
+  readonly forbidsForwarding?: boolean;
   /** Without it, sessions are refused. `drop` cuts the connection. */
   serve?(session: Session, user: string, drop: () => void): void;
 }
@@ -61,12 +63,13 @@ function welcome(client: Connection, socket: Socket, service: SshService): void 
     else attempt.reject(['publickey']);
   });
   client.on('session', (accept, reject) => (service.serve ? service.serve(accept(), user, drop) : reject()));
+  client.setMaxListeners(0);
+  if (service.forbidsForwarding) return;
   client.on('tcpip', (accept, reject, { destIP, destPort }) => {
     const port = service.route(destIP, destPort);
     if (port === undefined) reject();
     else forward(client, port, accept, reject);
   });
-  client.setMaxListeners(0);
 }
 
 /** Accepts only once the port has answered, so that a closed one is a refusal, as with sshd. */

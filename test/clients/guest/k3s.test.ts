@@ -84,8 +84,11 @@ describe('readK3sSetup', () => {
   });
 });
 
-test('etcd is healthy only if it says so and has a leader; a server that is off is not an answer', async () => {
-  const { host, runtime, shutDown } = await labNode();
+test.for([
+  ['a tunnel', undefined],
+  ['curl', 'microos'],
+] as const)('through %s, etcd is healthy only if it says so and has a leader', async ([, os]) => {
+  const { host, runtime } = await labNode({ os });
   expect(await etcdMemberHealth(host)).toMatchObject({ healthy: false, reason: 'etcd does not answer on port 2381' });
 
   const etcd = { health: '{"health":"true"}', metrics: 'etcd_server_has_leader 1\netcd_server_is_learner 1\n' };
@@ -100,7 +103,10 @@ test('etcd is healthy only if it says so and has a leader; a server that is off 
   expect(await etcdMemberHealth(host)).toMatchObject({ healthy: false, reason: expect.stringContaining('NOSPACE') });
   etcd.metrics = 'etcd_server_has_leader 0\n';
   expect(await etcdMemberHealth(host)).toMatchObject({ healthy: false, hasLeader: false });
+});
 
+test('a server that is off is not an answer about its etcd', async () => {
+  const { host, shutDown } = await labNode();
   await shutDown();
   await expect(etcdMemberHealth(host)).rejects.toThrow(Unreachable);
 });
