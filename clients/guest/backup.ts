@@ -6,7 +6,7 @@ import { pipeline } from 'node:stream/promises';
 import { MINUTE } from '../../model/duration.js';
 import { Failure } from '../../model/errors.js';
 import type { Backup, Snapshot } from '../../model/snapshot.js';
-import { outputOf, type RemoteHost } from '../ssh/remote-host.js';
+import { outputOf, type RemoteHost, shellLine, succeeds } from '../ssh/remote-host.js';
 import { K3sService } from './k3s-service.js';
 import { readK3sSetup, type K3sSetup } from './k3s-setup.js';
 import { keepFromGit, preparePrivateDirectory, verifyCopy } from './local-copies.js';
@@ -66,16 +66,24 @@ async function copySqlite(
   const remotePath = `${server}/db-backups/${name}`;
   await outputOf(host, ['mkdir', '-p', '-m', '700', `${server}/db-backups`]);
 
-  const service = new K3sService(host, 'server');
+  // One command, which the node carries through even if we are killed: k3s must not be left stopped.
+  const unfinished = `${remotePath}.partial`;
+  const copyWhileStopped = [
+    ['systemctl', 'stop', setup.unit],
+    ['tar', '-cf', unfinished, '-C', server, 'db'],
+    ['mv', unfinished, remotePath],
+  ];
+  const start = shellLine(['systemctl', 'start', '--no-block', setup.unit]);
+  const script = `${copyWhileStopped.map(shellLine).join(' && ')}; ${start}`;
   try {
-    await service.stop();
-    await outputOf(host, ['tar', '-cf', remotePath, '-C', server, 'db'], { timeoutMs: 10 * MINUTE });
-  } catch (error) {
-    // Half an archive may be what fills the disk.
-    await host.run(['rm', '-f', remotePath], { repeatable: true }).catch(() => undefined);
-    throw error;
+    const { stderr } = await host.run(['sh', '-c', script], { timeoutMs: 10 * MINUTE });
+    if (!(await succeeds(host, ['test', '-e', remotePath]))) {
+      // Half an archive may be what fills the disk.
+      await host.run(['rm', '-f', unfinished], { repeatable: true });
+      throw new Failure(`The database of ${host.name} could not be copied: ${stderr.trim()}`);
+    }
   } finally {
-    await service.start();
+    await new K3sService(host, 'server').start();
   }
 
   const expected = await fieldOf(host, ['sha256sum', remotePath], /^\\?([0-9a-f]{64})/m);

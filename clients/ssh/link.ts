@@ -134,6 +134,6 @@ function dialFailure(error: unknown, from: string, to: string): Failure {
   if (reason === PROHIBITED) {
     return new ForwardingRefused(`${from} does not forward connections to ${to}. Its sshd needs AllowTcpForwarding.`);
   }
-  const message = `${from} cannot reach ${to}: ${messageOf(error).replace('(SSH) Channel open failure: ', '')}.`;
+  const message = `${from} cannot reach ${to}: ${messageOf(error).replace('(SSH) Channel open failure: ', '') || 'the connection failed'}.`;
   return reason === CONNECT_FAILED ? new Unreachable(message) : new ConnectionLost(message, false);
 }

@@ -10,6 +10,12 @@ import type { Turn } from './turn.js';
 
 type Steps = readonly Step<Turn>[];
 
+/** For a checkout that never saw the edit, when the server has its new type already. */
+const adoptInConfiguration: Step<Turn> = {
+  ...editConfiguration,
+  when: (turn) => !turn.job.changesType && editConfiguration.when?.(turn) === true,
+};
+
 /** The server is untouched throughout, so the run can stop and go back at any of these. */
 export const EMPTY_THE_NODE: Steps = [
   preflightAgain,
@@ -32,10 +38,10 @@ export const CHANGE_TYPE: Steps = [applySavedPlan];
 /** Each layer is held to the server as Hetzner has it, so these serve after a refused change too. */
 export const BRING_BACK: Steps = [powerOn, guestHardware, diskGrew, controlPlaneBack, nodeBack, uncordon];
 
-export const SETTLE: Steps = [typeLabel, ...HEALTH_GATE, stateAgrees, remember, unmark];
+export const SETTLE: Steps = [adoptInConfiguration, typeLabel, ...HEALTH_GATE, stateAgrees, remember, unmark];
 
 /** Mending may restart k3s, so it takes a cordon, but no drain: containers outlive a restart. */
-export const BEGIN_MENDING: Steps = [{ ...cordon, when: ({ job }) => job.work === 'mend' }, editConfiguration];
+export const BEGIN_MENDING: Steps = [{ ...cordon, when: ({ job }) => job.work === 'mend' }];
 
 export const MEND_QUIETLY: Steps = [editConfiguration, typeLabel, stateAgrees];
 

@@ -29,7 +29,8 @@ export async function takeTurn(turn: Turn): Promise<NodeResult> {
         afterFailedChange(turn, error),
       );
     } else {
-      await runSteps(BEGIN_MENDING, turn, stoppable(session, name));
+      if (job.work === 'mend') session.signal.throwIfAborted();
+      await runSteps(BEGIN_MENDING, turn, unstoppable(session, name));
     }
     await runSteps(BRING_BACK, turn, unstoppable(session, name)).catch((error: unknown) =>
       afterFailedReturn(turn, error),

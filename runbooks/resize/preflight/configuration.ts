@@ -69,6 +69,15 @@ export function leftAlone({ project }: Session, survey: Survey, jobs: readonly J
       remedy: 'It grows with the next resize.',
     });
   }
+  const notNodes = new Set<number | undefined>(survey.otherServers.map(({ id }) => id));
+  for (const { name } of plannedServers(survey.plan).filter((server) => isResize(server) && notNodes.has(server.id))) {
+    concerns.push({
+      rule: 'resize-of-no-node',
+      severity: 'warning',
+      message: `A resize of ${String(name)} is pending, but it is not a node of this cluster, so it is not done here.`,
+      remedy: 'If it should be a node, see why it has not joined. A plain deploy will cut its power.',
+    });
+  }
   if (others.length > 0) {
     const changes = listed(
       others.map(({ action, address }) => `${action} ${address}`),

@@ -48,7 +48,7 @@ async function apply(names: string[], options: ApplyOptions): Promise<void> {
     ];
     const text =
       nodes.length === 0
-        ? 'Nothing to do: no resize is pending. Any other change is left for your usual deploy.'
+        ? `Nothing to do: no resize is pending for ${names.length > 0 || role ? 'those nodes' : 'any node'}. Any other change is left for your usual deploy.`
         : `${describeResults(nodes)}\nDone: ${work.filter(Boolean).join(' and ')}, and verified.`;
     return { text, json: { nodes } };
   });

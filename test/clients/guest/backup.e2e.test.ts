@@ -106,18 +106,31 @@ describe('etcd', () => {
 describe('SQLite', () => {
   test('is copied while k3s is stopped', async () => {
     const { host, runtime } = await labNode({ config: { token: 'secret' } });
-    let callsDuringCopy: string[] = [];
-    const watched = answering(host, (line) => void (line.startsWith('tar') && (callsDuringCopy = [...runtime.calls])));
-    const backup = await takeBackup(watched, options());
-    expect([callsDuringCopy.at(-1), runtime.calls.at(-1)]).toEqual(['stop', 'start']);
+    const lines: string[] = [];
+    const backup = await takeBackup(
+      answering(host, (line) => void lines.push(line)),
+      options(),
+    );
+    expect(lines.filter((line) => line.includes('tar -cf'))).toEqual([
+      expect.stringMatching(/systemctl stop k3s && tar .*; systemctl start/),
+    ]);
+    expect(runtime.calls).toEqual(['start', 'stop', 'start']);
     expect(backup).toMatchObject({ kind: 'sqlite', sha256: sha256(backup.localPath) });
     expect(execFileSync('tar', ['-tf', backup.localPath], { encoding: 'utf8' })).toContain('db/state.db');
   });
 
   test('k3s is started again when the copy fails', async () => {
     const { host, runtime } = await labNode({ config: { token: 'secret' } });
-    const full = answering(host, (line) => (line.startsWith('tar') ? failed('No space left on device') : undefined));
-    await expect(takeBackup(full, options())).rejects.toThrow('No space left');
+    const broken = Object.create(host, {
+      run: {
+        value: (argv: string[], how?: object) =>
+          host.run(
+            argv.map((word) => word.replace(' db &&', ' gone &&')),
+            how,
+          ),
+      },
+    });
+    await expect(takeBackup(broken, options())).rejects.toThrow(/could not be copied: tar: gone/);
     expect(runtime.calls).toEqual(['start', 'stop', 'start']);
   });
 });
