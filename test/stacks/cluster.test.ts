@@ -84,6 +84,7 @@ test('the script before each start names the interface that has the private addr
   writeFileSync(join(directory, 'ip'), ip, { mode: 0o755 });
   execFileSync('sh', ['-c', script.replaceAll('/etc/rancher/k3s', directory)], {
     env: { PATH: `${directory}:${process.env.PATH}` },
+    timeout: 30_000,
   });
   expect(parse(readFileSync(join(directory, 'config.yaml.d/10-interfaces.yaml'), 'utf8'))).toEqual({
     'flannel-iface': 'ens10',
