@@ -2,6 +2,7 @@ export { UsageError } from '../model/errors.js';
 export type { ServerType } from '../model/server-types.js';
 export { inspectPlan } from './inspect.js';
 export { configWriters, type ConfigWriter } from './kube-hetzner.js';
+export { kubeletListsOf } from './kubelet-lists.js';
 export { pendingChanges, type PendingChange } from './pending.js';
 export type { Action, Plan } from './plan.js';
 export { checkPlanSize, isBinaryPlan, MAX_PLAN_BYTES, MAX_PLAN_DEPTH, readPlan } from './read-plan.js';

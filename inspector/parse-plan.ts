@@ -1,5 +1,6 @@
 import { UsageError } from '../model/errors.js';
 import { asObject, asString, isEmpty, isList, isObject, objectsIn, type JsonObject } from './json.js';
+import { kubeHetznerCallsIn } from './kubelet-lists.js';
 import type { Action, Change, Declaration, Plan } from './plan.js';
 
 const keySet = (keys: string): ReadonlySet<string> => new Set(keys.trim().split(/\s+/));
@@ -46,6 +47,7 @@ export function parsePlan(document: JsonObject): Plan {
     drift: changesIn(document, 'resource_drift'),
     stateAddresses: managedAddresses(asObject(asObject(asObject(document.prior_state).values).root_module)),
     declarations: declarationsIn(asObject(asObject(document.configuration).root_module), '', true),
+    kubeHetznerCalls: kubeHetznerCallsIn(document),
     deferred: [
       ...entries(document, 'deferred_changes').map((entry) => addressOf(entry.resource_change)),
       ...entries(document, 'deferred_action_invocations').map((entry) => addressOf(entry.action_invocation)),

@@ -34,6 +34,14 @@ export interface Declaration {
   readonly provisioned: boolean;
 }
 
+/** A call of the kube-hetzner module. */
+export interface ModuleCall {
+  readonly address: string;
+  readonly version: string | undefined;
+  /** Its kubelet lists and pools, by the names that it declares; `undefined` where the plan does not hold the value. */
+  readonly inputs: ReadonlyMap<string, unknown>;
+}
+
 /** What the rules need of `show -json`. */
 export interface Plan {
   readonly errored: boolean;
@@ -45,6 +53,7 @@ export interface Plan {
   /** The managed objects in the refreshed state. */
   readonly stateAddresses: readonly string[];
   readonly declarations: readonly Declaration[];
+  readonly kubeHetznerCalls: readonly ModuleCall[];
   /** Addresses of changes and actions put off to a later plan. */
   readonly deferred: readonly string[];
   /** Addresses of the provider actions that apply would run. */

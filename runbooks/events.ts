@@ -1,6 +1,7 @@
 import type { Concern } from '../model/concern.js';
 import type { Cost } from '../model/cost.js';
 import type { Measurement } from '../model/growth.js';
+import type { KubeletPlan } from '../model/kubelet/outlook.js';
 import type { Sizes } from '../model/marker.js';
 
 /** A server type as Hetzner advertises it, with the disk that the server has or will have. */
@@ -61,6 +62,7 @@ interface StepEvent {
 /** All that a runbook tells. Runbooks never print. */
 export type RunEvent =
   | { readonly type: 'planned'; readonly plan: RunPlan }
+  | { readonly type: 'kubelet-planned'; readonly plan: KubeletPlan }
   | { readonly type: 'node-started'; readonly node: string; readonly position: number; readonly of: number }
   | { readonly type: 'node-finished'; readonly result: NodeResult }
   | ({ readonly type: 'step-started' } & StepEvent)

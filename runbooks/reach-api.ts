@@ -79,7 +79,7 @@ async function look(search: Search): Promise<string | undefined> {
 }
 
 /** Roles are on the Nodes, which cannot be read now. So this goes by what else there is, and the operator confirms. */
-async function findControlPlanes({ project, hetzner, kubectl }: Session): Promise<number[]> {
+export async function findControlPlanes({ project, hetzner, kubectl }: Session): Promise<number[]> {
   const servers = await hetzner.servers();
   const apiHost = new URL((await kubectl.identity()).server).hostname.replace(/^\[|\]$/g, '');
   const declared = project.clusterFile ? clusterNodes(project.clusterFile.config) : [];

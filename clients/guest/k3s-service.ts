@@ -21,6 +21,11 @@ export class K3sService {
     return { active: activeState === 'active', activeState, subState, restarts: Number(NRestarts) };
   }
 
+  /** Tells one k3s process from the next. */
+  async invocation(): Promise<string> {
+    return (await showUnit(this.host, await this.unit(), ['InvocationID'])).InvocationID ?? '';
+  }
+
   /** Resolves when k3s says that it is ready, which it may do just before its kubelet crashes: look again later. */
   start(timeoutMs = DEFAULT_LIMIT): Promise<void> {
     return this.control('start', timeoutMs);

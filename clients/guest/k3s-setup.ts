@@ -111,7 +111,7 @@ async function readConfigFiles(host: RemoteHost, main: string): Promise<{ path: 
   );
 }
 
-function parseConfig(host: RemoteHost, path: string, text: string): K3sOptions {
+export function parseConfig(host: RemoteHost, path: string, text: string): K3sOptions {
   try {
     return z.record(z.string(), z.unknown()).parse(parse(text, { uniqueKeys: false, logLevel: 'error' }) ?? {});
   } catch {

@@ -16,6 +16,13 @@ export interface TerraformOptions {
   readonly onCommand?: (argv: readonly string[]) => void;
 }
 
+interface PlanScope {
+  readonly target?: string;
+  readonly refreshOnly?: boolean;
+  /** An address to replace although nothing has changed. */
+  readonly replace?: string;
+}
+
 export interface SavedPlan {
   readonly file: string;
   readonly plan: Plan;
@@ -32,9 +39,13 @@ export class Terraform {
     await this.run(['init', '-input=false', '-no-color']);
   }
 
-  async plan({ target, refreshOnly }: { target?: string; refreshOnly?: boolean } = {}): Promise<SavedPlan> {
+  async plan({ target, refreshOnly, replace }: PlanScope = {}): Promise<SavedPlan> {
     const file = this.files.next('tfplan');
-    const scope = [...(target ? [`-target=${target}`] : []), ...(refreshOnly ? ['-refresh-only'] : [])];
+    const scope = [
+      ...(target ? [`-target=${target}`] : []),
+      ...(refreshOnly ? ['-refresh-only'] : []),
+      ...(replace ? [`-replace=${replace}`] : []),
+    ];
     await this.run(['plan', '-input=false', '-no-color', '-refresh=true', `-out=${file}`, ...scope]);
     return { file, plan: readPlan(Buffer.from(await this.run(['show', '-json', file]))) };
   }

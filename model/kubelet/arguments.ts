@@ -26,17 +26,22 @@ export function renderArguments(values: Values): string[] {
   });
 }
 
-/** Our k3s drop-in, or `undefined` where there is nothing to set. Without its `+` the node would lose every other argument. */
+/** Our k3s drop-in, or `undefined` where there is nothing to set. */
 export function dropInText(values: Values): string | undefined {
-  const lines = renderArguments(values).map((argument) => `  - ${JSON.stringify(argument)}\n`);
-  if (lines.length === 0) return undefined;
-  return `# Written by k3s-rescale. Change the kubelet: section, then run "k3s-rescale kubelet apply".\nkubelet-arg+:\n${lines.join('')}`;
+  const heading = '# Written by k3s-rescale. Change the kubelet: section, then run "k3s-rescale kubelet apply".';
+  return values.size === 0 ? undefined : `${heading}\n${asK3sYaml(renderArguments(values))}\n`;
 }
 
-/** The same arguments as kube-hetzner 2.x takes them. In 3.x the variable is `global_kubelet_args`. */
-export function hclList(values: Values): string {
-  const lines = renderArguments(values).map((argument) => `  ${JSON.stringify(argument)},\n`);
-  return `k3s_global_kubelet_args = [\n${lines.join('')}]\n`;
+/** Without the `+`, the node would lose every other argument, `cloud-provider=external` among them. */
+export function asK3sYaml(args: readonly string[]): string {
+  const lines = args.map((argument) => `\n  - ${JSON.stringify(argument)}`);
+  return `kubelet-arg+:${lines.join('') || ' []'}`;
+}
+
+/** As kube-hetzner 2.x takes them. In 3.x the variable is `global_kubelet_args`. */
+export function asHclList(args: readonly string[]): string {
+  const lines = args.map((argument) => `  ${JSON.stringify(argument).replace(/([$%])\{/g, '$1$1{')},\n`);
+  return `k3s_global_kubelet_args = [\n${lines.join('')}]`;
 }
 
 /** As k3s reads an entry: `--` is optional, it splits at the first `=`, and no value means `true`. */

@@ -6,6 +6,7 @@ import { listed } from '../../model/kube/view.js';
 import { markerOf } from '../../model/marker.js';
 import type { NodeResult } from '../events.js';
 import { exclusively } from '../exclusive.js';
+import { findUnproven, rescueControlPlanes, rollBack } from '../kubelet/roll-back.js';
 import { reachApi } from '../reach-api.js';
 import { ask, type Session } from '../session.js';
 import { agreeOn, type Review, reviewResizes, startRun } from './apply.js';
@@ -80,6 +81,7 @@ async function bringBack(
   name: string,
   command: 'finish' | 'abort',
 ): Promise<NodeResult & { handedOverFor?: string }> {
+  if (command === 'abort' && !(await session.kubectl.readyz())) await rescueControlPlanes(session);
   await reachApi(session, { handedBack: true });
   return exclusively(session, `${command} ${name}`, async (lock) => {
     const survey = await surveyWithoutPlan(session);
@@ -89,6 +91,8 @@ async function bringBack(
       `Power on ${target.name} of ${context} (${server}) if it is off, verify it, and lift our cordon?`,
     );
     session.emit({ type: 'node-started', node: target.name, position: 1, of: 1 });
+    const unproven = target.marker?.command === 'kubelet apply' && (await findUnproven(session, target.server));
+    if (unproven) await rollBack(unproven);
     const result = await takeTurn(
       new Turn(startRun(session, lock, survey, { names: [name] }, 'apply'), jobAsItIs(survey, target)),
     );

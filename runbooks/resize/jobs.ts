@@ -76,7 +76,7 @@ export function withEdit(text: string, { target, to, needsEdit }: Job): string {
 }
 
 export function describeMarker({ command, by, since, before, to }: Marker): string {
-  return `"${command}" by ${by} at ${since} did not finish (${before.type} to ${to.type})`;
+  return `"${command}" by ${by} at ${since} did not finish${command === 'kubelet apply' ? '' : ` (${before.type} to ${to.type})`}`;
 }
 
 function jobFor({ types }: Pick<Survey, 'types'>, target: SurveyedNode, to: string): Job {

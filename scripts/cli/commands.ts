@@ -64,6 +64,11 @@ export const COMMANDS: readonly CommandEntry[] = [
     load: () => import('./commands/demo.js'),
   },
   {
+    name: 'kubelet',
+    summary: 'Check, roll out and verify reservations and eviction thresholds',
+    load: () => import('./commands/kubelet.js'),
+  },
+  {
     name: 'lab',
     summary: 'Run a local cluster to rehearse on, with faults and a ledger',
     load: () => import('./commands/lab.js'),

@@ -2,6 +2,7 @@ import { shellQuote } from '../../../clients/program.js';
 import { formatDuration } from '../../../model/duration.js';
 import { formatBytes } from '../../../model/quantity.js';
 import type { Emit, RunEvent } from '../../../runbooks/events.js';
+import { describeKubeletPlan } from './kubelet.js';
 import { printProgress } from './print.js';
 import { describePlan } from './run-plan.js';
 
@@ -16,6 +17,7 @@ export function plainLines({ verbose, quiet }: Verbosity): Emit {
   let last: string | undefined;
   return (event) => {
     if (event.type === 'planned') return printProgress(`\n${describePlan(event.plan)}\n`);
+    if (event.type === 'kubelet-planned') return printProgress(`\n${describeKubeletPlan(event.plan)}\n`);
     if (!verbose && (event.type === 'command' || (quiet && event.type === 'step-done'))) return;
     const line = lineFor(event);
     if (line !== undefined && line !== last) printProgress(`${new Date().toTimeString().slice(0, 8)} ${line}`);

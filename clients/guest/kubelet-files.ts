@@ -1,0 +1,110 @@
+import { posix } from 'node:path';
+import { kubeletFlag } from '../../model/k3s-options.js';
+import { DROP_IN_NAME } from '../../model/kubelet/arguments.js';
+import type { Foundation } from '../../model/kubelet/layers.js';
+import { outputOf, type RemoteHost, succeeds } from '../ssh/remote-host.js';
+import { type K3sSetup, parseConfig } from './k3s-setup.js';
+import { entriesIn, readIfPresent } from './replies.js';
+
+/**
+ * One of k3s's files, changed so that a run can be killed at any moment. While the copy is there, the file is not yet
+ * known to be good, and SSH alone can put the old one back. k3s reads neither that copy nor a half-written file.
+ */
+export class GuardedFile {
+  /** Empty if there was no file. */
+  readonly copy: string;
+  private readonly draft: string;
+
+  constructor(
+    private readonly host: RemoteHost,
+    readonly path: string,
+  ) {
+    this.copy = `${path}.k3s-rescale-old`;
+    this.draft = `${path}.k3s-rescale-new`;
+  }
+
+  read(): Promise<string | undefined> {
+    return readIfPresent(this.host, this.path);
+  }
+
+  isGuarded(): Promise<boolean> {
+    return succeeds(this.host, ['test', '-e', this.copy]);
+  }
+
+  /** An earlier run's copy stays: it is the last file known to be good. */
+  async guard(): Promise<void> {
+    if (await this.isGuarded()) return;
+    if (await succeeds(this.host, ['test', '-e', this.path])) await this.draftFrom(this.path);
+    else await this.draftOf('');
+    await this.publish(this.copy);
+  }
+
+  /** `undefined` removes the file. */
+  async write(text: string | undefined): Promise<void> {
+    if (text === undefined) return this.remove(this.path);
+    await this.draftOf(text);
+    await this.publish(this.path);
+  }
+
+  /** Leaves the copy, for a run that is killed before k3s has been seen to start with it. */
+  async restore(): Promise<void> {
+    if (!(await this.isGuarded())) return;
+    if (!(await succeeds(this.host, ['test', '-s', this.copy]))) return this.remove(this.path);
+    await this.draftFrom(this.copy);
+    await this.publish(this.path);
+  }
+
+  async release(): Promise<void> {
+    await this.remove(this.draft, this.copy);
+  }
+
+  /** Copied on the node, since config.yaml holds the cluster's token. */
+  private async draftFrom(source: string): Promise<void> {
+    await outputOf(this.host, ['cp', '-p', source, this.draft]);
+  }
+
+  private async draftOf(text: string): Promise<void> {
+    await outputOf(this.host, ['mkdir', '-p', posix.dirname(this.path)]);
+    await outputOf(this.host, ['tee', this.draft], { input: text });
+    await outputOf(this.host, ['chmod', '600', this.draft]);
+  }
+
+  private async publish(path: string): Promise<void> {
+    await outputOf(this.host, ['sync', this.draft]);
+    await outputOf(this.host, ['mv', '-f', this.draft, path], { repeatable: false });
+  }
+
+  private async remove(...paths: string[]): Promise<void> {
+    await outputOf(this.host, ['rm', '-f', ...paths]);
+  }
+}
+
+export function dropInPath({ configFile }: K3sSetup): string {
+  return `${configFile}.d/${DROP_IN_NAME}`;
+}
+
+/** The files whose change an earlier run did not see through: our drop-in, or the one that kube-hetzner writes. */
+export async function guardedFiles(host: RemoteHost, setup: K3sSetup): Promise<GuardedFile[]> {
+  const files = [dropInPath(setup), setup.configFile].map((path) => new GuardedFile(host, path));
+  const guarded = await Promise.all(files.map((file) => file.isGuarded()));
+  return files.filter((_, index) => guarded[index]);
+}
+
+/** The kubelet's own configuration files, which k3s's arguments are laid over. */
+export async function readFoundation(
+  host: RemoteHost,
+  setup: K3sSetup,
+  defaultsAreFlags: boolean,
+): Promise<Foundation> {
+  const directory = `${setup.dataDir}/agent/etc/kubelet.conf.d`;
+  const named = kubeletFlag(setup.config, 'config');
+  const listed = async (): Promise<string[]> => {
+    const paths = await Promise.all([entriesIn(host, directory), entriesIn(host, `${directory}/20-cli-config-dir`)]);
+    return paths.flat().filter((path) => path.endsWith('.conf') && !path.endsWith('/00-k3s-defaults.conf'));
+  };
+  const paths = defaultsAreFlags ? [named ?? []].flat() : (await listed()).sort();
+  const kubeletFiles = await Promise.all(
+    paths.map(async (path) => ({ path, options: parseConfig(host, path, (await readIfPresent(host, path)) ?? '') })),
+  );
+  return { defaultsAreFlags, kubeletFiles };
+}

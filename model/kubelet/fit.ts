@@ -1,0 +1,84 @@
+import { type Concern, refusal } from '../concern.js';
+import { isFinished, type Pod, type StatsSummary } from '../kube/objects.js';
+import { addTo, type Amounts, requestsOf } from '../kube/requests.js';
+import { formatBytes } from '../quantity.js';
+import { type Figures, formatFigure, thresholdOf } from './allocatable.js';
+import type { Outlook } from './outlook.js';
+import { idOf, isSame, RESOURCES } from './values.js';
+
+/** What runs on a node. A figure that its kubelet has not measured yet is absent. */
+export interface Load {
+  readonly requested: Figures;
+  /** The working set of the whole node. */
+  readonly memoryInUse: number | undefined;
+  readonly diskFree: number | undefined;
+}
+
+export function loadOf(pods: readonly Pod[], stats: StatsSummary | undefined): Load {
+  const sum = pods
+    .filter((pod) => !isFinished(pod))
+    .reduce<Amounts>((total, pod) => addTo(total, requestsOf(pod)), new Map());
+  const [cpu = 0, memory = 0, storage = 0] = RESOURCES.map((name) => sum.get(name));
+  return {
+    requested: { cpu, memory, 'ephemeral-storage': storage },
+    memoryInUse: stats?.node.memory?.workingSetBytes,
+    diskFree: stats?.node.fs?.availableBytes,
+  };
+}
+
+/** Whether what runs on a node still fits. A change that takes nothing away is never refused. */
+export function fitConcerns(outlook: Outlook, load: Load): Concern[] {
+  return [...requestConcerns(outlook, load), ...memoryConcerns(outlook, load), ...thresholdConcerns(outlook, load)];
+}
+
+/** A kubelet that starts admits its pods anew, and ends those that no longer fit. */
+function requestConcerns({ allocatable: { now, after } }: Outlook, { requested }: Load): Concern[] {
+  return RESOURCES.filter((name) => after[name] < now[name] && requested[name] > after[name]).map((name) =>
+    refusal(
+      'pods-do-not-fit',
+      `Its pods request ${formatFigure(name, requested[name])} of ${name} and ${formatFigure(name, after[name])} would be allocatable, so the kubelet would end some of them.`,
+      'Resize the node, move pods off it, or reserve less.',
+      name === 'memory' ? 'tight-memory' : undefined,
+    ),
+  );
+}
+
+/** The whole node's use is held to what pods may have. That errs on the safe side, by about the reservations. */
+function memoryConcerns({ capacity, allocatable: { now, after } }: Outlook, { memoryInUse }: Load): Concern[] {
+  if (after.memory >= now.memory) return [];
+  if (memoryInUse === undefined) {
+    const message = 'Its kubelet does not say how much memory is in use, so there is no telling whether that fits.';
+    return [refusal('node-too-small', message, 'Try again in a minute.', 'tight-memory')];
+  }
+  if (memoryInUse <= after.memory) return [];
+  const share = Math.round((100 * memoryInUse) / capacity.memory);
+  return [
+    refusal(
+      'node-too-small',
+      `${formatBytes(memoryInUse)} of its ${formatBytes(capacity.memory)} of memory is in use (${share}%), more than the ${formatBytes(after.memory)} that would be allocatable.`,
+      'Resize it first ("k3s-rescale apply --to TYPE"), or reserve less.',
+      'tight-memory',
+    ),
+  ];
+}
+
+function thresholdConcerns({ capacity, now, after }: Outlook, { memoryInUse, diskFree }: Load): Concern[] {
+  const memoryFree = memoryInUse === undefined ? undefined : capacity.memory - memoryInUse;
+  return [...after.values()].flatMap((entry) => {
+    const { setting, key, value } = entry;
+    if (setting !== 'evictionHard' && setting !== 'evictionSoft') return [];
+    const isMemory = key === 'memory.available';
+    if (!isMemory && !/^(node|image)fs\.available$/.test(key)) return [];
+    const [free, total] = isMemory ? [memoryFree, capacity.memory] : [diskFree, capacity['ephemeral-storage']];
+    const current = now.get(idOf(entry))?.value;
+    const threshold = thresholdOf(value, total);
+    if (free === undefined || free >= threshold) return [];
+    if (isSame(setting, value, current) || threshold < thresholdOf(current, total)) return [];
+    return refusal(
+      'evicts-at-once',
+      `It has ${formatBytes(free)} of ${isMemory ? 'memory' : 'disk'} free, which is already below ${idOf(entry)} of ${value}, so the kubelet would begin to evict.`,
+      `Free some ${isMemory ? 'memory' : 'disk'} or resize it first, or lower the threshold.`,
+      isMemory ? 'tight-memory' : 'low-disk',
+    );
+  });
+}

@@ -1,0 +1,143 @@
+import { type Concern, refusal } from '../concern.js';
+import type { Configz, KubeNode, Role } from '../kube/objects.js';
+import { advise } from './advice.js';
+import { allocatableFor, differingResources, type Figures, figuresIn } from './allocatable.js';
+import type { Argument } from './arguments.js';
+import { differences, type Expected } from './comparison.js';
+import type { Load } from './fit.js';
+import { judgeStart } from './judge.js';
+import { POOL_DEFAULT } from './kube-hetzner.js';
+import { type Foundation, resolveValues } from './layers.js';
+import { entriesIn, idOf, isSame, type Setting, SETTING_NAMES, type Values, valuesOf } from './values.js';
+
+/** A node's arguments as they are on its disk, and as they would be. */
+export interface Change {
+  readonly foundation: Foundation;
+  readonly argsNow: readonly Argument[];
+  readonly argsAfter: readonly Argument[];
+  readonly wanted: Values;
+  /** The settings whose every key we answer for. Of the others, only the wanted keys count. */
+  readonly owned: readonly Setting[];
+}
+
+/** What a change would do to one node. */
+export interface Outlook {
+  readonly capacity: Figures;
+  readonly now: Values;
+  readonly after: Values;
+  readonly allocatable: { readonly now: Figures; readonly after: Figures };
+  /** What `configz` must show for the change to count as made. */
+  readonly expected: Expected;
+  /** It shows that already, and the Node agrees. */
+  readonly inForce: boolean;
+  readonly concerns: readonly Concern[];
+}
+
+export interface KeyChange {
+  readonly key: string;
+  /** Null where it is not set. */
+  readonly now: string | null;
+  readonly after: string | null;
+  readonly sourceNow: string | null;
+  readonly sourceAfter: string | null;
+}
+
+export interface PlannedKubelet {
+  readonly node: string;
+  readonly role: Role;
+  /** `record` writes the file on a node that already runs with its values. `resume` finishes an earlier run's turn. */
+  readonly work: 'restart' | 'resume' | 'record' | 'none';
+  readonly keys: readonly KeyChange[];
+  readonly capacity: Figures;
+  readonly allocatable: Outlook['allocatable'];
+  readonly load: Load;
+}
+
+/** What `kubelet apply` would do, in order, and all that speaks against it. */
+export interface KubeletPlan {
+  readonly cluster: { readonly context: string; readonly server: string };
+  readonly through: 'drop-in' | 'kube-hetzner';
+  readonly nodes: readonly PlannedKubelet[];
+  readonly concerns: readonly Concern[];
+}
+
+const NOT_ON_DISK = 'the running kubelet only';
+
+export function outlookOf(change: Change, node: KubeNode, configz: Configz): Outlook {
+  const { foundation, argsNow, argsAfter, wanted, owned } = change;
+  const onDisk = resolveValues(argsNow, foundation);
+  const after = resolveValues(argsAfter, foundation);
+  const now = valuesOf(
+    entriesIn(configz, NOT_ON_DISK).map((live) => {
+      const written = onDisk.get(idOf(live));
+      return written && isSame(live.setting, live.value, written.value) ? { ...live, source: written.source } : live;
+    }),
+  );
+  const expected = {
+    values: valuesOf([...[...after.values()].filter(({ setting }) => owned.includes(setting)), ...wanted.values()]),
+    owned,
+  };
+  const capacity = figuresIn(node.status.capacity);
+  const allocatable = { now: figuresIn(node.status.allocatable), after: allocatableFor(node.status.capacity, after) };
+  const lagging = differingResources(allocatable.now, allocatableFor(node.status.capacity, now));
+  return {
+    capacity,
+    now,
+    after,
+    allocatable,
+    expected,
+    inForce: differences(expected, now).length === 0 && lagging.length === 0,
+    concerns: [
+      ...judgeStart(argsAfter, after, capacity),
+      ...overridden(wanted, after),
+      ...advise(now, after, capacity),
+      ...broughtAlong(expected, now, onDisk, after),
+    ],
+  };
+}
+
+export function keyChanges({ now, after }: Pick<Outlook, 'now' | 'after'>): KeyChange[] {
+  const entries = [...valuesOf([...after.values(), ...now.values()]).values()];
+  return entries
+    .sort((a, b) => SETTING_NAMES.indexOf(a.setting) - SETTING_NAMES.indexOf(b.setting))
+    .map(idOf)
+    .map((key) => ({
+      key,
+      now: now.get(key)?.value ?? null,
+      after: after.get(key)?.value ?? null,
+      sourceNow: now.get(key)?.source ?? null,
+      sourceAfter: after.get(key)?.source ?? null,
+    }));
+}
+
+function overridden(wanted: Values, after: Values): Concern[] {
+  const beaten = [...wanted.values()].filter(
+    (entry) => !isSame(entry.setting, entry.value, after.get(idOf(entry))?.value),
+  );
+  return beaten.map((entry) => {
+    const winner = after.get(idOf(entry));
+    const outcome = winner ? `${winner.value}, from ${winner.source}` : 'unset';
+    return refusal(
+      'overridden',
+      `${idOf(entry)} is to be ${entry.value}, but would be ${outcome}.`,
+      winner?.source === POOL_DEFAULT
+        ? 'In this release the pool comes last. Set kubelet_args = [] on the pool, and on each node of a nodes map.'
+        : 'Take it out of whatever comes later.',
+    );
+  });
+}
+
+/** Somebody has edited a file and not restarted k3s, so our restart would carry out their change too. */
+function broughtAlong({ values }: Expected, now: Values, onDisk: Values, after: Values): Concern[] {
+  return [...after.values()]
+    .filter((entry) => {
+      const id = idOf(entry);
+      const isWritten = isSame(entry.setting, entry.value, onDisk.get(id)?.value);
+      return !values.has(id) && isWritten && !isSame(entry.setting, entry.value, now.get(id)?.value);
+    })
+    .map((entry) => ({
+      rule: 'unapplied-edit',
+      severity: 'warning',
+      message: `${entry.source} sets ${idOf(entry)} to ${entry.value}, which is not in force. A restart brings that in too.`,
+    }));
+}

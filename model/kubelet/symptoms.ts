@@ -1,0 +1,111 @@
+import { z } from 'zod';
+import {
+  conditionOf,
+  isFinished,
+  isReady,
+  type KubeNode,
+  metadataSchema,
+  nameOf,
+  type Pod,
+  pressuresOf,
+} from '../kube/objects.js';
+
+/** A sign that settings may be too tight, or not tight enough. */
+export interface Symptom {
+  readonly kind: 'oom-kill' | 'eviction' | 'pressure' | 'unschedulable' | 'not-ready';
+  /** The same at every look, so that old and new are told apart without trusting anybody's clock. */
+  readonly id: string;
+  readonly node: string | undefined;
+  readonly message: string;
+}
+
+export const warningEventSchema = z.object({
+  metadata: metadataSchema,
+  reason: z.string().default(''),
+  message: z.string().default(''),
+  count: z.number().nullish(),
+  source: z.object({ host: z.string().optional() }).prefault({}),
+  involvedObject: z.object({
+    name: z.string().default(''),
+    namespace: z.string().default(''),
+    uid: z.string().default(''),
+  }),
+});
+
+export type WarningEvent = z.output<typeof warningEventSchema>;
+
+export interface Sightings {
+  readonly nodes: readonly KubeNode[];
+  readonly pods: readonly Pod[];
+  readonly events: readonly WarningEvent[];
+}
+
+export function symptomsIn({ nodes, pods, events }: Sightings): Symptom[] {
+  const all = [
+    ...events.flatMap(fromEvent),
+    ...pods.flatMap((pod) => [...oomKills(pod), ...eviction(pod), ...unschedulable(pod)]),
+    ...nodes.flatMap(pressures),
+  ];
+  return [...new Map(all.map((symptom) => [symptom.id, symptom])).values()];
+}
+
+/** Only for a node that must be there: autoscaled ones come and go. */
+export function notReady(node: KubeNode): Symptom[] {
+  const name = nameOf(node);
+  return isReady(node) ? [] : [{ kind: 'not-ready', id: `ready/${name}`, node: name, message: `${name} is not Ready` }];
+}
+
+function oomKills(pod: Pod): Symptom[] {
+  const { containerStatuses, initContainerStatuses } = pod.status;
+  return [...initContainerStatuses, ...containerStatuses].flatMap(({ name, state, lastState }) =>
+    [lastState.terminated, state.terminated].flatMap((end): Symptom[] => {
+      if (end?.reason !== 'OOMKilled') return [];
+      const { finishedAt = '' } = end;
+      const message = `container ${name} of ${placed(pod)} was OOM-killed${finishedAt && ` at ${finishedAt}`}`;
+      return [
+        { kind: 'oom-kill', id: `oom/${pod.metadata.uid}/${name}/${finishedAt}`, node: pod.spec.nodeName, message },
+      ];
+    }),
+  );
+}
+
+/** `OutOfmemory` and its like are for a pod that a restarted kubelet no longer admits. */
+function eviction(pod: Pod): Symptom[] {
+  const { reason = '' } = pod.status;
+  if (!isEviction(reason)) return [];
+  const message = `${placed(pod)} was ended by the kubelet (${reason})`;
+  return [{ kind: 'eviction', id: `evicted/${pod.metadata.uid}`, node: pod.spec.nodeName, message }];
+}
+
+function unschedulable(pod: Pod): Symptom[] {
+  const scheduled = conditionOf(pod, 'PodScheduled');
+  if (isFinished(pod) || scheduled?.reason !== 'Unschedulable') return [];
+  const message = `${nameOf(pod)} cannot be scheduled: ${scheduled.message ?? 'no reason given'}`;
+  return [{ kind: 'unschedulable', id: `pending/${pod.metadata.uid}`, node: undefined, message }];
+}
+
+function pressures(node: KubeNode): Symptom[] {
+  const name = nameOf(node);
+  return pressuresOf(node)
+    .filter((type) => type.endsWith('Pressure'))
+    .map((type) => ({ kind: 'pressure', id: `${type}/${name}`, node: name, message: `${name} has ${type}` }));
+}
+
+/** An evicted pod may have been deleted since, and a process outside any pod has no status. Events last an hour. */
+function fromEvent({ metadata, reason, message, count, source, involvedObject: object }: WarningEvent): Symptom[] {
+  const node = source.host;
+  if (isEviction(reason)) {
+    const text = `${object.namespace}/${object.name} was ended by the kubelet (${reason}): ${message}`;
+    return [{ kind: 'eviction', id: `evicted/${object.uid}`, node, message: text }];
+  }
+  if (reason !== 'SystemOOM') return [];
+  return [{ kind: 'oom-kill', id: `oom/${metadata.uid}/${count ?? 1}`, node, message: `${object.name}: ${message}` }];
+}
+
+function isEviction(reason: string): boolean {
+  return /^(Evicted|OutOf(cpu|memory|ephemeral-storage))$/.test(reason);
+}
+
+function placed(pod: Pod): string {
+  return `${nameOf(pod)}${pod.spec.nodeName === undefined ? '' : ` on ${pod.spec.nodeName}`}`;
+}

@@ -1,0 +1,91 @@
+import { ClusterFile } from '../../../clients/cluster-file.js';
+import { absolutePath } from '../../../clients/settings-file.js';
+import { type Concern, isRefusal, withConsent } from '../../../model/concern.js';
+import { UsageError } from '../../../model/errors.js';
+import type { Role } from '../../../model/kube/objects.js';
+import { advise, adviseForKubeHetzner } from '../../../model/kubelet/advice.js';
+import { asHclList, asK3sYaml, renderArguments } from '../../../model/kubelet/arguments.js';
+import { judgeList, judgeStart } from '../../../model/kubelet/judge.js';
+import { BARE_K3S, resolveValues } from '../../../model/kubelet/layers.js';
+import { keyChanges } from '../../../model/kubelet/outlook.js';
+import { wantedBy } from '../../../model/kubelet/section.js';
+import { didYouMean } from '../../../model/suggest.js';
+import { noSection, sectionOf } from '../../../runbooks/kubelet/intent.js';
+import { reviewKubelets } from '../../../runbooks/kubelet/review.js';
+import { type ClusterOptions, settingsFor } from '../options.js';
+import { describeKubeletPlan, keyTable } from '../output/kubelet.js';
+import { printJson, printProgress, printResult } from '../output/print.js';
+import { describeConcerns } from '../output/run-plan.js';
+import { runQuery } from '../run-session.js';
+
+interface CheckOptions extends ClusterOptions {
+  readonly role?: Role;
+  /** `true` if the arguments all follow a `--`. */
+  readonly args?: string[] | true;
+  readonly print?: 'yaml' | 'hcl';
+}
+
+export async function check(names: string[], options: CheckOptions): Promise<void> {
+  const { args, print } = options;
+  if (args === true && names.length === 0) {
+    throw new UsageError("--args needs arguments, such as 'eviction-hard=memory.available<150Mi'.");
+  }
+  if (args) checkList([...(args === true ? [] : args), ...names], options);
+  else if (print) checkList(await projectArguments(names, options), options);
+  else await checkCluster(names, options);
+}
+
+async function checkCluster(names: string[], options: CheckOptions): Promise<void> {
+  await runQuery(options, async (session) => {
+    const { plan, jobs } = await reviewKubelets(session, { names, role: options.role });
+    const needsConsent = [...new Set(plan.concerns.filter(isRefusal).flatMap(({ risk }) => risk ?? []))];
+    // That the only control plane's API stops is no fault of the settings or the nodes.
+    const concerns = plan.concerns.map((concern): Concern =>
+      concern.risk === 'api-downtime' ? { ...concern, severity: 'warning' } : concern,
+    );
+    const refused = concerns.some(isRefusal);
+    const flags = [...new Set([...session.accepted, ...needsConsent])].map((risk) => ` --accept ${risk}`).join('');
+    const outlook = jobs.length === 0 ? 'the settings are in force already.' : `kubelet apply${flags} would go ahead.`;
+    return {
+      text: `${describeKubeletPlan({ ...plan, concerns })}\n\nNothing was changed; ${refused ? 'kubelet apply would refuse.' : outlook}`,
+      json: { ...plan, concerns, refused, needsConsent },
+      exitCode: refused ? 1 : 0,
+    };
+  });
+}
+
+/** Judges the arguments as if they were all that a fresh k3s had. */
+function checkList(texts: readonly string[], { print, format }: CheckOptions): void {
+  const args = texts.map((text, index) => ({ text, source: `argument ${index + 1}` }));
+  const [now, after] = [resolveValues([], BARE_K3S), resolveValues(args, BARE_K3S)];
+  const concerns = withConsent(
+    [...judgeList(args), ...judgeStart(args, after), ...advise(now, after), ...adviseForKubeHetzner(after)],
+    [],
+  );
+  const refused = concerns.some(isRefusal);
+  const keys = keyChanges({ now, after });
+  const written = { yaml: asK3sYaml(texts), hcl: asHclList(texts) };
+  process.exitCode = refused ? 1 : 0;
+  if (format === 'json')
+    return printJson({ version: 1, refused, arguments: texts, keys, concerns, ...(refused ? {} : written) });
+  if (print) {
+    if (concerns.length > 0) printProgress(describeConcerns(concerns));
+    if (!refused) printResult(written[print]);
+    return;
+  }
+  const verdict = refused ? 'Refused.' : 'A kubelet would start with these, on a node that has room for them.';
+  printResult([`On a fresh k3s:\n${keyTable(keys)}`, describeConcerns(concerns), verdict].filter(Boolean).join('\n\n'));
+}
+
+async function projectArguments([pool, ...more]: readonly string[], options: CheckOptions): Promise<string[]> {
+  const settings = settingsFor(options);
+  const config = (await ClusterFile.open(absolutePath(options.dir)))?.config;
+  const section = sectionOf(config, settings);
+  if (!section) throw noSection(config !== undefined);
+  const pools = Object.keys(config?.pools ?? section.pools ?? {});
+  if (more.length > 0) throw new UsageError('--print takes one pool, or none for the settings of the whole cluster.');
+  if (pool !== undefined && !pools.includes(pool)) {
+    throw new UsageError(`There are no settings for a pool "${pool}".${didYouMean(pool, pools)}`);
+  }
+  return renderArguments(wantedBy(section, pool));
+}
