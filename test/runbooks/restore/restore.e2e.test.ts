@@ -90,23 +90,22 @@ describe('one server', () => {
   });
 });
 
-describe('three servers', () => {
+describe('three kube-hetzner servers behind a jump host', () => {
   let lab: Lab;
   let servers: string[];
   const { make, objects, snapshot, ssh } = helpers(() => lab);
 
   beforeAll(async () => {
-    lab = await startLab({ layout: 'hcl', controlPlanes: 3, workers: 2 });
+    lab = await startLab({ layout: 'kube-hetzner', controlPlanes: 3, workers: 2 });
     servers = lab.servers.slice(0, 3).map(({ name }) => name);
   });
   afterAll(() => lab?.down());
 
   test('a zip on a server is restored with the API dead, by a run that was killed half-way and run again', async () => {
-    // As kube-hetzner does, the first server is told to join another too.
     const traps = '{server: "https://10.0.0.99:6443", etcd-s3: true, etcd-snapshot-compress: true}';
-    await ssh(
-      servers[0]!,
-      `mkdir -p /etc/rancher/k3s/config.yaml.d && echo '${traps}' > /etc/rancher/k3s/config.yaml.d/50.yaml`,
+    const dropIns = '/etc/rancher/k3s/config.yaml.d';
+    await Promise.all(
+      servers.map((server) => ssh(server, `mkdir -p ${dropIns} && echo '${traps}' > ${dropIns}/50.yaml`)),
     );
     await make('before');
     const { name, localPath } = await snapshot();
