@@ -39,6 +39,7 @@ export function parsePlan(document: JsonObject): Plan {
       "This plan's format_version is not 0.x or 1.x, the formats that this version can judge. Update k3s-rescale.",
     );
   }
+  const rootModule = asObject(asObject(document.configuration).root_module);
   return {
     errored: flag(document, 'errored') ?? false,
     complete: flag(document, 'complete'),
@@ -46,7 +47,9 @@ export function parsePlan(document: JsonObject): Plan {
     changes: changesIn(document, 'resource_changes'),
     drift: changesIn(document, 'resource_drift'),
     stateAddresses: managedAddresses(asObject(asObject(asObject(document.prior_state).values).root_module)),
-    declarations: declarationsIn(asObject(asObject(document.configuration).root_module), '', true),
+    declarations: declarationsIn(rootModule, '', true),
+    rootModule,
+    variables: asObject(document.variables),
     kubeHetznerCalls: kubeHetznerCallsIn(document),
     deferred: [
       ...entries(document, 'deferred_changes').map((entry) => addressOf(entry.resource_change)),

@@ -54,6 +54,9 @@ export interface Plan {
   readonly stateAddresses: readonly string[];
   readonly declarations: readonly Declaration[];
   readonly kubeHetznerCalls: readonly ModuleCall[];
+  /** The root module's expressions and its variables' values, unchecked. Both can hold secrets in clear. */
+  readonly rootModule: JsonObject;
+  readonly variables: JsonObject;
   /** Addresses of changes and actions put off to a later plan. */
   readonly deferred: readonly string[];
   /** Addresses of the provider actions that apply would run. */

@@ -35,18 +35,27 @@ export async function takeInventory(session: Session): Promise<Inventory> {
   );
   const inventory = { ...joinNodes(state, servers, view.nodes), view };
   if (inventory.nodes.length > 0) return inventory;
+  throw await differentClusters(session, state, inventory.otherServers, view.nodes);
+}
 
-  const { directory, workspace = process.env.TF_WORKSPACE } = terraform.options;
+/** Why no server of the state is a node: a state without one is never "nothing to do". */
+export async function differentClusters(
+  { project, kubectl }: Session,
+  state: readonly StateServer[],
+  otherServers: readonly HetznerServer[],
+  kubeNodes: readonly KubeNode[],
+): Promise<Failure> {
+  const { directory, workspace = process.env.TF_WORKSPACE } = (await project.terraform()).options;
   const where = `The Terraform state of ${directory}${workspace ? ` (workspace ${workspace})` : ''}`;
   const { context, server } = await kubectl.identity();
   const has = `${where} has ${listed(state.map(({ name, id }) => `${name} (id ${id})`))}`;
   if (state.length === 0)
-    throw notTheSame(`${where} has no hcloud_server.`, 'Check --dir, --workspace and the backend.');
-  if (inventory.otherServers.length === 0) {
-    throw notTheSame(`${has}, but the Hetzner project has none of them.`, "Set HCLOUD_TOKEN to that project's token.");
+    return notTheSame(`${where} has no hcloud_server.`, 'Check --dir, --workspace and the backend.');
+  if (otherServers.length === 0) {
+    return notTheSame(`${has}, but the Hetzner project has none of them.`, "Set HCLOUD_TOKEN to that project's token.");
   }
-  const nodes = listed(view.nodes.map((node) => `${nameOf(node)} (${node.spec.providerID ?? 'no provider id'})`));
-  throw notTheSame(
+  const nodes = listed(kubeNodes.map((node) => `${nameOf(node)} (${node.spec.providerID ?? 'no provider id'})`));
+  return notTheSame(
     `${has}, but none of them is a node of context "${context}" at ${server}, which has ${nodes || 'no node'}.`,
     'Check --context, --kubeconfig, --dir and --workspace.',
   );

@@ -62,7 +62,7 @@ export class Project {
   }
 }
 
-function requireUsableProvider(directory: string): void {
+export function requireUsableProvider(directory: string): void {
   const version = lockedProviderVersion(directory);
   const [major, minor = 0] = version?.split('.').map(Number) ?? [];
   if (major !== 1 || minor >= OLDEST_PROVIDER_MINOR) return;

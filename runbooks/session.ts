@@ -16,6 +16,8 @@ export interface SessionOptions {
   readonly accepted: readonly Risk[];
   /** False to go by Hetzner's and Kubernetes's evidence alone. */
   readonly useSsh: boolean;
+  /** For a command that reports a missing token among its results. Reading `hetzner` then throws instead. */
+  readonly tokenOptional?: boolean;
   readonly emit: Emit;
   /** Returns only if the operator agrees. */
   readonly confirm: (question: string) => Promise<void>;
@@ -37,7 +39,8 @@ export async function withSession<T>(options: SessionOptions, work: (session: Se
   const { directory, settings, emit, askPassphrase } = options;
   const onCommand = (argv: readonly string[]): void => emit({ type: 'command', argv });
   const project = await Project.open(directory, settings.terraform, onCommand);
-  const hetzner = new Hetzner({ onCommand, retryMs: settings.timeouts.poll / 2 });
+  const openHetzner = (): Hetzner => new Hetzner({ onCommand, retryMs: settings.timeouts.poll / 2 });
+  let hetzner = options.tokenOptional ? undefined : openHetzner();
   const kubectl = new Kubectl({ ...settings.kubernetes, onCommand });
   const ssh = options.useSsh
     ? new SshPool(settings.ssh, {
@@ -47,7 +50,15 @@ export async function withSession<T>(options: SessionOptions, work: (session: Se
       })
     : undefined;
   try {
-    return await work({ ...options, project, hetzner, kubectl, ssh });
+    return await work({
+      ...options,
+      project,
+      kubectl,
+      ssh,
+      get hetzner() {
+        return (hetzner ??= openHetzner());
+      },
+    });
   } finally {
     ssh?.close();
     project.close();

@@ -21,6 +21,8 @@ interface PlanScope {
   readonly refreshOnly?: boolean;
   /** An address to replace although nothing has changed. */
   readonly replace?: string;
+  /** For a plan that is only read: it neither waits for somebody's apply nor makes that fail. */
+  readonly unlocked?: boolean;
 }
 
 export interface SavedPlan {
@@ -39,12 +41,13 @@ export class Terraform {
     await this.run(['init', '-input=false', '-no-color']);
   }
 
-  async plan({ target, refreshOnly, replace }: PlanScope = {}): Promise<SavedPlan> {
+  async plan({ target, refreshOnly, replace, unlocked }: PlanScope = {}): Promise<SavedPlan> {
     const file = this.files.next('tfplan');
     const scope = [
       ...(target ? [`-target=${target}`] : []),
       ...(refreshOnly ? ['-refresh-only'] : []),
       ...(replace ? [`-replace=${replace}`] : []),
+      ...(unlocked ? ['-lock=false'] : []),
     ];
     await this.run(['plan', '-input=false', '-no-color', '-refresh=true', `-out=${file}`, ...scope]);
     return { file, plan: readPlan(Buffer.from(await this.run(['show', '-json', file]))) };

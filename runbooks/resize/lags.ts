@@ -13,18 +13,22 @@ export interface Lag {
 /** The cloud controller copies the second over the first, so both must be set. */
 const TYPE_LABELS = ['node.kubernetes.io/instance-type', 'beta.kubernetes.io/instance-type'];
 
-export function lagsOf({ server, node, inState }: ManagedNode, guest: GuestFacts | undefined): Lag[] {
+/** `status` also asks when the state or Kubernetes did not answer. */
+type Seen = Pick<ManagedNode, 'server'> & Partial<Pick<ManagedNode, 'inState' | 'node'>>;
+
+export function lagsOf({ server, node, inState }: Seen, guest: GuestFacts | undefined): Lag[] {
   const type = server.server_type.name;
   const storage = guest && checkStorage(guest, server.primary_disk_size).find(({ ok }) => !ok);
-  const isCurrent = guest && isReady(node) && bootId(node) === guest.bootId;
+  const isCurrent = guest && node && isReady(node) && bootId(node) === guest.bootId;
   const capacity = isCurrent ? checkCapacity(guest, capacityOf(node)).find(({ ok }) => !ok) : undefined;
-  const [label] = staleTypeLabels(node, server);
+  const [label] = node ? staleTypeLabels(node, server) : [];
+  const remembered = inState?.serverType ?? type;
   const lags: [Lag['kind'], string | false | undefined][] = [
     ['server-off', server.status === 'off' && 'the server is off'],
     ['storage-lags', storage && describeMeasurement(storage)],
     ['capacity-lags', capacity && describeMeasurement(capacity)],
-    ['state-lags', inState.serverType !== type && `the state says ${inState.serverType} and the server is ${type}`],
-    ['label-lags', label && `label ${label} says ${String(node.metadata.labels[label])} and the server is ${type}`],
+    ['state-lags', remembered !== type && `the state says ${remembered} and the server is ${type}`],
+    ['label-lags', label && `label ${label} says ${String(node?.metadata.labels[label])} and the server is ${type}`],
   ];
   return lags.flatMap(([kind, message]) => (message ? [{ kind, message }] : []));
 }
@@ -40,4 +44,10 @@ export function staleTypeLabels({ metadata }: KubeNode, server: HetznerServer): 
     const value = metadata.labels[label] ?? '';
     return /^c[a-z]+\d+$/.test(value) && value !== server.server_type.name;
   });
+}
+
+/** Whether a server left this type behind Terraform's back. Any apply refreshes the state; the label outlasts that. */
+export function wasLastSeenAs({ server, inState, node }: Seen, type: string): boolean {
+  const labelled = TYPE_LABELS.some((label) => node?.metadata.labels[label] === type);
+  return server.server_type.name !== type && (inState?.serverType === type || labelled);
 }

@@ -1,9 +1,9 @@
 import type { SavedPlan } from '../../clients/terraform/terraform.js';
 import { type Finding, inspectPlan, plannedServers } from '../../inspector/index.js';
 import { type Concern, isRefusal, refusal } from '../../model/concern.js';
+import { asServerType } from '../../model/type-choices.js';
 import type { Session } from '../session.js';
 import type { Job, Request } from './jobs.js';
-import { asServerType } from './preflight/types.js';
 import type { Survey } from './survey.js';
 
 /** Plans one node's resize to a file, and holds that file to the same rules as the CI gate. */

@@ -14,8 +14,23 @@ export const COMMANDS: readonly CommandEntry[] = [
     load: () => import('./commands/init.js'),
   },
   {
+    name: 'doctor',
+    summary: 'Check programs, token, state, context and SSH, and say what to fix',
+    load: () => import('./commands/doctor.js'),
+  },
+  {
+    name: 'status',
+    summary: 'Show each node as config, state, Hetzner, guest and Kubernetes see it',
+    load: () => import('./commands/status.js'),
+  },
+  {
+    name: 'types',
+    summary: 'List the types that a server can become, with stock and cost',
+    load: () => import('./commands/types.js'),
+  },
+  {
     name: 'set',
-    summary: 'Change a server type in cluster.yaml, or open a pull request that does',
+    summary: 'Change a server type in cluster.yaml, or print the HCL that does',
     load: () => import('./commands/set.js'),
   },
   {

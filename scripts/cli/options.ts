@@ -28,6 +28,8 @@ export interface ClusterOptions {
   readonly format: Format;
   readonly yes?: boolean;
   readonly accept?: Risk[];
+  /** Set by a command, not by a flag. */
+  readonly tokenOptional?: boolean;
 }
 
 export interface SelectionOptions {

@@ -58,6 +58,7 @@ async function inSession(
           settings,
           accepted: options.accept ?? [],
           useSsh: options.ssh,
+          tokenOptional: options.tokenOptional,
           emit: (event) => show(redactDeep(event, redact)),
           confirm: (question) => confirm(question, { yes: options.yes, signal }),
           askPassphrase: process.stdin.isTTY ? (file) => askSecret(`Passphrase for ${file}:`) : undefined,

@@ -10,10 +10,10 @@ import { placementConcerns } from '../../../model/kube/placement.js';
 import { type ClusterView, groupBy } from '../../../model/kube/view.js';
 import { markerOf } from '../../../model/marker.js';
 import { isDownsize } from '../../../model/server-types.js';
+import { asServerType } from '../../../model/type-choices.js';
 import type { ManagedNode } from '../../inventory.js';
 import { hostOf, type Session } from '../../session.js';
 import { describeMarker, type Job } from '../jobs.js';
-import { asServerType } from './types.js';
 
 /** Each is a request through the API to a kubelet, so a big cluster is sampled where the scheduler will go first. */
 const DISKS_ASKED = 6;

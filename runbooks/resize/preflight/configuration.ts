@@ -2,8 +2,11 @@ import { inspectPlan, isResize, pendingChanges, plannedServers, type RuleId } fr
 import { withoutInstanceKeys } from '../../../inspector/plan.js';
 import { ineffectiveEdits } from '../../../model/cluster/overrides.js';
 import { type Concern, isRefusal, refusal } from '../../../model/concern.js';
+import { describeEdits } from '../../../model/hcl/edit.js';
+import { nameOf } from '../../../model/kube/objects.js';
 import { listed } from '../../../model/kube/view.js';
 import { counted } from '../../../model/text.js';
+import { hclEdits } from '../../hcl-edits.js';
 import type { Session } from '../../session.js';
 import type { Job, Request } from '../jobs.js';
 import { asConcern, planNode } from '../node-plan.js';
@@ -32,10 +35,7 @@ export async function configurationConcerns(
 ): Promise<Concern[]> {
   const resizes = jobs.filter(({ changesType }) => changesType);
   const concerns = [...limitConcerns(resizes, request), ...reviewConcerns(survey, resizes, request)];
-  for (const { target, to } of jobs.filter((job) => job.needsEdit && !job.target.declared && job.work !== 'resume')) {
-    const message = `${target.address} has the type ${target.configured} in a configuration that we do not edit.`;
-    concerns.push(refusal('edit-by-hand', message, `Set it to "${to}" there, then run "k3s-rescale apply".`));
-  }
+  concerns.push(...(await editsByHand(session, survey, jobs)));
   if (resizes.length === 0) return concerns;
 
   const addresses = new Set<string | undefined>(resizes.map(({ target }) => target.address));
@@ -93,7 +93,22 @@ export function leftAlone({ project }: Session, survey: Survey, jobs: readonly J
       message: `Servers that are not nodes, and are left alone: ${names}.`,
     });
   }
+  const managed = new Set(survey.nodes.map(({ nodeName }) => nodeName));
+  const unmanaged = survey.view.nodes.map(nameOf).filter((name) => !managed.has(name));
+  if (unmanaged.length > 0) {
+    const message = `Nodes that are not in the Terraform state, and are left alone: ${listed(unmanaged)}.`;
+    concerns.push({ rule: 'not-in-state', severity: 'note', message });
+  }
   return concerns;
+}
+
+/** Only cluster.yaml is ours to edit. */
+async function editsByHand(session: Session, { plan }: Survey, jobs: readonly Job[]): Promise<Concern[]> {
+  const theirs = jobs.filter(({ needsEdit, target, work }) => needsEdit && !target.declared && work !== 'resume');
+  if (theirs.length === 0) return [];
+  const edits = await hclEdits(session, plan, new Map(theirs.map(({ target, to }) => [target.address, to])));
+  const message = `The type of ${listed(theirs.map(({ target }) => target.name))} is set in your own Terraform files, which we do not edit.`;
+  return [refusal('edit-by-hand', message, `Write this, then run "k3s-rescale apply":\n\n${describeEdits(edits)}`)];
 }
 
 function limitConcerns(resizes: readonly Job[], { maxNodes = Infinity }: Request): Concern[] {

@@ -1,15 +1,16 @@
 import { type Concern, refusal, type Risk } from '../../../model/concern.js';
 import { type HetznerType, stockOf } from '../../../model/hetzner.js';
-import { isDownsize, possibleTypes, type ServerType, typeChangeObstacles } from '../../../model/server-types.js';
+import { isDownsize, possibleTypes, typeChangeObstacles } from '../../../model/server-types.js';
 import { didYouMean } from '../../../model/suggest.js';
+import { asServerType } from '../../../model/type-choices.js';
 import type { Job } from '../jobs.js';
-
-export function asServerType({ name, architecture, cores, memory, disk }: HetznerType): ServerType {
-  return { name, architecture, cores, memoryGb: memory, diskGb: disk };
-}
+import { wasLastSeenAs } from '../lags.js';
 
 /** What Hetzner would say only once the server is off, by its list of types as it is now. */
-export function typeConcerns({ target: { name, server }, to }: Job, types: readonly HetznerType[]): Concern[] {
+export function typeConcerns(
+  { target: { name, server }, to }: Pick<Job, 'target' | 'to'>,
+  types: readonly HetznerType[],
+): Concern[] {
   const current = server.server_type;
   const location = server.location.name;
   const shape = { architecture: current.architecture, diskGb: server.primary_disk_size };
@@ -56,19 +57,19 @@ export function typeConcerns({ target: { name, server }, to }: Job, types: reado
 
 /** A configuration that is merely behind the server must not be taken for a wish to go back. */
 export function undoConcerns({ target, to, needsEdit }: Job, accepted: readonly Risk[]): Concern[] {
-  const { name, server, inState, lastResize, declared, marker } = target;
+  const { name, server, lastResize, declared, marker } = target;
   if (needsEdit) return [];
   const live = server.server_type.name;
   const adopt = declared
     ? `Run "k3s-rescale status --adopt" to keep ${live}.`
-    : `To keep it, set ${live} in the configuration.`;
+    : `To keep ${live}, make the edit that "k3s-rescale status" prints.`;
   if (lastResize?.from === to && lastResize.to === live) {
     // Consent to a smaller node is already consent to going back.
     if (accepted.includes('downsize')) return [];
     const message = `${name} was resized from ${to} to ${live} at ${lastResize.at}, and this configuration would undo that.`;
     return [refusal('undoes-resize', message, `If this checkout is stale, update it. ${adopt}`, 'undo-resize')];
   }
-  if (marker || inState.serverType !== to) return [];
+  if (marker || !wasLastSeenAs(target, to)) return [];
   const message = `${name} was resized from ${to} to ${live} outside Terraform, and the configuration would undo that.`;
   return [refusal('undoes-resize', message, adopt, 'undo-resize')];
 }

@@ -24,7 +24,8 @@ async function plan(names: string[], options: ClusterOptions & SelectionOptions)
     const needsConsent = [...new Set(review.plan.concerns.filter(isRefusal).flatMap(({ risk }) => risk ?? []))];
     const refused = concerns.some(isRefusal);
     const flags = needsConsent.map((risk) => ` --accept ${risk}`).join('');
-    const verdict = refused ? 'apply would refuse.' : `apply${flags} would go ahead.`;
+    const when = concerns.some(({ rule }) => rule === 'edit-by-hand') ? 'after that edit, ' : '';
+    const verdict = refused ? 'apply would refuse.' : `${when}apply${flags} would go ahead.`;
     const shown = { ...review.plan, concerns };
     return {
       text: `${describePlan(shown)}\n\n${review.jobs.length === 0 && !refused ? 'Nothing to do.' : `Nothing was changed; ${verdict}`}`,
@@ -34,8 +35,9 @@ async function plan(names: string[], options: ClusterOptions & SelectionOptions)
   });
 }
 
-/** Planning needs neither consent nor a token that can write. Undoing somebody's resize is bad news all the same. */
+/** Planning needs no consent, no edit and no token that can write. Undoing somebody's resize is bad news all the same. */
 function forPlanning(concern: Concern): Concern {
-  const isOnlyForApply = concern.rule === 'read-only-token' || (concern.risk && concern.risk !== 'undo-resize');
+  const isOnlyForApply =
+    ['read-only-token', 'edit-by-hand'].includes(concern.rule) || (concern.risk && concern.risk !== 'undo-resize');
   return isRefusal(concern) && isOnlyForApply ? { ...concern, severity: 'warning' } : concern;
 }

@@ -7,16 +7,14 @@ import { type Proposal, proposeExpansion, proposeType } from '../../../model/clu
 import { findTarget } from '../../../model/cluster/select.js';
 import { UsageError } from '../../../model/errors.js';
 import { confirm } from '../confirm.js';
+import { addClusterOptions, type ClusterOptions } from '../options.js';
 import { unifiedDiff } from '../output/diff.js';
-import { type Format, formatOption, printJson, printProgress, printResult } from '../output/print.js';
+import { printJson, printProgress, printResult } from '../output/print.js';
 import { describeProposal, describeResult, pullRequestBody } from '../output/proposal.js';
 
-interface SetOptions {
-  readonly dir: string;
+interface SetOptions extends ClusterOptions {
   readonly expand?: boolean;
   readonly pr?: boolean;
-  readonly yes?: boolean;
-  readonly format: Format;
 }
 
 const EXAMPLES = `
@@ -24,7 +22,9 @@ Examples:
   k3s-rescale set worker-nbg1/0 cax21         one node
   k3s-rescale set worker-nbg1/0 cax21 --pr    the same, as a pull request
   k3s-rescale set worker-nbg1 cax21           a pool, which apply then rolls node by node
-  k3s-rescale set worker-nbg1 --expand        only turn its count into a nodes map`;
+  k3s-rescale set worker-nbg1 --expand        only turn its count into a nodes map
+
+With a cluster.yaml it reaches nothing. Without one it changes no file, and prints the HCL to write.`;
 
 export function define(command: Command): void {
   command
@@ -32,11 +32,8 @@ export function define(command: Command): void {
     .argument('[type]', 'a Hetzner server type, such as cax21')
     .option('--expand', "turn the pool's count into the equal nodes map, and change nothing else")
     .option('--pr', 'commit the edit on a new branch and open a pull request; your checkout stays as it is')
-    .option('--dir <directory>', 'the project', '.')
-    .option('-y, --yes', 'do not ask')
-    .addOption(formatOption())
-    .addHelpText('after', EXAMPLES)
-    .action(set);
+    .option('-y, --yes', 'do not ask');
+  addClusterOptions(command).addHelpText('after', EXAMPLES).action(set);
 }
 
 async function set(selector: string, type: string | undefined, options: SetOptions): Promise<void> {
@@ -45,10 +42,8 @@ async function set(selector: string, type: string | undefined, options: SetOptio
   }
   const file = await ClusterFile.open(options.dir);
   if (!file) {
-    throw new UsageError(
-      `There is no ${CLUSTER_FILE} in ${options.dir}. Name the project with --dir. In a Terraform project of your own, ` +
-        'edit server_type as usual, then run "k3s-rescale apply".',
-    );
+    if (options.pr) throw new UsageError(`--pr commits an edit of ${CLUSTER_FILE}, and ${options.dir} has none.`);
+    return (await import('../print-hcl.js')).printHcl(selector, type?.toLowerCase(), options);
   }
   const proposal = propose(file, selector, type);
   const diff = unifiedDiff(CLUSTER_FILE, file.text, proposal.text);

@@ -1,0 +1,40 @@
+import { isRefusal, withConsent } from '../../model/concern.js';
+import { Failure } from '../../model/errors.js';
+import { describeEdits, type HclEdit } from '../../model/hcl/edit.js';
+import { hclEdits, hclExpansion } from '../../runbooks/hcl-edits.js';
+import { typeConcerns } from '../../runbooks/resize/preflight/types.js';
+import { selectNodes, takeSurvey } from '../../runbooks/resize/survey.js';
+import type { ClusterOptions } from './options.js';
+import { describeConcerns } from './output/run-plan.js';
+import { type Outcome, runQuery } from './run-session.js';
+
+/** `set` in a project without a cluster.yaml. With no type, it prints the pool's `count` as a `nodes` map. */
+export function printHcl(selector: string, to: string | undefined, options: ClusterOptions): Promise<void> {
+  return runQuery({ ...options, ssh: false }, async (session) => {
+    const survey = await takeSurvey(session);
+    const nodes = selectNodes(survey.nodes, { names: [selector] });
+    const addresses = nodes.map(({ address }) => address);
+    if (to === undefined) {
+      return outcomeOf(await hclExpansion(session, survey.plan, addresses), 'check that the plan is empty');
+    }
+    const resized = nodes.filter(({ server }) => server.server_type.name !== to);
+    const concerns = withConsent(
+      resized.flatMap((target) => typeConcerns({ target, to }, survey.types)),
+      [],
+    );
+    // What needs consent gets it at `apply`.
+    const impossible = concerns.filter((concern) => isRefusal(concern) && !concern.risk);
+    if (impossible.length > 0) throw new Failure(`${describeConcerns(impossible)}\nNothing was changed.`);
+    for (const { message } of concerns) session.emit({ type: 'notice', message });
+    const edits = await hclEdits(session, survey.plan, new Map(addresses.map((address) => [address, to])));
+    return outcomeOf(edits, 'run "k3s-rescale apply"');
+  });
+}
+
+function outcomeOf(edits: readonly HclEdit[], next: string): Outcome {
+  const text =
+    edits.length === 0
+      ? 'The configuration already says that.'
+      : `${describeEdits(edits)}\n\n# No file was changed. Write this, then ${next}.`;
+  return { text, json: { changed: false, edits } };
+}
