@@ -19,11 +19,11 @@ const WORKER = 'lab-worker-nbg1-2';
 type Resize = Awaited<ReturnType<typeof resizeOf>>;
 
 /** A node that keeps its disk can go back and forth for ever. */
-async function resizeOf(node: string, { keepDisk = true } = {}) {
+async function resizeOf(node: string, { keepDisk = true, type = '' } = {}) {
   const server = await serverOf(lab, node);
   const from: string = server.server_type.name;
   const smallest = TYPES[DISKS.indexOf(server.primary_disk_size)]!;
-  const to = from === smallest ? TYPES[TYPES.indexOf(from) + 1]! : smallest;
+  const to = type || (from === smallest ? TYPES[TYPES.indexOf(from) + 1]! : smallest);
   editYaml(lab, 'cluster.yaml', { 'pools.worker-nbg1.keepDisk': keepDisk });
   return { node, from, to, args: ['apply', '--to', to, node, '--yes', '--accept', 'downsize'] };
 }
@@ -85,7 +85,8 @@ test.each<FaultName[]>([['stays-off', 'ssh-drops'], ['rate-limited'], ['api-flak
 );
 
 test('no stock, a damaged snapshot and a missing one each stop the run before the cordon', async () => {
-  const resize = await resizeOf(WORKER);
+  // The types that are in use stay in stock.
+  const resize = await resizeOf(WORKER, { type: 'cax41' });
   for (const [fault, message] of [
     ['out-of-stock', /cax\d1 is not available in nbg1: it is sold out/],
     ['snapshot-corrupt', /snapshot pre-cax\d1-\S+ from lab-control-plane-0 is damaged/],
