@@ -46,6 +46,10 @@ export class Servers extends EventEmitter<{ added: [LabServer]; removed: [LabSer
     return [...this.running.values()].sort((a, b) => order.compare(rank(a), rank(b)));
   }
 
+  /** The loopback port that stands for port 22 of a private address. Nothing else is forwarded. */
+  readonly sshPortAt = (host: string, port: number): number | undefined =>
+    this.all().find(({ machine }) => machine.privateIp === host && port === 22)?.guest.sshPort;
+
   async whenListening(): Promise<void> {
     await Promise.all(this.starting.values());
   }
@@ -64,7 +68,13 @@ export class Servers extends EventEmitter<{ added: [LabServer]; removed: [LabSer
     const { id, name, userData } = machine.identity;
     const role = roleIn(userData);
     const runtime = role && cluster.runtimeFor(machine);
-    const guest = await startGuest({ machine, directory: join(directory, String(id)), faults, runtime });
+    const guest = await startGuest({
+      machine,
+      directory: join(directory, String(id)),
+      faults,
+      runtime,
+      routeToNeighbour: this.sshPortAt,
+    });
     const server = { name, node: nodeOf(machine), role, machine, guest };
     this.running.set(machine, server);
     this.emit('added', server);

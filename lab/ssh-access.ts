@@ -31,8 +31,7 @@ export class SshAccess {
   ) {}
 
   static async open(directory: string, key: KeyPair, servers: Servers, throughJumpHost: boolean): Promise<SshAccess> {
-    const route = (host: string, port: number): number | undefined =>
-      servers.all().find(({ machine }) => machine.privateIp === host && port === SSH_PORT)?.guest.sshPort;
+    const route = servers.sshPortAt;
     const jumpHost = throughJumpHost ? await startJumpHost({ authorizedKeys: [key.publicKey], route }) : undefined;
     return new SshAccess(directory, key, servers, jumpHost);
   }

@@ -76,7 +76,7 @@ class LabGuest extends EventEmitter<GuestEvents> implements Guest {
       forbidsForwarding: !this.system.image.allowsForwarding,
       route: (host, port) => {
         const isOwn = ['127.0.0.1', 'localhost'].includes(host) && FORWARDED_PORTS.includes(port);
-        return isOwn && this.system.k3s ? runtime?.hostPort(port) : undefined;
+        return isOwn && this.system.k3s ? runtime?.hostPort(port) : this.options.routeToNeighbour?.(host, port);
       },
       serve: (session, user, drop) => serveSession(session, (line, streams) => this.execute(line, user, streams, drop)),
     });
