@@ -25,13 +25,14 @@ export function strandingConcerns(
     concerns.push({ rule, severity: 'refusal', message, remedy });
   };
 
+  const ownName = hostname.toLowerCase();
   const ownPod = view.pods.find(
     (pod) =>
       pod.spec.nodeName === nodeName &&
       !isFinished(pod) &&
-      (pod.spec.hostname ?? pod.metadata.name.slice(0, 63)) === hostname,
+      (pod.spec.hostname ?? pod.metadata.name.slice(0, 63)) === ownName,
   );
-  if (ownPod || hostname.toLowerCase() === nodeName) {
+  if (ownPod || ownName === nodeName) {
     const where = ownPod ? `in pod ${nameOf(ownPod)} on ${nodeName}` : `on ${nodeName}`;
     refuse('runs-on-target', `This command runs ${where}, and would go down with it.`, 'Run it from another machine.');
   }

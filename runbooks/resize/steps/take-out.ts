@@ -5,6 +5,7 @@ import { SECOND } from '../../../model/duration.js';
 import { Failure } from '../../../model/errors.js';
 import { isBusy } from '../../../model/hetzner.js';
 import { attachmentsToWaitFor } from '../../../model/kube/attachments.js';
+import { isNewerThan } from '../../../model/kube/baseline.js';
 import { pendingSwitchovers } from '../../../model/kube/databases.js';
 import { drainBlockers } from '../../../model/kube/drain.js';
 import { stopsApi } from '../../../model/kube/etcd.js';
@@ -50,8 +51,12 @@ export const switchover: Step<Turn> = {
 export const drain: Step<Turn> = {
   name: 'drain',
   limit: 'drain',
-  async check({ kubectl, nodeName, scope }) {
-    const pods = evictablePods(await kubectl.podsOn(nodeName), nodeName, scope);
+  async check({ kubectl, nodeName, scope, run }) {
+    let pods = evictablePods(await kubectl.podsOn(nodeName), nodeName, scope);
+    // Only its workload shows that a replacement is pinned to this node, so that no drain can keep it off.
+    if (pods.length > 0 && pods.every((pod) => isNewerThan(run.baseline, pod))) {
+      pods = evictablePods(await readClusterView(kubectl), nodeName, scope);
+    }
     return pods.length === 0 ? done() : missing(`still on the node: ${listed(pods.map(nameOf))}`);
   },
   async act({ kubectl, nodeName, scope, session }) {
