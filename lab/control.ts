@@ -4,6 +4,7 @@ import { readFile, writeFile } from 'node:fs/promises';
 import { createServer, request, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
+import type { Durations } from './cloud/cloud.js';
 import { isLabDirectory } from './directory.js';
 import { describeError, LabUsageError } from './errors.js';
 import type { FaultName } from './faults.js';
@@ -18,6 +19,7 @@ export interface Controls {
   /** Answers with the name of the server that was meant, if any. */
   fault: (options: { name: FaultName; node?: string | undefined }) => Promise<{ server?: string | undefined }>;
   clearFaults: (options: object) => void;
+  slowDown: (durations: Durations) => void;
   nodes: (options: object) => (Pick<LabServer, 'name' | 'node' | 'role'> & { id: number })[];
   route: (options: { node: string }) => SshRoute;
 }

@@ -27,6 +27,7 @@ export function controlsOf(lab: RunningLab): Controls {
       return { server: server.name };
     },
     clearFaults: () => faults.clear(),
+    slowDown: (durations) => lab.cloud.setDurations(durations),
     nodes: () => servers.all().map(({ name, node, role, machine }) => ({ name, node, role, id: machine.identity.id })),
     route: ({ node }) => ssh.route(servers.find(node)),
   };

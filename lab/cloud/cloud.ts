@@ -4,12 +4,12 @@ import type { AddressInfo } from 'node:net';
 import type { Faults } from '../faults.js';
 import type { Machine } from '../machine.js';
 import { api } from './api.js';
-import type { CloudEvents, NewVolume, Volume } from './events.js';
+import type { CloudEvents, Durations, NewVolume, Volume } from './events.js';
 import { resizeInConsole } from './power.js';
 import { Project } from './project.js';
 import { attach, createVolume, describe, detach, volumesOf } from './routes/volumes.js';
 
-export type { CloudEvents, CloudRequest, NewVolume, Volume } from './events.js';
+export type { CloudEvents, CloudRequest, Durations, NewVolume, Volume } from './events.js';
 
 export interface CloudOptions {
   /** The only token that the API accepts. The real provider insists on 64 characters. */
@@ -33,6 +33,7 @@ export interface Cloud extends EventEmitter<CloudEvents> {
   volumesOf(serverId: number): Volume[];
   /** What a person does in the web console: graceful shutdown, change of type, start. */
   resizeInConsole(serverId: number, type: string, options: { upgradeDisk: boolean }): Promise<void>;
+  setDurations(durations: Durations): void;
   close(): Promise<void>;
 }
 
@@ -65,6 +66,9 @@ export async function startCloud({ token, faults, pace = 1 }: CloudOptions): Pro
     },
     volumesOf: (serverId) => volumesOf(project, serverId).map(describe),
     resizeInConsole: (serverId, type, { upgradeDisk }) => resizeInConsole(project, serverId, type, upgradeDisk),
+    setDurations(durations) {
+      project.durations = durations;
+    },
     async close() {
       actions.close();
       const closed = new Promise((resolve) => listener.close(resolve));

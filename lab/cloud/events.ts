@@ -1,5 +1,12 @@
 import type { Machine } from '../machine.js';
 
+/** How long the two slow parts of a resize take. */
+export interface Durations {
+  /** From the request until the guest starts to power off. */
+  readonly shutdownMs: number;
+  readonly changeTypeMs: number;
+}
+
 export interface NewVolume {
   readonly name: string;
   readonly sizeGb: number;

@@ -16,7 +16,9 @@ export function hardwareOf({ name, architecture, cores, memoryGb }: ServerType, 
 /** Succeeds once the signal is sent. The server stays `running` until its guest has turned it off, if it ever does. */
 export function shutDown(project: Project, server: Server): Action {
   const action = project.actions.done('shutdown_server', [{ id: server.id, type: 'server' }]);
-  server.machine.pressPowerButton();
+  const { shutdownMs } = project.durations;
+  if (shutdownMs === 0) server.machine.pressPowerButton();
+  else setTimeout(() => server.machine.pressPowerButton(), shutdownMs).unref();
   return action;
 }
 
@@ -56,7 +58,8 @@ export function changeType(project: Project, server: Server, idOrName: string | 
   requireOnSale(project, target, server.location.name);
   if (faults.isOn('change-refused', server.name)) throw soldOut(target, server.location.name);
 
-  return change(project, server, { command: 'change_server_type', transition: 'migrating', milliseconds: 300 }, () => {
+  const milliseconds = project.durations.changeTypeMs;
+  return change(project, server, { command: 'change_server_type', transition: 'migrating', milliseconds }, () => {
     if (faults.isOn('change-fails', server.name)) return 'the server could not be moved to a new host';
     server.type = target;
     machine.rebuild(hardwareOf(target, upgradeDisk ? target.diskGb : machine.hardware.diskGb));

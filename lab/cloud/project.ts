@@ -6,7 +6,7 @@ import { Actions, timestamp } from './actions.js';
 import { formatIpv4 } from './addresses.js';
 import type { Image, Location, ServerType } from './catalog.js';
 import { ApiError } from './errors.js';
-import type { CloudEvents } from './events.js';
+import type { CloudEvents, Durations } from './events.js';
 
 export type Labels = Record<string, string>;
 
@@ -120,6 +120,7 @@ export class Project {
   readonly sshKeys = new Collection<SshKey>('ssh_key');
   readonly placementGroups = new Collection<Entity>('placement_group');
   readonly actions: Actions;
+  durations: Durations = { shutdownMs: 0, changeTypeMs: 300 };
 
   // Both start at random, so that one lab's ids and addresses mean nothing in another.
   private lastId = randomInt(10_000_000, 90_000_000);

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 /** The real provider waits from 500 ms between polls and from 1 s between tries. */
 const POLL_MILLISECONDS = 40;
+const LONGEST_POLL_MILLISECONDS = 60_000;
 const FIRST_RETRY_MILLISECONDS = 150;
 const RETRIES = 5;
 /** All that Hetzner's Go client tries again. `locked`, 500 and 503 are not among them. */
@@ -36,6 +37,8 @@ export class Client {
     private readonly endpoint: string,
     private readonly token: string,
     private readonly signal: AbortSignal,
+    /** Given a `poll_interval`, it polls as the real provider does: that long at first, then twice as long each time. */
+    private readonly firstPollMs?: number,
   ) {}
 
   send<Reply>(method: string, path: string, body?: object): Promise<Reply> {
@@ -72,8 +75,9 @@ export class Client {
 
   async wait({ action, actions = [], next_actions: next = [] }: Accepted): Promise<void> {
     for (let current of [action ?? [], actions, next].flat()) {
-      while (current.status === 'running') {
-        await sleep(POLL_MILLISECONDS, undefined, { signal: this.signal });
+      for (let polls = 0; current.status === 'running'; polls++) {
+        const pause = this.firstPollMs ? this.firstPollMs * 2 ** polls : POLL_MILLISECONDS;
+        await sleep(Math.min(pause, LONGEST_POLL_MILLISECONDS), undefined, { signal: this.signal });
         [current] = (await this.send<{ actions: [Action] }>('GET', `/actions?id=${current.id}`)).actions;
       }
       if (current.error) throw new Refusal(current.error.code, current.error.message, current.id);

@@ -62,13 +62,16 @@ export async function startProvider(options: ProviderOptions): Promise<Provider>
 
 function newSession({ endpoint, token: defaultToken }: ProviderOptions): Session {
   let token = defaultToken;
+  let firstPollMs: number | undefined;
   let running = new AbortController();
   return {
-    client: () => new Client(endpoint, token, running.signal),
+    client: () => new Client(endpoint, token, running.signal, firstPollMs),
     configure(settings) {
       // A later run may come from the same port as an earlier one.
       if (running.signal.aborted) running = new AbortController();
       token = typeof settings.token === 'string' ? settings.token : defaultToken;
+      const interval = typeof settings.poll_interval === 'string' ? /^(\d+)ms$/.exec(settings.poll_interval) : null;
+      firstPollMs = interval && settings.poll_function !== 'constant' ? Number(interval[1]) : undefined;
       if (token.length !== 64) throw new Error('entered token is invalid (must be exactly 64 characters long)');
     },
     stop: () => running.abort(new Error('context canceled')),
