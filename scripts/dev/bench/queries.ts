@@ -1,0 +1,118 @@
+import { readFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { askLab } from '../../../lab/control.js';
+import { printProgress } from '../../cli/output/print.js';
+import { type Rehearsal, withLab } from '../../demo/rehearsal.js';
+import { lengthOf, observe } from './runs.js';
+import { median, seconds, type SectionResult, type Target } from './section.js';
+
+const CLI = resolve('dist/scripts/cli/main.js');
+const PODS_A_NODE = 50;
+const QUERIES = [['plan', '--to=cax21'], ['status']] as const;
+
+interface Reading {
+  readonly command: string;
+  readonly nodes: number;
+  readonly pods: number;
+  readonly ms: number;
+  readonly memoryMiB: number;
+  readonly calls: number;
+}
+
+/** `plan` and `status` on clusters of up to 100 nodes and 5,000 pods. */
+export async function benchQueries(scratch: string, small: boolean): Promise<SectionResult> {
+  const readings: Reading[] = [];
+  for (const nodes of small ? [4, 6] : [4, 25, 100]) {
+    await withLab({ workers: nodes - 1 }, { onProgress: printProgress }, async (lab) => {
+      const pods = await fill(lab, nodes * PODS_A_NODE);
+      for (const args of QUERIES) {
+        printProgress(`${args[0]}, with ${nodes} nodes and ${pods} pods.`);
+        readings.push({ command: args[0], nodes, pods, ...(await measure(lab, scratch, args, small ? 1 : 3)) });
+      }
+    });
+  }
+  const byCommand = QUERIES.map(([name]) => readings.filter(({ command }) => command === name));
+  return {
+    measurements: [
+      ['Command', 'Nodes', 'Pods', 'Time', 'Memory', 'Hetzner calls'],
+      ...byCommand
+        .flat()
+        .map(({ command, nodes, pods, ms, memoryMiB, calls }) => [
+          command,
+          String(nodes),
+          String(pods),
+          seconds(ms),
+          `${memoryMiB.toFixed(0)} MiB`,
+          String(calls),
+        ]),
+    ],
+    targets: byCommand.flatMap(growth),
+  };
+}
+
+/** Between the two largest sizes, where start-up flatters least. */
+function growth(readings: readonly Reading[]): Target[] {
+  const [few, many] = readings.slice(-2);
+  if (!few || !many) return [];
+  const target = (what: string, key: 'ms' | 'memoryMiB'): Target => ({
+    name: `${many.command}: ${what} a node, ${many.nodes} / ${few.nodes} nodes`,
+    ratio: many[key] / many.nodes / (few[key] / few.nodes),
+    bound: 'at most',
+    limit: 1,
+  });
+  return [target('time', 'ms'), target('memory', 'memoryMiB')];
+}
+
+async function measure(
+  lab: Rehearsal,
+  scratch: string,
+  args: readonly string[],
+  rounds: number,
+): Promise<Pick<Reading, 'ms' | 'memoryMiB' | 'calls'>> {
+  const file = join(scratch, 'peak');
+  const report = `import { writeFileSync } from 'node:fs';
+    process.on('exit', () => writeFileSync(${JSON.stringify(file)}, String(process.resourceUsage().maxRSS)));`;
+  const argv = ['--import', `data:text/javascript,${encodeURIComponent(report)}`, CLI, ...args];
+  const [times, peaks, calls]: [number[], number[], number[]] = [[], [], []];
+  while (times.length < rounds) {
+    const run = await observe(lab, process.execPath, argv);
+    times.push(lengthOf(run));
+    peaks.push(Number(readFileSync(file, 'utf8')) / 1024);
+    calls.push(run.summary.hetznerCalls);
+  }
+  return { ms: median(times), memoryMiB: median(peaks), calls: median(calls) };
+}
+
+/** Adds a ReplicaSet to each worker until the cluster has this many pods, and returns how many it has then. */
+async function fill(lab: Rehearsal, wanted: number): Promise<number> {
+  const countPods = async (): Promise<number> =>
+    (await lab.outputOf('kubectl', ['get', 'pods', '--all-namespaces', '--no-headers'])).trim().split('\n').length;
+  const workers = (await askLab(lab.directory, 'nodes', {})).filter(({ role }) => role === 'worker');
+  const missing = wanted - (await countPods());
+  const items = workers.map(({ name }, index) => filler(name, Math.floor((missing + index) / workers.length)));
+  await lab.outputOf('kubectl', ['create', '--filename=-'], JSON.stringify({ apiVersion: 'v1', kind: 'List', items }));
+  for (const replicas of new Set(items.map(({ spec }) => spec.replicas))) {
+    const ready = `--for=jsonpath={.status.readyReplicas}=${replicas}`;
+    await lab.outputOf('kubectl', ['wait', 'replicasets', `--selector=filler=${replicas}`, ready, '--timeout=10m']);
+  }
+  return countPods();
+}
+
+/** With a `nodeName`, because the scheduler would take minutes over this many. */
+function filler(
+  nodeName: string,
+  replicas: number,
+): { [field: string]: unknown; spec: { [field: string]: unknown; replicas: number } } {
+  const labels = { app: `filler-${nodeName}` };
+  const containers = [{ name: 'filler', image: 'nginx', resources: { requests: { cpu: '5m', memory: '8Mi' } } }];
+  return {
+    apiVersion: 'apps/v1',
+    kind: 'ReplicaSet',
+    metadata: { name: labels.app, labels: { filler: String(replicas) } },
+    spec: {
+      replicas,
+      selector: { matchLabels: labels },
+      template: { metadata: { labels }, spec: { nodeName, containers } },
+    },
+  };
+}
