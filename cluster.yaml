@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=./dist/schemas/cluster.json
 # One control plane and three workers, all cax11: 2 cores, 4 GB of memory and 40 GB of disk.
 # Every key is described in docs/cluster-yaml.md. Secrets are Terraform variables, and never go here.
 version: 1

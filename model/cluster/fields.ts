@@ -33,7 +33,10 @@ export const nodeKey = z
 
 export const hostName = z
   .string()
-  .regex(/^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$/i, 'must be a host name: letters, digits, and inner hyphens and dots.');
+  .regex(
+    /^[a-zA-Z0-9]([a-zA-Z0-9.-]*[a-zA-Z0-9])?$/,
+    'must be a host name: letters, digits, and inner hyphens and dots.',
+  );
 
 export const labels = z.record(
   z.string().regex(new RegExp(`^([a-zA-Z0-9.-]+/)?${LABEL_NAME}$`), 'is not a label key, such as example.com/team.'),
@@ -41,7 +44,7 @@ export const labels = z.record(
 );
 
 /** A name in the shape of Hetzner's passes even if the catalog lacks it: new types appear, and `plan` asks the API. */
-export const serverType = z.string().refine((type) => /^c[a-z]{0,2}x\d{2,3}$/.test(type), {
+export const serverType = z.string().regex(/^c[a-z]{0,2}x\d{2,3}$/, {
   error: ({ input }) => {
     const known = findServerType(String(input));
     if (known) return `must be in lower case, "${known.name}", or every plan would resize the server again.`;

@@ -32,7 +32,7 @@ export function starterFiles(name: string, clusterText: string, dependency: stri
   const cdktf = { language: 'typescript', app: `node ${APP_FILE}`, projectId: name, sendCrashReports: false };
   const manifest = { name, private: true, dependencies: { 'k3s-rescale': dependency } };
   return [
-    { name: CLUSTER_FILE, content: clusterText },
+    { name: CLUSTER_FILE, content: schemaLine('cluster') + clusterText },
     { name: APP_FILE, content: APP },
     { name: 'cdktf.json', content: json(cdktf) },
     { name: 'package.json', content: json(manifest), ifPresent: 'it must depend on k3s-rescale' },
@@ -43,7 +43,8 @@ export function starterFiles(name: string, clusterText: string, dependency: stri
 /** The way to an adopted cluster, for its new project. Nothing, where the defaults do. */
 export function accessFiles({ kubernetes, ssh }: Settings): ProjectFile[] {
   const content = stringify(withoutBlanks({ kubernetes, ssh }));
-  return content ? [{ name: SETTINGS_FILE, content, ifPresent: 'it must say how to reach this cluster' }] : [];
+  const ifPresent = 'it must say how to reach this cluster';
+  return content ? [{ name: SETTINGS_FILE, content: schemaLine('rescale') + content, ifPresent }] : [];
 }
 
 export function newCluster(name: string, location: string): string {
@@ -68,6 +69,11 @@ pools:
     serverType: ${firstType(location)}
     count: 2
 `;
+}
+
+/** Lets an editor complete and check the file. */
+function schemaLine(name: 'cluster' | 'rescale'): string {
+  return `# yaml-language-server: $schema=./node_modules/k3s-rescale/dist/schemas/${name}.json\n`;
 }
 
 /** Arm servers are offered only in Europe. Dedicated cores are offered everywhere. */

@@ -46,6 +46,6 @@ test('a mistake in cluster.yaml is named without a stack trace, and nothing is w
   const directory = scratchDirectory();
   writeFileSync(join(directory, 'cluster.yaml'), EXAMPLE.replace('count: 3', 'cont: 3'));
   const { code, stderr } = await main(directory);
-  expect(stderr).toMatch(/^cluster.yaml has 1 mistake:\n {2}cluster.yaml:16: .* Did you mean "count"\?.*\n$/);
+  expect(stderr).toMatch(/^cluster.yaml has 1 mistake:\n {2}cluster.yaml:17: .* Did you mean "count"\?.*\n$/);
   expect([code, existsSync(join(directory, 'cdktf.out'))]).toEqual([2, false]);
 });

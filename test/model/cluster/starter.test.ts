@@ -12,5 +12,5 @@ test.each(location.options)('the starter cluster in %s is valid, with its firewa
 test('rescale.yaml is written only with what was set', () => {
   expect(accessFiles(settingsSchema.parse({ ssh: { nodes: {} } }))).toEqual([]);
   const [file] = accessFiles(settingsSchema.parse({ ssh: { user: 'ops' }, terraform: { dir: 'old' } }));
-  expect(file?.content).toBe('ssh:\n  user: ops\n');
+  expect(file?.content).toMatch(/^# yaml-language-server: .*\nssh:\n {2}user: ops\n$/);
 });
