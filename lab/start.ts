@@ -115,7 +115,8 @@ function rescaleYaml(ssh: SshAccess): string {
     ssh: ssh.settings(),
     timeouts: {
       poll: '100ms',
-      settle: '200ms', staysUp: '1s',
+      settle: '200ms',
+      staysUp: '1s',
       answer: '30s',
       drain: '45s',
       detach: '30s',

@@ -55,7 +55,7 @@ export function formatFigure(name: Resource, amount: number): string {
 
 function amountOf(name: Resource, quantity = '0'): number {
   const amount = parseQuantity(quantity) ?? 0;
-  return name === 'cpu' ? Math.round(Math.round(amount * 1e6) / 1000) : amount;
+  return name === 'cpu' ? Math.round(amount * 1e9) / 1e6 : amount;
 }
 
 function eachResource(figure: (name: Resource) => number): Figures {

@@ -4,8 +4,9 @@ import { type ConfigWriter, configWriters, kubeletListsOf } from '../../inspecto
 import { CLUSTER_FILE } from '../../model/cluster/config.js';
 import { Failure, UsageError } from '../../model/errors.js';
 import { parseFlag, renderArguments } from '../../model/kubelet/arguments.js';
+import { differences } from '../../model/kubelet/comparison.js';
 import { type KubeletLists, moduleArguments, wantedByLists } from '../../model/kubelet/kube-hetzner.js';
-import { argumentsIn, type Foundation } from '../../model/kubelet/layers.js';
+import { argumentsIn, type Foundation, valuesIn } from '../../model/kubelet/layers.js';
 import type { Change } from '../../model/kubelet/outlook.js';
 import {
   type KubeletSection,
@@ -76,6 +77,10 @@ export function changeOf(
   const inFile = argsNow.filter(({ source }) => source === path).map(parseFlag);
   const others = setup.files.filter((file) => file.path !== path);
   if (module) {
+    const onDisk = valuesIn(inFile);
+    const isWritten =
+      module.writer.action === 'no-op' && differences({ values: wanted, owned: [] }, onDisk).length === 0;
+    if (isWritten) return { foundation, argsNow, argsAfter: argsNow, wanted, owned: [] };
     const written = moduleArguments(module.lists, role, server.server_type.memory);
     const isReplaced = others.some(({ options }) => 'kubelet-arg' in options);
     const kept = inFile.filter(({ setting }) => setting === undefined);

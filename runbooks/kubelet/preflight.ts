@@ -5,7 +5,7 @@ import { etcdConcerns } from '../../model/kube/etcd.js';
 import { startingConcerns } from '../../model/kube/starting.js';
 import { listed } from '../../model/kube/view.js';
 import { markerConcerns, memberConcerns } from '../resize/preflight/cluster.js';
-import type { Survey } from '../resize/survey.js';
+import type { Survey, SurveyedNode } from '../resize/survey.js';
 import type { Session } from '../session.js';
 import type { Assessment } from './review.js';
 
@@ -42,7 +42,7 @@ export async function clusterConcerns(
 
 function pendingResizes({ nodes }: Survey, jobs: readonly Assessment[]): Concern[] {
   const pending = nodes
-    .filter(({ configured, server }) => configured !== server.server_type.name)
+    .filter(awaitsResize)
     .map(({ name, configured, server }) => `${name} (${server.server_type.name} to ${configured})`);
   if (pending.length === 0 || jobs.length === 0) return [];
   const fact = `A resize is still pending: ${listed(pending)}.`;
@@ -53,10 +53,8 @@ function pendingResizes({ nodes }: Survey, jobs: readonly Assessment[]): Concern
 }
 
 function otherChanges({ plan, nodes }: Survey, jobs: readonly Assessment[]): Concern[] {
-  const ours = new Set([
-    ...jobs.map(({ intent }) => intent.module?.writer.address),
-    ...nodes.filter(({ configured, server }) => configured !== server.server_type.name).map(({ address }) => address),
-  ]);
+  const resizes = nodes.filter(awaitsResize).map(({ address }) => address);
+  const ours = new Set([...jobs.map(({ intent }) => intent.module?.writer.address), ...resizes]);
   const others = pendingChanges(plan).filter(({ address }) => !ours.has(address));
   if (others.length === 0) return [];
   const writers = new Set(configWriters(plan).map(({ address }) => address));
@@ -65,4 +63,8 @@ function otherChanges({ plan, nodes }: Survey, jobs: readonly Assessment[]): Con
     ? 'A bare apply would run all those config writers, and restart their nodes at once.'
     : undefined;
   return [{ rule: 'other-changes', severity: 'warning', message: `Also pending, and left alone: ${changes}.`, remedy }];
+}
+
+function awaitsResize({ configured, server }: SurveyedNode): boolean {
+  return configured !== server.server_type.name;
 }

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { dropInPath, GuardedFile, readFoundation } from '../../clients/guest/kubelet-files.js';
-import { type Concern, isRefusal, refusal, withConsent } from '../../model/concern.js';
+import { type Concern, refusal, withConsent } from '../../model/concern.js';
 import { Failure, UsageError } from '../../model/errors.js';
 import { pendingSwitchovers } from '../../model/kube/databases.js';
 import type { Configz, Pod, StatsSummary } from '../../model/kube/objects.js';
@@ -121,10 +121,8 @@ async function assess(
     const inUse = change.argsNow.map((argument) => parseFlag(argument).name);
     const concerns = [
       ...(intent.module ? listConcerns(intent.module.lists, inUse) : []),
-      ...(work === 'none'
-        ? outlook.concerns.filter((concern) => !isRefusal(concern) || concern.rule === 'overridden')
-        : outlook.concerns),
-      ...(outlook.inForce ? [] : fitConcerns(outlook, load)),
+      ...outlook.concerns,
+      ...(work === 'none' ? [] : fitConcerns(outlook, load)),
       ...discardingFiles(guest, file.path),
     ];
     return { target, guest, intent, file, outlook, load, work, concerns };

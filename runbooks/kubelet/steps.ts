@@ -24,12 +24,11 @@ export const preflight: Step<KubeletTurn> = {
       run.lock.assertHeld(),
     ]);
     turn.view = view;
-    const { outlook } = assessment;
     const load = loadOf(
       view.pods.filter((pod) => pod.spec.nodeName === nodeName),
       stats,
     );
-    const fit = outlook.inForce ? [] : fitConcerns(outlook, load);
+    const fit = fitConcerns(assessment.outlook, load);
     return waitingOn(refusalsIn(turn, [...(await othersUp(turn)), ...etcdConcerns(view, nodeName), ...fit]));
   },
 };
@@ -60,10 +59,10 @@ export const writeDropIn: Step<KubeletTurn> = {
 export const restart: Step<KubeletTurn> = {
   name: 'restart k3s',
   limit: 'boot',
-  when: ({ assessment }) => !assessment.outlook.inForce || assessment.intent.module !== undefined,
-  async check({ k3s, oldInvocation, assessment }) {
+  when: ({ assessment }) => !assessment.outlook.inForce,
+  async check({ k3s, oldInvocation }) {
     const isNew = (await k3s.service.invocation()) !== oldInvocation;
-    return isNew || assessment.outlook.inForce ? done() : missing('the old process is still running');
+    return isNew ? done() : missing('the old process is still running');
   },
   act: ({ k3s, session }) => k3s.restart(session.settings.timeouts.boot),
 };

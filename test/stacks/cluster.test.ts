@@ -140,3 +140,11 @@ test('a node added to an adopted cluster joins it in its network', () => {
   ]);
   expect(cloudConfig(server).k3s.server).toBe('https://10.9.0.2:6443');
 });
+
+test("a new node gets its pool's kubelet settings in the file that kubelet apply writes", () => {
+  const kubelet = { evictionMaxPodGracePeriod: 30, pools: { 'worker-nbg1': { evictionMaxPodGracePeriod: 60 } } };
+  const servers = synth(clusterYaml({}, { kubelet })).resource.hcloud_server;
+  const dropIn = (id: string) => parse(cloudConfig(servers[id]).file('/config.yaml.d/90-k3s-rescale-kubelet.yaml'));
+  expect(dropIn('control-plane_0')).toEqual({ 'kubelet-arg+': ['eviction-max-pod-grace-period=30'] });
+  expect(dropIn('worker-nbg1_2')).toEqual({ 'kubelet-arg+': ['eviction-max-pod-grace-period=60'] });
+});

@@ -43,24 +43,30 @@ const SCALARS = new Map<string, { read: (text: string) => unknown; key?: string 
 
 /** Flags of kubelet 1.34 that are accepted, and have no effect in the lab. */
 const OTHERS = new Set(
-  words(`address allowed-unsafe-sysctls anonymous-auth authentication-token-webhook
+  words(`address allowed-unsafe-sysctls anonymous-auth application-metrics-count-limit authentication-token-webhook
   authentication-token-webhook-cache-ttl authorization-mode authorization-webhook-cache-authorized-ttl
-  authorization-webhook-cache-unauthorized-ttl bootstrap-kubeconfig cert-dir cgroup-driver cgroup-root client-ca-file
-  cloud-provider cluster-dns cluster-domain config config-dir container-log-max-files container-log-max-size
-  container-runtime-endpoint containerd contention-profiling cpu-cfs-quota cpu-cfs-quota-period
-  cpu-manager-policy-options cpu-manager-reconcile-period enable-controller-attach-detach enable-debugging-handlers
-  enable-server event-burst event-qps experimental-allocatable-ignore-eviction fail-cgroupv1 feature-gates
-  file-check-frequency hairpin-mode healthz-bind-address healthz-port hostname-override housekeeping-interval
-  http-check-frequency image-credential-provider-bin-dir image-credential-provider-config image-service-endpoint
-  kernel-memcg-notification kube-api-burst kube-api-content-type kube-api-qps kubeconfig kubelet-cgroups
-  local-storage-capacity-isolation log-flush-frequency logging-format make-iptables-util-chains max-open-files
+  authorization-webhook-cache-unauthorized-ttl boot-id-file bootstrap-kubeconfig cert-dir cgroup-driver cgroup-root
+  client-ca-file cloud-provider cluster-dns cluster-domain config config-dir container-hints container-log-max-files
+  container-log-max-size container-runtime-endpoint containerd containerd-namespace contention-profiling cpu-cfs-quota
+  cpu-cfs-quota-period cpu-manager-policy-options cpu-manager-reconcile-period enable-controller-attach-detach
+  enable-debugging-handlers enable-load-reader enable-server event-burst event-qps event-storage-age-limit
+  event-storage-event-limit exit-on-lock-contention experimental-allocatable-ignore-eviction experimental-mounter-path
+  fail-cgroupv1 feature-gates file-check-frequency global-housekeeping-interval hairpin-mode healthz-bind-address
+  healthz-port hostname-override housekeeping-interval http-check-frequency image-credential-provider-bin-dir
+  image-credential-provider-config image-service-endpoint kernel-memcg-notification kube-api-burst
+  kube-api-content-type kube-api-qps kubeconfig kubelet-cgroups local-storage-capacity-isolation lock-file
+  log-cadvisor-usage log-flush-frequency log-json-info-buffer-size log-json-split-stream log-text-info-buffer-size
+  log-text-split-stream logging-format machine-id-file make-iptables-util-chains manifest-url manifest-url-header
+  max-open-files maximum-dead-containers maximum-dead-containers-per-container minimum-container-ttl-duration
   minimum-image-ttl-duration node-ip node-labels node-status-max-images node-status-update-frequency oom-score-adj
   pod-cidr pod-infra-container-image pod-manifest-path pod-max-pids pods-per-core port protect-kernel-defaults
   provider-id qos-reserved read-only-port register-node register-with-taints registry-burst registry-qps
-  reserved-memory resolv-conf root-dir rotate-certificates rotate-server-certificates runtime-cgroups
-  runtime-request-timeout seccomp-default serialize-image-pulls streaming-connection-idle-timeout sync-frequency
-  system-cgroups tls-cert-file tls-cipher-suites tls-min-version tls-private-key-file topology-manager-policy
-  topology-manager-policy-options topology-manager-scope v vmodule volume-plugin-dir volume-stats-agg-period`),
+  reserved-memory resolv-conf root-dir rotate-certificates rotate-server-certificates runonce runtime-cgroups
+  runtime-request-timeout seccomp-default serialize-image-pulls storage-driver-buffer-duration storage-driver-db
+  storage-driver-host storage-driver-password storage-driver-secure storage-driver-table storage-driver-user
+  streaming-connection-idle-timeout sync-frequency system-cgroups tls-cert-file tls-cipher-suites tls-min-version
+  tls-private-key-file topology-manager-policy topology-manager-policy-options topology-manager-scope v vmodule
+  volume-plugin-dir volume-stats-agg-period`),
 );
 
 /** Layer C: k3s's default flags and the user's entries, sorted by name. Repeats are all passed on. */

@@ -15,10 +15,12 @@ export function parseQuantity(quantity: string): number {
 
 /** As Kubernetes prints a binary quantity: with the largest suffix that loses nothing. */
 export function formatBytes(bytes: number): string {
+  if (!Number.isInteger(bytes)) return `${Math.round(bytes * 1000)}m`;
   const power = bytes === 0 ? 0 : BINARY.findLastIndex((_, index) => bytes % 1024 ** index === 0);
   return `${bytes / 1024 ** power}${BINARY[power] ?? ''}`;
 }
 
 export function formatMillicores(millicores: number): string {
+  if (!Number.isInteger(millicores)) return `${Math.round(millicores * 1000)}u`;
   return millicores % 1000 === 0 ? String(millicores / 1000) : `${millicores}m`;
 }

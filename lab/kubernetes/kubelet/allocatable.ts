@@ -52,6 +52,7 @@ function thresholdBytes(threshold: string | undefined, total: number): number {
   return Math.trunc(total * Math.fround(Math.fround(Number(threshold.slice(0, -1))) / 100));
 }
 
+/** A kubelet does not round: `0.1Gi` leaves a fraction of a byte in allocatable. */
 function scaled(quantity: string | undefined, scale: number): number {
-  return Math.round(parseQuantity(quantity ?? '0') * scale);
+  return Math.round(parseQuantity(quantity ?? '0') * scale * 1000) / 1000;
 }
