@@ -8,6 +8,9 @@ export class UsageError extends Failure {
   override readonly exitCode = 2;
 }
 
+/** The operator, or the operator's window, ended a run that had not gone wrong. It is not done all the same. */
+export class Stopped extends Failure {}
+
 /** A question got no answer, which is not the same as a bad answer. Asking again may work. */
 export class Unreachable extends Failure {}
 

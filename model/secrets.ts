@@ -1,4 +1,4 @@
-const SECRET_NAME = /token|secret|passw|passphrase|private|credential|api_?key|access_?key/i;
+const SECRET_NAME = /token|secret|passw|passphrase|private|credential|api_?key|access_?key|webhook/i;
 /** Hiding anything shorter would garble ordinary words. */
 const SHORTEST = 8;
 

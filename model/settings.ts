@@ -1,16 +1,9 @@
 import { z } from 'zod';
-import { parseDuration } from './duration.js';
+import { CONTROL_KEYS, durationSchema, readPodSelector, readWith, timeLimitSchema } from './control-settings.js';
 import { kubeletSectionSchema } from './kubelet/section.js';
 import { sshSettingsSchema } from './ssh-settings.js';
 
 export const SETTINGS_FILE = 'rescale.yaml';
-
-export const durationSchema = z.union([z.string(), z.number()]).transform((value, context) => {
-  const milliseconds = parseDuration(String(value));
-  if (milliseconds !== undefined) return milliseconds;
-  context.addIssue({ code: 'custom', message: `"${value}" is not a duration; write one like 90s, 10m or 1h30m` });
-  return z.NEVER;
-});
 
 const timeout = (fallback: string, meaning: string): z.ZodPrefault<typeof durationSchema> =>
   durationSchema.prefault(fallback).describe(meaning);
@@ -29,6 +22,8 @@ const timeoutsSchema = z.strictObject({
   boot: timeout('10m', 'For the guest, k3s and the Node to come back'),
   staysUp: timeout('30s', 'How long k3s must run without a crash before new kubelet settings count as good'),
   health: timeout('15m', 'For the workloads to be as healthy as before'),
+  check: timeLimitSchema.prefault('30s').describe('For one run of one of your checks'),
+  hook: timeLimitSchema.prefault('5m').describe('For each hook'),
   unattended: timeout('30s', 'How long a control plane must stay off, with the API down, before we power it on'),
 });
 
@@ -53,9 +48,14 @@ export const settingsSchema = z.strictObject({
   drain: z
     .strictObject({
       gracePeriod: durationSchema.optional().describe("For each evicted pod. Default: the pod's own"),
-      podSelector: z.string().optional().describe('Evict only pods with these labels; the rest go down with the node'),
+      podSelector: z
+        .string()
+        .transform(readWith(readPodSelector))
+        .optional()
+        .describe('Evict only pods with these labels; the rest go down with the node'),
     })
     .prefault({}),
+  ...CONTROL_KEYS,
   timeouts: timeoutsSchema.prefault({}),
   kubelet: kubeletSectionSchema.optional(),
 });

@@ -1,6 +1,7 @@
 import type { Concern } from '../model/concern.js';
 import type { Cost } from '../model/cost.js';
 import type { Measurement } from '../model/growth.js';
+import type { Figures } from '../model/kubelet/allocatable.js';
 import type { KubeletPlan } from '../model/kubelet/outlook.js';
 import type { Sizes } from '../model/marker.js';
 
@@ -63,7 +64,20 @@ interface StepEvent {
 export type RunEvent =
   | { readonly type: 'planned'; readonly plan: RunPlan }
   | { readonly type: 'kubelet-planned'; readonly plan: KubeletPlan }
-  | { readonly type: 'node-started'; readonly node: string; readonly position: number; readonly of: number }
+  | {
+      readonly type: 'kubelet-node-finished';
+      readonly node: string;
+      readonly allocatable: { readonly before: Figures; readonly after: Figures };
+    }
+  | {
+      readonly type: 'node-started';
+      readonly node: string;
+      readonly position: number;
+      readonly of: number;
+      readonly before?: Sizes;
+      /** When an earlier run cordoned it, if that cordon is still there. */
+      readonly cordonedSince?: string;
+    }
   | { readonly type: 'node-finished'; readonly result: NodeResult }
   | ({ readonly type: 'step-started' } & StepEvent)
   | ({

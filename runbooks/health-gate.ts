@@ -2,9 +2,10 @@ import { readClusterView } from '../clients/cluster-view.js';
 import type { Kubectl } from '../clients/kubectl.js';
 import type { Baseline } from '../model/kube/baseline.js';
 import { healthProblems } from '../model/kube/health.js';
+import { type NodeInHand, operatorChecks } from './control/steps.js';
 import { type Step, waiting, waitingOn } from './runner.js';
 
-export interface HealthWatch {
+export interface HealthWatch extends NodeInHand {
   readonly kubectl: Kubectl;
   readonly baseline: Baseline;
   /** The Nodes that must be there and Ready. */
@@ -41,7 +42,7 @@ const workloadsHealthy: Step<HealthWatch> = {
 };
 
 /** What must pass before the next node's turn. */
-export const HEALTH_GATE: readonly Step<HealthWatch>[] = [workloadsHealthy, heartbeat];
+export const HEALTH_GATE: readonly Step<HealthWatch>[] = [workloadsHealthy, heartbeat, operatorChecks];
 
 async function readHeartbeat({ kubectl, nodeName }: HealthWatch): Promise<string> {
   return (await kubectl.nodeLease(nodeName))?.spec.renewTime ?? '';

@@ -20,7 +20,7 @@ export interface SessionOptions {
   readonly tokenOptional?: boolean;
   readonly emit: Emit;
   /** Returns only if the operator agrees. */
-  readonly confirm: (question: string) => Promise<void>;
+  readonly confirm: (question: string, options?: { readonly evenWithYes: boolean }) => Promise<void>;
   readonly askPassphrase?: (file: string) => Promise<string>;
   /** Asks the run to stop at its next safe point. */
   readonly signal: AbortSignal;

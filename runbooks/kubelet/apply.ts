@@ -7,6 +7,7 @@ import type { Figures } from '../../model/kubelet/allocatable.js';
 import { symptomsIn } from '../../model/kubelet/symptoms.js';
 import { markerOf } from '../../model/marker.js';
 import { counted } from '../../model/text.js';
+import { Pace } from '../control/pace.js';
 import { exclusively, holdOffMaintenance } from '../exclusive.js';
 import { reachApi } from '../reach-api.js';
 import { startRun } from '../resize/apply.js';
@@ -37,17 +38,21 @@ export async function applyKubelets(session: Session, selection: Selection): Pro
     await ask(session, 'record the rollout', () => recordRollout(session, review));
     const run = startRun(session, lock, survey, selection, 'kubelet apply');
     const results: KubeletResult[] = [];
+    const stops = jobs.map(({ target, work }) => ({
+      node: target.name,
+      takesNodeOut: work !== 'record' && !target.marker,
+    }));
+    const pace = new Pace(session, stops);
     for (const [index, job] of jobs.entries()) {
-      const { name } = job.target;
-      session.emit({ type: 'node-started', node: name, position: index + 1, of: jobs.length });
       const turn = new KubeletTurn(run, job);
-      await takeKubeletTurn(turn);
-      const before = job.outlook.allocatable.now;
-      results.push({
-        node: name,
-        work: job.work,
-        allocatable: { before, after: turn.comparison?.allocatable ?? before },
+      await pace.take(turn, () => {
+        turn.announce(index + 1, jobs.length);
+        return takeKubeletTurn(turn);
       });
+      const before = job.outlook.allocatable.now;
+      const allocatable = { before, after: turn.comparison?.allocatable ?? before };
+      session.emit({ type: 'kubelet-node-finished', node: turn.name, allocatable });
+      results.push({ node: turn.name, work: job.work, allocatable });
     }
     if (jobs.length > 0) await requireNothingPending(session, review);
     return results;

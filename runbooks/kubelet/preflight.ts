@@ -4,6 +4,7 @@ import { pendingSwitchovers } from '../../model/kube/databases.js';
 import { etcdConcerns } from '../../model/kube/etcd.js';
 import { startingConcerns } from '../../model/kube/starting.js';
 import { listed } from '../../model/kube/view.js';
+import { controlConcerns } from '../control/steps.js';
 import { markerConcerns, memberConcerns } from '../resize/preflight/cluster.js';
 import type { Survey, SurveyedNode } from '../resize/survey.js';
 import type { Session } from '../session.js';
@@ -26,6 +27,7 @@ export async function clusterConcerns(
     ...concerns,
     ...startingConcerns(view, names, resumed[0]).filter(({ rule }) => rule !== 'orphaned-attachments'),
     ...(await memberConcerns(session, reached, '')),
+    ...(resumed.length > 0 ? [] : await controlConcerns(session, restarted)),
     // A restart risks no data: the way back is the old file, not a snapshot.
     ...restarted
       .flatMap(({ nodeName }) => etcdConcerns(view, nodeName))

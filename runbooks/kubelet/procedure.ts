@@ -1,3 +1,4 @@
+import { checksBeforeCordon } from '../control/steps.js';
 import { HEALTH_GATE } from '../health-gate.js';
 import { uncordon, unmark } from '../marking.js';
 import { cordon, switchover, useAnotherMember } from '../resize/steps/take-out.js';
@@ -11,7 +12,7 @@ import { staysUp } from './watch-k3s.js';
 type Steps = readonly Step<KubeletTurn>[];
 
 /** k3s is untouched throughout. There is no drain: containers outlive a restart. */
-export const GET_READY: Steps = [preflight, planWriter, useAnotherMember, cordon, switchover];
+export const GET_READY: Steps = [preflight, checksBeforeCordon, planWriter, useAnotherMember, cordon, switchover];
 
 /** If any of these fails, the old file goes back. */
 export const CHANGE: Steps = [

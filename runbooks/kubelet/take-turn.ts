@@ -37,6 +37,10 @@ export async function giveBack(session: Session, node: KubeNode): Promise<void> 
   await askUntilAnswered('look at the node', 'boot', () => marked.readNode(), options);
   if (!marked.marker) return;
   const watch: HealthWatch = {
+    session,
+    name: nameOf(node),
+    node,
+    marker: marked.marker,
     kubectl: session.kubectl,
     baseline: marked.marker.baseline,
     nodeName: nameOf(node),

@@ -5,6 +5,7 @@ import { healthBaseline } from '../../model/kube/baseline.js';
 import { listed } from '../../model/kube/view.js';
 import { type Marker, markerOf } from '../../model/marker.js';
 import { counted } from '../../model/text.js';
+import { Pace } from '../control/pace.js';
 import type { NodeResult, RunPlan } from '../events.js';
 import { exclusively, holdOffMaintenance } from '../exclusive.js';
 import type { Lock } from '../lock/lock.js';
@@ -12,7 +13,7 @@ import { oneServer, powerOn } from '../power.js';
 import { reachApi } from '../reach-api.js';
 import { runSteps } from '../runner.js';
 import { ask, type Session, unstoppable } from '../session.js';
-import { type Job, planJobs, type Request } from './jobs.js';
+import { beginsOutage, type Job, planJobs, type Request } from './jobs.js';
 import { preflight } from './preflight/preflight.js';
 import { NodeFailure } from './recovery.js';
 import { describeRun } from './run-plan.js';
@@ -42,9 +43,16 @@ export async function applyResizes(session: Session, request: Request): Promise<
     if (jobs.length === 0) return [];
     const run = startRun(session, lock, survey, request, 'apply');
     const results: NodeResult[] = [];
+    const pace = new Pace(
+      session,
+      jobs.map((job) => ({ node: job.target.name, takesNodeOut: beginsOutage(job) })),
+    );
     for (const [index, job] of jobs.entries()) {
-      session.emit({ type: 'node-started', node: job.target.name, position: index + 1, of: plan.nodes.length });
-      const result = await takeTurn(new Turn(run, job));
+      const turn = new Turn(run, job);
+      const result = await pace.take(turn, () => {
+        turn.announce(index + 1, plan.nodes.length);
+        return takeTurn(turn);
+      });
       session.emit({ type: 'node-finished', result });
       results.push(result);
     }

@@ -4,13 +4,14 @@ import { Failure, UsageError } from '../../model/errors.js';
 import { stopsApi } from '../../model/kube/etcd.js';
 import { listed } from '../../model/kube/view.js';
 import { markerOf } from '../../model/marker.js';
+import { Pace } from '../control/pace.js';
 import type { NodeResult } from '../events.js';
 import { exclusively } from '../exclusive.js';
 import { findUnproven, rescueControlPlanes, rollBack } from '../kubelet/roll-back.js';
 import { reachApi } from '../reach-api.js';
 import { ask, type Session } from '../session.js';
 import { agreeOn, type Review, reviewResizes, startRun } from './apply.js';
-import { jobAsItIs, type Request } from './jobs.js';
+import { beginsOutage, jobAsItIs, type Request } from './jobs.js';
 import { planNode } from './node-plan.js';
 import { afterFailedChange } from './recovery.js';
 import { selectNodes, type Survey, type SurveyedNode, surveyWithoutPlan } from './survey.js';
@@ -31,8 +32,10 @@ export async function prepareNode(
       jobs: [job],
     } = await agreeOn(session, () => reviewHandover(session, name, request));
     if (!job) throw new Failure('There is nothing to prepare.');
-    session.emit({ type: 'node-started', node: job.target.name, position: 1, of: 1 });
     const turn = new Turn(startRun(session, lock, survey, request, 'prepare'), job);
+    // The question, or the wait for kured, may have outlasted the window.
+    await new Pace(session, [{ node: turn.name, takesNodeOut: beginsOutage(job) }]).clearNext();
+    turn.announce(1, 1);
     try {
       // The marker keeps others out from here on, and the API may be about to go down with the node.
       await takeOut(turn, stopsApi(survey.view, turn.nodeName) ? () => lock.release() : undefined);
@@ -90,12 +93,11 @@ async function bringBack(
     await session.confirm(
       `Power on ${target.name} of ${context} (${server}) if it is off, verify it, and lift our cordon?`,
     );
-    session.emit({ type: 'node-started', node: target.name, position: 1, of: 1 });
+    const turn = new Turn(startRun(session, lock, survey, { names: [name] }, 'apply'), jobAsItIs(survey, target));
+    turn.announce(1, 1);
     const unproven = target.marker?.command === 'kubelet apply' && (await findUnproven(session, target.server));
     if (unproven) await rollBack(unproven);
-    const result = await takeTurn(
-      new Turn(startRun(session, lock, survey, { names: [name] }, 'apply'), jobAsItIs(survey, target)),
-    );
+    const result = await takeTurn(turn);
     session.emit({ type: 'node-finished', result });
     const marker = markerOf(target.node);
     return { ...result, handedOverFor: marker && marker.to.type !== marker.before.type ? marker.to.type : undefined };

@@ -67,6 +67,11 @@ export function jobAsItIs(survey: Pick<Survey, 'types'>, target: SurveyedNode): 
   return { ...jobFor(survey, target, target.server.server_type.name), work: 'resume', needsEdit: false };
 }
 
+/** Starting a server, or finishing with a node that an earlier run left, takes no further node out of service. */
+export function beginsOutage({ disrupts, changesType, target }: Job): boolean {
+  return disrupts && !target.marker && (changesType || target.server.status === 'running');
+}
+
 export function diskAfter({ target: { server }, toType, keepDisk, changesType }: Job): number {
   return changesType && !keepDisk ? Math.max(toType?.disk ?? 0, server.primary_disk_size) : server.primary_disk_size;
 }

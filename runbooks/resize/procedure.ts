@@ -1,3 +1,4 @@
+import { afterUncordonHooks, beforeDrainHooks, checksBeforeCordon } from '../control/steps.js';
 import { HEALTH_GATE } from '../health-gate.js';
 import { uncordon, unmark } from '../marking.js';
 import { powerOn } from '../power.js';
@@ -19,11 +20,13 @@ const adoptInConfiguration: Step<Turn> = {
 /** The server is untouched throughout, so the run can stop and go back at any of these. */
 export const EMPTY_THE_NODE: Steps = [
   preflightAgain,
+  checksBeforeCordon,
   editConfiguration,
   planAndInspect,
   snapshot,
   useAnotherMember,
   cordon,
+  beforeDrainHooks,
   switchover,
   drain,
   volumesDetached,
@@ -38,7 +41,15 @@ export const CHANGE_TYPE: Steps = [applySavedPlan];
 /** Each layer is held to the server as Hetzner has it, so these serve after a refused change too. */
 export const BRING_BACK: Steps = [powerOn, guestHardware, diskGrew, controlPlaneBack, nodeBack, uncordon];
 
-export const SETTLE: Steps = [adoptInConfiguration, typeLabel, ...HEALTH_GATE, stateAgrees, remember, unmark];
+export const SETTLE: Steps = [
+  adoptInConfiguration,
+  typeLabel,
+  afterUncordonHooks,
+  ...HEALTH_GATE,
+  stateAgrees,
+  remember,
+  unmark,
+];
 
 /** Mending may restart k3s, so it takes a cordon, but no drain: containers outlive a restart. */
 export const BEGIN_MENDING: Steps = [{ ...cordon, when: ({ job }) => job.work === 'mend' }];

@@ -1,5 +1,6 @@
 import { Failure, messageOf, UsageError } from '../../model/errors.js';
 import { isBusy } from '../../model/hetzner.js';
+import { afterUncordonHooks } from '../control/steps.js';
 import { diagnose } from '../diagnostics.js';
 import { HEALTH_GATE } from '../health-gate.js';
 import { LockLost } from '../lock/lock.js';
@@ -37,7 +38,7 @@ export async function afterFailureInService(turn: Turn, error: unknown): Promise
   } catch (cause) {
     throw stopped(
       error,
-      `The server was not touched, but ${name} may still be cordoned and marked: ${messageOf(cause)}`,
+      `The server was not touched, but ${name} may still be ${turn.marker?.cordonIsOurs === false ? '' : 'cordoned and '}marked: ${messageOf(cause)}`,
       RERUN,
     );
   }
@@ -56,7 +57,9 @@ export async function afterFailureInService(turn: Turn, error: unknown): Promise
 export async function afterFailedChange(turn: Turn, error: unknown): Promise<never> {
   const { session, name, job } = turn;
   try {
-    await runSteps([...BRING_BACK, ...SETTLE], turn, unstoppable(session, name));
+    await runSteps(BRING_BACK, turn, unstoppable(session, name));
+    turn.times.uncordoned = performance.now();
+    await runSteps(SETTLE, turn, unstoppable(session, name));
   } catch (cause) {
     return afterFailedReturn(
       turn,
@@ -94,7 +97,7 @@ export async function afterFailedReturn(turn: Turn, error: unknown): Promise<nev
 async function giveBack(turn: Turn): Promise<void> {
   const { session, name } = turn;
   const options = unstoppable(session, name);
-  await runSteps([uncordon], turn, options);
+  await runSteps([uncordon, afterUncordonHooks], turn, options);
   // A short wait, so that a prompt rerun does not take pods that are still starting for the normal state.
   const brief = { ...options, timeouts: { ...options.timeouts, health: options.timeouts.answer } };
   await runSteps(HEALTH_GATE.slice(0, 1), turn, brief).catch(() => undefined);

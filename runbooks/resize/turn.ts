@@ -86,6 +86,12 @@ export class Turn extends MarkedNode implements OneServer, HealthWatch {
     return this.job.target.role === 'control-plane';
   }
 
+  announce(position: number, of: number): void {
+    const { name: node, before, marker } = this;
+    const cordonedSince = marker?.cordonIsOurs ? marker.since : undefined;
+    this.session.emit({ type: 'node-started', node, position, of, before, cordonedSince });
+  }
+
   async readServer(): Promise<HetznerServer> {
     return (this.server = await this.hetzner.server(this.serverId));
   }

@@ -84,8 +84,18 @@ export const COMMANDS: readonly CommandEntry[] = [
     load: () => import('./commands/kubelet.js'),
   },
   {
+    name: 'report',
+    summary: "Turn a run's log into the evidence for a change ticket",
+    load: () => import('./commands/report.js'),
+  },
+  {
     name: 'lab',
     summary: 'Run a local cluster to rehearse on, with faults and a ledger',
     load: () => import('./commands/lab.js'),
+  },
+  {
+    name: 'completion',
+    summary: 'Print the script that makes bash, zsh or fish complete these commands',
+    load: () => import('./commands/completion.js'),
   },
 ];

@@ -1,6 +1,6 @@
 import { createInterface } from 'node:readline/promises';
 import { Writable } from 'node:stream';
-import { Failure, UsageError } from '../../model/errors.js';
+import { Stopped, UsageError } from '../../model/errors.js';
 import { printable } from '../../model/text.js';
 
 /** Returns only if the operator agrees, by `--yes` or at the terminal. */
@@ -20,7 +20,7 @@ export async function confirm(
       terminal.question(`${printable(question)} [y/N] `, { signal }).catch(() => ''),
       closed,
     ]);
-    if (!/^y(es)?$/i.test(answer.trim())) throw new Failure('Not confirmed, so nothing was changed.');
+    if (!/^y(es)?$/i.test(answer.trim())) throw new Stopped('Not confirmed, so nothing was changed.');
   } finally {
     terminal.close();
   }

@@ -1,5 +1,6 @@
-import { Failure } from '../../model/errors.js';
+import { Stopped } from '../../model/errors.js';
 import { printProgress } from './output/print.js';
+import { widthOf, wrap } from './output/wrap.js';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
@@ -10,10 +11,10 @@ export async function withInterrupts<T>(work: (signal: AbortSignal) => Promise<T
   const onSignal = (name: NodeJS.Signals): void => {
     if (!controller.signal.aborted) {
       firstAt = performance.now();
-      printProgress(`${name}: stopping at the next safe point, with the server on. Ctrl-C again to leave at once.`);
-      controller.abort(new Failure(`Stopped by ${name}.`));
+      notify(`${name}: stopping at the next safe point, with the server on. Ctrl-C again to leave at once.`);
+      controller.abort(new Stopped(`Stopped by ${name}.`));
     } else if (name === 'SIGINT' && performance.now() - firstAt > ECHO_MS) {
-      printProgress('Leaving at once. A server may be off: run the same command again to finish.');
+      notify('Leaving at once. A server may be off: run the same command again to finish.');
       process.exit(1);
     }
   };
@@ -23,6 +24,10 @@ export async function withInterrupts<T>(work: (signal: AbortSignal) => Promise<T
   } finally {
     for (const name of SIGNALS) process.off(name, onSignal);
   }
+}
+
+function notify(message: string): void {
+  printProgress(wrap(message, widthOf(process.stderr)));
 }
 
 /** npm and npx pass on the Ctrl-C that the terminal has already sent us, so one key press arrives twice. */

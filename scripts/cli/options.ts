@@ -65,14 +65,15 @@ export function yesOption(): Option {
 
 export function acceptOption(): Option {
   const risks = Object.keys(RISKS);
-  return new Option('--accept <risk>', `consent to one risk; repeatable: ${risks.join(', ')}`).argParser(
-    (value: string, previous: string[] = []) => {
+  // The choices are for --help and completion; the parser, which takes lists too, replaces their check.
+  return new Option('--accept <risk>', 'consent to one risk; repeatable')
+    .choices(risks)
+    .argParser((value: string, previous: string[] = []) => {
       const named = value.split(',');
       const wrong = named.find((risk) => !risks.includes(risk));
       if (wrong === undefined) return [...previous, ...named];
       throw new InvalidArgumentError(`The risks are ${risks.join(', ')}.${didYouMean(wrong, risks)}`);
-    },
-  );
+    });
 }
 
 export function allowAttributeOption(): Option {

@@ -2,34 +2,49 @@ import { Command, CommanderError } from 'commander';
 import { Failure, messageOf } from '../../model/errors.js';
 import { printableLines } from '../../model/text.js';
 import { COMMANDS } from './commands.js';
+import { widthOf, wrap } from './output/wrap.js';
+import { ownVersion } from './version.js';
+
+const EXAMPLES = `
+Examples:
+  k3s-rescale plan --to cax21    what a resize would do, cost and refuse
+  k3s-rescale apply --to cax21   do it, one node at a time
+  k3s-rescale report             the evidence, for the change ticket`;
 
 /** Runs the command that `args` name, and sets the exit code. */
 export async function run(args: readonly string[]): Promise<void> {
   // A reader that has gone away must not end a run with a server off.
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
   try {
-    await (await buildProgram(args)).parseAsync(args, { from: 'user' });
+    const wanted = args[0] === 'help' ? args[1] : args[0];
+    // Only the command that was asked for is loaded: the CI gate must not pay for the runbooks' start-up.
+    const program = await buildProgram((name) => name === wanted);
+    await program.parseAsync(args, { from: 'user' });
   } catch (error) {
     process.exitCode = exitCodeFor(error);
   }
 }
 
-async function buildProgram(args: readonly string[]): Promise<Command> {
+export async function buildProgram(isWanted: (command: string) => boolean): Promise<Command> {
   const program = new Command('k3s-rescale')
     .description('Resize the nodes of a k3s cluster on Hetzner Cloud in place, one at a time.')
     .showHelpAfterError('Add --help to see the usage.')
+    .addHelpText('after', EXAMPLES)
+    .option('-V, --version', 'print the version')
+    .on('option:version', () => {
+      process.stdout.write(`${ownVersion()}\n`);
+      throw new CommanderError(0, 'commander.version', '');
+    })
     .exitOverride();
-  const wanted = args[0] === 'help' ? args[1] : args[0];
   for (const { name, summary, load } of COMMANDS) {
     const command = program.command(name).description(summary);
-    // Only the command that was asked for is loaded: the CI gate must not pay for the runbooks' start-up.
-    if (name === wanted) (await load()).define(command);
+    if (isWanted(name)) (await load()).define(command);
   }
   return program;
 }
 
 function exitCodeFor(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
-  process.stderr.write(`${printableLines(messageOf(error))}\n`);
+  process.stderr.write(`${wrap(printableLines(messageOf(error)), widthOf(process.stderr))}\n`);
   return error instanceof Failure ? error.exitCode : 1;
 }

@@ -1,13 +1,18 @@
 import { absolutePath } from '../../clients/settings-file.js';
-import { Failure, messageOf } from '../../model/errors.js';
+import { Failure, messageOf, Stopped } from '../../model/errors.js';
 import { redactDeep, redactor } from '../../model/secrets.js';
-import type { Emit } from '../../runbooks/events.js';
+import type { Settings } from '../../model/settings.js';
+import { validateOperatorCommands } from '../../runbooks/control/operator-command.js';
+import { webhookUrl } from '../../runbooks/control/webhook.js';
 import { type Session, withSession } from '../../runbooks/session.js';
 import { askSecret, confirm } from './confirm.js';
+import { type ControlOptions, withControls } from './control-options.js';
 import { withInterrupts } from './interrupts.js';
 import { type ClusterOptions, settingsFor } from './options.js';
-import { printJson, printResult } from './output/print.js';
-import { jsonLines, plainLines, printJsonLine } from './output/progress.js';
+import { canShowLive, liveView } from './output/live/view.js';
+import { printJson, printProgress, printResult } from './output/print.js';
+import { type Display, jsonLines, plainLines, printJsonLine } from './output/progress.js';
+import { RunRecord } from './record.js';
 
 /** What a command has to say at its end, in both formats. */
 export interface Outcome {
@@ -17,25 +22,43 @@ export interface Outcome {
   readonly exitCode?: 0 | 1;
 }
 
+type Options = ClusterOptions & ControlOptions;
+type Work = (session: Session) => Promise<Outcome>;
+
+interface Setting {
+  readonly options: Options;
+  readonly settings: Settings;
+  readonly display: Display;
+  readonly redact: (text: string) => string;
+  readonly record?: RunRecord;
+}
+
 /** For a command that only reads: with `--format json` it prints one document. */
-export async function runQuery(options: ClusterOptions, work: (session: Session) => Promise<Outcome>): Promise<void> {
-  const { text, json, exitCode } = await inSession(options, plainLines({ ...options, quiet: true }), work);
-  if (options.format === 'json') printJson({ version: 1, ...json });
-  else printResult(text);
-  process.exitCode = exitCode;
+export async function runQuery(options: Options, work: Work): Promise<void> {
+  const settings = withControls(settingsFor(options), options);
+  const display = displayFor({ ...options, format: 'text' }, settings, true);
+  printDocument(options, await inSession({ options, settings, display, redact: redactorFor(settings) }, work));
+}
+
+/** For a command that changes things in one short step: it prints like a query, and is recorded like a runbook. */
+export async function runErrand(options: Options, work: Work): Promise<void> {
+  const display = (settings: Settings): Display => displayFor({ ...options, format: 'text' }, settings, true);
+  printDocument(options, await recorded(options, display, work));
 }
 
 /** For a command that changes things: with `--format json` it prints one event a line, and the last is the result. */
-export async function runRunbook(options: ClusterOptions, work: (session: Session) => Promise<Outcome>): Promise<void> {
+export async function runRunbook(options: Options, work: Work): Promise<void> {
   const asJson = options.format === 'json';
   try {
     const {
       text,
       json,
       exitCode = 0,
-    } = await inSession(options, asJson ? jsonLines(options) : plainLines(options), work);
-    if (asJson) printJsonLine({ type: 'run-finished', ok: exitCode === 0, ...json });
+      run,
+    } = await recorded(options, (settings) => displayFor(options, settings), work);
+    if (asJson) printJsonLine({ type: 'run-finished', ok: exitCode === 0, run, ...json });
     else printResult(text);
+    if (!asJson && run !== undefined && process.stderr.isTTY) printProgress(`The record: k3s-rescale report ${run}`);
     process.exitCode = exitCode;
   } catch (error) {
     if (asJson) printJsonLine({ type: 'run-finished', ok: false, message: messageOf(error) });
@@ -43,13 +66,44 @@ export async function runRunbook(options: ClusterOptions, work: (session: Sessio
   }
 }
 
-async function inSession(
-  options: ClusterOptions,
-  show: Emit,
-  work: (session: Session) => Promise<Outcome>,
-): Promise<Outcome> {
-  const settings = settingsFor(options);
-  const redact = redactor({ ...process.env, ...settings.terraform.vars });
+async function recorded(
+  options: Options,
+  openDisplay: (settings: Settings) => Display,
+  work: Work,
+): Promise<Outcome & { readonly run: string | undefined }> {
+  const directory = absolutePath(options.dir);
+  const settings = withControls(settingsFor(options), options);
+  const url = webhookUrl(settings, process.env);
+  await validateOperatorCommands(settings, directory);
+  const redact = redactorFor(settings);
+  const display = openDisplay(settings);
+  const record = new RunRecord({
+    directory,
+    args: process.argv.slice(2),
+    settings,
+    accepted: options.accept ?? [],
+    webhookUrl: url,
+    redact,
+    onProblem: (message) => display.show({ type: 'notice', message: redact(message) }),
+  });
+  try {
+    const outcome = await inSession({ options, settings, display, redact, record }, async (session) => {
+      // A kubeconfig that cannot be read is the work's to report, if the work needs one.
+      await session.kubectl.identity().then(
+        (cluster) => record.reached(cluster),
+        () => undefined,
+      );
+      return work(session);
+    });
+    await record.end({ outcome: outcome.exitCode ? 'failed' : 'finished', message: outcome.text });
+    return { ...outcome, run: record.id };
+  } catch (error) {
+    await record.end({ outcome: error instanceof Stopped ? 'stopped' : 'failed', message: messageOf(error) });
+    throw error;
+  }
+}
+
+async function inSession({ options, settings, display, redact, record }: Setting, work: Work): Promise<Outcome> {
   try {
     const outcome = await withInterrupts((signal) =>
       withSession(
@@ -59,9 +113,19 @@ async function inSession(
           accepted: options.accept ?? [],
           useSsh: options.ssh,
           tokenOptional: options.tokenOptional,
-          emit: (event) => show(redactDeep(event, redact)),
-          confirm: (question) => confirm(question, { yes: options.yes, signal }),
-          askPassphrase: process.stdin.isTTY ? (file) => askSecret(`Passphrase for ${file}:`) : undefined,
+          emit(event) {
+            const safe = redactDeep(event, redact);
+            record?.hear(safe);
+            display.show(safe);
+          },
+          async confirm(question, { evenWithYes } = { evenWithYes: false }) {
+            const yes = options.yes && !evenWithYes;
+            if (!yes) await display.whileAsking(() => confirm(redact(question), { signal }));
+            record?.confirmed(question, yes ? '--yes' : 'terminal');
+          },
+          askPassphrase: process.stdin.isTTY
+            ? (file) => display.whileAsking(() => askSecret(`Passphrase for ${file}:`))
+            : undefined,
           signal,
         },
         work,
@@ -72,5 +136,22 @@ async function inSession(
     if (!(error instanceof Error)) throw new Failure(redact(messageOf(error)));
     error.message = redact(error.message);
     throw error;
+  } finally {
+    display.close();
   }
+}
+
+function displayFor({ format, verbose }: Options, { soak }: Settings, quiet = false): Display {
+  if (format === 'json') return jsonLines({ verbose });
+  return canShowLive() ? liveView({ verbose, quiet }, soak) : plainLines({ verbose, quiet });
+}
+
+function redactorFor({ terraform, webhook: { urlEnv } }: Settings): (text: string) => string {
+  return redactor({ ...process.env, ...terraform.vars, 'the webhook': urlEnv && process.env[urlEnv] });
+}
+
+function printDocument({ format }: Options, { text, json, exitCode }: Outcome): void {
+  if (format === 'json') printJson({ version: 1, ...json });
+  else printResult(text);
+  process.exitCode = exitCode;
 }

@@ -1,6 +1,7 @@
 // Runs before every test file, so that no test can inherit the way to a real cloud, cluster or SSH agent.
 for (const name of Object.keys(process.env)) {
-  if (/^(HCLOUD_|HETZNER_|TF_|TERRAFORM_|GH_|GITHUB_|SSH_AUTH_SOCK$)/.test(name)) delete process.env[name];
+  if (/^(HCLOUD_|HETZNER_|TF_|TERRAFORM_|GH_|GITHUB_|K3S_RESCALE_WEBHOOK_URL$|SSH_AUTH_SOCK$)/.test(name))
+    delete process.env[name];
 }
 
 // Unset, these two would mean Hetzner's real API and ~/.kube/config.

@@ -2,9 +2,10 @@ import { backendOf } from '../../../clients/terraform/working-directory.js';
 import { clusterNodes } from '../../../model/cluster/nodes.js';
 import { type Concern, isRefusal, refusal, withConsent } from '../../../model/concern.js';
 import { startingConcerns } from '../../../model/kube/starting.js';
+import { controlConcerns } from '../../control/steps.js';
 import type { Session } from '../../session.js';
 import { snapshotConcerns, snapshotSources } from '../../snapshot.js';
-import type { Job, Request } from '../jobs.js';
+import { beginsOutage, type Job, type Request } from '../jobs.js';
 import type { Survey } from '../survey.js';
 import { absenceConcerns, diskRoomConcerns, markerConcerns, memberConcerns } from './cluster.js';
 import { configurationConcerns, leftAlone } from './configuration.js';
@@ -24,6 +25,12 @@ export async function preflight(
   const asked = await Promise.all([
     configurationConcerns(session, survey, jobs, request),
     accessConcerns(session, survey, jobs),
+    inHand
+      ? []
+      : controlConcerns(
+          session,
+          jobs.filter(beginsOutage).map(({ target }) => target),
+        ),
     resizes[0] ? beforeAnyShutdown(session, survey, resizes[0], inHand) : [],
     ...resizes.map((job) => strandings(survey, job, backend)),
   ]);

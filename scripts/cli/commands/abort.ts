@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { abortNode } from '../../../runbooks/resize/halves.js';
+import { addControlOptions } from '../control-options.js';
 import { acceptOption, addClusterOptions, type ClusterOptions, yesOption } from '../options.js';
 import { runRunbook } from '../run-session.js';
 
@@ -12,6 +13,7 @@ export function define(command: Command): void {
     .argument('<node>', "a server's name, or POOL/KEY")
     .addOption(acceptOption().hideHelp())
     .addOption(yesOption());
+  addControlOptions(command, ['check', 'afterUncordon', 'hookTimeout', 'webhookEnv']);
   addClusterOptions(command).addHelpText('after', EXAMPLES).action(abort);
 }
 

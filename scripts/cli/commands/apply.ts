@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { readPlanInput } from '../../../clients/plan-input.js';
 import { counted } from '../../../model/text.js';
 import { applyResizes } from '../../../runbooks/resize/apply.js';
+import { addControlOptions } from '../control-options.js';
 import {
   addClusterOptions,
   addSelectionOptions,
@@ -11,7 +12,6 @@ import {
   yesOption,
 } from '../options.js';
 import { describeResults } from '../output/results.js';
-
 import { runRunbook } from '../run-session.js';
 
 interface ApplyOptions extends ClusterOptions, SelectionOptions {
@@ -32,7 +32,7 @@ export function define(command: Command): void {
     .option('--max-nodes <count>', 'refuse if more resizes than this are pending', wholeNumber(0))
     .option('--plan <file>', 'refuse unless the resizes are those of this reviewed plan')
     .addOption(yesOption());
-  addClusterOptions(command).addHelpText('after', EXAMPLES).action(apply);
+  addClusterOptions(addControlOptions(command)).addHelpText('after', EXAMPLES).action(apply);
 }
 
 async function apply(names: string[], options: ApplyOptions): Promise<void> {

@@ -3,7 +3,7 @@ import { counted } from '../../../model/text.js';
 import type { Check } from '../../../runbooks/doctor/check.js';
 import { examine } from '../../../runbooks/doctor/doctor.js';
 import { addClusterOptions, type ClusterOptions } from '../options.js';
-import { wrap } from '../output/wrap.js';
+import { paragraph } from '../output/wrap.js';
 import { runQuery } from '../run-session.js';
 
 const EXAMPLES = `
@@ -32,5 +32,5 @@ async function doctor(options: ClusterOptions): Promise<void> {
 
 function describeCheck({ name, result, detail }: Check): string {
   const label = `${(result === 'failed' ? 'FAILED' : result).padEnd(9)}${name.padEnd(13)}`;
-  return wrap(label + detail, ' '.repeat(result === 'failed' ? 9 : label.length));
+  return paragraph(label + detail, ' '.repeat(result === 'failed' ? 9 : label.length));
 }

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { finishNode } from '../../../runbooks/resize/halves.js';
+import { addControlOptions } from '../control-options.js';
 import { acceptOption, addClusterOptions, type ClusterOptions, yesOption } from '../options.js';
 import { describeResults } from '../output/results.js';
 import { runRunbook } from '../run-session.js';
@@ -16,6 +17,7 @@ export function define(command: Command): void {
     .argument('<node>', "a server's name, or POOL/KEY")
     .addOption(acceptOption().hideHelp())
     .addOption(yesOption());
+  addControlOptions(command, ['check', 'afterUncordon', 'hookTimeout', 'webhookEnv']);
   addClusterOptions(command).addHelpText('after', EXAMPLES).action(finish);
 }
 

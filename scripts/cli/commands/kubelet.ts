@@ -4,6 +4,7 @@ import type { Role } from '../../../model/kube/objects.js';
 import { counted } from '../../../model/text.js';
 import { applyKubelets } from '../../../runbooks/kubelet/apply.js';
 import { verifyKubelets } from '../../../runbooks/kubelet/verify.js';
+import { addControlOptions } from '../control-options.js';
 import { acceptOption, addClusterOptions, type ClusterOptions, yesOption } from '../options.js';
 import { describeKubeletResults, describeVerification } from '../output/kubelet.js';
 import { runQuery, runRunbook } from '../run-session.js';
@@ -64,9 +65,12 @@ export function define(command: Command): void {
     .action(check);
 
   addClusterOptions(
-    subcommand('apply', 'Roll the settings out one node at a time, and back if k3s does not stay up')
-      .addOption(acceptOption())
-      .addOption(yesOption()),
+    addControlOptions(
+      subcommand('apply', 'Roll the settings out one node at a time, and back if k3s does not stay up')
+        .addOption(acceptOption())
+        .addOption(yesOption()),
+      ['interactive', 'soak', 'window', 'nodeEstimate', 'check', 'webhookEnv'],
+    ),
   )
     .addHelpText('after', APPLY_EXAMPLES)
     .action(apply);

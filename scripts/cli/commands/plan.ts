@@ -1,8 +1,10 @@
 import type { Command } from 'commander';
 import { type Concern, isRefusal } from '../../../model/concern.js';
 import { reviewResizes } from '../../../runbooks/resize/apply.js';
+import { addControlOptions } from '../control-options.js';
 import { addClusterOptions, addSelectionOptions, type ClusterOptions, type SelectionOptions } from '../options.js';
 import { describePlan } from '../output/run-plan.js';
+import { widthOf } from '../output/wrap.js';
 import { runQuery } from '../run-session.js';
 
 const EXAMPLES = `
@@ -13,7 +15,9 @@ Examples:
 Exits 1 if apply would refuse for a reason that no consent removes.`;
 
 export function define(command: Command): void {
-  addClusterOptions(addSelectionOptions(command)).addHelpText('after', EXAMPLES).action(plan);
+  addClusterOptions(addControlOptions(addSelectionOptions(command), ['window', 'nodeEstimate', 'podSelector', 'check']))
+    .addHelpText('after', EXAMPLES)
+    .action(plan);
 }
 
 async function plan(names: string[], options: ClusterOptions & SelectionOptions): Promise<void> {
@@ -25,19 +29,21 @@ async function plan(names: string[], options: ClusterOptions & SelectionOptions)
     const refused = concerns.some(isRefusal);
     const flags = needsConsent.map((risk) => ` --accept ${risk}`).join('');
     const when = concerns.some(({ rule }) => rule === 'edit-by-hand') ? 'after that edit, ' : '';
-    const verdict = refused ? 'apply would refuse.' : `${when}apply${flags} would go ahead.`;
+    const where = concerns.some(({ rule }) => rule === 'outside-window') ? ', but only inside the window' : '';
+    const verdict = refused ? 'apply would refuse.' : `${when}apply${flags} would go ahead${where}.`;
     const shown = { ...review.plan, concerns };
     return {
-      text: `${describePlan(shown)}\n\n${review.jobs.length === 0 && !refused ? 'Nothing to do.' : `Nothing was changed; ${verdict}`}`,
+      text: `${describePlan(shown, widthOf(process.stdout))}\n\n${review.jobs.length === 0 && !refused ? 'Nothing to do.' : `Nothing was changed; ${verdict}`}`,
       json: { ...shown, refused, needsConsent },
       exitCode: refused ? 1 : 0,
     };
   });
 }
 
-/** Planning needs no consent, no edit and no token that can write. Undoing somebody's resize is bad news all the same. */
+/** Planning needs no consent, edit, open window or token that can write. Undoing somebody's resize is bad news all the same. */
 function forPlanning(concern: Concern): Concern {
   const isOnlyForApply =
-    ['read-only-token', 'edit-by-hand'].includes(concern.rule) || (concern.risk && concern.risk !== 'undo-resize');
+    ['read-only-token', 'edit-by-hand', 'outside-window'].includes(concern.rule) ||
+    (concern.risk && concern.risk !== 'undo-resize');
   return isRefusal(concern) && isOnlyForApply ? { ...concern, severity: 'warning' } : concern;
 }

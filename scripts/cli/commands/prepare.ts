@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { prepareNode } from '../../../runbooks/resize/halves.js';
+import { addControlOptions } from '../control-options.js';
 import {
   acceptOption,
   addClusterOptions,
@@ -20,6 +21,18 @@ export function define(command: Command): void {
     .addOption(allowAttributeOption())
     .addOption(acceptOption())
     .addOption(yesOption());
+  addControlOptions(command, [
+    'window',
+    'nodeEstimate',
+    'drainTimeout',
+    'gracePeriod',
+    'podSelector',
+    'check',
+    'beforeDrain',
+    'afterUncordon',
+    'hookTimeout',
+    'webhookEnv',
+  ]);
   addClusterOptions(command).addHelpText('after', EXAMPLES).action(prepare);
 }
 

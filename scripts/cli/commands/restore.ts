@@ -5,6 +5,7 @@ import { type RestorePlan, type RestoreResult, restoreSnapshot } from '../../../
 import { acceptOption, addClusterOptions, type ClusterOptions, collect, yesOption } from '../options.js';
 import { printProgress } from '../output/print.js';
 import { describeConcerns } from '../output/run-plan.js';
+import { widthOf } from '../output/wrap.js';
 import { type Outcome, runQuery, runRunbook } from '../run-session.js';
 
 interface RestoreFlags extends ClusterOptions {
@@ -43,7 +44,10 @@ function describePlan({ snapshot, servers: [first = '', ...others], concerns }: 
     `Snapshot: ${snapshot.origin}`,
     `          ${formatBytes(snapshot.bytes)}${snapshot.takenAt ? `, taken ${snapshot.takenAt}` : ''}, verified by its checksum`,
     `Servers:  restored on ${first}${others.length > 0 ? `, then joined by ${others.join(', ')}` : ''}`,
-    describeConcerns(concerns.filter((concern) => !isRefusal(concern))),
+    describeConcerns(
+      concerns.filter((concern) => !isRefusal(concern)),
+      widthOf(process.stderr),
+    ),
   ]
     .filter(Boolean)
     .join('\n');

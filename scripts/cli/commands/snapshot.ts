@@ -3,7 +3,7 @@ import { formatBytes } from '../../../model/quantity.js';
 import { namePrefixProblem } from '../../../model/snapshot.js';
 import { takeSnapshot } from '../../../runbooks/snapshot.js';
 import { addClusterOptions, type ClusterOptions, yesOption } from '../options.js';
-import { runQuery } from '../run-session.js';
+import { runErrand } from '../run-session.js';
 
 const EXAMPLES = `
 Example:
@@ -15,7 +15,7 @@ export function define(command: Command): void {
 }
 
 async function snapshot(options: ClusterOptions & { readonly name: string }): Promise<void> {
-  await runQuery(options, async (session) => {
+  await runErrand(options, async (session) => {
     const backup = await takeSnapshot(session, options.name);
     const text = [
       `${backup.name} (${formatBytes(backup.bytes)}) is verified by its checksum, and kept.`,

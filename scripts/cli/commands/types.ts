@@ -6,7 +6,7 @@ import type { Shape } from '../../../runbooks/events.js';
 import { selectNodes, takeSurvey } from '../../../runbooks/resize/survey.js';
 import { addClusterOptions, type ClusterOptions } from '../options.js';
 import { table } from '../output/table.js';
-import { wrap } from '../output/wrap.js';
+import { paragraph } from '../output/wrap.js';
 import { runQuery } from '../run-session.js';
 
 /** Nodes that have the same choices. */
@@ -49,14 +49,14 @@ async function types(names: string[], options: ClusterOptions): Promise<void> {
     );
     const { currency } = survey;
     const legend = `${currency} is the change a month for each node. Stock reserves nothing. To keep a disk, set keepDisk in cluster.yaml, or keep_disk in HCL.`;
-    const text = [...groups.map((group) => describeGroup(group, currency)), wrap(legend, '')].join('\n\n');
+    const text = [...groups.map((group) => describeGroup(group, currency)), paragraph(legend, '')].join('\n\n');
     return { text, json: { currency, groups } };
   });
 }
 
 function describeGroup({ nodes, location, current, choices }: Group, currency: string): string {
   const { type, cores, memoryGb, diskGb } = current;
-  const heading = wrap(
+  const heading = paragraph(
     `${listed(nodes)}: ${type} in ${location} (${cores} cores, ${memoryGb} GB, ${diskGb} GB disk)`,
     '  ',
   );

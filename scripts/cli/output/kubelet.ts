@@ -19,7 +19,7 @@ const WORK: Record<PlannedKubelet['work'], string> = {
 };
 
 /** Nodes with the same keys share a table. What matters most comes last, nearest the prompt. */
-export function describeKubeletPlan({ cluster, through, nodes, concerns }: KubeletPlan): string {
+export function describeKubeletPlan({ cluster, through, nodes, concerns }: KubeletPlan, width = Infinity): string {
   const alike = groupBy(nodes, ({ keys }) => JSON.stringify(keys));
   const means = through === 'drop-in' ? 'a k3s drop-in, over SSH' : "kube-hetzner's config writers, one at a time";
   return [
@@ -28,7 +28,7 @@ export function describeKubeletPlan({ cluster, through, nodes, concerns }: Kubel
       (group) => `${printable(listed(group.map(({ node }) => node)))}:\n${keyTable(group[0]?.keys ?? [])}`,
     ),
     nodes.length > 0 && nodeTable(nodes),
-    describeConcerns(concerns),
+    describeConcerns(concerns, width),
   ]
     .filter(Boolean)
     .join('\n\n');

@@ -18,5 +18,16 @@ export function printJson(value: unknown): void {
 
 /** Progress, and whatever is shown before a question, goes to stderr. */
 export function printProgress(text: string): void {
-  process.stderr.write(`${printableLines(text)}\n`);
+  writeProgress(`${printableLines(text)}\n`);
+}
+
+let writeProgress = writePlainly;
+
+/** While a live view is on the screen, progress has to go above it. `undefined` goes back. */
+export function divertProgress(write: ((text: string) => void) | undefined): void {
+  writeProgress = write ?? writePlainly;
+}
+
+function writePlainly(text: string): void {
+  process.stderr.write(text);
 }

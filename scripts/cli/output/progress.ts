@@ -1,33 +1,68 @@
 import { shellQuote } from '../../../clients/program.js';
-import { formatDuration } from '../../../model/duration.js';
+import { formatDuration, MINUTE, SECOND } from '../../../model/duration.js';
 import { formatBytes } from '../../../model/quantity.js';
 import type { Emit, RunEvent } from '../../../runbooks/events.js';
 import { describeKubeletPlan } from './kubelet.js';
 import { printProgress } from './print.js';
-import { describePlan } from './run-plan.js';
+import { change, describePlan } from './run-plan.js';
+import { widthOf, wrap } from './wrap.js';
 
-interface Verbosity {
+/** How a run is shown. */
+export interface Display {
+  readonly show: Emit;
+  /** Leaves the terminal to a prompt. */
+  readonly whileAsking: <T>(ask: () => Promise<T>) => Promise<T>;
+  readonly close: () => void;
+}
+
+export interface Verbosity {
   readonly verbose?: boolean;
   /** Only waits and notices: for a command that just reads. */
   readonly quiet?: boolean;
 }
 
-/** One timestamped line an event, on stderr. */
-export function plainLines({ verbose, quiet }: Verbosity): Emit {
-  let last: string | undefined;
-  return (event) => {
-    if (event.type === 'planned') return printProgress(`\n${describePlan(event.plan)}\n`);
-    if (event.type === 'kubelet-planned') return printProgress(`\n${describeKubeletPlan(event.plan)}\n`);
-    if (!verbose && (event.type === 'command' || (quiet && event.type === 'step-done'))) return;
-    const line = lineFor(event);
-    if (line !== undefined && line !== last) printProgress(`${new Date().toTimeString().slice(0, 8)} ${line}`);
-    last = line;
+type Wait = Extract<RunEvent, { type: 'step-waiting' }>;
+
+const INSTANT_MS = SECOND;
+const REMINDER_MS = MINUTE / 2;
+/** Steps of a node's turn that are news only when they are slow. */
+const BOOKKEEPING = new Set(['instance-type label', 'record', 'unmark']);
+
+/** Timestamped lines on stderr. A step that lasts says now and then that it does, and why. */
+export function plainLines(verbosity: Verbosity): Display {
+  const running = new Map<string, RunningStep>();
+  return {
+    show(event) {
+      if ('step' in event) {
+        const name = stepName(event);
+        if (event.type === 'step-waiting') return (running.get(name) ?? start(name)).hear(event);
+        running.get(name)?.end();
+        running.delete(name);
+        if (event.type === 'step-started') start(name);
+      }
+      printEvent(event, verbosity);
+    },
+    async whileAsking(ask) {
+      for (const step of running.values()) step.muted = true;
+      return ask().finally(() => running.forEach((step) => (step.muted = false)));
+    },
+    close: () => running.forEach((step) => step.end()),
   };
+
+  function start(name: string): RunningStep {
+    const step = new RunningStep(name);
+    running.set(name, step);
+    return step;
+  }
 }
 
-export function jsonLines({ verbose }: Verbosity): Emit {
-  return (event) => {
-    if (verbose || event.type !== 'command') printJsonLine(event);
+export function jsonLines({ verbose }: Verbosity): Display {
+  return {
+    show(event) {
+      if (verbose || event.type !== 'command') printJsonLine(event);
+    },
+    whileAsking: (ask) => ask(),
+    close: () => undefined,
   };
 }
 
@@ -35,17 +70,82 @@ export function printJsonLine(event: { readonly type: string; readonly [field: s
   process.stdout.write(`${JSON.stringify({ version: 1, time: new Date().toISOString(), ...event })}\n`);
 }
 
+/** The line, if any, that an event leaves behind. */
+export function printEvent(event: RunEvent, { verbose, quiet }: Verbosity): void {
+  const width = widthOf(process.stderr);
+  if (event.type === 'planned') return printProgress(`\n${describePlan(event.plan, width)}\n`);
+  if (event.type === 'kubelet-planned') return printProgress(`\n${describeKubeletPlan(event.plan, width)}\n`);
+  if (event.type === 'command' && !verbose) return;
+  if (event.type === 'step-done' && !verbose) {
+    const isRoutine = event.node === undefined || BOOKKEEPING.has(event.step);
+    if (quiet || (isRoutine && event.ms < INSTANT_MS && !event.detail)) return;
+  }
+  const line = lineFor(event);
+  // A command is not wrapped, so that it can be copied.
+  if (line !== undefined) printLine(line, event.type === 'command' ? Infinity : undefined);
+}
+
+class RunningStep {
+  muted = false;
+  private readonly started = Date.now();
+  private readonly told = new Set<string>();
+  private readonly reminder = setInterval(() => this.remind(), REMINDER_MS).unref();
+  private wait: Wait | undefined;
+  private pending: NodeJS.Timeout | undefined;
+
+  constructor(private readonly name: string) {}
+
+  hear(wait: Wait): void {
+    this.wait = wait;
+    this.pending ??= setTimeout(() => this.tell(), INSTANT_MS).unref();
+  }
+
+  end(): void {
+    clearInterval(this.reminder);
+    clearTimeout(this.pending);
+  }
+
+  private tell(): void {
+    this.pending = undefined;
+    if (this.muted || !this.wait || this.told.has(this.wait.problem)) return;
+    const { answered, limitMs, problem } = this.wait;
+    this.told.add(problem);
+    printLine(
+      `${this.name}: ${answered ? 'waiting' : 'could not ask'}, for up to ${formatDuration(limitMs)}: ${problem}`,
+    );
+    this.reminder.refresh();
+  }
+
+  private remind(): void {
+    if (this.muted) return;
+    const { name, wait } = this;
+    const elapsed = formatDuration(Date.now() - this.started);
+    if (!wait) return printLine(`${name}: still at work after ${elapsed}`);
+    printLine(`${name}: still waiting after ${elapsed} of ${formatDuration(wait.limitMs)}: ${wait.problem}`);
+  }
+}
+
+function printLine(line: string, width = widthOf(process.stderr)): void {
+  const time = new Date().toTimeString().slice(0, 8);
+  printProgress(wrap(`${time} ${line}`, width, ' '.repeat(time.length + 3)));
+}
+
+function stepName({ node, step }: { readonly node: string | undefined; readonly step: string }): string {
+  return node ? `${node}: ${step}` : step;
+}
+
 function lineFor(event: RunEvent): string | undefined {
-  const step = 'step' in event ? `${event.node ? `${event.node}: ` : ''}${event.step}` : '';
   switch (event.type) {
     case 'node-started':
       return `${event.node} (${event.position} of ${event.of})`;
-    case 'step-waiting':
-      return `${step}: ${event.answered ? 'waiting' : 'could not ask'}, for up to ${formatDuration(event.limitMs)}: ${event.problem}`;
+    case 'node-finished': {
+      const { node, before, after, outOfServiceMs: out } = event.result;
+      return `${node} is done: ${change(before.type, after.type)}${out === undefined ? '' : `, out for ${formatDuration(out)}`}`;
+    }
     case 'step-done':
-      return `${step}: ok (${formatDuration(event.ms)})${event.detail ? `: ${event.detail}` : ''}`;
+      return `${stepName(event)}: ok (${formatDuration(event.ms)})${event.detail ? `: ${event.detail}` : ''}`;
     case 'step-failed':
-      return `${step}: FAILED (${formatDuration(event.ms)})`;
+      return `${stepName(event)}: FAILED (${formatDuration(event.ms)})`;
     case 'snapshot':
       return `snapshot ${event.name} (${formatBytes(event.bytes)}) is verified, and kept on ${event.node} and in ${event.file}`;
     case 'notice':

@@ -2,22 +2,26 @@ import { formatDuration } from '../../../model/duration.js';
 import { formatBytes } from '../../../model/quantity.js';
 import type { NodeResult } from '../../../runbooks/events.js';
 import { change } from './run-plan.js';
-import { table } from './table.js';
+import { tableWithin } from './table.js';
+import { widthOf, wrap } from './wrap.js';
 
 /** Before and after, as Kubernetes measured it. */
-export function describeResults(results: readonly NodeResult[]): string {
-  const bytes = (before: number, after: number): string => change(formatBytes(before), formatBytes(after));
-  const rows = results.map(({ node, before, after, outOfServiceMs }) => [
-    node,
-    change(before.type, after.type),
-    change(before.capacity.cores, after.capacity.cores),
-    bytes(before.capacity.memoryBytes, after.capacity.memoryBytes),
-    bytes(before.capacity.storageBytes, after.capacity.storageBytes),
-    outOfServiceMs === undefined ? '-' : formatDuration(outOfServiceMs),
-  ]);
+export function describeResults(results: readonly NodeResult[], width = widthOf(process.stdout)): string {
+  const layout = (unit: string, size: (bytes: number) => string): string[][] => [
+    ['node', 'type', 'cores', `memory${unit}`, `storage${unit}`, 'out for'],
+    ...results.map(({ node, before, after, outOfServiceMs }) => [
+      node,
+      change(before.type, after.type),
+      change(before.capacity.cores, after.capacity.cores),
+      change(size(before.capacity.memoryBytes), size(after.capacity.memoryBytes)),
+      change(size(before.capacity.storageBytes), size(after.capacity.storageBytes)),
+      outOfServiceMs === undefined ? '-' : formatDuration(outOfServiceMs),
+    ]),
+  ];
+  const inGib = layout(' GiB', (bytes) => (bytes / 2 ** 30).toFixed(1));
   return [
-    table([['node', 'type', 'cores', 'memory', 'storage', 'out for'], ...rows]),
-    ...results.flatMap(remarks),
+    tableWithin(width, layout('', formatBytes), inGib),
+    ...results.flatMap(remarks).map((remark) => wrap(remark, width, '  ')),
   ].join('\n');
 }
 

@@ -1,10 +1,11 @@
 import { basename } from 'node:path';
 import { type Concern, describeConcern } from '../../../model/concern.js';
-import { formatChange } from '../../../model/cost.js';
+import { type Cost, formatChange } from '../../../model/cost.js';
 import { listed } from '../../../model/kube/view.js';
 import type { PlannedNode, RunPlan } from '../../../runbooks/events.js';
 import { unifiedDiff } from './diff.js';
-import { table } from './table.js';
+import { tableWithin } from './table.js';
+import { wrap } from './wrap.js';
 
 const SEVERITIES = [
   ['note', 'note'],
@@ -13,24 +14,25 @@ const SEVERITIES = [
 ] as const;
 
 /** All that the operator should read before agreeing. What matters most comes last, nearest the prompt. */
-export function describePlan(plan: RunPlan): string {
+export function describePlan(plan: RunPlan, width = Infinity): string {
   const { cluster, nodes, edit, concerns } = plan;
   return [
-    `Cluster: context ${cluster.context}, API ${cluster.server}`,
+    wrap(`Cluster: context ${cluster.context}, API ${cluster.server}`, width, '  '),
     edit && unifiedDiff(basename(edit.file), edit.before, edit.after),
-    nodes.length > 0 && nodeTable(plan),
-    nodes.length > 0 && consequences(plan).join('\n'),
-    describeConcerns(concerns),
+    nodes.length > 0 && nodeTable(plan, width),
+    nodes.length > 0 && wrap(consequences(plan).join('\n'), width, '  '),
+    describeConcerns(concerns, width),
   ]
     .filter(Boolean)
     .join('\n\n');
 }
 
-export function describeConcerns(concerns: readonly Concern[]): string {
+export function describeConcerns(concerns: readonly Concern[], width = Infinity): string {
   return SEVERITIES.flatMap(([severity, label]) =>
     concerns
       .filter((concern) => concern.severity === severity)
-      .map((concern) => `${label} [${concern.rule}] ${describeConcern(concern).replaceAll('\n', '\n    ')}`),
+      .map((concern) => `${label} [${concern.rule}] ${describeConcern(concern).replaceAll('\n', '\n    ')}`)
+      .map((text) => wrap(text, width, '    ')),
   ).join('\n');
 }
 
@@ -38,17 +40,24 @@ export function change(before: string | number, after: string | number): string 
   return before === after ? String(before) : `${before} → ${after}`;
 }
 
-function nodeTable({ nodes, currency }: RunPlan): string {
-  const row = ({ node, before, after, monthlyChange }: PlannedNode, index: number): string[] => [
+function nodeTable({ nodes, currency }: RunPlan, width: number): string {
+  const row = ({ node, before, after }: PlannedNode, index: number): string[] => [
     String(index + 1),
     node,
     change(before.type, after.type),
     change(before.cores, after.cores || '?'),
     `${change(before.memoryGb, after.memoryGb || '?')} GB`,
     `${change(before.diskGb, after.diskGb)} GB`,
-    `${formatChange(monthlyChange?.net)} / ${formatChange(monthlyChange?.gross)}`,
   ];
-  return table([['#', 'node', 'type', 'cores', 'memory', 'disk', `${currency} net/gross`], ...nodes.map(row)]);
+  const layout = (heading: string, price: (cost: Cost | undefined) => string): string[][] => [
+    ['#', 'node', 'type', 'cores', 'memory', 'disk', heading],
+    ...nodes.map((node, index) => [...row(node, index), price(node.monthlyChange)]),
+  ];
+  return tableWithin(
+    width,
+    layout(`${currency} net/gross`, (cost) => `${formatChange(cost?.net)} / ${formatChange(cost?.gross)}`),
+    layout(`${currency} net`, (cost) => formatChange(cost?.net)),
+  );
 }
 
 function consequences({ nodes, currency, monthlyChange }: RunPlan): string[] {

@@ -7,7 +7,7 @@ import type { NodeStatus, Silence, Totals } from '../../../runbooks/status/repor
 import type { Status } from '../../../runbooks/status/status.js';
 import { unifiedDiff } from './diff.js';
 import { table } from './table.js';
-import { wrap } from './wrap.js';
+import { paragraph } from './wrap.js';
 
 const GIB = 2 ** 30;
 const INDENT = '    ';
@@ -22,11 +22,11 @@ export function describeStatus(status: Status): string {
     notes(status).join('\n'),
     [...groupBy(unreachable, ({ problem }) => problem).values()].map(describeSilence).join('\n'),
     drift
-      .map(({ node, kind, message, remedy }) => wrap(`DRIFT [${kind}] ${node}: ${message}.\n${remedy}`, INDENT))
+      .map(({ node, kind, message, remedy }) => paragraph(`DRIFT [${kind}] ${node}: ${message}.\n${remedy}`, INDENT))
       .join('\n'),
     edit && unifiedDiff(basename(edit.file), edit.before, edit.after),
     describeEdits(adoption.hcl),
-    wrap(verdict(status), ''),
+    paragraph(verdict(status), ''),
   ]
     .filter(Boolean)
     .join('\n\n');
@@ -94,12 +94,13 @@ function kubeletSettings(nodes: readonly NodeStatus[]): string {
     Object.entries(kubelet)
       .map(([setting, values]) => {
         const pairs = Object.entries(values).map(([key, value]) => `${key}=${value}`);
-        return wrap(`  ${setting.padEnd(16)}${pairs.sort().join(' ') || 'none'}`, ' '.repeat(18));
+        return paragraph(`  ${setting.padEnd(16)}${pairs.sort().join(' ') || 'none'}`, ' '.repeat(18));
       })
       .join('\n');
   return [...groupBy(nodes, describe)]
     .map(
-      ([settings, sharers]) => `${wrap(`Kubelet of ${listed(sharers.map(({ name }) => name))}:`, INDENT)}\n${settings}`,
+      ([settings, sharers]) =>
+        `${paragraph(`Kubelet of ${listed(sharers.map(({ name }) => name))}:`, INDENT)}\n${settings}`,
     )
     .join('\n');
 }
@@ -116,12 +117,12 @@ function notes({ nodes, totals, lockHolder, otherChanges }: Status): string[] {
     lockHolder && `The lock is held by ${lockHolder}.`,
     otherChanges.length > 0 && `Also in the plan: ${listed(otherChanges)}.`,
   ];
-  return lines.flatMap((line) => (line ? wrap(line, INDENT) : []));
+  return lines.flatMap((line) => (line ? paragraph(line, INDENT) : []));
 }
 
 function describeSilence(silences: readonly Silence[]): string {
   const who = silences.map(({ source, nodes }) => (nodes.length > 0 ? `${source} of ${listed(nodes)}` : source));
-  return wrap(`NO ANSWER [${who.join(', ')}] ${silences[0]?.problem ?? ''}`, INDENT);
+  return paragraph(`NO ANSWER [${who.join(', ')}] ${silences[0]?.problem ?? ''}`, INDENT);
 }
 
 function verdict({ drift, unreachable, guestsAsked }: Status): string {

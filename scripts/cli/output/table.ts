@@ -1,7 +1,23 @@
 import { printable } from '../../../model/text.js';
 
+type Rows = readonly (readonly string[])[];
+
+/** The first layout that fits. If none does, the last becomes one paragraph a row, each cell after its heading. */
+export function tableWithin(width: number, ...layouts: readonly Rows[]): string {
+  const fitting = layouts.map(table).find((text) => text.split('\n').every((line) => line.length <= width));
+  if (fitting !== undefined) return fitting;
+  const [headings = [], ...rows] = layouts.at(-1) ?? [];
+  const titled = headings[0] === '#' ? 2 : 1;
+  return rows
+    .flatMap((row) => [
+      printable(row.slice(0, titled).join(' ')),
+      table(row.map((cell, column) => ['', headings[column] ?? '', cell]).slice(titled)),
+    ])
+    .join('\n');
+}
+
 /** Left-aligned columns, two spaces apart. The first row is the heading. */
-export function table(rows: readonly (readonly string[])[]): string {
+export function table(rows: Rows): string {
   const cells = rows.map((row) => row.map(printable));
   const widths = (cells[0] ?? []).map((_, column) => Math.max(...cells.map((row) => row[column]?.length ?? 0)));
   return cells

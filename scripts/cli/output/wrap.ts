@@ -1,19 +1,39 @@
-const WIDTH = 80;
+/** A word; or what is copied whole: something quoted, a command of ours with its node, a consent. */
+const WORD = / *(?:"[^"]{1,70}"\S*|k3s-rescale [a-z-]+ \S+|--accept \S+|\S+)/g;
 
-/** Breaks prose at spaces, and indents all but its first line. A quoted command stays whole, to be copied. */
-export function wrap(text: string, indent: string): string {
+const USUAL_WIDTH = 80;
+
+/** A terminal's width. A pipe has none, so that a message stays on one line for grep. */
+export function widthOf({ isTTY, columns }: { readonly isTTY?: boolean; readonly columns?: number }): number {
+  if (!isTTY) return Infinity;
+  return columns === undefined || columns === 0 ? USUAL_WIDTH : columns;
+}
+
+/** Breaks lines at spaces. The rest of a line goes under its start, or by `hanging` further in; no word is cut. */
+export function wrap(text: string, width: number, hanging = ''): string {
+  return text
+    .split('\n')
+    .flatMap((line) => (line.length <= width ? line : wrapLine(line, width, hanging)))
+    .join('\n');
+}
+
+/** For a page that is laid out for 80 columns wherever it goes. All but the first line are indented. */
+export function paragraph(text: string, indent: string): string {
+  return wrap(text.replaceAll('\n', `\n${indent}`), USUAL_WIDTH, indent).replace(/ +$/gm, '');
+}
+
+function wrapLine(line: string, width: number, hanging: string): string[] {
+  const own = /^ */.exec(line)?.[0] ?? '';
+  const indent = hanging || (own && `${own}  `);
   const lines: string[] = [];
-  for (const [index, paragraph] of text.split('\n').entries()) {
-    let line = (index === 0 ? '' : indent) + (/^ */.exec(paragraph)?.[0] ?? '');
-    for (const [position, [, gap = '', word = '']] of [
-      ...paragraph.trim().matchAll(/( *)("[^"]{1,70}"\S*|\S+)/g),
-    ].entries()) {
-      if (position > 0 && line.length + gap.length + word.length > WIDTH) {
-        lines.push(line);
-        line = indent + word;
-      } else line += gap + word;
+  let current = '';
+  for (const word of line.match(WORD) ?? []) {
+    if (current !== '' && current.length + word.length > width) {
+      lines.push(current);
+      current = indent + word.trimStart();
+    } else {
+      current += word;
     }
-    lines.push(line.trimEnd());
   }
-  return lines.join('\n');
+  return [...lines, current];
 }

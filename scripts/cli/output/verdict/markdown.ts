@@ -1,5 +1,6 @@
 import type { Finding, ResizeSummary, Verdict } from '../../../../inspector/index.js';
-import { counted, printable, printableLines } from '../../../../model/text.js';
+import { counted } from '../../../../model/text.js';
+import { escapeMarkdown, fenced } from '../markdown.js';
 import { comparison, diskEffect, groupFindings, headline, messageOf, priceChange, type Group } from './wording.js';
 
 // GitHub takes 65,536 characters in a comment.
@@ -58,7 +59,7 @@ function groupSection(group: Group): string {
     `**${LABELS[severity]}** \`${rule}\``,
     [...group.slice(0, MAX_ITEMS).map(item), ...more].join('\n'),
     ...(remedy ? [escape(remedy)] : []),
-    ...(fix ? [fix.length > MAX_FIX ? `The fix is too long for a comment. ${SEE_LOG}` : fenced(fix)] : []),
+    ...(fix ? [fix.length > MAX_FIX ? `The fix is too long for a comment. ${SEE_LOG}` : fenced(fix, 'hcl')] : []),
   ].join('\n\n');
 }
 
@@ -71,21 +72,6 @@ function code(text: string): string {
   return /^[\w.[\]"/-]{1,400}$/.test(text) ? `\`${text}\`` : `<code>${escape(text)}</code>`;
 }
 
-function fenced(text: string): string {
-  const longest = Math.max(2, ...(text.match(/`+/g) ?? []).map((run) => run.length));
-  const fence = '`'.repeat(longest + 1);
-  return `${fence}hcl\n${printableLines(text)}\n${fence}`;
-}
-
-/** No markup, HTML or table cell; and, by a zero-width space, no mention, reference, link or emoji. */
 function escape(text: string): string {
-  return printable(text.length > MAX_TEXT ? `${text.slice(0, MAX_TEXT)}…` : text)
-    .replace(/[\\`*[\]|~$]|(?<![a-z0-9])_|_(?![a-z0-9])/gi, '\\$&')
-    .replace(/[&<>]|[@#:](?=\S)|www(?=\.)/gi, (found) => ENTITIES.get(found) ?? `${found}&#8203;`);
+  return escapeMarkdown(text.length > MAX_TEXT ? `${text.slice(0, MAX_TEXT)}…` : text);
 }
-
-const ENTITIES = new Map([
-  ['&', '&amp;'],
-  ['<', '&lt;'],
-  ['>', '&gt;'],
-]);

@@ -1,0 +1,89 @@
+import type { Sizes } from '../marker.js';
+import type { Entry, LogEntry } from './log.js';
+import { between, endOf, type StepReport, stepsOf } from './steps.js';
+
+type Planned = Entry<'planned'>['plan']['nodes'][number];
+
+export interface Outage {
+  readonly from: string;
+  readonly ms: number;
+  /** False if it had not ended when the log did; `ms` then counts up to there. */
+  readonly ended: boolean;
+}
+
+/** One node's turn. */
+export interface NodeReport {
+  readonly node: string;
+  /** `handed-over` is how `prepare` leaves a node: drained, and off. */
+  readonly outcome: 'done' | 'handed-over' | 'failed' | 'unfinished' | 'not-started';
+  readonly planned: Planned | undefined;
+  readonly before: Sizes | undefined;
+  /** Only for a node that was verified. */
+  readonly after: Sizes | undefined;
+  /** Only after `kubelet apply`. */
+  readonly allocatable?: Entry<'kubelet-node-finished'>['allocatable'];
+  /** From cordon to uncordon. */
+  readonly outOfService: Outage | undefined;
+  readonly apiDowntime: Outage | undefined;
+  readonly steps: readonly StepReport[];
+}
+
+export interface RunEnd {
+  readonly time: string;
+  readonly command: string;
+  /** Undefined if the log has no end. */
+  readonly ok: boolean | undefined;
+}
+
+/** The turns that were taken, then those that were only planned. */
+export function nodesOf(entries: readonly LogEntry[], plan: readonly Planned[], end: RunEnd): NodeReport[] {
+  const starts = entries.flatMap((entry, index) => (entry.type === 'node-started' ? { entry, index } : []));
+  const unstarted = [...plan];
+  const taken = starts.map(({ entry, index }, position) => {
+    const at = unstarted.findIndex(({ node }) => node === entry.node);
+    const [planned] = at < 0 ? [] : unstarted.splice(at, 1);
+    return turnOf(entry, entries.slice(index, starts[position + 1]?.index), planned, end);
+  });
+  const nothing = { before: undefined, after: undefined, outOfService: undefined, apiDowntime: undefined, steps: [] };
+  return [
+    ...taken,
+    ...unstarted.map((planned): NodeReport => ({ node: planned.node, outcome: 'not-started', planned, ...nothing })),
+  ];
+}
+
+function turnOf(
+  start: Entry<'node-started'>,
+  entries: readonly LogEntry[],
+  planned: Planned | undefined,
+  end: RunEnd,
+): NodeReport {
+  const { node } = start;
+  const steps = stepsOf(entries, end.time).filter((step) => step.node === node);
+  const result = entries.find((entry) => entry.type === 'node-finished')?.result;
+  const passedAt = (name: string): string | undefined => {
+    const step = steps.find((each) => each.name === name && each.outcome === 'passed');
+    return step && endOf(step);
+  };
+  // The run's own figure, where it has one, is by a clock that cannot be set.
+  const outage = (from: string | undefined, to: string | undefined, ms: number | undefined): Outage | undefined =>
+    from === undefined ? undefined : { from, ms: ms ?? between(from, to ?? end.time), ended: to !== undefined };
+  const shutdown = steps.find(({ name, outcome }) => name === 'shut down' && outcome !== 'failed')?.startedAt;
+  const stopsApi = planned?.stopsApi ?? Boolean(result?.apiDowntimeMs);
+  const allocatable = entries.find((entry) => entry.type === 'kubelet-node-finished')?.allocatable;
+  return {
+    node,
+    outcome: result || allocatable ? 'done' : withoutResult(end),
+    allocatable,
+    planned,
+    before: result?.before ?? start.before,
+    after: result?.after,
+    outOfService: outage(start.cordonedSince ?? passedAt('cordon'), passedAt('uncordon'), result?.outOfServiceMs),
+    apiDowntime: stopsApi ? outage(shutdown, passedAt('control plane'), result?.apiDowntimeMs) : undefined,
+    steps,
+  };
+}
+
+function withoutResult({ ok, command }: RunEnd): NodeReport['outcome'] {
+  if (ok === false) return 'failed';
+  return ok && command === 'prepare' ? 'handed-over' : 'unfinished';
+}

@@ -1,0 +1,100 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import {
+  type OperatorCommand,
+  readCommand,
+  readDuration,
+  readPodSelector,
+  readTimeLimit,
+} from '../../model/control-settings.js';
+import { messageOf, UsageError } from '../../model/errors.js';
+import type { Settings } from '../../model/settings.js';
+import { type MaintenanceWindow, parseWindow } from '../../model/window.js';
+
+export interface ControlOptions {
+  readonly yes?: boolean;
+  readonly interactive?: boolean;
+  readonly soak?: number;
+  /** False for `--no-window`. */
+  readonly window?: MaintenanceWindow | false;
+  readonly nodeEstimate?: number;
+  readonly drainTimeout?: number;
+  readonly gracePeriod?: number;
+  readonly podSelector?: string;
+  readonly check?: OperatorCommand[];
+  readonly beforeDrain?: OperatorCommand[];
+  readonly afterUncordon?: OperatorCommand[];
+  readonly hookTimeout?: number;
+  readonly webhookEnv?: string;
+}
+
+/** Takes every control, so that one set of flags serves `plan`, `apply` and both halves; `--help` shows those named. */
+export function addControlOptions(command: Command, shown?: readonly (keyof ControlOptions)[]): Command {
+  const option = (flags: string, description: string, read: (text: string) => unknown): Option =>
+    new Option(flags, description).argParser(asParser(read));
+  const commands = (flags: string, description: string): Option =>
+    new Option(flags, `${description}; repeatable`).argParser((text, previous: OperatorCommand[] = []) => [
+      ...previous,
+      asParser(readCommand)(text),
+    ]);
+  const options = [
+    new Option('-i, --interactive', 'ask before each node, even with --yes'),
+    option('--soak <duration>', 'wait this long between nodes, such as 5m', readDuration),
+    option(
+      '--window <window>',
+      'start no node that would end outside it: "Sat 22:00-04:00 Europe/Berlin"',
+      parseWindow,
+    ),
+    new Option('--no-window', 'ignore the window in rescale.yaml'),
+    option('--node-estimate <duration>', "a node's expected time until one has finished; 15m", readDuration),
+    option('--drain-timeout <duration>', 'how long a drain may take; 10m', readTimeLimit),
+    option('--grace-period <duration>', "for each evicted pod, instead of the pod's own", readDuration),
+    option('--pod-selector <labels>', 'evict only these pods; the rest go down with the node', readPodSelector),
+    commands('--check <command>', 'a health check of your own'),
+    commands('--before-drain <command>', 'a hook that can stop the run'),
+    commands('--after-uncordon <command>', 'a hook that can stop the run'),
+    option('--hook-timeout <duration>', 'how long each hook may take; 5m', readTimeLimit),
+    new Option('--webhook-env <name>', "the environment variable that holds a webhook's URL"),
+  ];
+  for (const each of options) {
+    const isShown = shown?.some((name) => name === each.attributeName()) ?? true;
+    command.addOption(each.helpGroup('Steering the run (also in rescale.yaml):').hideHelp(!isShown));
+  }
+  return command;
+}
+
+/** The flags laid over rescale.yaml. Checks and hooks are added to the file's. */
+export function withControls(settings: Settings, flags: ControlOptions): Settings {
+  const { drain, timeouts, checks, hooks } = settings;
+  if (flags.interactive && !process.stdin.isTTY) {
+    throw new UsageError('--interactive needs a terminal to ask on. Nothing was changed.');
+  }
+  return {
+    ...settings,
+    interactive: flags.interactive ?? (settings.interactive && !flags.yes),
+    soak: flags.soak ?? settings.soak,
+    window: flags.window === false ? undefined : (flags.window ?? settings.window),
+    nodeEstimate: flags.nodeEstimate ?? settings.nodeEstimate,
+    drain: {
+      ...drain,
+      gracePeriod: flags.gracePeriod ?? drain.gracePeriod,
+      podSelector: flags.podSelector ?? drain.podSelector,
+    },
+    timeouts: { ...timeouts, drain: flags.drainTimeout ?? timeouts.drain, hook: flags.hookTimeout ?? timeouts.hook },
+    checks: [...checks, ...(flags.check ?? [])],
+    hooks: {
+      beforeDrain: [...hooks.beforeDrain, ...(flags.beforeDrain ?? [])],
+      afterUncordon: [...hooks.afterUncordon, ...(flags.afterUncordon ?? [])],
+    },
+    webhook: { urlEnv: flags.webhookEnv ?? settings.webhook.urlEnv },
+  };
+}
+
+function asParser<T>(read: (text: string) => T): (text: string) => T {
+  return (text) => {
+    try {
+      return read(text);
+    } catch (error) {
+      throw new InvalidArgumentError(messageOf(error));
+    }
+  };
+}

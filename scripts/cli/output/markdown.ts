@@ -1,0 +1,21 @@
+import { printable, printableLines } from '../../../model/text.js';
+
+const ENTITIES = new Map([
+  ['&', '&amp;'],
+  ['<', '&lt;'],
+  ['>', '&gt;'],
+]);
+
+/** No markup, HTML or table cell; and, by a zero-width space, no mention, reference, link or emoji. */
+export function escapeMarkdown(text: string): string {
+  return printable(text)
+    .replace(/[\\`*[\]|~$]|(?<![a-z0-9])_|_(?![a-z0-9])/gi, '\\$&')
+    .replace(/[&<>]|[@#](?=\S)|:(?=\S)(?!(?<=\d:)\d)|www(?=\.)/gi, (found) => ENTITIES.get(found) ?? `${found}&#8203;`);
+}
+
+/** A code block that no text can end. */
+export function fenced(text: string, language: string): string {
+  const longest = Math.max(2, ...(text.match(/`+/g) ?? []).map((run) => run.length));
+  const fence = '`'.repeat(longest + 1);
+  return `${fence}${language}\n${printableLines(text)}\n${fence}`;
+}

@@ -1,0 +1,48 @@
+import type { Report } from '../../../../model/run/report.js';
+import { printable } from '../../../../model/text.js';
+import { escapeMarkdown, fenced } from '../markdown.js';
+import { type Block, type Cell, evidence, overview } from './sections.js';
+import { figuresOf, type Tone, verdictOf } from './wording.js';
+
+const MARKS: Readonly<Record<Tone, string>> = { good: '✅ ', bad: '❌ ', warn: '⚠️ ', quiet: '' };
+
+/** For a ticket, or a job summary. */
+export function reportAsMarkdown(report: Report): string {
+  const { label, tone, headline } = verdictOf(report);
+  const figures = figuresOf(report).map(
+    ({ label, value, note }) => `- **${label}:** ${escapeMarkdown(value)} (${escapeMarkdown(note)})`,
+  );
+  const subject = `k3s-rescale ${report.command}${report.cluster ? ` on ${report.cluster.context}` : ''}`;
+  return [
+    `## ${MARKS[tone]}${label}: ${escapeMarkdown(headline)}`,
+    escapeMarkdown(subject),
+    figures.join('\n'),
+    ...[...overview(report), ...evidence(report)].flatMap(({ title, blocks }) => [
+      `### ${escapeMarkdown(title)}`,
+      ...blocks.map(render),
+    ]),
+  ].join('\n\n');
+}
+
+function render(block: Block): string {
+  switch (block.kind) {
+    case 'paragraph':
+      return escapeMarkdown(block.text);
+    case 'output':
+      return fenced(block.text, 'text');
+    case 'facts':
+      return block.rows.map(([label, value]) => `- **${label}:** ${cell(value)}`).join('\n');
+    case 'table':
+      return [block.headings.map(cell), block.headings.map(() => '---'), ...block.rows.map((row) => row.map(cell))]
+        .map((cells) => `| ${cells.join(' | ')} |`)
+        .join('\n');
+    case 'detail':
+      return [`**${block.summary}**`, ...block.blocks.map(render)].join('\n\n');
+  }
+}
+
+function cell(value: Cell): string {
+  if (typeof value === 'string') return escapeMarkdown(value.replace(/\s*\n\s*/g, ' '));
+  if ('tone' in value) return MARKS[value.tone] + cell(value.text);
+  return /[`|]/.test(value.code) ? cell(value.code) : `\`${printable(value.code)}\``;
+}
