@@ -9,6 +9,8 @@ export const SENSITIVE = '(sensitive)';
 /** The attributes that differ, or that are not known until apply. */
 export function changedAttributes(change: Change): string[] {
   const { before, after } = change;
+  // Nearly every server of a large plan is untouched.
+  if (!isMarked(change.unknown) && sameItem(before, after)) return [];
   const changed = new Set(unknownAttributes(change));
   for (const name in before) if (!sameSetting(before[name], after[name])) changed.add(name);
   for (const name in after) if (!(name in before) && !isEmpty(after[name])) changed.add(name);

@@ -6,7 +6,7 @@ export { kubeletListsOf } from './kubelet-lists.js';
 export { pendingChanges, type PendingChange } from './pending.js';
 export type { Action, Plan } from './plan.js';
 export { checkPlanSize, isBinaryPlan, MAX_PLAN_BYTES, MAX_PLAN_DEPTH, readPlan } from './read-plan.js';
-export { isResize, matchesNode, plannedServers, type PlannedServer } from './servers.js';
+export { isResize, plannedServers, type PlannedServer } from './servers.js';
 export { EXPECTATIONS, RULE_IDS } from './verdict.js';
 export type {
   Expectation,

@@ -90,6 +90,9 @@ export function describeOtherText(text: string, { documents, open }: Outline): s
   if (trimmed.startsWith('{') && open) {
     return `This JSON is cut off, so the command that wrote it probably failed. Use "set -o pipefail", and run again: ${SHOW}`;
   }
+  if (trimmed.startsWith('{') && trimmed.endsWith('}')) {
+    return `This is not valid JSON: it was edited, or other text is mixed into it. Write it again, keeping stderr apart: ${SHOW}`;
+  }
   if (sample.includes('"format_version"')) {
     return `This is not valid JSON: other text is mixed into the plan. Keep stderr apart (no 2>&1) and run: ${SHOW}`;
   }

@@ -43,8 +43,11 @@ function parseJson(text: string): unknown {
   }
 }
 
-/** Up to the next bracket, or string with an escape. Bounded, so that no input can exhaust the pattern's stack. */
-const BETWEEN_BRACKETS = /[^"{}[\]]*(?:"[^"\\]*"[^"{}[\]]*){0,1000}/y;
+/**
+ * Up to the next bracket that matters, or string with an escape. Most brackets of a plan are `{}`, `[]` or `[false]`,
+ * which are passed over. Bounded, so that no input can exhaust the pattern's stack.
+ */
+const BETWEEN_BRACKETS = /[^"{}[\]]*(?:(?:"[^"\\]*"|\{\}|\[\]|\[false\])[^"{}[\]]*){0,1000}/y;
 
 /** Follows the brackets without building anything, so that absurd nesting is refused before it costs memory. */
 function outline(text: string): Outline {

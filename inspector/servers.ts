@@ -1,5 +1,5 @@
 import { changedAttributes } from './attributes.js';
-import { asObject, asString } from './json.js';
+import { asObject, asString, type JsonObject } from './json.js';
 import { poolSlot } from './kube-hetzner.js';
 import { isServer, type Action, type Change, type Plan } from './plan.js';
 
@@ -27,48 +27,47 @@ export interface PlannedServer {
   readonly labels: Readonly<Record<string, string>>;
 }
 
-/** For the rules, which also need the entries behind the facts. */
-export interface Server extends PlannedServer {
+/** For the rules, which also need the entry behind the facts. */
+export interface Server extends Omit<PlannedServer, 'labels' | 'poolKey'> {
   readonly change: Change;
-  readonly drift: Change | undefined;
 }
 
 /** Every managed server, untouched ones too. Unlike a verdict, this holds values that are marked sensitive. */
 export function plannedServers(plan: Plan): PlannedServer[] {
-  return mapServers(plan, factsOf);
+  return serversOf(plan).map(({ change, ...facts }) => ({
+    ...facts,
+    poolKey: poolKeyOf(change),
+    labels: labelsIn(currentValues(change).labels),
+  }));
 }
 
 export function serversOf(plan: Plan): Server[] {
-  return mapServers(plan, (change, drift) => Object.assign(factsOf(change, drift), { change, drift }));
-}
-
-/** The server would change its type in place. */
-export function isResize({ action, changedAttributes }: PlannedServer): boolean {
-  return action === 'update' && changedAttributes.includes('server_type');
-}
-
-/** `node` is a server's name, address or id, or `POOL/KEY`. */
-export function matchesNode({ name, address, id, poolKey }: PlannedServer, node: string): boolean {
-  return [name, address, id?.toString(), poolKey].includes(node);
-}
-
-function mapServers<Result>(plan: Plan, describe: (change: Change, drift: Change | undefined) => Result): Result[] {
   // By id, because the address may have moved since the state was written.
   const drift = new Map(plan.drift.filter(isServer).map((change) => [change.before.id ?? change.address, change]));
   return plan.changes
     .filter((change) => isServer(change) && !change.deposed)
-    .map((change) => describe(change, drift.get(change.before.id ?? change.address)));
+    .map((change) => serverOf(change, drift.get(change.before.id ?? change.address)));
 }
 
-function factsOf(change: Change, drift: Change | undefined): PlannedServer {
+/** The server would change its type in place. */
+export function isResize({ action, changedAttributes }: Pick<PlannedServer, 'action' | 'changedAttributes'>): boolean {
+  return action === 'update' && changedAttributes.includes('server_type');
+}
+
+/** `node` is a server's name, address or id, or `POOL/KEY`. */
+export function matchesNode({ name, address, id, change }: Server, node: string): boolean {
+  return [name, address, id?.toString(), poolKeyOf(change)].includes(node);
+}
+
+function serverOf(change: Change, drift: Change | undefined): Server {
   const { address, action, before, after } = change;
-  const current = action === 'create' ? after : before;
-  const changed = ['no-op', 'update', 'replace'].includes(action) ? changedAttributes(change) : [];
+  const current = currentValues(change);
+  const changed = action === 'no-op' || action === 'update' || action === 'replace' ? changedAttributes(change) : [];
   return {
+    change,
     address,
-    id: /^\d+$/.test(asString(before.id) ?? '') ? Number(before.id) : undefined,
+    id: wholeNumber(before.id),
     name: asString(current.name),
-    poolKey: poolKeyOf(change),
     // An entry that contradicts itself is taken at its worse word.
     action: action === 'no-op' && changed.length > 0 ? 'update' : action,
     typeBefore: asString(before.server_type),
@@ -78,10 +77,18 @@ function factsOf(change: Change, drift: Change | undefined): PlannedServer {
     keepDiskAfter: after.keep_disk === true,
     changedAttributes: changed,
     status: asString(before.status),
-    diskGb: typeof before.primary_disk_size === 'number' ? before.primary_disk_size : undefined,
+    diskGb: wholeNumber(before.primary_disk_size),
     location: asString(current.location),
-    labels: labelsIn(current.labels),
   };
+}
+
+function currentValues({ action, before, after }: Change): JsonObject {
+  return action === 'create' ? after : before;
+}
+
+function wholeNumber(value: unknown): number | undefined {
+  if (typeof value === 'number') return value;
+  return /^\d+$/.test(asString(value) ?? '') ? Number(value) : undefined;
 }
 
 function labelsIn(value: unknown): Record<string, string> {

@@ -1,12 +1,18 @@
 // Joins the command line and `assert-plan` into one file: loading their modules one by one takes longer than judging a plan.
+import { readFileSync } from 'node:fs';
 import { build } from 'rolldown';
 
-/** Packages, the other commands, and what only a binary plan needs. */
-const LOADED_AS_USUAL = [/^[^./]/, /^\.\/commands\/(?!assert-plan\.js)/, /^\.\/program\.js$/];
+/** The packages that are copied in. */
+const LICENCES = ['commander/LICENSE', 'fastest-levenshtein/LICENSE.md'];
+
+/** The other commands, and what only a binary plan needs. */
+const LOADED_AS_USUAL = [/^\.\/commands\/(?!assert-plan\.js)/, /^\.\/program\.js$/];
+
+const banner = LICENCES.map((file) => `/*! ${file}\n${readFileSync(`node_modules/${file}`, 'utf8')}*/`).join('\n');
 
 await build({
   input: './dist/scripts/cli/program.js',
   platform: 'node',
   external: LOADED_AS_USUAL,
-  output: { file: 'dist/scripts/cli/gate.cjs', format: 'cjs', codeSplitting: false },
+  output: { file: 'dist/scripts/cli/gate.cjs', format: 'cjs', codeSplitting: false, banner },
 });

@@ -43,6 +43,7 @@ test.each([
   ['Terragrunt', `18:44:26.066 STDOUT tofu: ${PLAN}\n`],
   ['Terragrunt', `\u001b[0;90m18:44:26.066\u001b[0m \u001b[0;32mINFO  \u001b[0m Downloading\n${PLAN}\n`],
   ['mixed into', `Warning: something\n${PLAN}`],
+  ['it was edited', PLAN.replace('}', ',}')],
   ['binary plan', `PK\u0003\u0004${SECRET}`],
   ['not JSON', SECRET],
   ['not a plan', 'null'],
@@ -69,6 +70,11 @@ test.each(['utf-8-bom', 'utf-16le-bom', 'utf-16be-bom', 'utf-16le'] as const)(
     expect(readPlan(encodeText(windows, encoding))).toEqual(readPlan(PLAN));
   },
 );
+
+test('a disk size written as text still counts', () => {
+  const asText = PLAN.replaceAll('"primary_disk_size":40', '"primary_disk_size":"160"');
+  expect(judge(JSON.parse(asText)).findings).toMatchObject([{ rule: 'disk-too-small' }]);
+});
 
 test('too much depth or size is refused, but brackets in a string are only text', () => {
   expect(problemWith('['.repeat(1e6))).toContain('more than 200 levels');
