@@ -52,6 +52,11 @@ export function listConcerns(lists: KubeletLists, inUse: readonly string[]): Con
   ];
 }
 
+/** What 3.x reserves for Kubernetes on a control plane with this much memory. 2.x always takes the most. */
+export function controlPlaneReserve(memoryGb: number): string {
+  return `cpu=250m,memory=${memoryGb >= 16 ? '1500Mi' : memoryGb >= 8 ? '1024Mi' : '512Mi'}`;
+}
+
 function inOrder({ shared, poolWins }: KubeletLists, pool: readonly Argument[]): Argument[] {
   const others = shared.flatMap(argumentsOf);
   return poolWins ? [...others, ...pool] : [...pool, ...others];
@@ -62,7 +67,6 @@ function argumentsOf({ name, args = [] }: KubeletList): Argument[] {
 }
 
 function poolDefaults({ isVersion3 }: KubeletLists, role: Role, memoryGb: number): string[] {
-  const memory = !isVersion3 || memoryGb >= 16 ? '1500Mi' : memoryGb >= 8 ? '1024Mi' : '512Mi';
-  const own = role === 'worker' ? 'cpu=50m,memory=300Mi' : `cpu=250m,memory=${memory}`;
+  const own = role === 'worker' ? 'cpu=50m,memory=300Mi' : controlPlaneReserve(isVersion3 ? memoryGb : Infinity);
   return [`kube-reserved=${own},ephemeral-storage=1Gi`, 'system-reserved=cpu=250m,memory=300Mi'];
 }

@@ -8,11 +8,13 @@ import { counted } from '../../model/text.js';
 import { Pace } from '../control/pace.js';
 import type { NodeResult, RunPlan } from '../events.js';
 import { exclusively, holdOffMaintenance } from '../exclusive.js';
+import { runFollowingWriters } from '../kubelet/after-resize.js';
 import type { Lock } from '../lock/lock.js';
 import { oneServer, powerOn } from '../power.js';
 import { reachApi } from '../reach-api.js';
 import { runSteps } from '../runner.js';
 import { ask, type Session, unstoppable } from '../session.js';
+import { followingWriters } from './config-writers.js';
 import { beginsOutage, type Job, planJobs, type Request } from './jobs.js';
 import { preflight } from './preflight/preflight.js';
 import { NodeFailure } from './recovery.js';
@@ -40,7 +42,9 @@ export async function applyResizes(session: Session, request: Request): Promise<
   await reachApi(session);
   return exclusively(session, 'apply', async (lock) => {
     const { survey, jobs, plan } = await agreeOn(session, () => reviewResizes(session, request));
-    if (jobs.length === 0) return [];
+    const writers = followingWriters(session, survey, jobs).due.map(({ name }) => name);
+    if (jobs.length === 0 && writers.length === 0) return [];
+    if (jobs.length === 0) await session.confirm(`Restart k3s on ${listed(writers)} of ${plan.cluster.context}?`);
     const run = startRun(session, lock, survey, request, 'apply');
     const results: NodeResult[] = [];
     const pace = new Pace(
@@ -56,8 +60,9 @@ export async function applyResizes(session: Session, request: Request): Promise<
       session.emit({ type: 'node-finished', result });
       results.push(result);
     }
+    const rewritten = writers.length > 0 ? await runFollowingWriters(run, writers) : [];
     await requireAgreement(session, survey, jobs);
-    return results;
+    return [...results, ...rewritten.filter(({ node }) => !results.some((result) => result.node === node))];
   });
 }
 

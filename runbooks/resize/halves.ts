@@ -136,7 +136,7 @@ async function reviewHandover(session: Session, name: string, request: Request):
       ),
     );
   }
-  const concerns = [...refusals, ...plan.concerns.filter(({ rule }) => rule !== 'other-changes')];
+  const concerns = [...refusals, ...plan.concerns.filter(({ rule }) => !/^(other-changes$|writer-)/.test(rule))];
   return { survey, jobs: job ? [job] : [], plan: { ...plan, concerns } };
 }
 

@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import type { SavedPlan } from '../../clients/terraform/terraform.js';
 import { type Finding, inspectPlan, plannedServers } from '../../inspector/index.js';
 import { type Concern, isRefusal, refusal } from '../../model/concern.js';
@@ -15,7 +16,8 @@ export async function planNode(
 ): Promise<{ saved: SavedPlan; refusals: Concern[] }> {
   // Terraform refuses a target that leaves out a pending move.
   const targeted = !whole && survey.plan.changes.every(({ previousAddress }) => previousAddress === undefined);
-  const saved = await (await project.terraform()).plan({ target: targeted ? target.address : undefined });
+  const terraform = await project.terraform();
+  const saved = await terraform.plan({ target: targeted ? target.address : undefined });
   const { findings } = inspectPlan(saved.plan, {
     expect: 'resize',
     node: String(target.server.id),
@@ -31,6 +33,15 @@ export async function planNode(
     const message = `-target=${target.address} pulls in a second server that it depends on: ${finding.message}`;
     return refusal('target-pulls-in', message, 'Change the types in separate edits, and apply each before the next.');
   });
+  if (!targeted && !whole && refusals.length > 0) {
+    const message =
+      'The plan also gives resources new addresses, and until that is applied no server can be targeted alone.';
+    const remedy = `Run "${basename(terraform.options.program)} apply -refresh-only" in ${terraform.options.directory}, which moves them in the state and changes no server; then run this again.`;
+    return {
+      saved,
+      refusals: [refusal('move-first', message, remedy), ...refusals.filter(({ rule }) => rule !== 'several-resizes')],
+    };
+  }
   const planned = plannedServers(saved.plan).find(({ id }) => id === target.server.id);
   if (planned && planned.keepDiskAfter !== keepDisk) {
     const message = `keep_disk of ${target.address} has changed since this run was confirmed.`;

@@ -55,7 +55,7 @@ export async function takeOut(turn: Turn, beforeShutdown?: () => Promise<void>):
   );
 }
 
-function resultOf({ name, before, server, node, guest, job, times, view, nodeName }: Turn): NodeResult {
+export function resultOf({ name, before, server, node, guest, job, times, view, nodeName }: Turn): NodeResult {
   const between = (start?: number, end?: number): number | undefined =>
     start === undefined || end === undefined ? undefined : Math.round(end - start);
   return {

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { parseDocument } from 'yaml';
-import type { Result } from './command.js';
+import type { Options, Result } from './command.js';
 import type { Checkout, Lab } from './lab.js';
 
 export const MARKER = 'k3s-rescale/in-progress';
@@ -50,3 +50,18 @@ export async function expectEmptyPlan(checkout: Checkout): Promise<void> {
 
 /** Matches the JSON line that says that a node's step has begun. */
 export const stepStarted = (step: string) => new RegExp(`"type":"step-started","node":"[^"]+","step":"${step}"`);
+
+/** Replaces the first match in a file of the project, and returns the way back. */
+export function editText({ dir }: Checkout, file: string, pattern: RegExp | string, replacement: string): () => void {
+  const path = join(dir, file);
+  const before = readFileSync(path, 'utf8');
+  expect(before).toMatch(pattern);
+  const after = before.replace(pattern, () => replacement);
+  writeFileSync(path, after);
+  return () => writeFileSync(path, before);
+}
+
+/** Runs a command with `--format json`, and returns its one document. */
+export async function query(checkout: Checkout, args: string[], code: number, options?: Options) {
+  return JSON.parse(expectExit(await checkout.cli([...args, '--format', 'json'], options), code).stdout);
+}

@@ -8,6 +8,7 @@ import { listed } from '../../../model/kube/view.js';
 import { counted } from '../../../model/text.js';
 import { hclEdits } from '../../hcl-edits.js';
 import type { Session } from '../../session.js';
+import { followingWriters } from '../config-writers.js';
 import type { Job, Request } from '../jobs.js';
 import { asConcern, planNode } from '../node-plan.js';
 import type { Survey } from '../survey.js';
@@ -56,9 +57,13 @@ export async function configurationConcerns(
 }
 
 /** What is pending and that this run will not do, and edits that do nothing. None of it stops the run. */
-export function leftAlone({ project }: Session, survey: Survey, jobs: readonly Job[]): Concern[] {
+export function leftAlone(session: Session, survey: Survey, jobs: readonly Job[]): Concern[] {
+  const { project } = session;
   const resized = new Set(jobs.filter(({ changesType }) => changesType).map(({ target }) => target.address));
-  const others = pendingChanges(survey.plan).filter(({ address }) => !resized.has(address));
+  const writers = followingWriters(session, survey, jobs).due.map(({ writer }) => writer);
+  const others = pendingChanges(survey.plan).filter(
+    ({ address }) => !resized.has(address) && !writers.includes(address),
+  );
   const concerns: Concern[] = project.clusterFile ? ineffectiveEdits(project.clusterFile.config) : [];
   for (const { name, server, planned, address } of survey.nodes) {
     if (!planned?.keepDiskBefore || planned.keepDiskAfter || resized.has(address)) continue;

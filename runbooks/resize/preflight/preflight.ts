@@ -5,6 +5,7 @@ import { startingConcerns } from '../../../model/kube/starting.js';
 import { controlConcerns } from '../../control/steps.js';
 import type { Session } from '../../session.js';
 import { snapshotConcerns, snapshotSources } from '../../snapshot.js';
+import { followingWriters } from '../config-writers.js';
 import { beginsOutage, type Job, type Request } from '../jobs.js';
 import type { Survey } from '../survey.js';
 import { absenceConcerns, diskRoomConcerns, markerConcerns, memberConcerns } from './cluster.js';
@@ -49,6 +50,7 @@ export async function preflight(
       ...asked.flat(),
       ...clusterConcerns(session, survey, jobs),
       ...perNode,
+      ...followingWriters(session, survey, jobs).concerns,
       ...leftAlone(session, survey, jobs),
     ],
     session.accepted,

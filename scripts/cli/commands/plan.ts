@@ -29,11 +29,12 @@ async function plan(names: string[], options: ClusterOptions & SelectionOptions)
     const refused = concerns.some(isRefusal);
     const flags = needsConsent.map((risk) => ` --accept ${risk}`).join('');
     const when = concerns.some(({ rule }) => rule === 'edit-by-hand') ? 'after that edit, ' : '';
+    const isIdle = review.jobs.length === 0 && !concerns.some(({ rule }) => rule === 'writer-follows');
     const where = concerns.some(({ rule }) => rule === 'outside-window') ? ', but only inside the window' : '';
     const verdict = refused ? 'apply would refuse.' : `${when}apply${flags} would go ahead${where}.`;
     const shown = { ...review.plan, concerns };
     return {
-      text: `${describePlan(shown, widthOf(process.stdout))}\n\n${review.jobs.length === 0 && !refused ? 'Nothing to do.' : `Nothing was changed; ${verdict}`}`,
+      text: `${describePlan(shown, widthOf(process.stdout))}\n\n${isIdle && !refused ? 'Nothing to do.' : `Nothing was changed; ${verdict}`}`,
       json: { ...shown, refused, needsConsent },
       exitCode: refused ? 1 : 0,
     };
