@@ -50,7 +50,7 @@ export function findDrift(machines: readonly Machine[], sources: Sources, declar
   const drift = machines.flatMap((machine) => {
     const found = driftOf(machine, sources, declared);
     if (found.length === 0 && machine.server && unwritten.has(machine.server.id)) {
-      const remedy = `After a resize, run "k3s-rescale apply"; after an edit, "k3s-rescale kubelet apply". A bare apply restarts k3s on all such nodes at once.`;
+      const remedy = 'Run "k3s-rescale kubelet apply". A bare apply restarts k3s on all such nodes at once.';
       found.push(['writer-pending', "kube-hetzner has yet to write this node's k3s configuration", remedy]);
     }
     return found.map(([kind, message, remedy]) => ({ node: machine.name, kind, message, remedy }));
@@ -96,7 +96,7 @@ function driftOf(machine: Machine, sources: Sources, declared: ReadonlySet<strin
 }
 
 /** All else that is odd about such a node is part of the run. */
-function unfinishedRun({ name, node }: Machine, lockHolder: string | undefined): Found | undefined {
+function unfinishedRun({ name, node, server }: Machine, lockHolder: string | undefined): Found | undefined {
   let marker: Marker | undefined;
   try {
     marker = node && markerOf(node);
@@ -108,7 +108,7 @@ function unfinishedRun({ name, node }: Machine, lockHolder: string | undefined):
   const command = marker.command === 'prepare' ? `finish ${name}` : marker.command;
   const finish = `"k3s-rescale ${command}" to finish it, or "k3s-rescale abort ${name}".`;
   const remedy = lockHolder ? `${lockHolder} may still be at work. If not, run ${finish}` : `Run ${finish}`;
-  return ['half-finished', describeMarker(marker), remedy];
+  return ['half-finished', describeMarker(marker) + (server ? `; the server is ${server.status}` : ''), remedy];
 }
 
 function typeDrift(machine: Machine, server: HetznerServer, sources: Sources, declared: ReadonlySet<string>): Found[] {

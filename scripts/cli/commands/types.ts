@@ -57,8 +57,8 @@ async function types(names: string[], options: ClusterOptions): Promise<void> {
 function describeGroup({ nodes, location, current, choices }: Group, currency: string): string {
   const { type, cores, memoryGb, diskGb } = current;
   const heading = paragraph(
-    `${listed(nodes)}: ${type} in ${location} (${cores} cores, ${memoryGb} GB, ${diskGb} GB disk)`,
-    '  ',
+    `${listed(nodes)}\nNow ${type} in ${location}: ${cores} cores, ${memoryGb} GB, ${diskGb} GB disk`,
+    '',
   );
   if (choices.length === 0)
     return `${heading}\nNo other type that is sold there fits. Add a new node and retire this one.`;

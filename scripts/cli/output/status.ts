@@ -52,14 +52,11 @@ function typeTable(status: Status): string {
 }
 
 function condition({ kind, hetzner, kubernetes }: NodeStatus): string {
+  // The drift below the table says the rest.
+  if (kubernetes?.marked) return kubernetes.cordoned ? 'cordoned, marked' : 'marked';
   const power = hetzner?.status ?? 'running';
   const readiness = kubernetes ? (kubernetes.ready ? 'Ready' : 'NotReady') : hetzner?.status;
-  const words = [
-    power === 'running' ? readiness : power,
-    kubernetes?.cordoned && 'cordoned',
-    kubernetes?.marked && 'marked',
-    kind !== 'node' && '*',
-  ];
+  const words = [power === 'running' ? readiness : power, kubernetes?.cordoned && 'cordoned', kind !== 'node' && '*'];
   return words.filter(Boolean).join(' ');
 }
 
