@@ -17,6 +17,6 @@ export const skipped = (detail: string): Finding => ({ result: 'skipped', detail
 
 /** A `Failure` fails this check and no other: its message has the remedy. */
 export async function check(name: string, look: () => Finding | Promise<Finding>): Promise<Check> {
-  const { value, problem } = await attempt(async () => look());
+  const { value, problem } = await attempt(look);
   return { name, ...(problem === undefined ? value : failed(problem)) };
 }

@@ -22,7 +22,13 @@ export async function examine(session: Session): Promise<Check[]> {
     check('terraform', () => terraformVersion(session, directory)),
     check('provider', () => providerVersion(directory)),
     check('kubectl', () => kubectlVersion(kubectl, kubernetes.value !== undefined)),
-    check('state', () => from(state, (servers) => ok(`${counted(servers.length, 'server')} in ${directory}`))),
+    check('state', () =>
+      from(state, (servers) =>
+        servers.length > 0
+          ? ok(`${counted(servers.length, 'server')} in ${directory}`)
+          : failed(`The state of ${directory} has no hcloud_server. Check --dir, --workspace and the backend.`),
+      ),
+    ),
     check('plan', () => plan(session, sources)),
     check('token', () => from(hetzner, ({ servers }) => token(session, servers.length))),
     check('context', () => from(kubernetes, ({ context, server }) => ok(`${context}, at ${server}`))),

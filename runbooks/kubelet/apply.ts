@@ -3,28 +3,19 @@ import { isRefusal } from '../../model/concern.js';
 import { Failure } from '../../model/errors.js';
 import { nameOf } from '../../model/kube/objects.js';
 import { listed } from '../../model/kube/view.js';
-import type { Figures } from '../../model/kubelet/allocatable.js';
 import { symptomsIn } from '../../model/kubelet/symptoms.js';
 import { markerOf } from '../../model/marker.js';
 import { counted } from '../../model/text.js';
-import { Pace } from '../control/pace.js';
 import { exclusively, holdOffMaintenance } from '../exclusive.js';
 import { reachApi } from '../reach-api.js';
 import { startRun } from '../resize/apply.js';
 import type { Selection } from '../resize/survey.js';
 import { ask, operator, type Session } from '../session.js';
-import { type Assessment, type KubeletReview, requireSsh, reviewKubelets } from './review.js';
+import { type KubeletReview, requireSsh, reviewKubelets } from './review.js';
+import { type KubeletResult, rollKubelets } from './roll.js';
 import { rescue, rescueControlPlanes } from './roll-back.js';
 import { readRollout, readSightings, writeRollout } from './rollout.js';
-import { giveBack, takeKubeletTurn } from './take-turn.js';
-import { KubeletTurn } from './turn.js';
-
-export interface KubeletResult {
-  readonly node: string;
-  readonly work: Assessment['work'];
-  /** As the Node reported it. */
-  readonly allocatable: { readonly before: Figures; readonly after: Figures };
-}
+import { giveBack } from './take-turn.js';
 
 /** `kubelet apply`: one node at a time. Any failure stops the run. */
 export async function applyKubelets(session: Session, selection: Selection): Promise<KubeletResult[]> {
@@ -37,23 +28,7 @@ export async function applyKubelets(session: Session, selection: Selection): Pro
     const { survey, jobs } = review;
     await ask(session, 'record the rollout', () => recordRollout(session, review));
     const run = startRun(session, lock, survey, selection, 'kubelet apply');
-    const results: KubeletResult[] = [];
-    const stops = jobs.map(({ target, work }) => ({
-      node: target.name,
-      takesNodeOut: work !== 'record' && !target.marker,
-    }));
-    const pace = new Pace(session, stops);
-    for (const [index, job] of jobs.entries()) {
-      const turn = new KubeletTurn(run, job);
-      await pace.take(turn, () => {
-        turn.announce(index + 1, jobs.length);
-        return takeKubeletTurn(turn);
-      });
-      const before = job.outlook.allocatable.now;
-      const allocatable = { before, after: turn.comparison?.allocatable ?? before };
-      session.emit({ type: 'kubelet-node-finished', node: turn.name, allocatable });
-      results.push({ node: turn.name, work: job.work, allocatable });
-    }
+    const results = await rollKubelets(run, jobs);
     if (jobs.length > 0) await requireNothingPending(session, review);
     return results;
   });

@@ -67,7 +67,7 @@ export async function readSources(session: Session): Promise<Sources> {
   return { config, state, hetzner, kubernetes };
 }
 
-export async function attempt<Value>(question: () => Promise<Value>): Promise<Answer<Value>> {
+export async function attempt<Value>(question: () => Value | Promise<Value>): Promise<Answer<Value>> {
   try {
     return { value: await question() };
   } catch (error) {

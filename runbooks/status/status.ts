@@ -9,7 +9,7 @@ import type { Session } from '../session.js';
 import { type Drift, findDrift, isAdoptable } from './drift.js';
 import { askMachines, joinSources, type Machine } from './machines.js';
 import { type NodeStatus, type Silence, silencesIn, statusOf, type Totals, totalsOf } from './report.js';
-import { readSources, type Sources } from './sources.js';
+import { attempt, readSources, type Sources } from './sources.js';
 
 export interface Status {
   readonly cluster: { readonly context: string; readonly server: string } | undefined;
@@ -82,7 +82,11 @@ async function adoptionOf(
   let after = file?.text ?? '';
   for (const node of file ? clusterNodes(file.config) : []) {
     const type = types.get(node.address);
-    if (type !== undefined) after = setServerType(after, node, type);
+    if (type === undefined) continue;
+    // A file that cannot be edited must not cost the operator the status.
+    const { value, problem } = await attempt(() => setServerType(after, node, type));
+    if (problem !== undefined) session.emit({ type: 'notice', message: problem });
+    after = value ?? after;
     types.delete(node.address);
   }
   const plan = config.value?.plan;

@@ -1,5 +1,7 @@
+import { readdirSync, statSync } from 'node:fs';
+import { absolutePath } from '../../clients/settings-file.js';
 import { isRefusal, withConsent } from '../../model/concern.js';
-import { Failure } from '../../model/errors.js';
+import { Failure, UsageError } from '../../model/errors.js';
 import { describeEdits, type HclEdit } from '../../model/hcl/edit.js';
 import { hclEdits, hclExpansion } from '../../runbooks/hcl-edits.js';
 import { typeConcerns } from '../../runbooks/resize/preflight/types.js';
@@ -8,8 +10,19 @@ import type { ClusterOptions } from './options.js';
 import { describeConcerns } from './output/run-plan.js';
 import { type Outcome, runQuery } from './run-session.js';
 
+const PROJECT_FILE = /\.(tf|tofu)(\.json)?$|^(cdktf\.json|rescale\.yaml)$/;
+
 /** `set` in a project without a cluster.yaml. With no type, it prints the pool's `count` as a `nodes` map. */
 export function printHcl(selector: string, to: string | undefined, options: ClusterOptions): Promise<void> {
+  const directory = absolutePath(options.dir);
+  if (
+    !statSync(directory, { throwIfNoEntry: false })?.isDirectory() ||
+    !readdirSync(directory).some((name) => PROJECT_FILE.test(name))
+  ) {
+    throw new UsageError(
+      `There is no cluster.yaml in ${options.dir}, and no Terraform project. Name the project with --dir.`,
+    );
+  }
   return runQuery({ ...options, ssh: false }, async (session) => {
     const survey = await takeSurvey(session);
     const nodes = selectNodes(survey.nodes, { names: [selector] });

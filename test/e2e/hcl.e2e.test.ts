@@ -58,13 +58,13 @@ test.each<[string, () => string[], number, RegExp]>([
   expectCleanLedger(await lab.ledger(), UNTOUCHED);
 });
 
-test('doctor passes, and with a wrong token and SSH user it names both', async () => {
+test('doctor passes, and without a token and an SSH key it names both', async () => {
   const results = async (code: number, flags: string[] = [], env = {}) => {
     const { checks } = await query(lab, ['doctor', ...flags], code, { env });
     return Object.fromEntries(checks.map(({ name, result }: Record<string, string>) => [name, result]));
   };
   expect(await results(0)).toMatchObject({ plan: 'ok', token: 'ok', permissions: 'ok', cluster: 'ok', ssh: 'ok' });
-  expect(await results(1, ['--ssh-user', 'nobody'], { HCLOUD_TOKEN: '' })).toMatchObject({
+  expect(await results(1, ['--ssh-key', 'no-such-key'], { HCLOUD_TOKEN: '' })).toMatchObject({
     state: 'ok',
     token: 'failed',
     context: 'ok',
@@ -111,4 +111,14 @@ test('a pool edited in tfvars is rolled node by node, the first without SSH, and
   expectCleanLedger(await lab.ledger(), { typeChanges: 3 });
   await expectAtRest(lab);
   await expectEmptyPlan(lab);
+});
+
+test('resizes that come with a move are refused, with the command that applies the move alone', async () => {
+  const moved = 'moved {\n  from = hcloud_server.worker\n  to = hcloud_server.agent\n}\n';
+  editText(lab, 'main.tf', 'resource "hcloud_server" "worker"', `${moved}resource "hcloud_server" "agent"`);
+  editText(lab, 'terraform.tfvars', '"cax21"', '"cax31"');
+  expect(expectExit(await lab.cli(['plan']), 1).stdout).toMatch(/REFUSED \[move-first\].* apply -refresh-only"/);
+  expectExit(await lab.terraform(['apply', '-refresh-only', '-auto-approve']), 0);
+  expect((await query(lab, ['plan'], 0)).nodes).toHaveLength(3);
+  expectCleanLedger(await lab.ledger(), UNTOUCHED);
 });

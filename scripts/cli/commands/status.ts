@@ -29,7 +29,9 @@ async function status(options: ClusterOptions & { readonly adopt?: boolean }): P
     const { clusterFile, hcl } = found.adoption;
     if (options.adopt && clusterFile) return adopt(session, found, clusterFile);
     if (options.adopt) {
-      printProgress(hcl.length > 0 ? 'Only cluster.yaml is ours to edit: write the HCL below.' : 'Nothing to adopt.');
+      printProgress(
+        hcl.length > 0 ? 'Only cluster.yaml is ours to edit: write the HCL below.' : 'Nothing was adopted.',
+      );
     }
     const ok = found.drift.length === 0 && found.unreachable.length === 0;
     const adoption = { diff: clusterFile && diffOf(clusterFile), hcl };

@@ -6,7 +6,7 @@ import type { KeyChange, KubeletPlan, PlannedKubelet } from '../../../model/kube
 import { RESOURCES } from '../../../model/kubelet/values.js';
 import { formatBytes } from '../../../model/quantity.js';
 import { counted, printable } from '../../../model/text.js';
-import type { KubeletResult } from '../../../runbooks/kubelet/apply.js';
+import type { KubeletResult } from '../../../runbooks/kubelet/roll.js';
 import type { Verification } from '../../../runbooks/kubelet/verify.js';
 import { change, describeConcerns } from './run-plan.js';
 import { table } from './table.js';

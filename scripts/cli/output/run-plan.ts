@@ -31,8 +31,13 @@ export function describeConcerns(concerns: readonly Concern[], width = Infinity)
   return SEVERITIES.flatMap(([severity, label]) =>
     concerns
       .filter((concern) => concern.severity === severity)
-      .map((concern) => `${label} [${concern.rule}] ${describeConcern(concern).replaceAll('\n', '\n    ')}`)
-      .map((text) => wrap(text, width, '    ')),
+      .map((concern) => {
+        // What follows an empty line is code to paste, which a line break would spoil.
+        const [prose = '', ...code] = describeConcern(concern)
+          .split('\n\n')
+          .map((part) => part.replaceAll('\n', '\n    '));
+        return [wrap(`${label} [${concern.rule}] ${prose}`, width, '    '), ...code].join('\n\n    ');
+      }),
   ).join('\n');
 }
 

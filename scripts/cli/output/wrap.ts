@@ -19,7 +19,12 @@ export function wrap(text: string, width: number, hanging = ''): string {
 
 /** For a page that is laid out for 80 columns wherever it goes. All but the first line are indented. */
 export function paragraph(text: string, indent: string): string {
-  return wrap(text.replaceAll('\n', `\n${indent}`), USUAL_WIDTH, indent).replace(/ +$/gm, '');
+  const lines = text.split('\n').map((line, index) => {
+    const indented = index === 0 ? line : indent + line;
+    // A line that comes indented is another program's, which has wrapped it already.
+    return line.startsWith(' ') ? indented : wrap(indented, USUAL_WIDTH, indent);
+  });
+  return lines.join('\n').replace(/ +$/gm, '');
 }
 
 function wrapLine(line: string, width: number, hanging: string): string[] {

@@ -36,7 +36,7 @@ test.each([
   [['worker-nbg1', '--yes'], 2, 'Give either a type or --expand'],
   [['worker-nbg1/0', '--expand', '--yes'], 2, '--expand takes a pool'],
   [['worker-nbg1', 'cx33', '--yes'], 1, "cannot change a server's architecture"],
-  [[...FIRST_NODE, '--dir', 'elsewhere'], 2, 'There is no directory'],
+  [[...FIRST_NODE, '--dir', 'elsewhere'], 2, 'There is no cluster.yaml in elsewhere'],
   [[...FIRST_NODE, '--pr'], 2, '--pr needs cluster.yaml in a git repository'],
 ])('set %j changes nothing', async (args, code, message) => {
   const { directory, text } = project();
