@@ -1,7 +1,7 @@
 import type { Concern } from '../concern.js';
 import { databaseStates } from './databases.js';
 import { longhornFault, longhornName } from './longhorn.js';
-import { isFinished, isReady, isServing, isTerminating, type KubeNode, nameOf, pressuresOf } from './objects.js';
+import { isFinished, isReady, isServing, isTerminating, nameOf, pressuresOf } from './objects.js';
 import { orphanedAttachments } from './orphans.js';
 import { type ClusterView, listed } from './view.js';
 import { isCrashLooping, withCause } from './workloads.js';
@@ -15,9 +15,8 @@ export function startingConcerns(view: ClusterView, managedNodeNames: readonly s
   const managed = new Set(managedNodeNames);
   const nodes = view.nodes.filter((node) => nameOf(node) !== inHand);
   const present = new Set(view.nodes.map(nameOf));
-  const isManaged = (node: KubeNode): boolean => managed.has(nameOf(node));
   const down = [
-    ...nodes.filter((node) => isManaged(node) && !isReady(node)).map(nameOf),
+    ...nodes.filter((node) => managed.has(nameOf(node)) && !isReady(node)).map(nameOf),
     ...managedNodeNames.filter((name) => !present.has(name) && name !== inHand),
   ];
   const pressed = nodes.flatMap((node) => pressuresOf(node).map((pressure) => `${nameOf(node)} (${pressure})`));
@@ -44,12 +43,6 @@ export function startingConcerns(view: ClusterView, managedNodeNames: readonly s
       'foreign-cordon',
       'note',
       'Cordoned by someone else, and will stay so',
-    ),
-    ...about(
-      nodes.filter((node) => !isManaged(node)).map(nameOf),
-      'unmanaged-nodes',
-      'note',
-      'Nodes that Terraform does not manage here, and that are left alone',
     ),
     ...about(untidy.map(withCause), 'untidy-pods', 'note', 'Pods that are already not ready, and are not waited for'),
     ...about(

@@ -274,7 +274,7 @@ test('an untidy but working cluster is resized with no extra flag', async () => 
   await podsSettled(lab, 5);
 
   const { output } = await expectResize(lab.cli(['apply', FIRST, '--yes', '--var', 'worker_type=cax31']));
-  expect(output).toContain('Nodes that Terraform does not manage here, and that are left alone: autoscaled.');
+  expect(output).toContain('Nodes that are not in the Terraform state, and are left alone: autoscaled.');
   expect(output).toContain('VolumeAttachments that nothing uses, and that are not waited for: orphan.');
   expect(output).toMatch(/Pods that are already not ready.*CrashLoopBackOff.*no node takes it/);
   await lab.kubectl(['delete', 'deployments,jobs', '--all']);
@@ -289,7 +289,7 @@ test('a pod that comes straight back onto the cordoned node does not keep the dr
   await podsSettled(lab, 2);
   const { code, output } = await lab.cli(['apply', SECOND, '--yes', '--var', 'worker_type=cax31']);
   expect(code, output).toBe(0);
-  expect(output).toMatch(/A cordon does not keep default\/pinned-\S+, default\/tolerant-\S+ off lab-worker-1/);
+  expect(output).toMatch(/A cordon does not keep default\/pinned-\S+ off lab-worker-1/);
   expectCleanLedger(await lab.ledger(), { typeChanges: 1, podsAtShutdown: 2 });
 });
 

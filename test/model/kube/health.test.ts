@@ -236,9 +236,9 @@ describe('at the start', () => {
     const concerns = startingConcerns(cluster, ['a', 'b']);
     expect(verdicts(concerns)).toEqual([
       ...['warning node-pressure', 'warning database-degraded', 'warning longhorn-degraded'],
-      ...['note foreign-cordon', 'note unmanaged-nodes', 'note untidy-pods', 'note orphaned-attachments'],
+      ...['note foreign-cordon', 'note untidy-pods', 'note orphaned-attachments'],
     ]);
-    expect(concerns[5]?.message).toContain(': app/pg-2 (not ready), app/bad-1 (CrashLoopBackOff).');
+    expect(concerns[4]?.message).toContain(': app/pg-2 (not ready), app/bad-1 (CrashLoopBackOff).');
   });
 });
 
