@@ -83,10 +83,10 @@ export class Kubectl {
     return this.#parse(await this.#send('GET', path, undefined, limit), schema, path);
   }
 
-  /** Whether the answering server says that it is ready. No answer is `false` too. */
-  async readyz(): Promise<boolean> {
+  /** Whether the answering server, or the one at `route`, says that it is ready. No answer is `false` too. */
+  async readyz(route?: string): Promise<boolean> {
     try {
-      return (await this.raw('/readyz')).trim() === 'ok';
+      return (await this.#send('GET', '/readyz', undefined, { route })).trim() === 'ok';
     } catch (error) {
       if (error instanceof Unreachable) return false;
       throw error;
@@ -188,9 +188,14 @@ export class Kubectl {
     throw new UsageError(`The kubeconfig ${source} cannot be read: ${reasonIn(stderr)}\n${KUBECONFIG_REMEDY}`);
   }
 
-  async #send(method: ApiRequest['method'], path: string, body?: object, limit: Limit = {}): Promise<string> {
-    const route = this.#route;
-    const server = await this.#server();
+  async #send(
+    method: ApiRequest['method'],
+    path: string,
+    body?: object,
+    limit: Limit & { route?: string } = {},
+  ): Promise<string> {
+    const route = limit.route ?? this.#route;
+    const server = route ?? (await this.identity()).server;
     const flags = await this.#flags(route);
     // Only some releases of kubectl put the path of an address such as Rancher's before a request's, so we always do.
     const { origin, pathname } = new URL(server);

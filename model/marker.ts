@@ -36,6 +36,8 @@ const markerSchema = z.object({
   cordonIsOurs: z.boolean(),
   /** Written before the request is sent: from then on the server may go off at any moment. */
   shutdownAsked: z.boolean(),
+  /** The addresses and volumes that the server had then. */
+  attached: z.array(z.string()).optional(),
   before: sizesSchema,
   to: z.object({ type: z.string(), diskGb: z.number() }),
   baseline: baselineSchema,

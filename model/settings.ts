@@ -24,7 +24,7 @@ const timeoutsSchema = z.strictObject({
   health: timeout('15m', 'For the workloads to be as healthy as before'),
   check: timeLimitSchema.prefault('30s').describe('For one run of one of your checks'),
   hook: timeLimitSchema.prefault('5m').describe('For each hook'),
-  unattended: timeout('30s', 'How long a control plane must stay off, with the API down, before we power it on'),
+  unattended: timeout('5m', 'How long a control plane must stay off, with the API down, before we power it on'),
 });
 
 /** `rescale.yaml`: how the runbooks reach things. Durations come out as milliseconds. */

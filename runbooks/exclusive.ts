@@ -1,9 +1,10 @@
+import type { Kubectl } from '../clients/kubectl.js';
 import { Failure, messageOf } from '../model/errors.js';
 import { isMarked } from '../model/marker.js';
 import { acquireLock } from './lock/acquire.js';
 import type { Lock } from './lock/lock.js';
-import { holdMaintenance, releaseMaintenance } from './lock/maintenance.js';
-import { askUntilAnswered, runSteps, waitingOn } from './runner.js';
+import { holdMaintenance, maintenanceAtWork, releaseMaintenance } from './lock/maintenance.js';
+import { askUntilAnswered, type Look, runSteps, waitingOn } from './runner.js';
 import { ask, operator, type Session, stoppable, unstoppable } from './session.js';
 
 /**
@@ -26,9 +27,17 @@ export async function exclusively<T>(session: Session, command: string, work: (l
   return result;
 }
 
-export async function holdOffMaintenance(session: Session): Promise<void> {
-  const check = async (): Promise<ReturnType<typeof waitingOn>> => waitingOn(await holdMaintenance(session.kubectl));
-  await runSteps([{ name: 'hold off kured and upgrades', limit: 'maintenance', check }], undefined, stoppable(session));
+export function waitForMaintenance(session: Session): Promise<void> {
+  return untilIdle(session, 'wait for kured and upgrades', maintenanceAtWork);
+}
+
+export function holdOffMaintenance(session: Session): Promise<void> {
+  return untilIdle(session, 'hold off kured and upgrades', holdMaintenance);
+}
+
+function untilIdle(session: Session, name: string, atWork: (kubectl: Kubectl) => Promise<string[]>): Promise<void> {
+  const check = async (): Promise<Look> => waitingOn(await atWork(session.kubectl));
+  return runSteps([{ name, limit: 'maintenance', check }], undefined, stoppable(session));
 }
 
 async function letGo(session: Session, lock: Lock): Promise<void> {

@@ -27,7 +27,7 @@ const heartbeat: Step<HealthWatch> = {
   },
 };
 
-const workloadsHealthy: Step<HealthWatch> = {
+export const workloadsHealthy: Step<HealthWatch> = {
   name: 'workloads healthy',
   limit: 'health',
   passes: 3,

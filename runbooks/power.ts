@@ -28,3 +28,23 @@ export const powerOn: Step<OneServer> = {
   },
   act: ({ hetzner, serverId }) => hetzner.power(serverId, 'poweron'),
 };
+
+/** A guest may act on an old shutdown request long after we last saw it running. While this step waits, we look. */
+export function keptOn<Context extends OneServer>(step: Step<Context>): Step<Context> {
+  const startIfOff = async (target: Context): Promise<void> => {
+    const server = await target.readServer();
+    if (server.status === 'off' && !isBusy(server)) await target.hetzner.power(target.serverId, 'poweron');
+  };
+  return {
+    ...step,
+    async check(target) {
+      let look: Look | undefined;
+      try {
+        return (look = await step.check(target));
+      } finally {
+        // What the step itself saw is the news; trouble with Hetzner is met again at the next look.
+        if (look?.state !== 'done') await startIfOff(target).catch(() => undefined);
+      }
+    },
+  };
+}

@@ -5,6 +5,7 @@ import { allAddressesOf, type HetznerServer, isBusy } from '../model/hetzner.js'
 import { oneServer, powerOn } from './power.js';
 import { done, type Look, runSteps, type Step, waiting } from './runner.js';
 import { ask, type Session, stoppable, unstoppable } from './session.js';
+import { waitForOtherApplies } from './state-lock.js';
 
 interface Search {
   readonly session: Session;
@@ -16,6 +17,7 @@ interface Search {
   quietSince?: number;
 }
 
+const POWER_ACTIONS = /^(shutdown_server|stop_server|change_server_type)$/;
 const CONTROL_PLANE_WORDS = /control.?plane|master|\bcp\d*\b/i;
 
 /**
@@ -27,7 +29,14 @@ export async function reachApi(session: Session, { handedBack = false } = {}): P
   const controlPlaneIds = await ask(session, 'find the control planes', () => findControlPlanes(session));
   const quietMs = handedBack ? 0 : session.settings.timeouts.unattended;
   const search: Search = { session, controlPlaneIds, quietMs, down: [] };
-  await runSteps([findCause, waitUntilUnattended], search, stoppable(session));
+  // A control plane that was only just stopped or started is `running` for minutes without an API.
+  const inMotion = handedBack || (await ask(session, 'recent actions', () => wasJustSwitched(search)));
+  await runSteps(
+    [{ ...findCause, limit: inMotion ? 'boot' : 'answer' }, waitUntilUnattended],
+    search,
+    stoppable(session),
+  );
+  if (search.down.length > 0) await waitForOtherApplies(session);
   for (const { id, name } of search.down) {
     await session.confirm(`The Kubernetes API is down and control plane ${name} is off. Power it on?`);
     await runSteps([powerOn], oneServer(session.hetzner, id), unstoppable(session, name));
@@ -58,10 +67,16 @@ const waitUntilUnattended: Step<Search> = {
     if (search.quietSince === undefined) return waiting(`Hetzner is at work on ${String(busy?.name)}`);
     if (search.down.length === 0 || performance.now() - search.quietSince >= search.quietMs) return done();
     return waiting(
-      `a control plane is off; if it stays so for ${formatDuration(search.quietMs)}, no run is resizing it`,
+      `a control plane is off; if it stays so for ${formatDuration(search.quietMs)}, no run is resizing it. "k3s-rescale abort NODE" starts it at once`,
     );
   },
 };
+
+async function wasJustSwitched({ session: { hetzner, settings }, controlPlaneIds }: Search): Promise<boolean> {
+  const actions = await Promise.all(controlPlaneIds.map((id) => hetzner.recentActions(id)));
+  const since = Date.now() - settings.timeouts.resize;
+  return actions.flat().some(({ command, started }) => POWER_ACTIONS.test(command) && Date.parse(started) > since);
+}
 
 /** Why the API does not answer, if it does not. */
 async function look(search: Search): Promise<string | undefined> {

@@ -3,6 +3,8 @@ import { Failure, Unreachable, UsageError } from '../../model/errors.js';
 /** The state changed after the plan was made, so Terraform did nothing. */
 export class StalePlan extends Failure {}
 
+export class StateLocked extends Unreachable {}
+
 /** Hetzner's passing errors, as the provider words them. It does not retry all of them itself. */
 const PASSING =
   /\((locked|conflict|rate_limit_exceeded|server_error|unavailable|timeout|bad_gateway)[,)]|status code 5\d\d|connection reset|socket hang up|other side closed|fetch failed|i\/o timeout|: EOF\b/;
@@ -33,9 +35,9 @@ export function terraformFailure(program: string, subcommand: string, directory:
   return PASSING.test(text) ? new Unreachable(said) : new Failure(said);
 }
 
-function lockedState(program: string, directory: string, output: string): Unreachable {
+function lockedState(program: string, directory: string, output: string): StateLocked {
   const field = (name: string): string => new RegExp(`^\\s*${name}:\\s+(\\S.*)$`, 'm').exec(output)?.[1] ?? 'unknown';
-  return new Unreachable(
+  return new StateLocked(
     `Terraform's state is locked by ${field('Who')} since ${field('Created')} (${field('Operation')}).\n` +
       'An apply of an interrupted run may still be at work: let it end. Only if no such process is left, ' +
       `run "${program} force-unlock ${field('ID')}" in ${directory}.`,

@@ -1,7 +1,8 @@
 import { checksBeforeCordon } from '../control/steps.js';
 import { HEALTH_GATE } from '../health-gate.js';
 import { uncordon, unmark } from '../marking.js';
-import { cordon, switchover, useAnotherMember } from '../resize/steps/take-out.js';
+import { useAnotherMember } from '../resize/steps/api-route.js';
+import { cordon, switchover } from '../resize/steps/take-out.js';
 import { controlPlaneBack } from '../resize/steps/verify.js';
 import type { Step } from '../runner.js';
 import { planWriter, runWriter } from './config-writer.js';

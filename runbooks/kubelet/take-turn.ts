@@ -26,7 +26,7 @@ export async function takeKubeletTurn(turn: KubeletTurn): Promise<void> {
       throw stopped(error, state, `Run this again to finish, or go back with: k3s-rescale abort ${name}`);
     });
   } finally {
-    turn.closeTunnel();
+    turn.closeRoutes();
   }
 }
 

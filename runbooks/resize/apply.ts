@@ -1,23 +1,22 @@
+import { readClusterView } from '../../clients/cluster-view.js';
 import { pendingChanges, plannedServers } from '../../inspector/index.js';
 import { isRefusal } from '../../model/concern.js';
-import { Failure, messageOf, UsageError } from '../../model/errors.js';
+import { Failure } from '../../model/errors.js';
 import { healthBaseline } from '../../model/kube/baseline.js';
 import { listed } from '../../model/kube/view.js';
-import { type Marker, markerOf } from '../../model/marker.js';
+import type { Marker } from '../../model/marker.js';
 import { counted } from '../../model/text.js';
 import { Pace } from '../control/pace.js';
 import type { NodeResult, RunPlan } from '../events.js';
-import { exclusively, holdOffMaintenance } from '../exclusive.js';
+import { exclusively, holdOffMaintenance, waitForMaintenance } from '../exclusive.js';
 import { runFollowingWriters } from '../kubelet/after-resize.js';
 import type { Lock } from '../lock/lock.js';
-import { oneServer, powerOn } from '../power.js';
 import { reachApi } from '../reach-api.js';
-import { runSteps } from '../runner.js';
-import { ask, type Session, unstoppable } from '../session.js';
+import { ask, type Session } from '../session.js';
 import { followingWriters } from './config-writers.js';
 import { beginsOutage, type Job, planJobs, type Request } from './jobs.js';
+import { startWhatWasLeftOff } from './left-off.js';
 import { preflight } from './preflight/preflight.js';
-import { NodeFailure } from './recovery.js';
 import { describeRun } from './run-plan.js';
 import { type Survey, takeSurvey } from './survey.js';
 import { takeTurn } from './take-turn.js';
@@ -59,6 +58,10 @@ export async function applyResizes(session: Session, request: Request): Promise<
       });
       session.emit({ type: 'node-finished', result });
       results.push(result);
+      // Until now the baseline was an earlier run's, or that of a cluster with a node out.
+      if (job.work !== 'resize' && job.disrupts && index < jobs.length - 1) {
+        run.baseline = healthBaseline(await ask(session, 'read the cluster', () => readClusterView(session.kubectl)));
+      }
     }
     const rewritten = writers.length > 0 ? await runFollowingWriters(run, writers) : [];
     await requireAgreement(session, survey, jobs);
@@ -69,6 +72,8 @@ export async function applyResizes(session: Session, request: Request): Promise<
 /** Shows the plan, and returns only if nothing is refused, the operator agrees and nobody else is at work on a node. */
 export async function agreeOn(session: Session, review: () => Promise<Review>): Promise<Review> {
   try {
+    // While kured has a node out, the cluster would be refused, or its weakness taken for the normal state.
+    await waitForMaintenance(session);
     const reviewed = await review();
     const { jobs, plan } = reviewed;
     session.emit({ type: 'planned', plan });
@@ -82,7 +87,7 @@ export async function agreeOn(session: Session, review: () => Promise<Review>): 
     if (jobs.some(({ disrupts }) => disrupts)) await holdOffMaintenance(session);
     return reviewed;
   } catch (error) {
-    throw await startWhatWasLeftOff(session, error);
+    throw await startWhatWasLeftOff(session, error, ['apply']);
   }
 }
 
@@ -121,27 +126,4 @@ export async function requireAgreement(session: Session, survey: Survey, jobs: r
       `Every node is resized and in service, but the plan has changes that it did not have before: ${changes}.\nA volume or address may not have survived. Read the plan before your next deploy.`,
     );
   }
-}
-
-/** A rerun that cannot go on still starts the server that a killed run left off. That needs no Terraform. */
-async function startWhatWasLeftOff(session: Session, error: unknown): Promise<unknown> {
-  const nodes = await session.kubectl.nodes().catch(() => []);
-  for (const node of nodes) {
-    const marker = markerOf(node);
-    if (marker?.command !== 'apply') continue;
-    const { name } = node.metadata;
-    const server = await session.hetzner.server(marker.serverId).catch(() => undefined);
-    if (!server || (server.status === 'running' && !server.locked)) continue;
-    try {
-      await session.confirm(`This run cannot go on, and an earlier one left ${name} off. Power it on?`);
-      await runSteps([powerOn], oneServer(session.hetzner, server.id), unstoppable(session, name));
-    } catch (cause) {
-      const Kind = error instanceof UsageError ? UsageError : NodeFailure;
-      return new Kind(`${messageOf(error)}\nAn earlier run left ${name} off, and it is still off: ${messageOf(cause)}`);
-    }
-    return new NodeFailure(
-      `${messageOf(error)}\nOnly ${name}, which an earlier run left off, was powered on. It is still cordoned and marked: run this again, or "k3s-rescale abort ${name}".`,
-    );
-  }
-  return error;
 }

@@ -1,7 +1,6 @@
 import { inspectPlan, pendingChanges } from '../../inspector/index.js';
 import { describeConcern, isRefusal, refusal } from '../../model/concern.js';
 import { Failure, UsageError } from '../../model/errors.js';
-import { stopsApi } from '../../model/kube/etcd.js';
 import { listed } from '../../model/kube/view.js';
 import { markerOf } from '../../model/marker.js';
 import { Pace } from '../control/pace.js';
@@ -10,10 +9,11 @@ import { exclusively } from '../exclusive.js';
 import { findUnproven, rescueControlPlanes, rollBack } from '../kubelet/roll-back.js';
 import { reachApi } from '../reach-api.js';
 import { ask, type Session } from '../session.js';
+import { waitForOtherApplies } from '../state-lock.js';
 import { agreeOn, type Review, reviewResizes, startRun } from './apply.js';
 import { beginsOutage, jobAsItIs, type Request } from './jobs.js';
+import { startWhatWasLeftOff } from './left-off.js';
 import { planNode } from './node-plan.js';
-import { afterFailedChange } from './recovery.js';
 import { selectNodes, type Survey, type SurveyedNode, surveyWithoutPlan } from './survey.js';
 import { takeOut, takeTurn } from './take-turn.js';
 import { Turn } from './turn.js';
@@ -38,11 +38,9 @@ export async function prepareNode(
     turn.announce(1, 1);
     try {
       // The marker keeps others out from here on, and the API may be about to go down with the node.
-      await takeOut(turn, stopsApi(survey.view, turn.nodeName) ? () => lock.release() : undefined);
-      if (session.signal.aborted) await afterFailedChange(turn, session.signal.reason);
-      if (turn.tunnel) await lock.release();
+      await takeOut(turn, async () => (turn.isControlPlane ? lock.release() : undefined));
     } finally {
-      turn.closeTunnel();
+      turn.closeRoutes();
     }
     return { node: job.target.name, to: job.to };
   });
@@ -87,14 +85,18 @@ async function bringBack(
   if (command === 'abort' && !(await session.kubectl.readyz())) await rescueControlPlanes(session);
   await reachApi(session, { handedBack: true });
   return exclusively(session, `${command} ${name}`, async (lock) => {
-    const survey = await surveyWithoutPlan(session);
+    const survey = await surveyWithoutPlan(session).catch(async (error: unknown) => {
+      throw await startWhatWasLeftOff(session, error, ['apply', 'prepare']);
+    });
     const target = theNode(survey, name);
     const { context, server } = await session.kubectl.identity();
     await session.confirm(
       `Power on ${target.name} of ${context} (${server}) if it is off, verify it, and lift our cordon?`,
     );
-    const turn = new Turn(startRun(session, lock, survey, { names: [name] }, 'apply'), jobAsItIs(survey, target));
+    const run = { ...startRun(session, lock, survey, { names: [name] }, 'apply'), givesUp: command === 'abort' };
+    const turn = new Turn(run, jobAsItIs(survey, target));
     turn.announce(1, 1);
+    if (target.server.status === 'off') await waitForOtherApplies(session);
     const unproven = target.marker?.command === 'kubelet apply' && (await findUnproven(session, target.server));
     if (unproven) await rollBack(unproven);
     const result = await takeTurn(turn);

@@ -41,6 +41,8 @@ export function planJobs(survey: Survey, request: Request, accepted: readonly Ri
     const { marker, server } = target;
     const asked = selected.has(target) ? request.to : undefined;
     if (marker?.command === 'kubelet apply' || (!marker && !selected.has(target))) return [];
+    // Somebody's deploy is about to resize a prepared node, and would cut its power if we had started it.
+    if (marker?.command === 'prepare' && (asked ?? target.configured) !== marker.to.type) return [];
     const to = asked ?? (marker ? resumedType(target, marker, accepted) : target.configured);
     const job = jobFor(survey, target, to);
     const lags = lagsOf(target, survey.guests.answered.get(target.name)?.facts);

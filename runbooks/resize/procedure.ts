@@ -1,11 +1,13 @@
 import { afterUncordonHooks, beforeDrainHooks, checksBeforeCordon } from '../control/steps.js';
 import { HEALTH_GATE } from '../health-gate.js';
 import { uncordon, unmark } from '../marking.js';
-import { powerOn } from '../power.js';
+import { keptOn, powerOn } from '../power.js';
 import type { Step } from '../runner.js';
+import { useAnotherMember } from './steps/api-route.js';
+import { stillAttached } from './steps/attachments.js';
 import { applySavedPlan, stateAgrees } from './steps/change-type.js';
 import { editConfiguration, planAndInspect, preflightAgain, snapshot } from './steps/get-ready.js';
-import { cordon, drain, lastLook, shutDown, switchover, useAnotherMember, volumesDetached } from './steps/take-out.js';
+import { cordon, drain, lastLook, shutDown, switchover, volumesDetached } from './steps/take-out.js';
 import { controlPlaneBack, diskGrew, guestHardware, nodeBack, remember, typeLabel } from './steps/verify.js';
 import type { Turn } from './turn.js';
 
@@ -39,7 +41,15 @@ export const SHUT_DOWN: Steps = [shutDown];
 export const CHANGE_TYPE: Steps = [applySavedPlan];
 
 /** Each layer is held to the server as Hetzner has it, so these serve after a refused change too. */
-export const BRING_BACK: Steps = [powerOn, guestHardware, diskGrew, controlPlaneBack, nodeBack, uncordon];
+export const BRING_BACK: Steps = [
+  powerOn,
+  stillAttached,
+  keptOn(guestHardware),
+  diskGrew,
+  keptOn(controlPlaneBack),
+  keptOn(nodeBack),
+  uncordon,
+];
 
 export const SETTLE: Steps = [
   adoptInConfiguration,

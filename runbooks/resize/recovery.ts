@@ -2,10 +2,11 @@ import { Failure, messageOf, UsageError } from '../../model/errors.js';
 import { isBusy } from '../../model/hetzner.js';
 import { afterUncordonHooks } from '../control/steps.js';
 import { diagnose } from '../diagnostics.js';
-import { HEALTH_GATE } from '../health-gate.js';
+import { workloadsHealthy } from '../health-gate.js';
 import { LockLost } from '../lock/lock.js';
 import { uncordon, unmark } from '../marking.js';
-import { askUntilAnswered, runSteps } from '../runner.js';
+import { powerOn } from '../power.js';
+import { askUntilAnswered, runSteps, StepTimeout } from '../runner.js';
 import { unstoppable } from '../session.js';
 import { BRING_BACK, SETTLE } from './procedure.js';
 import type { Turn } from './turn.js';
@@ -76,20 +77,27 @@ export async function afterFailedChange(turn: Turn, error: unknown): Promise<nev
 
 /** The node did not come back whole, or the workloads did not. It keeps its marker, which stops every other node. */
 export async function afterFailedReturn(turn: Turn, error: unknown): Promise<never> {
-  const { session, name, nodeName, server } = turn;
-  if (turn.marker?.cordonIsOurs === false && turn.times.uncordoned !== undefined) {
+  const { session, name, nodeName } = turn;
+  await Promise.allSettled([turn.readServer(), turn.readNode()]);
+  const powerOnFailed = error instanceof StepTimeout && error.step === powerOn.name;
+  const wasOff = turn.server.status === 'off';
+  if (wasOff && !powerOnFailed) await runSteps([powerOn], turn, unstoppable(session, name)).catch(() => undefined);
+
+  const { server, marker, node, type } = turn;
+  if (marker && !wasOff && turn.times.uncordoned !== undefined) {
     throw stopped(
       error,
-      `${name} is verified and in service as ${turn.type}, but stays marked, so no other node is touched.`,
-      'Run this again to finish.',
+      `${name} is verified and in service as ${type}, but stays marked, so no other node is touched.`,
+      `Run this again to finish, or "k3s-rescale abort ${name}" to stop waiting.`,
     );
   }
   const power =
-    server.status === 'running' ? `is running as ${turn.type}` : `is ${server.status.toUpperCase()} as far as we know`;
+    server.status === 'running' ? `is running as ${type}` : `is ${server.status.toUpperCase()} as far as we know`;
+  const held = `It stays ${node.spec.unschedulable ? 'cordoned and ' : ''}marked, so no other node is touched.`;
   throw stopped(
     error,
     ...(await diagnose(session, { server, nodeName, role: turn.isControlPlane ? 'server' : 'agent' })),
-    `${name} ${power}. It stays cordoned and marked, so no other node is touched. Nothing was reset or restored.`,
+    `${name} ${power}. ${marker ? held : 'It has no cordon or marker of ours.'} Nothing was reset or restored.`,
     "Mend it (Hetzner's console shows its screen), then run this again.",
   );
 }
@@ -98,10 +106,16 @@ async function giveBack(turn: Turn): Promise<void> {
   const { session, name } = turn;
   const options = unstoppable(session, name);
   await runSteps([uncordon, afterUncordonHooks], turn, options);
-  // A short wait, so that a prompt rerun does not take pods that are still starting for the normal state.
-  const brief = { ...options, timeouts: { ...options.timeouts, health: options.timeouts.answer } };
-  await runSteps(HEALTH_GATE.slice(0, 1), turn, brief).catch(() => undefined);
+  await waitBrieflyForWorkloads(turn);
   await runSteps([unmark], turn, options);
+}
+
+/** So that a prompt rerun does not take pods that are still starting for the normal state. It stops nothing. */
+export async function waitBrieflyForWorkloads(turn: Turn): Promise<void> {
+  const { session, name } = turn;
+  await runSteps([{ ...workloadsHealthy, limit: 'answer' }], turn, unstoppable(session, name)).catch((error: unknown) =>
+    session.emit({ type: 'notice', message: `Not waiting any longer. ${messageOf(error)}` }),
+  );
 }
 
 async function undoEdit({ session: { project }, textBeforeEdit }: Turn): Promise<string> {

@@ -1,5 +1,6 @@
 import { stopsApi } from '../../model/kube/etcd.js';
 import type { NodeResult } from '../events.js';
+import { workloadsHealthy } from '../health-gate.js';
 import { sizesOf } from '../marking.js';
 import { runSteps } from '../runner.js';
 import { stoppable, unstoppable } from '../session.js';
@@ -12,7 +13,7 @@ import {
   SETTLE,
   SHUT_DOWN,
 } from './procedure.js';
-import { afterFailedChange, afterFailedReturn, afterFailureInService } from './recovery.js';
+import { afterFailedChange, afterFailedReturn, afterFailureInService, waitBrieflyForWorkloads } from './recovery.js';
 import type { Turn } from './turn.js';
 
 /** One node, from preflight to unmark. Whatever fails, the error says what state the node is left in. */
@@ -36,10 +37,12 @@ export async function takeTurn(turn: Turn): Promise<NodeResult> {
       afterFailedReturn(turn, error),
     );
     turn.times.uncordoned = performance.now();
-    await runSteps(SETTLE, turn, stoppable(session, name)).catch((error: unknown) => afterFailedReturn(turn, error));
+    if (turn.run.givesUp) await waitBrieflyForWorkloads(turn);
+    const settle = SETTLE.filter((step) => step !== workloadsHealthy || !turn.run.givesUp);
+    await runSteps(settle, turn, stoppable(session, name)).catch((error: unknown) => afterFailedReturn(turn, error));
     return resultOf(turn);
   } finally {
-    turn.closeTunnel();
+    turn.closeRoutes();
   }
 }
 
@@ -53,6 +56,8 @@ export async function takeOut(turn: Turn, beforeShutdown?: () => Promise<void>):
   await runSteps(SHUT_DOWN, turn, unstoppable(session, name)).catch((error: unknown) =>
     afterFailureInService(turn, error),
   );
+  // A grown disk cannot be taken back, so a stop that came during the shutdown still counts.
+  if (session.signal.aborted) await afterFailedChange(turn, session.signal.reason);
 }
 
 export function resultOf({ name, before, server, node, guest, job, times, view, nodeName }: Turn): NodeResult {

@@ -1,4 +1,3 @@
-import type { Tunnel } from '../../clients/ssh/remote-host.js';
 import type { SavedPlan } from '../../clients/terraform/terraform.js';
 import type { Hetzner } from '../../clients/hetzner/hetzner.js';
 import type { HetznerServer } from '../../model/hetzner.js';
@@ -13,6 +12,7 @@ import { MarkedNode, sizesOf } from '../marking.js';
 import type { OneServer } from '../power.js';
 import type { Session } from '../session.js';
 import type { Job, Request } from './jobs.js';
+import type { ApiRoute } from './steps/api-route.js';
 import type { Survey } from './survey.js';
 
 /** What all turns of one command share. */
@@ -23,8 +23,10 @@ export interface Run {
   readonly request: Request;
   readonly command: Marker['command'];
   /** How healthy the cluster was before the first cordon, be that an earlier run's. */
-  readonly baseline: Baseline;
+  baseline: Baseline;
   snapshotTaken: boolean;
+  /** For `abort`: a node that matches its server goes back into service, whatever else was hoped for. */
+  readonly givesUp?: boolean;
 }
 
 /** One node's turn: what its steps have seen and done so far. What a rerun needs of that is in the marker. */
@@ -50,7 +52,9 @@ export class Turn extends MarkedNode implements OneServer, HealthWatch {
   saved?: SavedPlan;
   failedApplies = 0;
   sawStalePlan = false;
-  tunnel?: Tunnel;
+  /** Through another control plane, and to this one. */
+  route?: ApiRoute;
+  ownRoute?: ApiRoute;
   grewStorage = false;
   staleSince?: number;
   firstHeartbeat?: string;
@@ -97,9 +101,8 @@ export class Turn extends MarkedNode implements OneServer, HealthWatch {
   }
 
   /** Goes back to the kubeconfig's own address. */
-  closeTunnel(): void {
+  closeRoutes(): void {
     this.kubectl.routeThrough(undefined);
-    this.tunnel?.close();
-    this.tunnel = undefined;
+    for (const route of [this.route, this.ownRoute]) route?.close();
   }
 }

@@ -1,6 +1,7 @@
 import { etcdMemberHealth } from '../../../clients/guest/etcd-health.js';
 import { type Concern, refusal } from '../../../model/concern.js';
 import { Failure, Unreachable } from '../../../model/errors.js';
+import type { HetznerServer } from '../../../model/hetzner.js';
 import { diskRoomProblems } from '../../../model/kube/disk-room.js';
 import { downsizeConcerns } from '../../../model/kube/downsize.js';
 import { drainConcerns } from '../../../model/kube/drain.js';
@@ -26,7 +27,8 @@ export function absenceConcerns(session: Session, view: ClusterView, job: Job): 
     return job.work === 'mend' && job.disrupts && server.status === 'running' ? etcdConcerns(view, nodeName) : [];
   }
   // Halfway through a drain the budgets look spent. If they really are, the drain says so and is rolled back.
-  if (job.work === 'resume') return server.status === 'running' ? etcdConcerns(view, nodeName) : [];
+  if (job.work === 'resume' && node.spec.unschedulable)
+    return server.status === 'running' ? etcdConcerns(view, nodeName) : [];
   const scope = { podSelector: session.settings.drain.podSelector };
   const concerns = [
     ...etcdConcerns(view, nodeName),
@@ -37,6 +39,19 @@ export function absenceConcerns(session: Session, view: ClusterView, job: Job): 
   if (!toType || !isDownsize(asServerType(server.server_type), asServerType(toType))) return concerns;
   const memoryBytes = (capacityOf(node).memoryBytes * toType.memory) / server.server_type.memory;
   return [...concerns, ...downsizeConcerns(view, nodeName, { cores: toType.cores, memoryBytes })];
+}
+
+/** A Node stays Ready for most of a minute after its server went off, so Hetzner is asked too. */
+export function powerConcerns(others: readonly HetznerServer[]): Concern[] {
+  return others
+    .filter(({ status }) => status !== 'running')
+    .map(({ name, status }) =>
+      refusal(
+        'server-not-running',
+        `${name} is ${status}, and a resize would take a second node down.`,
+        'Bring it back first.',
+      ),
+    );
 }
 
 /** A marker blocks every node but its own. */

@@ -8,7 +8,7 @@ import { snapshotConcerns, snapshotSources } from '../../snapshot.js';
 import { followingWriters } from '../config-writers.js';
 import { beginsOutage, type Job, type Request } from '../jobs.js';
 import type { Survey } from '../survey.js';
-import { absenceConcerns, diskRoomConcerns, markerConcerns, memberConcerns } from './cluster.js';
+import { absenceConcerns, diskRoomConcerns, markerConcerns, memberConcerns, powerConcerns } from './cluster.js';
 import { configurationConcerns, leftAlone } from './configuration.js';
 import { strandings } from './stranding.js';
 import { typeConcerns, undoConcerns } from './types.js';
@@ -71,18 +71,8 @@ function clusterConcerns({ project }: Session, survey: Survey, jobs: readonly Jo
   const declared = new Set(project.clusterFile ? clusterNodes(project.clusterFile.config).map(({ name }) => name) : []);
   const neverJoined = survey.otherServers.map(({ name }) => name).filter((name) => declared.has(name));
   const names = [...survey.nodes.map(({ nodeName }) => nodeName), ...neverJoined];
-  // A Node stays Ready for most of a minute after its server went off.
-  const off = survey.nodes.filter((node) => node !== inHand && node.server.status !== 'running');
-  return [
-    ...startingConcerns(survey.view, names, inHand?.nodeName),
-    ...off.map(({ name, server }) =>
-      refusal(
-        'server-not-running',
-        `${name} is ${server.status}, and a resize would take a second node down.`,
-        'Bring it back first.',
-      ),
-    ),
-  ];
+  const others = survey.nodes.filter((node) => node !== inHand).map(({ server }) => server);
+  return [...startingConcerns(survey.view, names, inHand?.nodeName), ...powerConcerns(others)];
 }
 
 async function accessConcerns({ hetzner, ssh }: Session, survey: Survey, jobs: readonly Job[]): Promise<Concern[]> {

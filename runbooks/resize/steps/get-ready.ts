@@ -9,7 +9,13 @@ import { hostOf } from '../../session.js';
 import { backUp, snapshotSources } from '../../snapshot.js';
 import { withEdit } from '../jobs.js';
 import { planNode } from '../node-plan.js';
-import { absenceConcerns, diskRoomConcerns, markerConcerns, memberConcerns } from '../preflight/cluster.js';
+import {
+  absenceConcerns,
+  diskRoomConcerns,
+  markerConcerns,
+  memberConcerns,
+  powerConcerns,
+} from '../preflight/cluster.js';
 import { typeConcerns } from '../preflight/types.js';
 import type { Turn } from '../turn.js';
 
@@ -47,10 +53,16 @@ export const preflightAgain: Step<Turn> = {
 
 /** Whether every other node is in service, by the turn's view of the cluster. */
 export async function othersUp({ session, run, view, name, nodeName, requiredNodes }: Turn): Promise<Concern[]> {
+  const [servers, members] = await Promise.all([
+    session.hetzner.servers(),
+    memberConcerns(session, run.survey.nodes, name),
+  ]);
+  const others = new Set(run.survey.nodes.filter((other) => other.name !== name).map(({ server }) => server.id));
   return [
     ...markerConcerns(view, [nodeName]),
     ...startingConcerns(view, requiredNodes, nodeName),
-    ...(await memberConcerns(session, run.survey.nodes, name)),
+    ...powerConcerns(servers.filter(({ id }) => others.has(id))),
+    ...members,
   ];
 }
 

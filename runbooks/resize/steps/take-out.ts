@@ -8,19 +8,17 @@ import { attachmentsToWaitFor } from '../../../model/kube/attachments.js';
 import { isNewerThan } from '../../../model/kube/baseline.js';
 import { pendingSwitchovers } from '../../../model/kube/databases.js';
 import { drainBlockers } from '../../../model/kube/drain.js';
-import { stopsApi } from '../../../model/kube/etcd.js';
 import { evictablePods } from '../../../model/kube/eviction.js';
-import { nameOf, servesApi } from '../../../model/kube/objects.js';
+import { nameOf } from '../../../model/kube/objects.js';
 import { listed, nodeNamed } from '../../../model/kube/view.js';
 import { markAndCordon, sizesOf } from '../../marking.js';
 import { whileBusy } from '../../power.js';
 import { done, missing, type Step, waitingOn } from '../../runner.js';
-import { hostOf, operator } from '../../session.js';
+import { operator } from '../../session.js';
 import { diskAfter } from '../jobs.js';
 import type { Turn } from '../turn.js';
+import { attachedTo } from './attachments.js';
 import { othersUp, refusalsIn } from './get-ready.js';
-
-const API_PORT = 6443;
 
 export const cordon: Step<Turn> = markAndCordon(async (turn) => {
   const { run, job, server, node } = turn;
@@ -86,29 +84,6 @@ export const volumesDetached: Step<Turn> = {
     waitingOn(attachmentsToWaitFor(await readClusterView(kubectl), nodeName, scope)),
 };
 
-/** The kubeconfig may lead to this very node, and there is no telling from here. So we go through another member. */
-export const useAnotherMember: Step<Turn> = {
-  name: 'use another control plane',
-  limit: 'answer',
-  when: ({ isControlPlane, view, nodeName }) => isControlPlane && !stopsApi(view, nodeName),
-  async check(turn) {
-    const { session, kubectl, run } = turn;
-    for (const { name, server } of run.survey.nodes.filter(
-      (other) => other.name !== turn.name && servesApi(other.node),
-    )) {
-      try {
-        turn.tunnel = await hostOf(session, server)?.forward(API_PORT);
-        if (turn.tunnel) kubectl.routeThrough(`https://127.0.0.1:${turn.tunnel.port}`);
-        if (turn.tunnel && (await kubectl.readyz())) return done(`through ${name}`);
-      } catch (error) {
-        if (!(error instanceof Failure)) throw error;
-      }
-      turn.closeTunnel();
-    }
-    return done('none can be reached over SSH; if the kubeconfig leads to this node, we wait out the gap');
-  },
-};
-
 /** Minutes may have passed since the preflight, and after this step there is no cheap way back. */
 export const lastLook: Step<Turn> = {
   name: 'last look',
@@ -127,7 +102,7 @@ export const lastLook: Step<Turn> = {
     if (problems.length > 0) return waitingOn(problems);
     const to = { type: job.to, diskGb: diskAfter(job) };
     turn.session.signal.throwIfAborted();
-    await turn.writeMarker({ ...marker, command: run.command, to, shutdownAsked: true });
+    await turn.writeMarker({ ...marker, command: run.command, to, attached: attachedTo(turn), shutdownAsked: true });
     return done('the lock and cordon are in place, and the node is empty');
   },
 };
@@ -154,7 +129,7 @@ export const shutDown: Step<Turn> = {
     }
   },
   async lastResort({ session, hetzner, serverId, name }) {
-    if (!session.accepted.includes('hard-poweroff')) return false;
+    if (!session.accepted.includes('hard-poweroff') || session.signal.aborted) return false;
     session.emit({ type: 'notice', message: `${name} ignores the shutdown; cutting its power, as accepted.` });
     await hetzner.power(serverId, 'poweroff');
     return true;

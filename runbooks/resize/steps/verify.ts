@@ -17,6 +17,7 @@ import { hostOf } from '../../session.js';
 import { recordResize } from '../history.js';
 import { staleTypeLabels } from '../lags.js';
 import type { Turn } from '../turn.js';
+import { ownApiIsReady } from './api-route.js';
 
 /** A kubelet that has just started can report the old figures once more. */
 const STALE_AFTER_SETTLES = 3;
@@ -43,8 +44,9 @@ export const diskGrew: Step<Turn> = {
   check(turn) {
     const { server, marker, guest, before } = turn;
     const diskGb = server.primary_disk_size;
-    if (marker?.to.type === turn.type && diskGb < marker.to.diskGb) {
-      throw notGrown(turn, `Hetzner's figure is ${diskGb} GB; expected ${marker.to.diskGb} GB`);
+    if (marker?.to.type === turn.type && diskGb < marker.to.diskGb && !turn.run.givesUp) {
+      const cause = `Hetzner's figure is ${diskGb} GB; expected ${marker.to.diskGb} GB`;
+      throw notGrown(turn, `${cause}. To keep it so, run "k3s-rescale abort ${turn.name}"`);
     }
     const figure = diskGb === before.diskGb ? `the disk stayed at ${diskGb} GB` : `the disk grew to ${diskGb} GB`;
     if (!guest || !turn.session.useSsh) return done(`${figure} by Hetzner's figure; not verified in the guest`);
@@ -52,7 +54,7 @@ export const diskGrew: Step<Turn> = {
     const lagging = measurements.find(({ ok }) => !ok);
     if (!lagging) return passed(measurements, `${figure}: `);
     if (lagging.layer === 'block device' || turn.grewStorage) throw notGrown(turn, describeMeasurement(lagging));
-    return missing(describeMeasurement(lagging));
+    return mendable(turn, lagging);
   },
   async act(turn) {
     const { host, facts } = await measure(turn);
@@ -72,7 +74,7 @@ export const controlPlaneBack: Step<Turn> = {
   limit: 'boot',
   when: ({ isControlPlane }) => isControlPlane,
   async check(turn) {
-    if (!(await turn.kubectl.readyz())) return waiting('/readyz is not ok');
+    if (!(await ownApiIsReady(turn))) return waiting('/readyz is not ok');
     turn.times.apiBack ??= performance.now();
     if (turn.guest?.setup.datastore !== 'etcd') return done('/readyz is ok');
     const { healthy, learner, reason } = await etcdMemberHealth(turn.guest.host);
@@ -105,7 +107,7 @@ export const nodeBack: Step<Turn> = {
     if (!stale) return passed(measurements, 'Ready: ');
     turn.staleSince ??= performance.now();
     const lasted = performance.now() - turn.staleSince >= STALE_AFTER_SETTLES * session.settings.timeouts.settle;
-    return (guest && (turn.grewStorage || lasted) ? missing : waiting)(describeMeasurement(stale));
+    return guest && (turn.grewStorage || lasted) ? mendable(turn, stale) : waiting(describeMeasurement(stale));
   },
   async act({ guest, session, name }) {
     if (!guest) return;
@@ -149,6 +151,12 @@ async function measure(turn: Turn): Promise<Guest> {
 function oldBootId({ marker, before, type, job, times }: Turn): string | undefined {
   const wasOff = before.type !== type || job.target.server.status === 'off' || times.off !== undefined;
   return wasOff ? (marker?.before ?? before).bootId : undefined;
+}
+
+/** Mending restarts k3s, which is not done to a node that no run has taken in hand. */
+function mendable({ marker, name }: Turn, lag: Measurement): Look {
+  if (marker) return missing(describeMeasurement(lag));
+  throw new Failure(`${name}: ${describeMeasurement(lag)}. "k3s-rescale apply" mends that.`);
 }
 
 function passed(measurements: readonly Measurement[], prefix = ''): Look {
