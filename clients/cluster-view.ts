@@ -31,7 +31,7 @@ export async function readClusterView(kubectl: Kubectl): Promise<ClusterView> {
       workloads: allWorkloads,
       budgets: list('/apis/policy/v1/poddisruptionbudgets', objects.budgetSchema),
       volumes: list('/api/v1/persistentvolumes', objects.volumeSchema),
-      attachments: list('/apis/storage.k8s.io/v1/volumeattachments', objects.attachmentSchema),
+      attachments: readAttachments(kubectl),
       services: list('/api/v1/services', objects.serviceSchema),
       ingresses: list('/apis/networking.k8s.io/v1/ingresses', objects.ingressSchema),
       databases: custom('databases', addons.databaseSchema),
@@ -40,6 +40,26 @@ export async function readClusterView(kubectl: Kubectl): Promise<ClusterView> {
       longhornSettings: custom('longhornSettings', addons.longhornSettingSchema),
     })),
   };
+}
+
+/**
+ * For watching a switchover without listing every pod at each look. The pods in it are only the databases', and all
+ * but them, the nodes and the databases is as in `earlier`.
+ */
+export async function readDatabases(kubectl: Kubectl, earlier: ClusterView): Promise<ClusterView> {
+  const fresh = await allOf({
+    nodes: kubectl.nodes(),
+    pods: kubectl.read('/api/v1/pods?labelSelector=cnpg.io%2Fcluster', objects.itemsOf(objects.podSchema)),
+    databases: kubectl.read(
+      addons.customPath(addons.CUSTOM_RESOURCES.databases),
+      objects.itemsOf(addons.databaseSchema),
+    ),
+  });
+  return { ...earlier, ...fresh };
+}
+
+export function readAttachments(kubectl: Kubectl): Promise<objects.Attachment[]> {
+  return kubectl.read('/apis/storage.k8s.io/v1/volumeattachments', objects.itemsOf(objects.attachmentSchema));
 }
 
 async function allOf<Parts extends Record<string, Promise<unknown>>>(

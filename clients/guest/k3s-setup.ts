@@ -16,7 +16,7 @@ import {
 import { succeeds, type RemoteHost } from '../ssh/remote-host.js';
 import { findK3sUnit } from './k3s-unit.js';
 import { DEFAULT_KUBELET_ROOT } from './measure.js';
-import { entriesIn, jsonOf, readBootId, readIfPresent } from './replies.js';
+import { entriesIn, jsonOf, readIfPresent } from './replies.js';
 
 export const DEFAULT_DATA_DIR = '/var/lib/rancher/k3s';
 export const DEFAULT_CONFIG_FILE = '/etc/rancher/k3s/config.yaml';
@@ -44,7 +44,6 @@ export interface K3sSetup {
   readonly addresses: readonly string[];
   /** Kubelet managers that keep a record of the hardware, and refuse to start once it has changed. */
   readonly staticPolicies: readonly ('cpu' | 'memory')[];
-  readonly bootId: string;
 }
 
 const interfacesSchema = z.array(
@@ -59,10 +58,9 @@ export async function readK3sSetup(host: RemoteHost): Promise<K3sSetup> {
 export async function readK3sSetupAndSecrets(
   host: RemoteHost,
 ): Promise<{ setup: K3sSetup; secrets: ReadonlyMap<string, string> }> {
-  const [unit, interfaces, bootId] = await Promise.all([
+  const [unit, interfaces] = await Promise.all([
     findK3sUnit(host),
     jsonOf(host, ['ip', '-j', 'addr'], interfacesSchema),
-    readBootId(host),
   ]);
   const environmentFiles = await Promise.all(unit.environmentFiles.map((path) => readIfPresent(host, path)));
   const environment = parseEnvironment([
@@ -96,16 +94,17 @@ export async function readK3sSetupAndSecrets(
       .flatMap((device) => device.addr_info.flatMap(({ local }) => local ?? []))
       .filter((address) => !/^(127\.|::1$|fe80:)/.test(address)),
     staticPolicies,
-    bootId,
   };
   return { setup, secrets: secretsOf(config) };
 }
 
 async function readConfigFiles(host: RemoteHost, main: string): Promise<{ path: string; options: K3sOptions }[]> {
-  const dropIns = (await entriesIn(host, `${main}.d`)).filter((path) => /\.ya?ml$/i.test(path));
-  const files = await Promise.all(
-    [main, ...dropIns].map(async (path) => ({ path, text: await readIfPresent(host, path) })),
-  );
+  const read = async (path: string): Promise<{ path: string; text: string | undefined }> => ({
+    path,
+    text: await readIfPresent(host, path),
+  });
+  const [first, entries] = await Promise.all([read(main), entriesIn(host, `${main}.d`)]);
+  const files = [first, ...(await Promise.all(entries.filter((path) => /\.ya?ml$/i.test(path)).map(read)))];
   return files.flatMap(({ path, text }) =>
     text === undefined ? [] : [{ path, options: parseConfig(host, path, text) }],
   );

@@ -33,6 +33,7 @@ export interface SavedPlan {
 /** Terraform or OpenTofu in one directory. It never waits for input, and is never ended halfway by us. */
 export class Terraform {
   private readonly files = new PlanFiles();
+  private applyWantsVariables = false;
 
   constructor(readonly options: TerraformOptions) {}
 
@@ -56,11 +57,12 @@ export class Terraform {
   async apply({ file }: SavedPlan): Promise<void> {
     const args = ['apply', '-input=false', '-no-color', file] as const;
     try {
-      await this.run(args);
+      await this.run(args, this.applyWantsVariables ? 'TF_CLI_ARGS_apply' : undefined);
     } catch (error) {
       // OpenTofu 1.11 wants the plan's variables again where they override terraform.tfvars or TF_VAR_*, and says so
       // before it does anything. Older releases refuse any variable beside a saved plan.
       if (!messageOf(error).includes('Mismatch between input and plan variable value')) throw error;
+      this.applyWantsVariables = true;
       await this.run(args, 'TF_CLI_ARGS_apply');
     } finally {
       rmSync(file, { force: true });

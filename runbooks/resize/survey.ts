@@ -1,3 +1,4 @@
+import type { SavedPlan } from '../../clients/terraform/terraform.js';
 import { type Plan, type PlannedServer, plannedServers, readPlan } from '../../inspector/index.js';
 import { type ClusterNode, clusterNodes, nodeId } from '../../model/cluster/nodes.js';
 import { UsageError } from '../../model/errors.js';
@@ -39,20 +40,38 @@ export interface Selection {
   readonly role?: Role;
 }
 
+interface Reading extends Inventory, Pick<Survey, 'guests' | 'types' | 'currency'> {
+  readonly history: ReadonlyMap<number, LastResize>;
+}
+
+/**
+ * Reads the rest while Terraform plans. That reading is thrown away at any sign of somebody at work: the apply of a
+ * killed run may have been changing it, and only a plan that got the state lock shows that such an apply is over.
+ */
 export async function takeSurvey(session: Session): Promise<Survey> {
   const terraform = await session.project.terraform();
-  // First, because it waits for the state lock: the apply of a killed run may still be changing what the rest reads.
-  const { plan } = await ask(session, 'plan', () => terraform.plan(), 'plan');
-  return surveyWith(session, plan);
+  let attempts = 0;
+  const makePlan = (): Promise<SavedPlan> => {
+    attempts++;
+    return terraform.plan();
+  };
+  const [planned, early] = await Promise.allSettled([
+    ask(session, 'plan', makePlan, 'plan'),
+    readTheRest(withOneTry(session)),
+  ]);
+  if (planned.status === 'rejected') throw planned.reason;
+  const holds = attempts === 1 && early.status === 'fulfilled' && early.value.nodes.every(isAtRest);
+  return joinSurvey(session, planned.value.plan, holds ? early.value : await readTheRest(session));
 }
 
 /** For bringing a node back, which must work also when the configuration does not. Nothing is pending in it. */
-export function surveyWithoutPlan(session: Session): Promise<Survey> {
-  return surveyWith(session, readPlan(Buffer.from('{"format_version":"1.2","planned_values":{}}')));
+export async function surveyWithoutPlan(session: Session): Promise<Survey> {
+  const nothing = readPlan(Buffer.from('{"format_version":"1.2","planned_values":{}}'));
+  return joinSurvey(session, nothing, await readTheRest(session));
 }
 
-async function surveyWith(session: Session, plan: Plan): Promise<Survey> {
-  const { project, hetzner, kubectl } = session;
+async function readTheRest(session: Session): Promise<Reading> {
+  const { hetzner, kubectl } = session;
   const inventory = await takeInventory(session);
   const [types, currency, history, guests] = await ask(session, 'read types and guests', () =>
     Promise.all([
@@ -62,11 +81,28 @@ async function surveyWith(session: Session, plan: Plan): Promise<Survey> {
       readGuests(session, inventory.nodes),
     ]),
   );
+  return { ...inventory, types, currency, history, guests };
+}
 
+/** Neither waits nor reports steps: whatever goes wrong is met again, and reported, by the second reading. */
+function withOneTry(session: Session): Session {
+  const { settings } = session;
+  return {
+    ...session,
+    settings: { ...settings, timeouts: { ...settings.timeouts, answer: 0 } },
+    emit: () => undefined,
+  };
+}
+
+function isAtRest({ node, server }: ManagedNode): boolean {
+  return markerOf(node) === undefined && server.status === 'running' && !server.locked;
+}
+
+function joinSurvey({ project }: Session, plan: Plan, { history, ...reading }: Reading): Survey {
   const plannedById = new Map(plannedServers(plan).map((server) => [server.id, server]));
   const declaredNodes = project.clusterFile ? clusterNodes(project.clusterFile.config) : [];
   const declaredByAddress = new Map(declaredNodes.map((node) => [node.address, node]));
-  const nodes = inventory.nodes.map((managed): SurveyedNode => {
+  const nodes = reading.nodes.map((managed): SurveyedNode => {
     const planned = plannedById.get(managed.server.id);
     const address = planned?.address ?? managed.inState.address;
     const declared = declaredByAddress.get(address);
@@ -81,7 +117,7 @@ async function surveyWith(session: Session, plan: Plan): Promise<Survey> {
       lastResize: history.get(managed.server.id),
     };
   });
-  return { ...inventory, nodes, plan, guests, types, currency };
+  return { ...reading, nodes, plan };
 }
 
 export function selectNodes(nodes: readonly SurveyedNode[], { names, role }: Selection): SurveyedNode[] {

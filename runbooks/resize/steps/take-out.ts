@@ -1,4 +1,4 @@
-import { readClusterView } from '../../../clients/cluster-view.js';
+import { readAttachments, readClusterView, readDatabases } from '../../../clients/cluster-view.js';
 import { HetznerRefusal } from '../../../clients/hetzner/transport.js';
 import { DrainTimeout } from '../../../clients/kubectl.js';
 import { SECOND } from '../../../model/duration.js';
@@ -43,7 +43,8 @@ export const switchover: Step<Turn> = {
   name: 'database switchover',
   limit: 'drain',
   when: ({ view, nodeName }) => pendingSwitchovers(view, nodeName).length > 0,
-  check: async ({ kubectl, nodeName }) => waitingOn(pendingSwitchovers(await readClusterView(kubectl), nodeName)),
+  check: async ({ kubectl, view, nodeName }) =>
+    waitingOn(pendingSwitchovers(await readDatabases(kubectl, view), nodeName)),
 };
 
 export const drain: Step<Turn> = {
@@ -80,8 +81,10 @@ export const drain: Step<Turn> = {
 export const volumesDetached: Step<Turn> = {
   name: 'volumes detached',
   limit: 'detach',
-  check: async ({ kubectl, nodeName, scope }) =>
-    waitingOn(attachmentsToWaitFor(await readClusterView(kubectl), nodeName, scope)),
+  async check({ kubectl, nodeName, scope }) {
+    if ((await readAttachments(kubectl)).every(({ spec }) => spec.nodeName !== nodeName)) return done();
+    return waitingOn(attachmentsToWaitFor(await readClusterView(kubectl), nodeName, scope));
+  },
 };
 
 /** Minutes may have passed since the preflight, and after this step there is no cheap way back. */

@@ -1,4 +1,5 @@
-import { resolve } from 'node:path';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { printProgress } from '../../cli/output/print.js';
 import { type Rehearsal, withLab } from '../../demo/rehearsal.js';
 import { lengthOf, observe, observeApply, type Observed } from './runs.js';
@@ -34,12 +35,14 @@ export async function benchResize(_scratch: string, small: boolean): Promise<Sec
 function withApply(lab: Rehearsal, type: string, indices: readonly number[]): Promise<Observed> {
   printProgress(`Workers ${indices.join(', ')} to ${type}, with apply.`);
   const names = indices.map((index) => `lab-worker-${index}`);
-  return observeApply(lab, names, ['--var', `worker_type=${type}`]);
+  setWorkerType(lab, type);
+  return observeApply(lab, names);
 }
 
 async function byHand(lab: Rehearsal, type: string, indices: readonly number[]): Promise<Observed> {
   printProgress(`Workers ${indices.join(', ')} to ${type}, by hand.`);
-  const run = await observe(lab, BY_HAND, [type, ...indices.map(String)]);
+  setWorkerType(lab, type);
+  const run = await observe(lab, BY_HAND, indices.map(String));
   if (run.summary.typeChanges !== indices.length) throw new Error(`${BY_HAND} did not resize each node once.`);
   // Not on its clock, so that the next run does not pay for the Postgres instance that this one left starting.
   await lab.outputOf('kubectl', [
@@ -49,6 +52,11 @@ async function byHand(lab: Rehearsal, type: string, indices: readonly number[]):
     '--for=jsonpath={.status.readyInstances}=2',
   ]);
   return run;
+}
+
+function setWorkerType({ directory }: Rehearsal, type: string): void {
+  const file = join(directory, 'terraform.tfvars');
+  writeFileSync(file, readFileSync(file, 'utf8').replace(/^worker_type = .*/m, `worker_type = "${type}"`));
 }
 
 function figuresOf(runs: readonly Observed[]): { outMs: number; runMs: number; cells: string[] } {
