@@ -5,6 +5,7 @@ import { Failure } from '../model/errors.js';
 import type { Role } from '../model/kube/objects.js';
 import { redactDeep, redactor } from '../model/secrets.js';
 import type { Backup } from '../model/snapshot.js';
+import { validateOperatorCommands } from './control/operator-command.js';
 import type { Emit, NodeResult, RunPlan } from './events.js';
 import { applyResizes, reviewResizes } from './resize/apply.js';
 import type { Request } from './resize/jobs.js';
@@ -89,6 +90,7 @@ async function inProject<T>(
     },
   };
   try {
+    await validateOperatorCommands(settings, options.directory);
     return redactDeep(await withSession(options, work), redact);
   } catch (error) {
     if (error instanceof Failure) error.message = redact(error.message);
