@@ -28,8 +28,15 @@ test('plan says that a resize of the control plane alone would leave its config 
   );
 });
 
-test('four resizes grow /var, and the config writer that follows leaves the plan empty', async () => {
-  const { stderr } = expectExit(await lab.cli(['apply', '--yes', '--accept', 'api-downtime']), 0);
+test('four resizes grow /var, and a rerun after a kill still ends with the config writer that follows them', async () => {
+  const args = ['apply', '--yes', '--accept', 'api-downtime'];
+  const first = lab.startCli(args);
+  await first.printed(/Running the config writer/);
+  first.signal('SIGKILL');
+  await first.finished;
+  expectCleanLedger(await lab.ledger(), { typeChanges: 4, k3sRestarts: 0 });
+
+  const { stderr } = expectExit(await lab.cli(args), 0);
   expect(stderr).toContain('Servers that are not nodes, and are left alone: lab-nat-router');
   expectCleanLedger(await lab.ledger(), { typeChanges: 4, k3sRestarts: 1 });
   await expectEmptyPlan(lab);
