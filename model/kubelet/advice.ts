@@ -1,7 +1,8 @@
-import type { Concern } from '../concern.js';
+import { type Concern, refusal } from '../concern.js';
+import type { Configz } from '../kube/objects.js';
 import { parseQuantity } from '../quantity.js';
 import { type Figures, thresholdOf } from './allocatable.js';
-import { entriesOf, idOf, isSwitchedOff, RESERVATIONS, SETTINGS, valueAt, type Values } from './values.js';
+import { entriesOf, idOf, isSame, isSwitchedOff, RESERVATIONS, SETTINGS, valueAt, type Values } from './values.js';
 
 /** What a change loses, and what is pointless in its result. None of it stops a kubelet. */
 export function advise(now: Values, after: Values, capacity?: Figures): Concern[] {
@@ -25,6 +26,27 @@ export function adviseForKubeHetzner(values: Values): Concern[] {
       "Give control planes their own figure in k3s_control_plane_kubelet_args, or in the pool's kubelet_args.",
     ),
   ];
+}
+
+/** Kubelets that pin cores or memory have a say of their own in the reservations. */
+export function managerConcerns(wanted: Values, now: Values, after: Values, configz: Configz): Concern[] {
+  const { reservedSystemCPUs, cpuManagerPolicy, memoryManagerPolicy } = configz;
+  if (reservedSystemCPUs && RESERVATIONS.some((setting) => valueAt(wanted, setting, 'cpu') !== undefined)) {
+    const message = 'Its kubelet has reserved-cpus, which takes the place of the cpu in both reservations.';
+    return [refusal('overridden', message, 'Leave this node out, or take reserved-cpus off it.')];
+  }
+  return Object.entries({ cpu: cpuManagerPolicy, memory: memoryManagerPolicy })
+    .filter(([, policy]) => policy?.toLowerCase() === 'static')
+    .filter(([key]) =>
+      RESERVATIONS.some((setting) => !isSame(setting, valueAt(now, setting, key), valueAt(after, setting, key))),
+    )
+    .map(([key]) =>
+      warning(
+        'static-policy',
+        `Its kubelet has a static ${key} manager, and may refuse to start once less or more ${key} is reserved.`,
+        `If it is rolled back for that, drain it and delete its ${key}_manager_state.`,
+      ),
+    );
 }
 
 function lostKeys(now: Values, after: Values): Concern[] {

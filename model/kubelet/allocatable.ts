@@ -18,7 +18,9 @@ export function allocatableFor(capacity: ResourceList, values: Values): Figures 
   const hugePages = Object.entries(capacity)
     .filter(([name]) => name.startsWith('hugepages-'))
     .reduce((sum, [, size]) => sum + (parseQuantity(size) ?? 0), 0);
-  return eachResource((name) => Math.max(0, total[name] - withheld[name] - (name === 'memory' ? hugePages : 0)));
+  const left = eachResource((name) => Math.max(0, total[name] - withheld[name] - (name === 'memory' ? hugePages : 0)));
+  // The API server rounds a quantity up to a thousandth.
+  return { ...left, cpu: Math.ceil(Number(left.cpu.toFixed(6))) };
 }
 
 /** Both reservations and the hard threshold. Soft thresholds, imagefs and reclaim play no part. */
@@ -49,8 +51,10 @@ export function differingResources(a: Figures, b: Figures): Resource[] {
   return RESOURCES.filter((name) => Math.abs(a[name] - b[name]) >= 0.01);
 }
 
+/** Memory is always in Mi, as reservations are: in GiB, a few hundred of them would be lost in the rounding. */
 export function formatFigure(name: Resource, amount: number): string {
-  return name === 'cpu' ? `${amount}m` : formatBytes(amount);
+  if (name === 'cpu') return `${amount}m`;
+  return name === 'memory' ? `${Math.round(amount / 2 ** 20)}Mi` : formatBytes(amount);
 }
 
 function amountOf(name: Resource, quantity = '0'): number {

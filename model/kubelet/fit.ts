@@ -55,7 +55,7 @@ function memoryConcerns({ capacity, allocatable: { now, after } }: Outlook, { me
   return [
     refusal(
       'node-too-small',
-      `${formatBytes(memoryInUse)} of its ${formatBytes(capacity.memory)} of memory is in use (${share}%), more than the ${formatBytes(after.memory)} that would be allocatable.`,
+      `${formatFigure('memory', memoryInUse)} of its ${formatFigure('memory', capacity.memory)} of memory is in use (${share}%), more than the ${formatFigure('memory', after.memory)} that would be allocatable.`,
       'Resize it first ("k3s-rescale apply --to TYPE"), or reserve less.',
       'tight-memory',
     ),

@@ -1,6 +1,6 @@
 import { type Concern, refusal } from '../concern.js';
 import type { Configz, KubeNode, Role } from '../kube/objects.js';
-import { advise } from './advice.js';
+import { advise, managerConcerns } from './advice.js';
 import { allocatableFor, differingResources, type Figures, figuresIn } from './allocatable.js';
 import type { Argument } from './arguments.js';
 import { differences, type Expected } from './comparison.js';
@@ -90,6 +90,7 @@ export function outlookOf(change: Change, node: KubeNode, configz: Configz): Out
     concerns: [
       ...judgeStart(argsAfter, after, capacity),
       ...overridden(wanted, after),
+      ...managerConcerns(wanted, now, after, configz),
       ...advise(now, after, capacity),
       ...broughtAlong(expected, now, onDisk, after),
     ],

@@ -2,7 +2,6 @@ import { z } from 'zod';
 import {
   conditionOf,
   isFinished,
-  isReady,
   type KubeNode,
   metadataSchema,
   nameOf,
@@ -12,7 +11,7 @@ import {
 
 /** A sign that settings may be too tight, or not tight enough. */
 export interface Symptom {
-  readonly kind: 'oom-kill' | 'eviction' | 'pressure' | 'unschedulable' | 'not-ready';
+  readonly kind: 'oom-kill' | 'eviction' | 'pressure' | 'unschedulable';
   /** The same at every look, so that old and new are told apart without trusting anybody's clock. */
   readonly id: string;
   readonly node: string | undefined;
@@ -47,12 +46,6 @@ export function symptomsIn({ nodes, pods, events }: Sightings): Symptom[] {
     ...nodes.flatMap(pressures),
   ];
   return [...new Map(all.map((symptom) => [symptom.id, symptom])).values()];
-}
-
-/** Only for a node that must be there: autoscaled ones come and go. */
-export function notReady(node: KubeNode): Symptom[] {
-  const name = nameOf(node);
-  return isReady(node) ? [] : [{ kind: 'not-ready', id: `ready/${name}`, node: name, message: `${name} is not Ready` }];
 }
 
 function oomKills(pod: Pod): Symptom[] {

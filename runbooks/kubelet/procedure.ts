@@ -31,5 +31,3 @@ export const SETTLE: Steps = [uncordon, ...HEALTH_GATE.map(whileUp), dropCopy, u
 
 /** For a node that already runs with what the file says. */
 export const RECORD: Steps = [writeDropIn];
-
-export const EVERY_STEP: Steps = [...GET_READY, ...CHANGE, ...SETTLE];

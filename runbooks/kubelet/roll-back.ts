@@ -30,6 +30,7 @@ const ROLL_BACK: readonly Step<Undoing>[] = [
   {
     name: 'restart k3s',
     limit: 'boot',
+    when: ({ restarted }) => !restarted,
     check: ({ restarted }) => (restarted ? done() : missing('k3s has not been restarted')),
     async act(undoing) {
       await undoing.k3s.restart(undoing.session.settings.timeouts.boot);
@@ -47,10 +48,11 @@ const ROLL_BACK: readonly Step<Undoing>[] = [
   },
 ];
 
-export async function rollBack(unproven: Unproven): Promise<void> {
+/** `neverLoaded` says that the k3s process is older than the change, and need not be restarted. */
+export async function rollBack(unproven: Unproven, { neverLoaded = false } = {}): Promise<void> {
   const { session, name, files } = unproven;
   try {
-    await runSteps(ROLL_BACK, { ...unproven }, unstoppable(session, name));
+    await runSteps(ROLL_BACK, { ...unproven, restarted: neverLoaded }, unstoppable(session, name));
   } catch (error) {
     const copies = files.map(({ path, copy }) => `${copy} holds the old ${path}, and is empty if there was none.`);
     throw new Failure(

@@ -1,5 +1,5 @@
 import { readClusterView } from '../../clients/cluster-view.js';
-import { Failure } from '../../model/errors.js';
+import { Failure, Unreachable } from '../../model/errors.js';
 import { etcdConcerns } from '../../model/kube/etcd.js';
 import { isReady } from '../../model/kube/objects.js';
 import { dropInText } from '../../model/kubelet/arguments.js';
@@ -72,7 +72,12 @@ export const inForce: Step<KubeletTurn> = {
   name: 'settings in force',
   limit: 'boot',
   async check(turn) {
-    const [node, configz] = await Promise.all([turn.readNode(), turn.kubectl.configz(turn.nodeName)]);
+    const [node, configz] = await Promise.all([turn.readNode(), turn.kubectl.configz(turn.nodeName)]).catch(
+      (error: unknown) => {
+        // Whatever the way to a starting kubelet answers, it is no reason yet to roll back.
+        throw error instanceof Failure ? new Unreachable(error.message) : error;
+      },
+    );
     const comparison = compare(turn.assessment.outlook.expected, node, configz);
     const wrong = comparison.differences.filter(({ key }) => !key.startsWith('allocatable.'));
     if (wrong.length > 0) {

@@ -74,9 +74,11 @@ async function afterFailure(turn: KubeletTurn, error: unknown): Promise<never> {
       `${RERUN} Or go back with: k3s-rescale abort ${name}`,
     );
   }
-  const said = hasBegun ? await lastWords(turn) : '';
+  const invocation = await k3s.service.invocation().catch(() => undefined);
+  const neverLoaded = assessment.work !== 'resume' && invocation === turn.oldInvocation;
+  const said = hasBegun && !neverLoaded ? await lastWords(turn) : '';
   try {
-    if (hasBegun) await rollBack({ session, name, k3s, files: [assessment.file] });
+    if (hasBegun) await rollBack({ session, name, k3s, files: [assessment.file] }, { neverLoaded });
     await giveBack(session, turn.node);
   } catch (cause) {
     throw stopped(

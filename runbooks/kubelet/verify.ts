@@ -1,8 +1,8 @@
 import { formatDuration } from '../../model/duration.js';
 import { Failure, Unreachable } from '../../model/errors.js';
-import { nameOf } from '../../model/kube/objects.js';
+import { isReady, nameOf } from '../../model/kube/objects.js';
 import { compare, type Comparison } from '../../model/kubelet/comparison.js';
-import { notReady, type Symptom, symptomsIn } from '../../model/kubelet/symptoms.js';
+import { type Symptom, symptomsIn } from '../../model/kubelet/symptoms.js';
 import type { Values } from '../../model/kubelet/values.js';
 import { mapInParallel } from '../../model/parallel.js';
 import { type Selection, selectNodes, surveyWithoutPlan, takeSurvey } from '../resize/survey.js';
@@ -24,7 +24,7 @@ export interface Findings {
   readonly regressions: readonly Symptom[];
   /** Those that were there before it. */
   readonly known: readonly Symptom[];
-  /** Why the API, or a kubelet behind it, could not be asked. */
+  /** Why the API, or a kubelet behind it, could not be asked or is not Ready. */
   readonly silences: readonly string[];
 }
 
@@ -84,9 +84,13 @@ export async function keepLooking(
     if (gap) gaps.push({ since: new Date(gap.from).toISOString(), ms: Date.now() - gap.from, reason: gap.reason });
     gap = undefined;
   };
-  for (;;) {
+  for (let isFirst = true; ; isFirst = false) {
     const lookedAt = Date.now();
-    const findings = await lookOnce();
+    // An API server that is starting may refuse what it allowed before, and a credential may be mid-renewal.
+    const findings = await lookOnce().catch((error: unknown): Findings => {
+      if (isFirst || !(error instanceof Failure)) throw error;
+      return { nodes: [], regressions: [], known: [], silences: [error.message] };
+    });
     const [silence] = findings.silences;
     if (silence !== undefined && !gap) {
       gap = { from: lookedAt, reason: silence };
@@ -126,8 +130,8 @@ async function look({ kubectl }: Session, targets: readonly Target[], before: Re
   const symptoms = symptomsIn(sightings);
   const compared = await mapInParallel(targets, AT_ONCE, async ({ name, nodeName, wanted }) => {
     const node = nodeByName.get(nodeName);
-    if (!node) throw new Failure(`Node ${nodeName} has been deleted from the cluster.`);
-    symptoms.push(...notReady(node));
+    if (!node || !isReady(node)) silences.push(`Node ${nodeName} is ${node ? 'not Ready' : 'gone'}`);
+    if (!node) return [];
     const configz = await unlessSilent(kubectl.configz(nodeName), `the kubelet of ${name}`);
     return configz ? [{ node: name, ...compare({ values: wanted, owned: [] }, node, configz) }] : [];
   });

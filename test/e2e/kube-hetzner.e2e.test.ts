@@ -1,5 +1,6 @@
 // The reference story on kube-hetzner's layout, through its NAT router. Each test goes on from the one before.
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
+import { expectReferenceKubelets, REFERENCE_ARGUMENTS } from '../support/kubelet.js';
 import { expectCleanLedger, type Lab, startLab } from '../support/lab.js';
 import { editText, expectEmptyPlan, expectExit, query } from '../support/resize.js';
 
@@ -49,4 +50,37 @@ test('four resizes grow /var, and a rerun after a kill still ends with the confi
   const controlPlane = nodes.find(({ name }: { name: string }) => name === nameOf('control-plane-nbg1/0'));
   expect(controlPlane.kubelet.kubeReserved.memory).toBe('1024Mi');
   expect(await lab.kubectl(['get', 'nodes,leases', '-n=kube-system', '-o=json'])).not.toContain('k3s-rescale');
+});
+
+const KUBELET_APPLY = ['kubelet', 'apply', '--yes', '--accept', 'api-downtime'];
+
+test('kubelet arguments with a mistake, or with a resize pending, are refused whatever is accepted', async () => {
+  editText(lab, 'kube.tf', 'global_kubelet_args = []', `global_kubelet_args = ${JSON.stringify(REFERENCE_ARGUMENTS)}`);
+  editText(lab, 'kube.tf', '350Mi', '350MB');
+  editText(lab, 'kube.tf', '"cax21"', '"cax31"');
+  const { stderr } = expectExit(await lab.cli([...KUBELET_APPLY, '--accept', 'tight-memory']), 1);
+  editText(lab, 'kube.tf', '350MB', '350Mi');
+  editText(lab, 'kube.tf', '"cax31"', '"cax21"');
+  expect(stderr).toMatch(
+    /REFUSED \[kubelet-would-not-start\].*k3s_global_kubelet_args: system-reserved memory "350MB"/,
+  );
+  expect(stderr).toContain('REFUSED [resize-pending]');
+  expect(stderr).toContain('kubeReserved.memory would be lowered from 1024Mi to 300Mi');
+  expectCleanLedger(await lab.ledger(), { typeChanges: 0, cordons: 0, k3sRestarts: 0 });
+});
+
+test("a crash on the control plane, which the module's writer takes for success, is rolled back", async () => {
+  await lab.fault('kubelet-crash');
+  const { stderr } = expectExit(await lab.cli([...KUBELET_APPLY, '--role', 'control-plane']), 1);
+  await lab.clearFaults();
+  expect(stderr).toContain(`${nameOf('control-plane-nbg1/0')} was rolled back`);
+  expectCleanLedger(await lab.ledger(), { typeChanges: 0, cordons: 1 });
+});
+
+test('kubelet arguments go to one node at a time, also to the one rolled back, and leave the plan empty', async () => {
+  expectExit(await lab.cli(KUBELET_APPLY), 0);
+  await expectReferenceKubelets(lab);
+  expectCleanLedger(await lab.ledger(), { typeChanges: 0, cordons: 4, k3sRestarts: 4, evictions: 0 });
+  await expectEmptyPlan(lab);
+  expect((await query(lab, ['kubelet', 'verify'], 0)).nodes).toMatchObject(Array(4).fill({ keysCompared: 11 }));
 });

@@ -3,7 +3,6 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
 import { REFERENCE_SETTINGS, sectionText } from '../../model/kubelet/section.js';
-import { EVERY_STEP } from '../../runbooks/kubelet/procedure.js';
 import { expectReferenceKubelets, nodesWith } from '../support/kubelet.js';
 import { expectCleanLedger, type Lab, startLab } from '../support/lab.js';
 import { expectAtRest, expectEmptyPlan, expectExit, stepStarted } from '../support/resize.js';
@@ -114,16 +113,14 @@ test('abort takes an unfinished change back', async () => {
 });
 
 test('the settings reach every node, through kills, with no pod evicted and no server changed', async () => {
-  for (const step of ['keep the old file', 'restart k3s', 'settings in force', 'drop the copy']) {
-    expect(EVERY_STEP.map(({ name }) => name)).toContain(step);
-    await killAt(step, APPLY);
-  }
+  for (const step of ['write', 'restart k3s', 'settings in force', 'unmark']) await killAt(step, APPLY);
   expectExit(await lab.cli(APPLY), 0);
 
   await expectReferenceKubelets(lab);
   const ledger = await lab.ledger();
   expectCleanLedger(ledger, { ...UNTOUCHED, minReadyPostgres: 2 });
   expect(nodesWith(ledger, 'pod-evicted', 'pod-deleted')).toEqual([]);
+  expect(ledger.events.filter(({ type }) => type === 'switchover')).toHaveLength(1);
   expect(nodesWith(ledger, 'k3s-restart').at(-1)).toBe(controlPlane);
   expect(await ourFiles(controlPlane)).toEqual(['90-k3s-rescale-kubelet.yaml']);
   await expectAtRest(lab);

@@ -21,6 +21,5 @@ export function formatBytes(bytes: number): string {
 }
 
 export function formatMillicores(millicores: number): string {
-  if (!Number.isInteger(millicores)) return `${Math.round(millicores * 1000)}u`;
   return millicores % 1000 === 0 ? String(millicores / 1000) : `${millicores}m`;
 }

@@ -37,7 +37,7 @@ export function nodeResources(
       pods,
     },
     allocatable: {
-      cpu: formatMillicores(Math.max(0, cores * 1000 - reserved('cpu', 1000))),
+      cpu: formatMillicores(Math.max(0, Math.ceil(cores * 1000 - reserved('cpu', 1000)))),
       memory: bytesLeft(memoryKiB * 1024, 'memory', 'memory.available'),
       'ephemeral-storage': bytesLeft(storageBytes, 'ephemeral-storage', 'nodefs.available'),
       pods,

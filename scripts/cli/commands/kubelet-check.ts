@@ -66,15 +66,16 @@ function checkList(texts: readonly string[], { print, format }: CheckOptions): v
   const keys = keyChanges({ now, after });
   const written = { yaml: asK3sYaml(texts), hcl: asHclList(texts) };
   process.exitCode = refused ? 1 : 0;
-  if (format === 'json')
-    return printJson({ version: 1, refused, arguments: texts, keys, concerns, ...(refused ? {} : written) });
-  if (print) {
+  if (format === 'json') {
+    printJson({ version: 1, refused, arguments: texts, keys, concerns, ...(refused ? {} : written) });
+  } else if (print) {
     if (concerns.length > 0) printProgress(describeConcerns(concerns));
     if (!refused) printResult(written[print]);
-    return;
+  } else {
+    const verdict = refused ? 'Refused.' : 'A kubelet would start with these, on a node that has room for them.';
+    const parts = [`On a fresh k3s:\n${keyTable(keys)}`, describeConcerns(concerns), verdict];
+    printResult(parts.filter(Boolean).join('\n\n'));
   }
-  const verdict = refused ? 'Refused.' : 'A kubelet would start with these, on a node that has room for them.';
-  printResult([`On a fresh k3s:\n${keyTable(keys)}`, describeConcerns(concerns), verdict].filter(Boolean).join('\n\n'));
 }
 
 async function projectArguments([pool, ...more]: readonly string[], options: CheckOptions): Promise<string[]> {

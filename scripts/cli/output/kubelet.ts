@@ -4,7 +4,6 @@ import { type Figures, formatFigure } from '../../../model/kubelet/allocatable.j
 import { describeDifference } from '../../../model/kubelet/comparison.js';
 import type { KeyChange, KubeletPlan, PlannedKubelet } from '../../../model/kubelet/outlook.js';
 import { RESOURCES } from '../../../model/kubelet/values.js';
-import { formatBytes } from '../../../model/quantity.js';
 import { counted, printable } from '../../../model/text.js';
 import type { KubeletResult } from '../../../runbooks/kubelet/roll.js';
 import type { Verification } from '../../../runbooks/kubelet/verify.js';
@@ -95,8 +94,8 @@ function nodeTable(nodes: readonly PlannedKubelet[]): string {
     node,
     WORK[work],
     ...changes(allocatable.now, allocatable.after),
-    `${load.requested.cpu}m, ${formatBytes(load.requested.memory)}`,
-    load.memoryInUse === undefined ? '?' : formatBytes(load.memoryInUse),
+    `${load.requested.cpu}m, ${formatFigure('memory', load.requested.memory)}`,
+    load.memoryInUse === undefined ? '?' : formatFigure('memory', load.memoryInUse),
   ];
   const heading = ['node', 'work', 'allocatable cpu', 'memory', 'storage', 'pods request', 'memory in use'];
   return table([heading, ...nodes.map(row)]);

@@ -30,7 +30,11 @@ export const FATAL: [args: string[], says: string][] = [
 /** Arguments at the edge of what a kubelet takes. */
 export const ODD: string[][] = [
   ['kube-reserved=cpu=50m,memory=300Mi,ephemeral-storage=1Gi', '--kube-reserved=ephemeral-storage=2Gi'],
-  ['kube-reserved=cpu=0.0505,memory=0.1Gi,pid=100', 'eviction-hard=memory.available<7.3%,nodefs.available<100%'],
+  [
+    'kube-reserved=cpu=0.0505,memory=0.1Gi,pid=100',
+    'system-reserved=cpu=0.0507',
+    'eviction-hard=memory.available<7.3%,nodefs.available<100%',
+  ],
   ['kube-reserved=memory=300MB', 'kube-reserved=memory=3e8', 'eviction-soft=memory.available<0%', 'eviction-hard='],
   [
     'eviction-hard=allocatableMemory.available<1Gi, containerfs.available<1%',

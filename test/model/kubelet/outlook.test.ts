@@ -18,10 +18,10 @@ const DEFAULTS = {
 const configz = (more: object = {}) => configzSchema.parse({ kubeletconfig: { ...DEFAULTS, ...more } });
 
 /** For a node with 2 cores, 4Gi and 40Gi, whose kubelet runs with k3s's defaults. */
-function outlook(ours: string[], theirs: string[] = []) {
+function outlook(ours: string[], theirs: string[] = [], live = {}) {
   const [args, argsNow] = [argumentsFrom('ours', ours), argumentsFrom('theirs', theirs)];
   const change = { foundation: BARE_K3S, argsNow, argsAfter: [...argsNow, ...args], wanted: valuesIn(args), owned: [] };
-  return outlookOf(change, node('a'), configz());
+  return outlookOf(change, node('a'), configz(live));
 }
 
 const load = (requests: Record<string, string>, workingSetBytes = GI, availableBytes = 30 * GI) =>
@@ -43,6 +43,12 @@ test("somebody's edit that no restart has met yet is named, and refused if it wo
     'theirs: system-reserved memory "1GB" is not a Kubernetes quantity. Write it like 300Mi.',
     'theirs sets systemReserved.memory to 1GB, which is not in force. A restart brings that in too.',
   ]);
+});
+
+test('a kubelet that pins cores is warned of, or refused if it would ignore the reservation', () => {
+  const rules = (live: object) => outlook([RESERVE], [], live).concerns.map(({ rule }) => rule);
+  expect(rules({ cpuManagerPolicy: 'static' })).toEqual(['static-policy']);
+  expect(rules({ cpuManagerPolicy: 'static', reservedSystemCPUs: '0' })).toEqual(['overridden']);
 });
 
 test('pods must still fit, by their requests and by what the node uses', () => {

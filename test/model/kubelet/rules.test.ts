@@ -15,8 +15,8 @@ import { argumentLists, FATAL, ODD } from './cases.js';
 const CAX21 = { cpu: '4', memory: '7916084Ki', 'ephemeral-storage': '78425224Ki' };
 const listOf = (texts: string[]) => argumentsFrom('list', texts);
 const resolved = (texts: string[], foundation = BARE_K3S) => resolveValues(listOf(texts), foundation);
-const fatalIn = (texts: string[], foundation = BARE_K3S) =>
-  [...judgeList(listOf(texts)), ...judgeStart(listOf(texts), resolved(texts, foundation), figuresIn(CAX21))].filter(
+const fatalIn = (texts: string[]) =>
+  [...judgeList(listOf(texts)), ...judgeStart(listOf(texts), resolved(texts), figuresIn(CAX21))].filter(
     ({ rule }) => rule === WOULD_NOT_START,
   );
 
@@ -54,8 +54,8 @@ test("our rules and the lab's kubelet agree, before k3s 1.32 and after", () => {
     const args = plain.map((text, index) => (index === 1 ? text.replace('=', sign) : text));
     const foundation = { defaultsAreFlags: isOld, kubeletFiles: [{ path: 'own', options }] };
     const standIn = () => kubeletSettings({ version: isOld ? 'v1.31.6' : 'v1.34.3', args, dropIns, capacity });
-    if (fatalIn(args, foundation).length > 0) return void expect(standIn).toThrow();
     const expected = { values: resolved(args, foundation), owned: SETTING_NAMES };
+    if (judgeStart(listOf(args), expected.values, figuresIn(CAX21)).length > 0) return void expect(standIn).toThrow();
     const live = valuesOf(entriesIn({ evictionMaxPodGracePeriod: 0, ...standIn() }, 'lab'));
     expect(differences(expected, live)).toEqual([]);
   });
