@@ -32,6 +32,7 @@ export function writeEnvironment(
     TERRAFORM_BINARY_NAME: settings.terraform,
     // Empty and not absent, so that it overrides what another lab's file has set in the same shell.
     TF_REATTACH_PROVIDERS: connections.reattach ?? '',
+    K3S_RESCALE_WEBHOOK_URL: '',
     ...(offline && { TF_CLI_CONFIG_FILE: paths.terraformConfig }),
     TF_VAR_hcloud_token: connections.hcloudToken,
     TF_VAR_k3s_token: connections.k3sToken,

@@ -17,6 +17,8 @@ export interface NodeReport {
   /** `handed-over` is how `prepare` leaves a node: drained, and off. */
   readonly outcome: 'done' | 'handed-over' | 'failed' | 'unfinished' | 'not-started';
   readonly planned: Planned | undefined;
+  /** Its server was seen to have the new type, whatever happened afterwards. */
+  readonly typeChanged: boolean;
   readonly before: Sizes | undefined;
   /** Only for a node that was verified. */
   readonly after: Sizes | undefined;
@@ -44,7 +46,14 @@ export function nodesOf(entries: readonly LogEntry[], plan: readonly Planned[], 
     const [planned] = at < 0 ? [] : unstarted.splice(at, 1);
     return turnOf(entry, entries.slice(index, starts[position + 1]?.index), planned, end);
   });
-  const nothing = { before: undefined, after: undefined, outOfService: undefined, apiDowntime: undefined, steps: [] };
+  const nothing = {
+    typeChanged: false,
+    before: undefined,
+    after: undefined,
+    outOfService: undefined,
+    apiDowntime: undefined,
+    steps: [],
+  };
   return [
     ...taken,
     ...unstarted.map((planned): NodeReport => ({ node: planned.node, outcome: 'not-started', planned, ...nothing })),
@@ -75,6 +84,9 @@ function turnOf(
     outcome: result || allocatable ? 'done' : withoutResult(end),
     allocatable,
     planned,
+    typeChanged: result
+      ? result.before.type !== result.after.type
+      : planned !== undefined && passedAt('apply') !== undefined,
     before: result?.before ?? start.before,
     after: result?.after,
     outOfService: outage(start.cordonedSince ?? passedAt('cordon'), passedAt('uncordon'), result?.outOfServiceMs),

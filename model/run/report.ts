@@ -19,7 +19,7 @@ export interface Report extends Omit<ParsedLog['header'], 'type' | 'time'> {
   readonly cluster: { readonly context: string; readonly server: string } | undefined;
   readonly confirmations: readonly Omit<Entry<'confirmed'>, 'type'>[];
   readonly concerns: Entry<'planned'>['plan']['concerns'];
-  /** A month's change: for all that was planned, and for the nodes that were verified. */
+  /** A month's change: for all that was planned, and for the servers whose type was seen to change. */
   readonly cost: { readonly currency: string; readonly planned?: Cost; readonly done?: Cost } | undefined;
   readonly snapshots: readonly Omit<Entry<'snapshot'>, 'type'>[];
   /** How many turns the run meant to take. */
@@ -40,7 +40,7 @@ export function reportOf({ header, entries, damagedLines }: ParsedLog): Report {
   const concerns = (plan ?? all('kubelet-planned').at(-1)?.plan)?.concerns;
   const endedAt = (end ?? entries.at(-1) ?? header).time;
   const nodes = nodesOf(entries, plan?.nodes ?? [], { time: endedAt, command: header.command, ok: end?.ok });
-  const done = nodes.filter(({ outcome }) => outcome === 'done').map(({ planned }) => planned?.monthlyChange);
+  const done = nodes.filter(({ typeChanged }) => typeChanged).map(({ planned }) => planned?.monthlyChange);
   const inTurns = new Set(nodes.flatMap(({ steps }) => steps.map(({ node }) => node)));
   const { id, command, commandLine, by, toolVersion, accepted, window, soakMs, job } = header;
   return {

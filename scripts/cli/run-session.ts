@@ -1,5 +1,5 @@
 import { absolutePath } from '../../clients/settings-file.js';
-import { Failure, messageOf, Stopped } from '../../model/errors.js';
+import { Failure, messageOf, Stopped, UsageError } from '../../model/errors.js';
 import { redactDeep, redactor } from '../../model/secrets.js';
 import type { Settings } from '../../model/settings.js';
 import { validateOperatorCommands } from '../../runbooks/control/operator-command.js';
@@ -23,6 +23,7 @@ export interface Outcome {
 }
 
 type Options = ClusterOptions & ControlOptions;
+type Style = 'query' | 'runbook';
 type Work = (session: Session) => Promise<Outcome>;
 
 interface Setting {
@@ -36,47 +37,45 @@ interface Setting {
 /** For a command that only reads: with `--format json` it prints one document. */
 export async function runQuery(options: Options, work: Work): Promise<void> {
   const settings = withControls(settingsFor(options), options);
-  const display = displayFor({ ...options, format: 'text' }, settings, true);
+  const display = displayFor(options, settings, 'query');
   printDocument(options, await inSession({ options, settings, display, redact: redactorFor(settings) }, work));
 }
 
 /** For a command that changes things in one short step: it prints like a query, and is recorded like a runbook. */
 export async function runErrand(options: Options, work: Work): Promise<void> {
-  const display = (settings: Settings): Display => displayFor({ ...options, format: 'text' }, settings, true);
-  printDocument(options, await recorded(options, display, work));
+  printDocument(options, await recorded(await openRecord(options, 'query'), work));
 }
 
 /** For a command that changes things: with `--format json` it prints one event a line, and the last is the result. */
 export async function runRunbook(options: Options, work: Work): Promise<void> {
   const asJson = options.format === 'json';
+  let record: RunRecord | undefined;
+  const pointToRecord = (): void => {
+    if (record?.id !== undefined && process.stderr.isTTY) printProgress(`\nRecord: k3s-rescale report ${record.id}\n`);
+  };
   try {
-    const {
-      text,
-      json,
-      exitCode = 0,
-      run,
-    } = await recorded(options, (settings) => displayFor(options, settings), work);
-    if (asJson) printJsonLine({ type: 'run-finished', ok: exitCode === 0, run, ...json });
-    else printResult(text);
-    if (!asJson && run !== undefined && process.stderr.isTTY) printProgress(`The record: k3s-rescale report ${run}`);
+    const setting = await openRecord(options, 'runbook');
+    ({ record } = setting);
+    const { text, json, exitCode = 0 } = await recorded(setting, work);
     process.exitCode = exitCode;
+    if (asJson) return printJsonLine({ type: 'run-finished', ok: exitCode === 0, run: record.id, ...json });
+    pointToRecord();
+    printResult(text);
   } catch (error) {
-    if (asJson) printJsonLine({ type: 'run-finished', ok: false, message: messageOf(error) });
+    if (asJson) printJsonLine({ type: 'run-finished', ok: false, run: record?.id, message: messageOf(error) });
+    else if (!(error instanceof UsageError)) pointToRecord();
     throw error;
   }
 }
 
-async function recorded(
-  options: Options,
-  openDisplay: (settings: Settings) => Display,
-  work: Work,
-): Promise<Outcome & { readonly run: string | undefined }> {
+/** Refuses bad controls, then starts the record. */
+async function openRecord(options: Options, style: Style): Promise<Required<Setting>> {
   const directory = absolutePath(options.dir);
   const settings = withControls(settingsFor(options), options);
   const url = webhookUrl(settings, process.env);
   await validateOperatorCommands(settings, directory);
   const redact = redactorFor(settings);
-  const display = openDisplay(settings);
+  const display = displayFor(options, settings, style);
   const record = new RunRecord({
     directory,
     args: process.argv.slice(2),
@@ -86,17 +85,20 @@ async function recorded(
     redact,
     onProblem: (message) => display.show({ type: 'notice', message: redact(message) }),
   });
+  return { options, settings, display, redact, record };
+}
+
+async function recorded(setting: Required<Setting>, work: Work): Promise<Outcome> {
+  const { record } = setting;
   try {
-    const outcome = await inSession({ options, settings, display, redact, record }, async (session) => {
+    const outcome = await inSession(setting, async (session) => {
       // A kubeconfig that cannot be read is the work's to report, if the work needs one.
-      await session.kubectl.identity().then(
-        (cluster) => record.reached(cluster),
-        () => undefined,
-      );
+      const cluster = await session.kubectl.identity().catch(() => undefined);
+      if (cluster) record.reached(cluster);
       return work(session);
     });
     await record.end({ outcome: outcome.exitCode ? 'failed' : 'finished', message: outcome.text });
-    return { ...outcome, run: record.id };
+    return outcome;
   } catch (error) {
     await record.end({ outcome: error instanceof Stopped ? 'stopped' : 'failed', message: messageOf(error) });
     throw error;
@@ -141,8 +143,9 @@ async function inSession({ options, settings, display, redact, record }: Setting
   }
 }
 
-function displayFor({ format, verbose }: Options, { soak }: Settings, quiet = false): Display {
-  if (format === 'json') return jsonLines({ verbose });
+function displayFor({ format, verbose }: Options, { soak }: Settings, style: Style): Display {
+  const quiet = style === 'query';
+  if (format === 'json' && !quiet) return jsonLines({ verbose });
   return canShowLive() ? liveView({ verbose, quiet }, soak) : plainLines({ verbose, quiet });
 }
 

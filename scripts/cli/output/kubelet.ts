@@ -8,7 +8,7 @@ import { counted, printable } from '../../../model/text.js';
 import type { KubeletResult } from '../../../runbooks/kubelet/roll.js';
 import type { Verification } from '../../../runbooks/kubelet/verify.js';
 import { change, describeConcerns } from './run-plan.js';
-import { table } from './table.js';
+import { table, tableWithin } from './table.js';
 
 const WORK: Record<PlannedKubelet['work'], string> = {
   restart: 'restart k3s',
@@ -26,7 +26,7 @@ export function describeKubeletPlan({ cluster, through, nodes, concerns }: Kubel
     ...[...alike.values()].map(
       (group) => `${printable(listed(group.map(({ node }) => node)))}:\n${keyTable(group[0]?.keys ?? [])}`,
     ),
-    nodes.length > 0 && nodeTable(nodes),
+    nodes.length > 0 && nodeTable(nodes, width),
     describeConcerns(concerns, width),
   ]
     .filter(Boolean)
@@ -89,7 +89,7 @@ function verdict({ passed, interrupted, watchedMs, regressions, nodes }: Verific
     : `Failed ${watched}: not every node could be asked.`;
 }
 
-function nodeTable(nodes: readonly PlannedKubelet[]): string {
+function nodeTable(nodes: readonly PlannedKubelet[], width: number): string {
   const row = ({ node, work, allocatable, load }: PlannedKubelet): string[] => [
     node,
     WORK[work],
@@ -98,7 +98,7 @@ function nodeTable(nodes: readonly PlannedKubelet[]): string {
     load.memoryInUse === undefined ? '?' : formatFigure('memory', load.memoryInUse),
   ];
   const heading = ['node', 'work', 'allocatable cpu', 'memory', 'storage', 'pods request', 'memory in use'];
-  return table([heading, ...nodes.map(row)]);
+  return tableWithin(width, [heading, ...nodes.map(row)]);
 }
 
 function changes(before: Figures, after: Figures): string[] {

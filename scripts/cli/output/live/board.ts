@@ -20,6 +20,8 @@ interface Row {
   started?: number;
   finished?: number;
   failed?: boolean;
+  /** Resuming or mending is quick, and says nothing of how long a resize takes. */
+  readonly isAtypical?: boolean;
 }
 
 interface Activity {
@@ -46,7 +48,11 @@ export class Board {
   hear(event: RunEvent, now: number): void {
     const current = this.current();
     if (event.type === 'planned') {
-      this.rows = event.plan.nodes.map(({ node, before, after }) => ({ node, types: change(before.type, after.type) }));
+      this.rows = event.plan.nodes.map(({ node, work, before, after }) => ({
+        node,
+        types: change(before.type, after.type),
+        isAtypical: work !== 'resize',
+      }));
     } else if (event.type === 'node-started') {
       const row = this.rows.find(({ node, started }) => node === event.node && started === undefined);
       if (row) row.started = now;
@@ -76,13 +82,14 @@ export class Board {
   }
 
   private heading(now: number): Line {
-    const took = this.rows.flatMap(({ started = 0, finished }) => (finished === undefined ? [] : finished - started));
+    const done = this.rows.filter(({ finished }) => finished !== undefined);
+    const took = done.flatMap(({ started = 0, finished = 0, isAtypical }) => (isAtypical ? [] : finished - started));
     const total = Math.max(this.total, this.rows.length);
-    const parts = [`${took.length} of ${total} done`, `${clock(now - (this.rows[0]?.started ?? now))} so far`];
-    if (took.length > 0 && took.length < total && !this.current()?.failed) {
+    const parts = [`${done.length} of ${total} done`, `${clock(now - (this.rows[0]?.started ?? now))} so far`];
+    if (took.length > 0 && done.length < total && !this.current()?.failed) {
       const each = took.reduce((sum, ms) => sum + ms) / took.length;
       const started = this.current()?.started;
-      const unstarted = total - took.length - (started === undefined ? 0 : 1);
+      const unstarted = total - done.length - (started === undefined ? 0 : 1);
       const soaking = this.activities.find(({ step }) => step === 'soak');
       const thisNode = started === undefined ? 0 : Math.max(each - (now - started), 0);
       const left = thisNode + unstarted * (each + this.soakMs) - (soaking ? now - soaking.started : 0);

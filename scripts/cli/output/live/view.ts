@@ -4,7 +4,8 @@ import { type Display, printEvent, type Verbosity } from '../progress.js';
 import { widthOf } from '../wrap.js';
 import { Board, FRAME_MS } from './board.js';
 
-const ERASE_BELOW = '\r\x1b[J';
+/** This line, then all from the next: erasing in one go from the top left makes tmux copy the screen to its history. */
+const ERASE_BELOW = '\r\x1b[K\x1b[B\x1b[J\x1b[A';
 const [WRAP_OFF, WRAP_ON] = ['\x1b[?7l', '\x1b[?7h'];
 
 export function canShowLive(): boolean {
@@ -21,6 +22,7 @@ export function liveView(verbosity: Verbosity, soakMs: number): Display {
   const hasColour = !process.env.NO_COLOR;
   let isHidden = false;
   let onScreen = '';
+  let current: string | undefined;
 
   const frame = (): string => {
     const lines = isHidden ? [] : board.lines(performance.now(), { columns: widthOf(stderr), rows: stderr.rows || 24 });
@@ -52,8 +54,10 @@ export function liveView(verbosity: Verbosity, soakMs: number): Display {
   return {
     show(event) {
       board.hear(event, performance.now());
-      // The board has shown the step, so it leaves a line only if it measured something.
-      if (event.type !== 'step-done' || event.detail || verbosity.verbose) printEvent(event, verbosity);
+      if (event.type === 'node-started') current = event.node;
+      if (event.type !== 'step-done' || verbosity.verbose) return printEvent(event, verbosity);
+      // The board has shown the step and its node, so only what it measured is kept.
+      if (event.detail) printEvent(event.node === current ? { ...event, node: undefined } : event, verbosity);
     },
     async whileAsking(ask) {
       hide(true);

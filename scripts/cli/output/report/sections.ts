@@ -1,5 +1,4 @@
 import { type Concern, describeConcern, RISKS } from '../../../../model/concern.js';
-import { formatChange } from '../../../../model/cost.js';
 import { formatDuration } from '../../../../model/duration.js';
 import type { Sizes } from '../../../../model/marker.js';
 import type { LoggedMeasurement } from '../../../../model/run/log.js';
@@ -9,6 +8,7 @@ import type { StepReport } from '../../../../model/run/steps.js';
 import {
   describeNodeOutcome,
   describeOutage,
+  describePrice,
   describeTypes,
   exactBytes,
   formatTime,
@@ -42,7 +42,7 @@ export function overview(report: Report): Section[] {
     describeNodeOutcome(node),
     describeTypes(node),
     node.outcome === 'not-started' ? '' : describeOutage(node.outOfService),
-    node.planned ? formatChange(node.planned.monthlyChange?.net) : '',
+    describePrice(node),
   ]);
   const headings = ['Node', 'Result', 'Type', 'Out of service', ...(cost ? [`${cost.currency} a month, net`] : [])];
   return sections(
@@ -94,13 +94,24 @@ function whatHappened({ outcome, message, damagedLines, endedAt, nodes }: Report
     blocks.push({ kind: 'paragraph', text });
   } else if (outcome !== 'done' || !nodes.some(({ after }) => after)) {
     // The refusals that the message points to are in the next section, not above it.
-    blocks.push({ kind: 'output', text: message.replace('given above', 'given below') });
+    blocks.push(...lastWords(message.replace('given above', 'given below')));
   }
   if (damagedLines.length > 0) {
     const lines = `${damagedLines.slice(0, 10).join(', ')}${damagedLines.length > 10 ? ' and more' : ''}`;
     blocks.push({ kind: 'paragraph', text: `Part of the log cannot be read, and is left out: line ${lines}.` });
   }
   return blocks;
+}
+
+/** The diagnostics of a node that did not come back would bury the remedy, so they go last, folded. */
+function lastWords(message: string): Block[] {
+  const [diagnostics] = /^Hetzner:\n(?:(?:[^\n]+:\n)?(?: {2}[^\n]*\n)+)+/m.exec(message) ?? [];
+  if (diagnostics === undefined) return [{ kind: 'output', text: message }];
+  const summary = 'What Hetzner, Kubernetes and the node said';
+  return [
+    { kind: 'output', text: message.replace(diagnostics, '\n') },
+    { kind: 'detail', summary, open: false, blocks: [{ kind: 'output', text: diagnostics.trimEnd() }] },
+  ];
 }
 
 function whoAndWhen(report: Report): Block {
@@ -183,8 +194,7 @@ function sizeTable(before: Sizes, after: Sizes | undefined): Block[] {
 }
 
 function allocatableTable({ before, after }: NonNullable<NodeReport['allocatable']>): Block[] {
-  const show = (name: string, amount = 0): string =>
-    /memory|storage/i.test(name) ? exactBytes(amount) : String(amount);
+  const show = (name: string, amount = 0): string => (name === 'cpu' ? `${amount}m` : exactBytes(amount));
   const rows = Object.keys(before).map((name) => [name, show(name, before[name]), show(name, after[name])]);
   return table(['Allocatable', 'Before', 'After'], rows);
 }

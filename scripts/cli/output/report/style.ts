@@ -34,6 +34,7 @@ summary { cursor: pointer; font-weight: 600; font-size: 14px; }
 .figures div { padding: 14px 22px; }
 .figures dt { font-size: 13px; }
 .figures dd { margin: 0; }
+.figures small { display: block; line-height: 1.35; }
 .figures b { display: block; font-size: 24px; line-height: 1.35; }
 .facts { display: grid; grid-template-columns: 8em minmax(0, 1fr); gap: 4px 16px; font-size: 14px; }
 .facts dd { margin: 0; }

@@ -1,7 +1,7 @@
 import { formatDuration, HOUR, MINUTE, SECOND } from '../../../../model/duration.js';
 import type { NodeReport, Outage } from '../../../../model/run/nodes.js';
 import type { Report } from '../../../../model/run/report.js';
-import { between, type StepReport } from '../../../../model/run/steps.js';
+import type { StepReport } from '../../../../model/run/steps.js';
 import { type Markup, markup } from './markup.js';
 import { describeOutage, timeOfDay } from './wording.js';
 
@@ -27,6 +27,8 @@ const PHASES = [
   },
 ];
 
+/** About how many fit across a lane. */
+const LANE_CHARACTERS = 135;
 const MOST_TICKS = 8;
 const TICKS = [SECOND, MINUTE].flatMap((unit) => [1, 2, 5, 10, 15, 30].map((count) => count * unit));
 
@@ -36,12 +38,15 @@ export function timeline(report: Report): Markup {
   if (turns.length === 0) return markup``;
   const total = Math.max(report.ms, 1);
   const percent = (ms: number): string => `${Math.min((ms / total) * 100, 100).toFixed(3)}%`;
-  const span = (from: string, ms: number): string =>
-    `left:${percent(between(report.startedAt, from))};width:${percent(ms)}`;
+  const span = (from: string, ms: number): string => {
+    // A node may have been out since before this run.
+    const offset = Date.parse(from) - Date.parse(report.startedAt);
+    return `left:${percent(Math.max(offset, 0))};width:${percent(Math.max(ms + Math.min(offset, 0), 0))}`;
+  };
 
   const bar = (step: StepReport): Markup => {
     const title = `${step.name}: ${step.outcome}, ${formatDuration(step.ms)} from ${timeOfDay(step.startedAt)} UTC`;
-    const fits = step.ms / total > (step.name.length + 2) / 125;
+    const fits = step.ms / total > (step.name.length + 1) / LANE_CHARACTERS;
     return markup`<i class="bar ${kindOf(step)}" style="${span(step.startedAt, step.ms)}" title="${title}">${fits ? step.name : ''}</i>`;
   };
   const rule = (kind: string, what: string, outage: Outage | undefined): Markup =>

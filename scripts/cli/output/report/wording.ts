@@ -39,7 +39,7 @@ export function verdictOf(report: Report): Verdict {
       return {
         label: 'Failed',
         tone: 'bad',
-        headline: `${lastPlace(report, 'failed') ?? `${command} failed`}${tally}`,
+        headline: `${lastPlace(report, 'failed') ?? `${command} did not finish`}${tally}`,
       };
     case 'incomplete': {
       const place = lastPlace(report, 'unfinished');
@@ -62,6 +62,8 @@ export function figuresOf({ nodes, cost, ms, message }: Report): Figure[] {
   const stillOut = nodes.find(({ outOfService }) => outOfService?.ended === false);
   const down = nodes.flatMap(({ apiDowntime }) => apiDowntime ?? []);
   const downNodes = nodes.filter(({ apiDowntime }) => apiDowntime).map(({ node }) => node);
+  // Only a resize's plan says whether the API stops.
+  const mayHaveStoppedApi = nodes.some(({ planned, outOfService }) => outOfService && planned?.stopsApi !== false);
   const apiDowntime = { ms: down.reduce((sum, each) => sum + each.ms, 0), ended: down.every(({ ended }) => ended) };
   const planned =
     cost?.planned?.net === cost?.done?.net ? '' : `; ${formatChange(cost?.planned?.net)} net if all were done`;
@@ -75,7 +77,7 @@ export function figuresOf({ nodes, cost, ms, message }: Report): Figure[] {
           note: longest?.node ?? 'no node was cordoned',
         },
     down.length === 0
-      ? { label: 'API downtime', value: 'none', note: 'caused by this run' }
+      ? { label: 'API downtime', value: mayHaveStoppedApi ? 'not measured' : 'none', note: 'in this run' }
       : { label: 'API downtime', value: describeOutage(apiDowntime), note: `while ${downNodes.join(', ')} was out` },
     ...(cost
       ? [
@@ -99,12 +101,19 @@ export function describeNodeOutcome({ outcome, outOfService, steps }: NodeReport
   return { text: wasUncordoned ? 'failed, back in service' : 'failed', tone: 'bad' };
 }
 
-/** What it became; or, for a node that was not verified, what was planned. */
-export function describeTypes({ before, after, planned }: NodeReport): string {
+/** What it became; or else what was planned. */
+export function describeTypes({ before, after, planned, typeChanged }: NodeReport): string {
   if (before && after) return change(before.type, after.type);
   if (!planned) return before?.type ?? '';
   const from = planned.before.type;
-  return from === planned.after.type ? from : `${change(from, planned.after.type)} (planned)`;
+  const to = planned.after.type;
+  return from === to || typeChanged ? change(from, to) : `${change(from, to)} (planned)`;
+}
+
+export function describePrice({ planned, before }: NodeReport): string {
+  if (!planned) return '';
+  const changedEarlier = before && before.type !== planned.before.type && planned.before.type === planned.after.type;
+  return changedEarlier ? 'changed before this run' : formatChange(planned.monthlyChange?.net);
 }
 
 export function describeOutage(outage: Omit<Outage, 'from'> | undefined): string {
