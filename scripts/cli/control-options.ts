@@ -32,8 +32,8 @@ export function addControlOptions(command: Command, shown?: readonly (keyof Cont
   const option = (flags: string, description: string, read: (text: string) => unknown): Option =>
     new Option(flags, description).argParser(asParser(read));
   const commands = (flags: string, description: string): Option =>
-    new Option(flags, `${description}; repeatable`).argParser((text, previous: OperatorCommand[] = []) => [
-      ...previous,
+    new Option(flags, `${description}; repeatable`).argParser((text, previous: OperatorCommand[] | undefined) => [
+      ...(previous ?? []),
       asParser(readCommand)(text),
     ]);
   const options = [

@@ -68,10 +68,10 @@ export function acceptOption(): Option {
   // The choices are for --help and completion; the parser, which takes lists too, replaces their check.
   return new Option('--accept <risk>', 'consent to one risk; repeatable')
     .choices(risks)
-    .argParser((value: string, previous: string[] = []) => {
+    .argParser((value: string, previous: string[] | undefined) => {
       const named = value.split(',');
       const wrong = named.find((risk) => !risks.includes(risk));
-      if (wrong === undefined) return [...previous, ...named];
+      if (wrong === undefined) return [...(previous ?? []), ...named];
       throw new InvalidArgumentError(`The risks are ${risks.join(', ')}.${didYouMean(wrong, risks)}`);
     });
 }

@@ -58,7 +58,10 @@ export async function runRunbook(options: Options, work: Work): Promise<void> {
     ({ record } = setting);
     const { text, json, exitCode = 0 } = await recorded(setting, work);
     process.exitCode = exitCode;
-    if (asJson) return printJsonLine({ type: 'run-finished', ok: exitCode === 0, run: record.id, ...json });
+    if (asJson) {
+      printJsonLine({ type: 'run-finished', ok: exitCode === 0, run: record.id, ...json });
+      return;
+    }
     pointToRecord();
     printResult(text);
   } catch (error) {

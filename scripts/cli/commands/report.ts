@@ -36,7 +36,10 @@ export function define(command: Command): void {
 }
 
 function report(run: string | undefined, options: ReportOptions): void {
-  if (options.list) return list(run, options);
+  if (options.list) {
+    list(run, options);
+    return;
+  }
   const found = readReport(findRun(options.dir, run));
   if (options.format === 'json') printJson(found);
   else printResult(options.format === 'html' ? reportAsHtml(found) : reportAsMarkdown(found));
@@ -52,7 +55,10 @@ function list(run: string | undefined, { dir, format }: ReportOptions): void {
       return { id, outcome: 'unreadable', headline: messageOf(error) };
     }
   });
-  if (format === 'json') return printJson({ version: 1, runs });
+  if (format === 'json') {
+    printJson({ version: 1, runs });
+    return;
+  }
   const rows = runs.map(({ id, outcome, headline }) => [id, outcome, headline]);
   printResult(runs.length === 0 ? 'No run is recorded here.' : table([['run', 'outcome', 'summary'], ...rows]));
 }

@@ -26,7 +26,7 @@ type Wait = Extract<RunEvent, { type: 'step-waiting' }>;
 const INSTANT_MS = SECOND;
 const REMINDER_MS = MINUTE / 2;
 /** Steps of a node's turn that are news only when they are slow. */
-const BOOKKEEPING = new Set(['instance-type label', 'record', 'unmark']);
+const BOOKKEEPING = new Set(['instance-type label', 'record']);
 
 /** Timestamped lines on stderr. A step that lasts says now and then that it does, and why. */
 export function plainLines(verbosity: Verbosity): Display {
@@ -35,7 +35,10 @@ export function plainLines(verbosity: Verbosity): Display {
     show(event) {
       if ('step' in event) {
         const name = stepName(event);
-        if (event.type === 'step-waiting') return (running.get(name) ?? start(name)).hear(event);
+        if (event.type === 'step-waiting') {
+          (running.get(name) ?? start(name)).hear(event);
+          return;
+        }
         running.get(name)?.end();
         running.delete(name);
         if (event.type === 'step-started') start(name);
@@ -73,8 +76,14 @@ export function printJsonLine(event: { readonly type: string; readonly [field: s
 /** The line, if any, that an event leaves behind. */
 export function printEvent(event: RunEvent, { verbose, quiet }: Verbosity): void {
   const width = widthOf(process.stderr);
-  if (event.type === 'planned') return printProgress(`\n${describePlan(event.plan, width)}\n`);
-  if (event.type === 'kubelet-planned') return printProgress(`\n${describeKubeletPlan(event.plan, width)}\n`);
+  if (event.type === 'planned') {
+    printProgress(`\n${describePlan(event.plan, width)}\n`);
+    return;
+  }
+  if (event.type === 'kubelet-planned') {
+    printProgress(`\n${describeKubeletPlan(event.plan, width)}\n`);
+    return;
+  }
   if (event.type === 'command' && !verbose) return;
   if (event.type === 'step-done' && !verbose) {
     const isRoutine = event.node === undefined || BOOKKEEPING.has(event.step);
@@ -120,7 +129,10 @@ class RunningStep {
     if (this.muted) return;
     const { name, wait } = this;
     const elapsed = formatDuration(Date.now() - this.started);
-    if (!wait) return printLine(`${name}: still at work after ${elapsed}`);
+    if (!wait) {
+      printLine(`${name}: still at work after ${elapsed}`);
+      return;
+    }
     printLine(`${name}: still waiting after ${elapsed} of ${formatDuration(wait.limitMs)}: ${wait.problem}`);
   }
 }

@@ -55,7 +55,10 @@ export function liveView(verbosity: Verbosity, soakMs: number): Display {
     show(event) {
       board.hear(event, performance.now());
       if (event.type === 'node-started') current = event.node;
-      if (event.type !== 'step-done' || verbosity.verbose) return printEvent(event, verbosity);
+      if (event.type !== 'step-done' || verbosity.verbose) {
+        printEvent(event, verbosity);
+        return;
+      }
       // The board has shown the step and its node, so only what it measured is kept.
       if (event.detail) printEvent(event.node === current ? { ...event, node: undefined } : event, verbosity);
     },

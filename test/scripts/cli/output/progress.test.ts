@@ -24,7 +24,7 @@ const end = (step: string, node: string | undefined, ms: number, detail?: string
 
 test('instant bookkeeping and short waits leave no line, and what was done or measured does', () => {
   end('lock', undefined, 40);
-  end('unmark', 'w-0', 40);
+  end('record', 'w-0', 40);
   end('cordon', 'w-0', 40);
   start('guest', 'w-0');
   wait('guest', 'w-0', 'the guest has not restarted');
