@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 
 const MINUTE = 60_000;
@@ -7,6 +8,8 @@ const patient = { setupFiles, globalSetup, testTimeout: 10 * MINUTE, hookTimeout
 
 export default defineConfig({
   test: {
+    // A lab's tests spend much of their time waiting, so two cores can carry three.
+    maxWorkers: Math.min(availableParallelism() + 1, 6),
     projects: [
       {
         test: {

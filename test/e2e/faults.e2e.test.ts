@@ -1,4 +1,8 @@
 // One lab serves every fault: each test ends with a finished resize and a healthy cluster.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
 import type { FaultName } from '../../lab/faults.js';
 import { expectCleanLedger, type Lab, startLab } from '../support/lab.js';
@@ -162,6 +166,33 @@ test('a node that never boots stays cordoned and marked, with what there is to k
   expect((await nodeOf(lab, WORKER)).metadata.annotations).toHaveProperty([MARKER]);
   expectCleanLedger(await lab.ledger(), { typeChanges: 1, nodesCordoned: [WORKER] });
   await expectRerunFinishes(resize, { cordons: 1 });
+});
+
+test('a state lock is explained and never forced, and a stale plan is made again', async () => {
+  const resize = await resizeOf(WORKER);
+  const cwd = join(lab.dir, 'cdktf.out/stacks/lab');
+  // An apply holds the state lock while it asks, and gives up when its input ends.
+  const asking = ['apply', '-input=true', '-replace=hcloud_server.worker-nbg1_0'];
+  const holder = spawn('tofu', asking, { cwd, env: lab.env, stdio: ['pipe', 'pipe', 'ignore'] });
+  let said = '';
+  holder.stdout.on('data', (text) => (said += text));
+  await expect.poll(() => said, { timeout: 60_000 }).toContain('Enter a value');
+  const restore = editYaml(lab, 'rescale.yaml', { 'timeouts.plan': '1s' });
+  const { stderr } = expectExit(await lab.cli(resize.args).finally(restore), 1);
+  expect(stderr).toMatch(/state is locked by .*force-unlock [\da-f-]{36}/s);
+  holder.stdin.end();
+  await once(holder, 'exit');
+  expectCleanLedger(await lab.ledger(), { typeChanges: 0, cordons: 0, hetznerWrites: 0 });
+
+  // Somebody's refresh writes the state between our plan and our apply, once.
+  const meddler = join(lab.dir, 'meddler');
+  const meddle = 'touch "$0.done"; tofu apply -refresh-only -auto-approve >/dev/null';
+  writeFileSync(meddler, `#!/bin/sh\nif [ "$1" = apply ] && [ ! -e "$0.done" ]; then ${meddle}; fi\nexec tofu "$@"\n`, {
+    mode: 0o755,
+  });
+  const { stdout } = expectExit(await lab.cli([...resize.args, '--terraform', meddler, '--format', 'json']), 0);
+  expect(stdout).toContain('the plan was made and inspected again');
+  expectCleanLedger(await lab.ledger(), { typeChanges: 1 });
 });
 
 test('Ctrl-C before the shutdown lifts the cordon; SIGTERM after it ends with the server on and in service', async () => {

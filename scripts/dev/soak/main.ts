@@ -35,7 +35,7 @@ const FAULTS: FaultName[] = [
   'volume-stuck',
 ];
 
-const evenly = <T>(values: readonly T[]): fc.Arbitrary<T> => fc.noBias(fc.constantFrom(...values));
+const evenly = <T>(values: readonly T[]): fc.Arbitrary<T> => fc.constantFrom(...values);
 const kill = fc.record({
   step: evenly(EVERY_STEP.map(({ name }) => name)),
   afterMs: evenly([0, 10, 50, 150, 400]),
@@ -60,7 +60,7 @@ const { values } = parseArgs({
     labs: { type: 'string', default: '2' },
   },
 });
-const rounds = fc.sample(round, { numRuns: Number(values.resizes), seed: Number(values.seed), unbiased: true });
+const rounds = fc.sample(fc.noBias(round), { numRuns: Number(values.resizes), seed: Number(values.seed) });
 const batches = Array.from({ length: Math.ceil(rounds.length / ROUNDS_A_LAB) }, (_, index) => index);
 const results = (await mapInParallel(batches, Number(values.labs), playBatch)).flat();
 const failed = results.filter(({ broken }) => broken.length > 0);
