@@ -1,4 +1,5 @@
 import { stopsApi } from '../../model/kube/etcd.js';
+import { operatorChecks } from '../control/steps.js';
 import type { NodeResult } from '../events.js';
 import { workloadsHealthy } from '../health-gate.js';
 import { sizesOf } from '../marking.js';
@@ -38,7 +39,9 @@ export async function takeTurn(turn: Turn): Promise<NodeResult> {
     );
     turn.times.uncordoned = performance.now();
     if (turn.run.givesUp) await waitBrieflyForWorkloads(turn);
-    const settle = SETTLE.filter((step) => step !== workloadsHealthy || !turn.run.givesUp);
+    const settle = turn.run.givesUp
+      ? SETTLE.filter((step) => step !== workloadsHealthy && step !== operatorChecks)
+      : SETTLE;
     await runSteps(settle, turn, stoppable(session, name)).catch((error: unknown) => afterFailedReturn(turn, error));
     return resultOf(turn);
   } finally {

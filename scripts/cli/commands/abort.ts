@@ -13,7 +13,7 @@ export function define(command: Command): void {
     .argument('<node>', "a server's name, or POOL/KEY")
     .addOption(acceptOption().hideHelp())
     .addOption(yesOption());
-  addControlOptions(command, ['check', 'afterUncordon', 'hookTimeout', 'webhookEnv']);
+  addControlOptions(command, ['afterUncordon', 'hookTimeout', 'webhookEnv']);
   addClusterOptions(command).addHelpText('after', EXAMPLES).action(abort);
 }
 
