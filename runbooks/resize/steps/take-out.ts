@@ -106,6 +106,8 @@ export const lastLook: Step<Turn> = {
     const to = { type: job.to, diskGb: diskAfter(job) };
     turn.session.signal.throwIfAborted();
     await turn.writeMarker({ ...marker, command: run.command, to, attached: attachedTo(turn), shutdownAsked: true });
+    // The steps after the power-on go by this marker, and the API may be down by then.
+    await turn.readNode();
     return done('the lock and cordon are in place, and the node is empty');
   },
 };
