@@ -1,7 +1,10 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { appendFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { shellQuote } from '../../clients/program.js';
+import { CLUSTER_FILE } from '../../model/cluster/config.js';
 import { Failure } from '../../model/errors.js';
 import { allocatableOf, capacityOf, itemsOf, type KubeNode, nameOf, nodeSchema } from '../../model/kube/objects.js';
 import { formatBytes } from '../../model/quantity.js';
@@ -12,6 +15,15 @@ import { brokenInvariants, type Rehearsal } from './rehearsal.js';
 
 const STACK = 'cdktf.out/stacks/lab';
 const CONSENT = ['--yes', '--accept', 'api-downtime'];
+const KUBELET_SETTINGS = `
+kubelet:
+  kubeReserved: { cpu: 100m, memory: 300Mi, ephemeral-storage: 2Gi }
+  systemReserved: { cpu: 200m, memory: 350Mi, ephemeral-storage: 4Gi }
+  evictionHard: { memory.available: 150Mi, nodefs.available: 10% }
+  evictionSoft: { nodefs.available: 15% }
+  evictionSoftGracePeriod: { nodefs.available: 2m }
+  evictionMinimumReclaim: { nodefs.available: 2Gi }
+`;
 
 /** Runs the real commands on the lab, and returns what kubectl and the ledger say about them. */
 export async function tellStory(lab: Rehearsal, signal: AbortSignal): Promise<string> {
@@ -35,6 +47,12 @@ export async function tellStory(lab: Rehearsal, signal: AbortSignal): Promise<st
 
   chapter('All four go to cax21, one at a time, workers first.');
   await show('k3s-rescale', 'apply', '--to', 'cax21', ...CONSENT);
+
+  chapter(`The bigger nodes can afford reservations and eviction thresholds. These go into ${CLUSTER_FILE}:`);
+  printProgress(KUBELET_SETTINGS.trimEnd());
+  await appendFile(join(lab.directory, CLUSTER_FILE), KUBELET_SETTINGS);
+  await show('k3s-rescale', 'kubelet', 'apply', ...CONSENT);
+  await show('k3s-rescale', 'kubelet', 'verify');
 
   chapter('Before and after, as kubectl sees it.');
   const summary = await lab.takeSummary();
@@ -91,5 +109,5 @@ function beforeAndAfter(before: readonly KubeNode[], after: readonly KubeNode[])
     const old = figures(before.find((other) => nameOf(other) === nameOf(node)) ?? node);
     return [nameOf(node), ...figures(node).map((figure, column) => change(old[column] ?? '?', figure))];
   });
-  return table([['node', 'type', 'cores', 'memory GiB', 'disk GiB', 'reserved'], ...rows]);
+  return table([['node', 'type', 'cores', 'memory GiB', 'disk GiB', 'memory reserved'], ...rows]);
 }

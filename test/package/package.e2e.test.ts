@@ -104,12 +104,13 @@ test('the library resizes a node of a lab, once it is confirmed', async () => {
   }
 });
 
-test('the demo resizes four nodes from an empty directory, and leaves nothing', async () => {
+test('the demo resizes four nodes and sets their reservations from an empty directory, and leaves nothing', async () => {
   const { demo, leftovers } = startDemo();
   const { code, stdout, output } = await demo.finished;
   expect(code, output).toBe(0);
   const rows = stdout.split('\n').filter((line) => /^lab-\S+ +cax11 \S+ cax21 .* 3\d\.\d \S+ 7\d\.\d /.test(line));
   expect(rows, stdout).toHaveLength(4);
+  for (const row of rows) expect(row, 'reserved memory').toMatch(/ 800 MiB$/);
   await expect.poll(leftovers, { timeout: 30_000 }).toEqual([]);
 });
 
