@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { Failure, Unreachable } from '../model/errors.js';
+import { parseJson } from '../model/json.js';
 
 export class NotFound extends Failure {}
 
@@ -39,6 +40,8 @@ const CONNECTION_TROUBLE = new RegExp(
   'm',
 );
 
+const statusSchema = z.object({ kind: z.literal('Status'), message: z.string() });
+
 /** Turns what a failed kubectl wrote into the error that says whether asking again may work. */
 export function kubectlError(stderr: string, server: string): Failure {
   const reason = reasonIn(stderr);
@@ -61,7 +64,7 @@ export function kubectlError(stderr: string, server: string): Failure {
 
 /** The same for a reply. kubectl's proxy reports its own trouble, a refused certificate included, as a bare 5xx. */
 export function apiError({ status, body }: { status: number; body: string }, server: string): Failure {
-  const said = statusIn(body);
+  const said = parseJson(body, statusSchema);
   const reason = said?.message ?? reasonIn(body);
   const isLogin = !said && (REFUSED_CREDENTIALS.test(reason) || BAD_CERTIFICATE.test(reason));
   if ((status >= 500 || status === 429) && !isLogin) return noAnswer(server, reason);
@@ -74,14 +77,6 @@ const STATUS_REASONS: Readonly<Record<number, string>> = {
   404: 'NotFound',
   409: 'Conflict',
 };
-
-function statusIn(body: string): { message: string } | undefined {
-  try {
-    return z.object({ kind: z.literal('Status'), message: z.string() }).parse(JSON.parse(body));
-  } catch {
-    return undefined;
-  }
-}
 
 export function noAnswer(server: string, reason: string): Unreachable {
   return new Unreachable(`Kubernetes at ${server} did not answer: ${reason}`);

@@ -6,7 +6,7 @@ import { messageOf, UsageError } from '../model/errors.js';
 import { didYouMean } from '../model/suggest.js';
 
 /** Inside the project, private to the user and ignored by git. */
-export const RUNS_DIRECTORY = join('.k3s-rescale', 'runs');
+const RUNS_DIRECTORY = join('.k3s-rescale', 'runs');
 const EXTENSION = '.jsonl';
 
 /** One run's record. Each entry is on disk before the run goes on, so a kill loses nothing but the end. */

@@ -1,9 +1,9 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { formatDuration, SECOND } from '../model/duration.js';
 import { Failure, messageOf, Unreachable } from '../model/errors.js';
 import type { Measurement } from '../model/growth.js';
 import type { Timeouts } from '../model/settings.js';
 import type { Emit } from './events.js';
+import { pause } from './pause.js';
 
 /** What a step's check saw. */
 export type Look =
@@ -140,11 +140,6 @@ async function drive<Context>(
     // The longer a wait has lasted, the less often it looks: Hetzner's request budget is shared with the cluster.
     await pause(Math.min(Math.max(timeouts.poll, Math.min(elapsed / 8, LONGEST_PAUSE_MS)), limitMs - elapsed), signal);
   }
-}
-
-/** Sleeps, or throws the signal's reason. */
-export async function pause(milliseconds: number, signal?: AbortSignal): Promise<void> {
-  await sleep(milliseconds, undefined, { signal }).catch(() => signal?.throwIfAborted());
 }
 
 /** A step that only asks: it runs `ask` until that gets an answer, and returns the answer. */

@@ -35,7 +35,7 @@ export async function takeBackup(host: RemoteHost, options: BackupOptions): Prom
 }
 
 /** Copies a snapshot and the server token off the node. The copy gets its name only once it is verified. */
-export async function fetchSnapshot(
+async function fetchSnapshot(
   host: RemoteHost,
   snapshot: Pick<Snapshot, 'name' | 'path'>,
   localDirectory: string,

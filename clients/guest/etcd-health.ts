@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { SECOND } from '../../model/duration.js';
 import type { EtcdMemberHealth } from '../../model/guest.js';
+import { parseJson } from '../../model/json.js';
 import { commandFailure, ForwardingRefused, outputOf, type RemoteHost } from '../ssh/remote-host.js';
-import { parseJson } from './replies.js';
 
 /** Where k3s has etcd serve its health and metrics, on loopback and without credentials. */
 const METRICS_PORT = 2381;

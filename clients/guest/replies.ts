@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import { Failure } from '../../model/errors.js';
+import { parseJson } from '../../model/json.js';
 import { outputOf, shellLine, type RemoteHost } from '../ssh/remote-host.js';
 
 /** Runs a read whose output is JSON of a known shape. */
@@ -8,14 +9,6 @@ export async function jsonOf<T>(host: RemoteHost, argv: readonly string[], schem
   const value = parseJson(output, schema);
   if (value === undefined) throw unexpectedOutput(host, argv, output);
   return value;
-}
-
-export function parseJson<T>(text: string, schema: z.ZodType<T>): T | undefined {
-  try {
-    return schema.parse(JSON.parse(text));
-  } catch {
-    return undefined;
-  }
 }
 
 /** Runs a read, and returns the first group of a pattern in its output. */

@@ -3,13 +3,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { formatDuration, MINUTE, SECOND } from '../../model/duration.js';
 import { Failure, UsageError } from '../../model/errors.js';
+import { parseJson } from '../../model/json.js';
 import { textOf } from '../../model/k3s-options.js';
 import { namePrefixProblem, type Snapshot, type SnapshotRoom } from '../../model/snapshot.js';
 import { CommandTimedOut, ConnectionLost, type CommandResult, type RemoteHost } from '../ssh/remote-host.js';
 import { complaintOf, runK3s } from './k3s-command.js';
 import { DEFAULT_DATA_DIR, readK3sSetup, type K3sSetup } from './k3s-setup.js';
 import { filesystemUnder } from './measure.js';
-import { entriesIn, fieldOf, parseJson } from './replies.js';
+import { entriesIn, fieldOf } from './replies.js';
 
 export interface SaveOptions {
   /** Read from the node if not given. */

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { SECOND } from '../../model/duration.js';
 import { Failure, messageOf, Unreachable, UsageError } from '../../model/errors.js';
+import { parseJson } from '../../model/json.js';
 
 /** Hetzner understood the request and said no, for a reason that asking again will not change. */
 export class HetznerRefusal extends Failure {
@@ -99,7 +100,7 @@ export class Transport {
       const cause = error instanceof Error && error.cause instanceof Error ? error.cause : error;
       throw new Unreachable(`Hetzner's API did not answer ${method} ${path}: ${messageOf(cause)}`);
     }
-    const body = parseJson(text);
+    const body = parseJson(text, z.unknown());
     if (status < 300 && body !== undefined) return body;
     throw errorFor(`${method} ${path}`, status, body);
   }
@@ -113,14 +114,6 @@ function errorFor(request: string, status: number, body: unknown): Failure {
   }
   const remedy = error.code === 'unauthorized' ? ".\nSet HCLOUD_TOKEN to a valid token of the cluster's project." : '';
   return new HetznerRefusal(error.code, said + remedy);
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 function understood<T>(body: unknown, schema: z.ZodType<T>, path: string): T {

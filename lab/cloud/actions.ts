@@ -1,3 +1,4 @@
+import { timestamp } from '../timestamp.js';
 import { ApiError } from './errors.js';
 
 /** An action in the form that the API sends. */
@@ -89,11 +90,6 @@ export class Actions {
     this.all.set(action.id, action);
     return action;
   }
-}
-
-/** The API's times have whole seconds. */
-export function timestamp(): string {
-  return new Date().toISOString().replace(/\.\d+Z$/, 'Z');
 }
 
 function end(action: Action, failure: string | undefined): void {

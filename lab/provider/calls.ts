@@ -1,3 +1,4 @@
+import { describeError } from '../errors.js';
 import type { Client } from './client.js';
 import { DATA_SOURCES } from './data-sources.js';
 import { keepNulls, plan } from './plan.js';
@@ -92,7 +93,7 @@ export function handlers(schemas: Schemas): Record<CallName, Handler> {
 }
 
 export function diagnosticsOf(error: unknown): object[] {
-  return [{ severity: 1, summary: error instanceof Error ? error.message : String(error) }];
+  return [{ severity: 1, summary: describeError(error) }];
 }
 
 async function apply(resource: Resource, block: Block, request: Request, client: Client): Promise<object> {

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { PLACEMENT_GROUP_SIZE } from '../cluster/nodes.js';
 import { UsageError } from '../errors.js';
 import { groupBy } from '../kube/view.js';
 import { callIn, type Configuration, headerOf, soleVariable, stepsOf } from './configuration.js';
@@ -7,7 +8,6 @@ import { placeOfBlock, placeOfVariable, type Places } from './places.js';
 
 /** In a `nodes` map each of these has a default of its own, which beats the pool's value. */
 const OVERRIDDEN = ['kubelet_args', 'swap_size', 'zram_size', 'selinux', 'placement_group_compat_idx'];
-const PLACEMENT_GROUP_SIZE = 10;
 const SERVER = /^(.+)\.module\.(agents|control_planes)\["(\d+)-(\d+)-([^"]+)"\]\.hcloud_server\.server$/;
 
 const poolSchema = z.looseObject({

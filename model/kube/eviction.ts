@@ -28,7 +28,7 @@ export function evictablePods(from: ClusterView | readonly Pod[], nodeName: stri
 }
 
 /** A DaemonSet's pod, or a static one. */
-export function belongsToNode(pod: Pod): boolean {
+function belongsToNode(pod: Pod): boolean {
   return controllerOf(pod)?.kind === 'DaemonSet' || 'kubernetes.io/config.mirror' in pod.metadata.annotations;
 }
 

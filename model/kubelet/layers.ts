@@ -17,9 +17,9 @@ export interface Foundation {
 }
 
 export const BARE_K3S: Foundation = { defaultsAreFlags: false, kubeletFiles: [] };
-export const COMMAND_LINE = "the unit's command line";
-export const K3S_DEFAULT = "k3s's default";
-export const KUBELET_DEFAULT = "the kubelet's default";
+const COMMAND_LINE = "the unit's command line";
+const K3S_DEFAULT = "k3s's default";
+const KUBELET_DEFAULT = "the kubelet's default";
 
 const K3S_DEFAULTS = argumentsFrom(K3S_DEFAULT, [
   'eviction-hard=imagefs.available<5%,nodefs.available<5%',

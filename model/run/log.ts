@@ -1,10 +1,12 @@
 import { z } from 'zod';
 import { UsageError } from '../errors.js';
+import { parseJson } from '../json.js';
 import { sizesSchema } from '../marker.js';
 
 /** Fields and kinds of entry may be added within a version. A reader skips what it does not know. */
 export const LOG_VERSION = 1;
 
+const anyObject = z.record(z.string(), z.unknown());
 const text = z.string();
 const time = z.iso.datetime({ offset: true });
 const cost = z.object({ net: z.number(), gross: z.number() });
@@ -116,7 +118,7 @@ export interface ParsedLog {
 export function parseRunLog(content: string, fileName: string): ParsedLog {
   const [first, ...rest] = content
     .split(/\r\n?|\n/)
-    .flatMap((line, index) => (line.trim() === '' ? [] : { number: index + 1, value: parseObject(line) }));
+    .flatMap((line, index) => (line.trim() === '' ? [] : { number: index + 1, value: parseJson(line, anyObject) }));
   const version = first?.value?.version;
   if (typeof version === 'number' && version > LOG_VERSION) {
     throw new UsageError(`${fileName} is a run log of version ${version}. Read it with a newer k3s-rescale.`);
@@ -137,12 +139,4 @@ export function parseRunLog(content: string, fileName: string): ParsedLog {
     entries: read.flatMap(({ data }) => data ?? []),
     damagedLines: read.filter(({ data }) => !data).map(({ number }) => number),
   };
-}
-
-function parseObject(line: string): Readonly<Record<string, unknown>> | undefined {
-  try {
-    return z.record(z.string(), z.unknown()).parse(JSON.parse(line));
-  } catch {
-    return undefined;
-  }
 }

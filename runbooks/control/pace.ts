@@ -1,7 +1,8 @@
 import { formatDuration } from '../../model/duration.js';
 import { Failure, messageOf, Stopped } from '../../model/errors.js';
 import { HEALTH_GATE, type HealthWatch } from '../health-gate.js';
-import { done, pause, runSteps, type Step } from '../runner.js';
+import { pause } from '../pause.js';
+import { done, runSteps, type Step } from '../runner.js';
 import { type Session, stoppable } from '../session.js';
 import { windowProblem } from './window.js';
 

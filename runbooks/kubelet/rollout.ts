@@ -1,13 +1,12 @@
 import { z } from 'zod';
-import { type Kubectl, NotFound, unlessMissing } from '../../clients/kubectl.js';
-import { parseJson } from '../../clients/guest/replies.js';
+import { mergeIntoConfigMap, NAMESPACE, readConfigMap } from '../../clients/config-map.js';
+import type { Kubectl } from '../../clients/kubectl.js';
 import { Failure } from '../../model/errors.js';
+import { parseJson } from '../../model/json.js';
 import { itemsOf, podSchema } from '../../model/kube/objects.js';
 import { type Sightings, warningEventSchema } from '../../model/kubelet/symptoms.js';
 
-const NAMESPACE = 'kube-system';
 const NAME = 'k3s-rescale-kubelet';
-const COLLECTION = `/api/v1/namespaces/${NAMESPACE}/configmaps`;
 
 const configMapSchema = z.object({ data: z.object({ rollout: z.string().optional() }).default({}) });
 const rolloutSchema = z.object({
@@ -24,8 +23,8 @@ const rolloutSchema = z.object({
 export type Rollout = z.infer<typeof rolloutSchema>;
 
 export async function readRollout(kubectl: Kubectl): Promise<Rollout | undefined> {
-  const text = (await unlessMissing(kubectl.read(`${COLLECTION}/${NAME}`, configMapSchema)))?.data.rollout;
-  const rollout = text === undefined ? undefined : parseJson(text, rolloutSchema);
+  const text = (await readConfigMap(kubectl, NAME, configMapSchema))?.data.rollout;
+  const rollout = parseJson(text, rolloutSchema);
   if (rollout || text === undefined) return rollout;
   throw new Failure(
     `This version cannot read ConfigMap ${NAMESPACE}/${NAME}. Use the k3s-rescale that wrote it, or: kubectl -n ${NAMESPACE} delete configmap ${NAME}`,
@@ -33,17 +32,7 @@ export async function readRollout(kubectl: Kubectl): Promise<Rollout | undefined
 }
 
 export async function writeRollout(kubectl: Kubectl, rollout: Rollout): Promise<void> {
-  const data = { rollout: JSON.stringify(rollout) };
-  try {
-    await kubectl.patch('configmap', NAME, { data }, { namespace: NAMESPACE });
-  } catch (error) {
-    if (!(error instanceof NotFound)) throw error;
-    await kubectl.create(
-      COLLECTION,
-      { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: NAME }, data },
-      z.unknown(),
-    );
-  }
+  await mergeIntoConfigMap(kubectl, NAME, { rollout: JSON.stringify(rollout) });
 }
 
 export async function readSightings(kubectl: Kubectl): Promise<Sightings> {

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Conflict, type Kubectl } from '../../clients/kubectl.js';
 import { MINUTE, SECOND } from '../../model/duration.js';
 import { Failure, Unreachable } from '../../model/errors.js';
 import type { Lease } from '../../model/kube/objects.js';
+import { pause } from '../pause.js';
 import { type Claim, holderOf, isHeldBy, processOf, readLease, writeLease } from './lease.js';
 import { Lock, type LockTiming } from './lock.js';
 import { fateOf, thisProcess } from './process.js';
@@ -92,8 +92,4 @@ function heldBy(lease: Lease): Failure {
     `Another run holds the lock on this cluster: ${holderOf(lease)}.\n` +
       'Nothing was changed. Wait for it to end, or stop it, then run this again.',
   );
-}
-
-async function pause(milliseconds: number, signal: AbortSignal | undefined): Promise<void> {
-  await sleep(milliseconds, undefined, { signal }).catch(() => signal?.throwIfAborted());
 }

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Failure } from '../../model/errors.js';
+import { parseJson } from '../../model/json.js';
 import { type KubeObject, nameOf } from '../../model/kube/objects.js';
-import { parseAnnotation } from './annotation.js';
 
 /** On each object that we changed to hold maintenance off, written in the same patch as the change. */
 export const HOLD = 'k3s-rescale/hold';
@@ -27,7 +27,7 @@ export function holdAnnotation(before: Values): Values {
 export function valuesBefore(object: KubeObject): Values | undefined {
   const text = object.metadata.annotations[HOLD];
   if (text === undefined) return undefined;
-  const hold = parseAnnotation(text, holdSchema);
+  const hold = parseJson(text, holdSchema);
   if (hold) return hold.before;
   throw new Failure(
     `Annotation ${HOLD} on ${nameOf(object)} is not one that this version can read: ${text}\n` +

@@ -1,6 +1,6 @@
 import { z } from 'zod';
+import { parseJson } from '../../model/json.js';
 import { isReady, type KubeNode, listOf, metadataSchema, nameOf, optionalText } from '../../model/kube/objects.js';
-import { parseAnnotation } from './annotation.js';
 import { type Edit, HOLD, holdAnnotation, valuesBefore } from './hold.js';
 
 const containerSchema = z.object({
@@ -49,11 +49,11 @@ export function holdKured(kured: DaemonSet): Edit | undefined {
   const current = kured.metadata.annotations[key];
   const places = Math.max(
     Number(setting(kured, 'concurrency')) || 1,
-    parseAnnotation(current, multiLockSchema)?.maxOwners ?? 1,
+    parseJson(current, multiLockSchema)?.maxOwners ?? 1,
   );
   const multi = places > 1;
   // The single form does not hold back a kured that uses the multiple one.
-  const locks = multi ? (parseAnnotation(current, multiLockSchema)?.locks ?? []) : locksIn(current);
+  const locks = multi ? (parseJson(current, multiLockSchema)?.locks ?? []) : locksIn(current);
   // Others' locks may go at any time, so they are no substitute for ours. The single form has room for only one.
   const lasting = locks.filter((lock) => isOurs(lock) || (!multi && !lock.TTL));
   if (lasting.length >= places) return undefined;
@@ -85,17 +85,16 @@ export function releaseKured(kured: DaemonSet): Edit | undefined {
 /** The old value to the letter, unless someone has changed the lock since: then only our part is taken out. */
 function withoutOurs(current: string | undefined, before: string | null): string | null {
   if (!locksIn(current).some(isOurs)) return current ?? null;
-  const multi = parseAnnotation(current, multiLockSchema);
+  const multi = parseJson(current, multiLockSchema);
   if (!multi) return before;
   const others = multi.locks.filter((lock) => !isOurs(lock));
-  const unchanged =
-    JSON.stringify(others) === JSON.stringify(parseAnnotation(before ?? '', multiLockSchema)?.locks ?? []);
+  const unchanged = JSON.stringify(others) === JSON.stringify(parseJson(before ?? '', multiLockSchema)?.locks ?? []);
   return unchanged ? before : JSON.stringify({ ...multi, locks: others });
 }
 
 function locksIn(text: string | undefined): KuredLock[] {
-  const single = parseAnnotation(text, lockSchema);
-  return single ? [single] : (parseAnnotation(text, multiLockSchema)?.locks ?? []);
+  const single = parseJson(text, lockSchema);
+  return single ? [single] : (parseJson(text, multiLockSchema)?.locks ?? []);
 }
 
 function isOurs(lock: KuredLock): boolean {

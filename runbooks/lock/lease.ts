@@ -1,7 +1,7 @@
 import { type Kubectl, unlessMissing } from '../../clients/kubectl.js';
 import { SECOND } from '../../model/duration.js';
+import { parseJson } from '../../model/json.js';
 import { type Lease, leaseSchema } from '../../model/kube/objects.js';
-import { parseAnnotation } from './annotation.js';
 import { type ProcessId, processSchema } from './process.js';
 
 const NAME = 'k3s-rescale';
@@ -64,5 +64,5 @@ export function holderOf({ metadata, spec }: Lease): string {
 }
 
 export function processOf(lease: Lease): ProcessId | undefined {
-  return parseAnnotation(lease.metadata.annotations[PROCESS], processSchema);
+  return parseJson(lease.metadata.annotations[PROCESS], processSchema);
 }

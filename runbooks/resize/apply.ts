@@ -103,7 +103,7 @@ export function startRun(
 }
 
 /** Exit 0 says that configuration, state and Hetzner agree, so a last plan must show it. */
-export async function requireAgreement(session: Session, survey: Survey, jobs: readonly Job[]): Promise<void> {
+async function requireAgreement(session: Session, survey: Survey, jobs: readonly Job[]): Promise<void> {
   const terraform = await session.project.terraform();
   const { plan } = await ask(session, 'final plan', () => terraform.plan(), 'plan');
   const ids = new Set<number | undefined>(jobs.map(({ target }) => target.server.id));

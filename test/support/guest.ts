@@ -16,7 +16,7 @@ export const CAX21: Hardware = { serverType: 'cax21', architecture: 'arm', cores
 export const KEY = generateKeyPair();
 
 /** Records what a guest asks of its cluster. */
-export class FakeRuntime implements K3sRuntime {
+class FakeRuntime implements K3sRuntime {
   readonly calls: string[] = [];
   readonly starts: HostFacts[] = [];
   readonly ports = new Map<number, number>();

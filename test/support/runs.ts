@@ -8,7 +8,7 @@ import { ROOT } from './command.js';
 type Recorded = 'done' | 'failed' | 'refused';
 
 /** Logs of version 1, recorded on the lab. Every later version must open them, so they are never recorded again. */
-export const logFile = (name: Recorded) => join(ROOT, `test/fixtures/runs/v1-${name}.jsonl`);
+const logFile = (name: Recorded) => join(ROOT, `test/fixtures/runs/v1-${name}.jsonl`);
 export const logText = (name: Recorded) => readFileSync(logFile(name), 'utf8');
 export const reportFrom = (text: string) => reportOf(parseRunLog(text, 'run.jsonl'));
 

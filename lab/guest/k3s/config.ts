@@ -8,7 +8,7 @@ import {
   withCommandLine,
 } from '../kubelet/k3s-config.js';
 
-export const DATA_DIR = '/var/lib/rancher/k3s';
+const DATA_DIR = '/var/lib/rancher/k3s';
 const FROM_ENVIRONMENT = {
   K3S_TOKEN: 'token',
   K3S_URL: 'server',

@@ -5,7 +5,7 @@ import { createSecureContext } from 'node:tls';
 import type { Pem } from '../control-plane/credentials.js';
 import { LOOPBACK } from '../control-plane/ports.js';
 
-export class ApiError extends Error {
+class ApiError extends Error {
   constructor(
     readonly status: number | undefined,
     message: string,

@@ -157,7 +157,3 @@ export function claimsOf({ metadata, spec }: Pod): string[] {
     claim ? [keyOf({ metadata: { namespace: metadata.namespace, name: claim.claimName } })] : [],
   );
 }
-
-export function timestamp(): string {
-  return new Date().toISOString().replace(/\.\d+/, '');
-}

@@ -4,7 +4,7 @@ import { Kubelet } from './kubelet.js';
 import { adoptedProfile } from './profile.js';
 
 /** With the value "true" on a Node that no machine backs, it gets a kubelet: it is Ready and runs pods. */
-export const KEEP_READY_ANNOTATION = 'lab.k3s-rescale/keep-ready';
+const KEEP_READY_ANNOTATION = 'lab.k3s-rescale/keep-ready';
 
 /** Every node's kubelet. Each is woken only by what concerns its own node. */
 export class Kubelets {

@@ -1,4 +1,5 @@
-import { conditionOf, isReady, timestamp, type Node } from '../api/objects.js';
+import { timestamp } from '../../timestamp.js';
+import { conditionOf, isReady, type Node } from '../api/objects.js';
 import { parseQuantity } from '../api/quantity.js';
 import { nodeResources } from './allocatable.js';
 import type { Profile } from './profile.js';

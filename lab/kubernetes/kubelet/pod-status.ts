@@ -1,7 +1,8 @@
-import { timestamp, type ContainerStatus, type Pod } from '../api/objects.js';
+import { timestamp } from '../../timestamp.js';
+import type { ContainerStatus, Pod } from '../api/objects.js';
 
 /** A pod asks for a behaviour with this annotation, which may change while it runs, or by naming it as its image. */
-export const BEHAVIOUR_ANNOTATION = 'lab.k3s-rescale/behaviour';
+const BEHAVIOUR_ANNOTATION = 'lab.k3s-rescale/behaviour';
 
 const ON_REQUEST = ['crash-loop', 'never-ready', 'completes', 'fails'] as const;
 

@@ -1,4 +1,5 @@
-import { timestamp, type Pod } from '../api/objects.js';
+import { timestamp } from '../../timestamp.js';
+import type { Pod } from '../api/objects.js';
 import { parseQuantity } from '../api/quantity.js';
 import type { Profile } from './profile.js';
 

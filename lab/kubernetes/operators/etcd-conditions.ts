@@ -1,4 +1,5 @@
-import { conditionOf, timestamp } from '../api/objects.js';
+import { timestamp } from '../../timestamp.js';
+import { conditionOf } from '../api/objects.js';
 import { forEach, Reconciler } from '../api/reconciler.js';
 import type { Store } from '../api/store.js';
 import type { ControlPlane } from '../control-plane/control-plane.js';

@@ -1,5 +1,6 @@
+import { timestamp } from '../../timestamp.js';
 import type { Collection } from '../api/collection.js';
-import { isReady, keyOf, timestamp, type ApiObject, type Pod, type PostgresCluster } from '../api/objects.js';
+import { isReady, keyOf, type ApiObject, type Pod, type PostgresCluster } from '../api/objects.js';
 import { forEach, Reconciler } from '../api/reconciler.js';
 import { postgresClusterOf, type Store } from '../api/store.js';
 import { budget, budgetMinimums, instanceClaim, instancePod, roleLabels, type Role } from './postgres-objects.js';

@@ -2,10 +2,9 @@ import { EventEmitter } from 'node:events';
 import { afterEach, expect, test, vi } from 'vitest';
 import type { ClusterEvent, PodView } from '../../../lab/kubernetes/lab-cluster.js';
 import { Bystander, type Watched } from '../../../lab/ledger/bystander.js';
-import { Machine, type Hardware } from '../../../lab/machine.js';
+import { Machine } from '../../../lab/machine.js';
+import { CAX11, CAX21 } from '../../support/guest.js';
 
-const CAX11: Hardware = { serverType: 'cax11', architecture: 'arm', cores: 2, memoryGb: 4, diskGb: 40 };
-const CAX21: Hardware = { serverType: 'cax21', architecture: 'arm', cores: 4, memoryGb: 8, diskGb: 80 };
 // A /var that has half of the small disk, as on MicroOS.
 const SMALL = { cores: 2, memoryKiB: 3_900_000, storageBytes: 20e9 };
 const BIG = { cores: 4, memoryKiB: 7_900_000, storageBytes: 60e9 };

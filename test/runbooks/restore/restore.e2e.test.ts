@@ -7,7 +7,7 @@ import { type Lab, startLab } from '../../support/lab.js';
 const GO = ['--yes', '--accept', 'rewind'];
 const SERVER = '/var/lib/rancher/k3s/server';
 
-function helpers(getLab: () => Lab) {
+function actionsOn(getLab: () => Lab) {
   return {
     make: (name: string) => getLab().kubectl(['create', 'configmap', name, '-n', 'default']),
     async objects() {
@@ -32,7 +32,7 @@ describe('one server', () => {
   let server: string;
   let worker: string;
   let saved: Awaited<ReturnType<typeof snapshot>>;
-  const { make, objects, snapshot, ssh } = helpers(() => lab);
+  const { make, objects, snapshot, ssh } = actionsOn(() => lab);
 
   beforeAll(async () => {
     lab = await startLab({ layout: 'hcl', workers: 2 });
@@ -93,7 +93,7 @@ describe('one server', () => {
 describe('three kube-hetzner servers behind a jump host', () => {
   let lab: Lab;
   let servers: string[];
-  const { make, objects, snapshot, ssh } = helpers(() => lab);
+  const { make, objects, snapshot, ssh } = actionsOn(() => lab);
 
   beforeAll(async () => {
     lab = await startLab({ layout: 'kube-hetzner', controlPlanes: 3, workers: 2 });
