@@ -15,3 +15,9 @@ export function printableLines(text: string): string {
 export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
+
+/** "a, b, c, d, e and 7 more": a message stays readable on a cluster of any size. */
+export function listed(names: readonly string[], limit = 5): string {
+  const rest = names.length - limit;
+  return names.slice(0, limit).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
+}

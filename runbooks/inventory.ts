@@ -3,7 +3,8 @@ import type { StateServer } from '../clients/terraform/state.js';
 import { Failure } from '../model/errors.js';
 import { allAddressesOf, type HetznerServer } from '../model/hetzner.js';
 import { type KubeNode, nameOf, type Role, roleOf, serverIdOf } from '../model/kube/objects.js';
-import { type ClusterView, listed } from '../model/kube/view.js';
+import type { ClusterView } from '../model/kube/view.js';
+import { listed } from '../model/text.js';
 import { ask, type Session } from './session.js';
 
 /** A server that is in the state, in the Hetzner project and in the cluster. */

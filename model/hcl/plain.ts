@@ -1,4 +1,4 @@
-import { groupBy } from '../kube/view.js';
+import { groupBy } from '../group.js';
 import {
   type Block,
   callIn,

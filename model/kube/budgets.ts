@@ -1,4 +1,6 @@
 import type { Concern } from '../concern.js';
+import { groupBy } from '../group.js';
+import { listed } from '../text.js';
 import { isPrimaryBudget } from './databases.js';
 import { isInstanceManager } from './longhorn.js';
 import {
@@ -12,7 +14,7 @@ import {
   type Pod,
 } from './objects.js';
 import { selects } from './selector.js';
-import { type ClusterView, groupBy, listed, perView } from './view.js';
+import { type ClusterView, perView } from './view.js';
 import { isCrashLooping, isUnschedulable, withCause } from './workloads.js';
 
 /** A budget, as it stands towards the pods that a drain wants to evict. */

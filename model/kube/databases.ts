@@ -1,8 +1,10 @@
 // CloudNativePG. A cordon makes it move the primary, if a replica elsewhere is fit to take over.
 import type { Concern } from '../concern.js';
+import { groupBy } from '../group.js';
+import { listed } from '../text.js';
 import type { Database } from './addons.js';
 import { type Budget, controllerOf, isFinished, nameOf, type Pod } from './objects.js';
-import { type ClusterView, groupBy, listed, perView } from './view.js';
+import { type ClusterView, perView } from './view.js';
 import { servingIn } from './workloads.js';
 
 export interface DatabaseState {

@@ -1,11 +1,12 @@
 import type { Concern } from '../concern.js';
+import { listed } from '../text.js';
 import { budgetConcerns, doublyGuarded, heldBy, standingsOf } from './budgets.js';
 import { databaseConcerns } from './databases.js';
 import { type DrainScope, evictablePods } from './eviction.js';
 import { longhornConcerns } from './longhorn.js';
 import { controllerOf, isTerminating, nameOf, type Pod } from './objects.js';
 import { Elsewhere } from './scheduling.js';
-import { type ClusterView, listed } from './view.js';
+import type { ClusterView } from './view.js';
 
 /** Drains that can never end, and what a drain destroys. */
 export function drainConcerns(view: ClusterView, nodeName: string, scope: DrainScope = {}): Concern[] {

@@ -1,9 +1,9 @@
-import { counted } from '../text.js';
+import { counted, listed } from '../text.js';
 import { type Baseline, daemonGaps, daemonNode, isNewerThan, lags, nodeFaults } from './baseline.js';
 import { databaseStates, HEALTHY_PHASE, isSwitchingOver } from './databases.js';
 import { longhornFault, longhornName } from './longhorn.js';
 import { isFinished, isTerminating, type KubeNode, nameOf, type Pod } from './objects.js';
-import { type ClusterView, listed } from './view.js';
+import type { ClusterView } from './view.js';
 import { servingIn, withCause, workloadName, workloadsWithPods } from './workloads.js';
 
 /**

@@ -1,7 +1,9 @@
 import type { Concern } from '../concern.js';
+import { groupBy } from '../group.js';
+import { listed } from '../text.js';
 import type { LonghornVolume } from './addons.js';
 import { isReady, type Pod } from './objects.js';
-import { type ClusterView, groupBy, listed } from './view.js';
+import type { ClusterView } from './view.js';
 
 const DEFAULT_POLICY = 'block-if-contains-last-replica';
 

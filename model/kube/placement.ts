@@ -1,10 +1,12 @@
 import type { Concern } from '../concern.js';
+import { groupBy } from '../group.js';
+import { listed } from '../text.js';
 import { type DrainScope, evictablePods, ignoresCordon } from './eviction.js';
 import { isInstanceManager } from './longhorn.js';
 import { controllerOf, isTerminating, nameOf } from './objects.js';
 import { requestsOf } from './requests.js';
 import { Elsewhere } from './scheduling.js';
-import { type ClusterView, groupBy, listed } from './view.js';
+import type { ClusterView } from './view.js';
 
 /** Names the evicted pods that no other node takes, and that are therefore down until this one returns. */
 export function placementConcerns(view: ClusterView, nodeName: string, scope: DrainScope = {}): Concern[] {

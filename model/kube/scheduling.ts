@@ -1,3 +1,4 @@
+import { groupBy } from '../group.js';
 import { affinityObjections, antiAffinityObjection, type Objection, spreadObjection } from './neighbours.js';
 import {
   claimsOf,
@@ -12,7 +13,7 @@ import {
 import { type Neighbours, PodIndex } from './pod-index.js';
 import { addTo, type Amounts, amountsOf, requestsOf } from './requests.js';
 import { hasLabels, type NodeSelector, selectsNode } from './selector.js';
-import { type ClusterView, groupBy, perView } from './view.js';
+import { type ClusterView, perView } from './view.js';
 
 interface Room {
   readonly node: KubeNode;

@@ -1,9 +1,10 @@
 import type { Concern } from '../concern.js';
+import { listed } from '../text.js';
 import { databaseStates } from './databases.js';
 import { longhornFault, longhornName } from './longhorn.js';
 import { isFinished, isReady, isServing, isTerminating, nameOf, pressuresOf } from './objects.js';
 import { orphanedAttachments } from './orphans.js';
-import { type ClusterView, listed } from './view.js';
+import type { ClusterView } from './view.js';
 import { isCrashLooping, withCause } from './workloads.js';
 
 /**

@@ -23,25 +23,6 @@ export function nodeNamed(view: Pick<ClusterView, 'nodes'>, name: string): KubeN
   return view.nodes.find((node) => node.metadata.name === name);
 }
 
-/** Items whose key is undefined are left out. */
-export function groupBy<Item>(items: Iterable<Item>, keyOf: (item: Item) => string | undefined): Map<string, Item[]> {
-  const groups = new Map<string, Item[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (key === undefined) continue;
-    const group = groups.get(key);
-    if (group) group.push(item);
-    else groups.set(key, [item]);
-  }
-  return groups;
-}
-
-/** "a, b, c, d, e and 7 more": a message stays readable on a cluster of any size. */
-export function listed(names: readonly string[], limit = 5): string {
-  const rest = names.length - limit;
-  return names.slice(0, limit).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
-}
-
 /** Works something out once for each view. A preflight asks about every node, and must not index the cluster for each. */
 export function perView<Value>(derive: (view: ClusterView) => Value): (view: ClusterView) => Value {
   const known = new WeakMap<ClusterView, Value>();

@@ -1,6 +1,7 @@
 import { MINUTE } from '../duration.js';
+import { groupBy } from '../group.js';
 import { conditionOf, controllerOf, isReady, isServing, nameOf, type Pod, type Workload } from './objects.js';
-import { type ClusterView, groupBy } from './view.js';
+import type { ClusterView } from './view.js';
 
 /** `Deployment shop/web`. */
 export function workloadName(workload: Workload): string {

@@ -1,5 +1,4 @@
-import { listed } from '../../model/kube/view.js';
-import { counted } from '../../model/text.js';
+import { counted, listed } from '../../model/text.js';
 import type { Session } from '../session.js';
 import { askMachines, joinSources, type Machine } from '../status/machines.js';
 import { silencesIn } from '../status/report.js';

@@ -1,6 +1,6 @@
 import { describeConcern, isRefusal } from '../../model/concern.js';
 import { Failure } from '../../model/errors.js';
-import { listed } from '../../model/kube/view.js';
+import { listed } from '../../model/text.js';
 import type { NodeResult } from '../events.js';
 import { holdOffMaintenance } from '../exclusive.js';
 import { resultOf } from '../resize/take-turn.js';

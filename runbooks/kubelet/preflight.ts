@@ -3,12 +3,12 @@ import { type Concern, refusal } from '../../model/concern.js';
 import { pendingSwitchovers } from '../../model/kube/databases.js';
 import { etcdConcerns } from '../../model/kube/etcd.js';
 import { startingConcerns } from '../../model/kube/starting.js';
-import { listed } from '../../model/kube/view.js';
+import { listed } from '../../model/text.js';
 import { controlConcerns } from '../control/steps.js';
 import { markerConcerns, memberConcerns } from '../resize/preflight/cluster.js';
 import type { Survey, SurveyedNode } from '../resize/survey.js';
 import type { Session } from '../session.js';
-import type { Assessment } from './review.js';
+import type { Assessment } from './assess.js';
 
 /** What speaks against restarting these nodes' k3s, whatever their settings. */
 export async function clusterConcerns(

@@ -1,7 +1,7 @@
 import type { Figures } from '../../model/kubelet/allocatable.js';
 import { Pace } from '../control/pace.js';
 import type { Run } from '../resize/turn.js';
-import type { Assessment } from './review.js';
+import type { Assessment } from './assess.js';
 import { takeKubeletTurn } from './take-turn.js';
 import { KubeletTurn } from './turn.js';
 

@@ -8,7 +8,7 @@ import { fitConcerns, loadOf } from '../../model/kubelet/fit.js';
 import { counted } from '../../model/text.js';
 import { othersUp, refusalsIn } from '../resize/steps/get-ready.js';
 import { done, missing, type Step, waiting, waitingOn } from '../runner.js';
-import { readStats } from './review.js';
+import { readStats } from './assess.js';
 import type { KubeletTurn } from './turn.js';
 
 /** The checks that can have changed since the run began. */

@@ -1,7 +1,7 @@
 import type { Comparison } from '../../model/kubelet/comparison.js';
 import { jobAsItIs } from '../resize/jobs.js';
 import { type Run, Turn } from '../resize/turn.js';
-import type { Assessment } from './review.js';
+import type { Assessment } from './assess.js';
 import { K3sWatch } from './watch-k3s.js';
 
 /** A node's turn in which its type stays as it is, and its kubelet's settings change. */

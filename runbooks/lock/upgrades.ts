@@ -1,7 +1,7 @@
 // The system-upgrade-controller has no lock. It skips a node whose label for a plan says "disabled".
 import type { UpgradePlan } from '../../model/kube/addons.js';
 import { type KubeNode, nameOf } from '../../model/kube/objects.js';
-import { listed } from '../../model/kube/view.js';
+import { listed } from '../../model/text.js';
 import { type Edit, HOLD, holdAnnotation, type Values, valuesBefore } from './hold.js';
 
 const DISABLED = 'disabled';

@@ -3,9 +3,9 @@
 import { configWriters } from '../../inspector/index.js';
 import type { Concern } from '../../model/concern.js';
 import { etcdConcerns } from '../../model/kube/etcd.js';
-import { listed } from '../../model/kube/view.js';
 import { argumentsIn } from '../../model/kubelet/layers.js';
 import { controlPlaneReserve } from '../../model/kubelet/kube-hetzner.js';
+import { listed } from '../../model/text.js';
 import type { Session } from '../session.js';
 import type { Job } from './jobs.js';
 import type { Survey, SurveyedNode } from './survey.js';

@@ -1,8 +1,8 @@
 import { inspectPlan, pendingChanges } from '../../inspector/index.js';
 import { describeConcern, isRefusal, refusal } from '../../model/concern.js';
 import { Failure, UsageError } from '../../model/errors.js';
-import { listed } from '../../model/kube/view.js';
 import { markerOf } from '../../model/marker.js';
+import { listed } from '../../model/text.js';
 import { Pace } from '../control/pace.js';
 import type { NodeResult } from '../events.js';
 import { exclusively } from '../exclusive.js';

@@ -1,4 +1,5 @@
 import { type Cost, monthlyCost, totalCost } from '../../model/cost.js';
+import { groupBy } from '../../model/group.js';
 import {
   allocatableOf,
   type Capacity,
@@ -9,7 +10,6 @@ import {
   type Role,
   roleOf,
 } from '../../model/kube/objects.js';
-import { groupBy } from '../../model/kube/view.js';
 import { isMarked } from '../../model/marker.js';
 import type { Shape } from '../events.js';
 import type { Machine } from './machines.js';

@@ -1,9 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { absolutePath, programPath, readSettings } from '../../clients/settings-file.js';
 import { type Risk, RISKS } from '../../model/concern.js';
-import { UsageError } from '../../model/errors.js';
 import type { Role } from '../../model/kube/objects.js';
-import type { Settings } from '../../model/settings.js';
 import { parseJumpHosts } from '../../model/ssh-settings.js';
 import { didYouMean } from '../../model/suggest.js';
 import { type Format, formatOption } from './output/print.js';
@@ -90,43 +87,6 @@ export function addSelectionOptions(command: Command): Command {
     .addOption(acceptOption());
 }
 
-/** rescale.yaml with the flags laid over it. A flag's path is relative to where the command is typed. */
-export function settingsFor(options: ClusterOptions): Settings {
-  const settings = readSettings(absolutePath(options.dir));
-  const { terraform, kubernetes, ssh } = settings;
-  const path = (flag: string | undefined): string | undefined => flag && absolutePath(flag);
-  const { TERRAFORM_BINARY_NAME: usual = '' } = process.env;
-  const program = options.terraform ?? terraform.binary ?? (usual === '' ? undefined : usual);
-  // A flag beats a node's own setting too.
-  const perNode = Object.entries(ssh.nodes ?? {}).map(([name, node]) => {
-    const { sshUser: user = node.user, sshPort: port = node.port, sshJump: jumpHost = node.jumpHost } = options;
-    return [name, { ...node, user, port, jumpHost }] as const;
-  });
-  return {
-    ...settings,
-    terraform: {
-      ...terraform,
-      binary: program && programPath(program),
-      workspace: options.workspace ?? terraform.workspace,
-      varFiles: [...terraform.varFiles, ...(options.varFile ?? []).map((file) => absolutePath(file))],
-      vars: { ...terraform.vars, ...Object.fromEntries((options.var ?? []).map(assignment)) },
-    },
-    kubernetes: {
-      kubeconfig: path(options.kubeconfig) ?? kubernetes.kubeconfig,
-      context: options.context ?? kubernetes.context,
-    },
-    ssh: {
-      user: options.sshUser ?? ssh.user,
-      port: options.sshPort ?? ssh.port,
-      identityFile: path(options.sshKey) ?? ssh.identityFile,
-      jumpHost: options.sshJump ?? ssh.jumpHost,
-      configFile: path(options.sshConfig) ?? ssh.configFile,
-      knownHostsFile: path(options.sshKnownHosts) ?? ssh.knownHostsFile,
-      nodes: Object.fromEntries(perNode),
-    },
-  };
-}
-
 export function wholeNumber(least: number, most = Infinity): (value: string) => number {
   return (value) => {
     if (/^\d+$/.test(value) && Number(value) >= least && Number(value) <= most) return Number(value);
@@ -141,11 +101,4 @@ export function collect(value: string, previous: string[] = []): string[] {
 function jumpHosts(value: string): string {
   if (parseJumpHosts(value)) return value;
   throw new InvalidArgumentError('Give [user@]host[:port], such as admin@203.0.113.7:22.');
-}
-
-/** Not an argument parser, whose error would quote a value that may be a secret. */
-function assignment(text: string): [string, string] {
-  const [, name, value] = /^([\w-]+)=(.*)$/s.exec(text) ?? [];
-  if (name === undefined || value === undefined) throw new UsageError('Each --var must be NAME=VALUE.');
-  return [name, value];
 }

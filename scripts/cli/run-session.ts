@@ -8,11 +8,12 @@ import { type Session, withSession } from '../../runbooks/session.js';
 import { askSecret, confirm } from './confirm.js';
 import { type ControlOptions, withControls } from './control-options.js';
 import { withInterrupts } from './interrupts.js';
-import { type ClusterOptions, settingsFor } from './options.js';
+import type { ClusterOptions } from './options.js';
 import { canShowLive, liveView } from './output/live/view.js';
 import { printJson, printProgress, printResult } from './output/print.js';
 import { type Display, jsonLines, plainLines, printJsonLine } from './output/progress.js';
 import { RunRecord } from './record.js';
+import { settingsFor } from './settings.js';
 
 /** What a command has to say at its end, in both formats. */
 export interface Outcome {

@@ -1,6 +1,7 @@
 import { etcdMemberHealth } from '../../../clients/guest/etcd-health.js';
 import { type Concern, refusal } from '../../../model/concern.js';
 import { Failure, Unreachable } from '../../../model/errors.js';
+import { groupBy } from '../../../model/group.js';
 import type { HetznerServer } from '../../../model/hetzner.js';
 import { diskRoomProblems } from '../../../model/kube/disk-room.js';
 import { downsizeConcerns } from '../../../model/kube/downsize.js';
@@ -8,7 +9,7 @@ import { drainConcerns } from '../../../model/kube/drain.js';
 import { etcdConcerns } from '../../../model/kube/etcd.js';
 import { capacityOf, isEtcdMember, isReady, nameOf } from '../../../model/kube/objects.js';
 import { placementConcerns } from '../../../model/kube/placement.js';
-import { type ClusterView, groupBy } from '../../../model/kube/view.js';
+import type { ClusterView } from '../../../model/kube/view.js';
 import { markerOf } from '../../../model/marker.js';
 import { isDownsize } from '../../../model/server-types.js';
 import { asServerType } from '../../../model/type-choices.js';

@@ -9,9 +9,9 @@ import { accessFiles, newCluster } from '../../../model/cluster/starter.js';
 import { UsageError } from '../../../model/errors.js';
 import { describeRunningCluster, proveAdoption } from '../../../runbooks/adopt.js';
 import { confirm } from '../confirm.js';
-import { settingsFor } from '../options.js';
 import { describeAdoption, describeFiles, stepsToAdopt, stepsToDeploy } from '../output/new-project.js';
 import { type Format, formatOption, printJson, printProgress, printResult } from '../output/print.js';
+import { settingsFor } from '../settings.js';
 
 interface InitOptions {
   readonly dir: string;

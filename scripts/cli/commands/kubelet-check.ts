@@ -12,11 +12,12 @@ import { wantedBy } from '../../../model/kubelet/section.js';
 import { didYouMean } from '../../../model/suggest.js';
 import { noSection, sectionOf } from '../../../runbooks/kubelet/intent.js';
 import { reviewKubelets } from '../../../runbooks/kubelet/review.js';
-import { type ClusterOptions, settingsFor } from '../options.js';
+import type { ClusterOptions } from '../options.js';
 import { describeKubeletPlan, keyTable } from '../output/kubelet.js';
 import { printJson, printProgress, printResult } from '../output/print.js';
 import { describeConcerns } from '../output/run-plan.js';
 import { runQuery } from '../run-session.js';
+import { settingsFor } from '../settings.js';
 
 interface CheckOptions extends ClusterOptions {
   readonly role?: Role;

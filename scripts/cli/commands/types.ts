@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { formatChange } from '../../../model/cost.js';
-import { groupBy, listed } from '../../../model/kube/view.js';
+import { groupBy } from '../../../model/group.js';
+import { listed } from '../../../model/text.js';
 import { type TypeChoice, typeChoices } from '../../../model/type-choices.js';
 import type { Shape } from '../../../runbooks/events.js';
 import { selectNodes, takeSurvey } from '../../../runbooks/resize/survey.js';

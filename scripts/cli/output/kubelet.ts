@@ -1,10 +1,10 @@
 import { formatDuration } from '../../../model/duration.js';
-import { groupBy, listed } from '../../../model/kube/view.js';
+import { groupBy } from '../../../model/group.js';
 import { type Figures, formatFigure } from '../../../model/kubelet/allocatable.js';
 import { describeDifference } from '../../../model/kubelet/comparison.js';
 import type { KeyChange, KubeletPlan, PlannedKubelet } from '../../../model/kubelet/outlook.js';
 import { RESOURCES } from '../../../model/kubelet/values.js';
-import { counted, printable } from '../../../model/text.js';
+import { counted, listed, printable } from '../../../model/text.js';
 import type { KubeletResult } from '../../../runbooks/kubelet/roll.js';
 import type { Verification } from '../../../runbooks/kubelet/verify.js';
 import { change, describeConcerns } from './run-plan.js';

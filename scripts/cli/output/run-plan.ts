@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import { type Concern, describeConcern } from '../../../model/concern.js';
 import { type Cost, formatChange } from '../../../model/cost.js';
-import { listed } from '../../../model/kube/view.js';
+import { listed } from '../../../model/text.js';
 import type { PlannedNode, RunPlan } from '../../../runbooks/events.js';
 import { unifiedDiff } from './diff.js';
 import { tableWithin } from './table.js';

@@ -1,8 +1,8 @@
 import { basename } from 'node:path';
+import { groupBy } from '../../../model/group.js';
 import { describeEdits } from '../../../model/hcl/edit.js';
 import type { Capacity } from '../../../model/kube/objects.js';
-import { groupBy, listed } from '../../../model/kube/view.js';
-import { counted } from '../../../model/text.js';
+import { counted, listed } from '../../../model/text.js';
 import type { NodeStatus, Silence, Totals } from '../../../runbooks/status/report.js';
 import type { Status } from '../../../runbooks/status/status.js';
 import { unifiedDiff } from './diff.js';

@@ -1,6 +1,7 @@
 import type { Report } from '../../../../model/run/report.js';
+import type { Block, Cell, Section } from './blocks.js';
 import { type Markup, markup } from './markup.js';
-import { type Block, type Cell, evidence, overview, type Section } from './sections.js';
+import { evidence, overview } from './sections.js';
 import { STYLE } from './style.js';
 import { timeline } from './timeline.js';
 import { figuresOf, formatTime, verdictOf } from './wording.js';

@@ -1,7 +1,8 @@
 import type { Report } from '../../../../model/run/report.js';
 import { printable } from '../../../../model/text.js';
 import { escapeMarkdown, fenced } from '../markdown.js';
-import { type Block, type Cell, evidence, overview } from './sections.js';
+import type { Block, Cell } from './blocks.js';
+import { evidence, overview } from './sections.js';
 import { figuresOf, type Tone, verdictOf } from './wording.js';
 
 const MARKS: Readonly<Record<Tone, string>> = { good: '✅ ', bad: '❌ ', warn: '⚠️ ', quiet: '' };
