@@ -7,8 +7,9 @@ import { redactDeep, redactor } from '../model/secrets.js';
 import type { Backup } from '../model/snapshot.js';
 import { validateOperatorCommands } from './control/operator-command.js';
 import type { Emit, NodeResult, RunPlan } from './events.js';
-import { applyResizes, reviewResizes } from './resize/apply.js';
+import { applyResizes } from './resize/apply.js';
 import type { Request } from './resize/jobs.js';
+import { reviewResizes } from './resize/review.js';
 import { type Session, type SessionOptions, withSession } from './session.js';
 import { takeSnapshot } from './snapshot.js';
 

@@ -10,13 +10,13 @@ import { findUnproven, rescueControlPlanes, rollBack } from '../kubelet/roll-bac
 import { reachApi } from '../reach-api.js';
 import { ask, type Session } from '../session.js';
 import { waitForOtherApplies } from '../state-lock.js';
-import { agreeOn, type Review, reviewResizes, startRun } from './apply.js';
 import { beginsOutage, jobAsItIs, type Request } from './jobs.js';
 import { startWhatWasLeftOff } from './left-off.js';
 import { planNode } from './node-plan.js';
+import { agreeOn, type Review, reviewResizes } from './review.js';
 import { selectNodes, type Survey, type SurveyedNode, surveyWithoutPlan } from './survey.js';
 import { takeOut, takeTurn } from './take-turn.js';
-import { Turn } from './turn.js';
+import { startRun, Turn } from './turn.js';
 
 /** The first half, for a pipeline that runs the deploy itself. It ends with the node drained and its server off. */
 export async function prepareNode(

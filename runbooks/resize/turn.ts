@@ -1,7 +1,7 @@
 import type { SavedPlan } from '../../clients/terraform/terraform.js';
 import type { Hetzner } from '../../clients/hetzner/hetzner.js';
 import type { HetznerServer } from '../../model/hetzner.js';
-import type { Baseline } from '../../model/kube/baseline.js';
+import { type Baseline, healthBaseline } from '../../model/kube/baseline.js';
 import type { DrainScope } from '../../model/kube/eviction.js';
 import type { ClusterView } from '../../model/kube/view.js';
 import type { Marker, Sizes } from '../../model/marker.js';
@@ -27,6 +27,17 @@ export interface Run {
   snapshotTaken: boolean;
   /** For `abort`: a node that matches its server goes back into service, whatever else was hoped for. */
   readonly givesUp?: boolean;
+}
+
+export function startRun(
+  session: Session,
+  lock: Lock,
+  survey: Survey,
+  request: Request,
+  command: Marker['command'],
+): Run {
+  const baseline = survey.nodes.find(({ marker }) => marker)?.marker?.baseline ?? healthBaseline(survey.view);
+  return { session, lock, survey, request, command, baseline, snapshotTaken: false };
 }
 
 /** One node's turn: what its steps have seen and done so far. What a rerun needs of that is in the marker. */

@@ -1,10 +1,11 @@
 import { entriesIn } from '../../clients/guest/replies.js';
 import { Failure, messageOf } from '../../model/errors.js';
-import { askUntilAnswered, runSteps, type RunnerOptions, type Step, StepTimeout } from '../runner.js';
+import { askUntilAnswered, type RunnerOptions } from '../runner.js';
 import { pathsOn, start } from './commands.js';
+import { cleanUp, replaceData, stage } from './procedure.js';
 import type { K3sServer } from './servers.js';
 import * as steps from './steps.js';
-import type { Restore, Turn } from './steps.js';
+import type { Restore } from './steps.js';
 
 /** Where a server keeps the etcd data that was replaced. */
 export interface KeptData {
@@ -18,13 +19,6 @@ export async function rewind(restore: Restore, options: RunnerOptions): Promise<
   const members = [first, ...peers];
   const everyone = [...apiOnly, ...peers, first];
   const toTheEnd = { ...options, signal: undefined };
-  const on = async (
-    servers: readonly K3sServer[],
-    list: Step<Turn>[],
-    how: RunnerOptions = toTheEnd,
-  ): Promise<void> => {
-    for (const server of servers) await takeTurn({ restore, server }, list, how);
-  };
   const [before, running] = await Promise.all([oldData(members), thoseRunning(everyone)]);
   const newlyKept = async (): Promise<KeptData[]> =>
     (await oldData(members)).filter(
@@ -34,43 +28,27 @@ export async function rewind(restore: Restore, options: RunnerOptions): Promise<
   const wasCutShort = members.some((server) => server.setup.files.some(({ path }) => path === pathsOn(server).dropIn));
 
   try {
-    await on(members, [steps.stageSecrets], options);
-    await on([first], [steps.stageSnapshot], options);
+    await stage(restore, options);
     options.signal?.throwIfAborted();
   } catch (error) {
-    if (!wasCutShort) await on(members, [steps.cleanUp]).catch(() => undefined);
+    if (!wasCutShort) await cleanUp(restore, toTheEnd).catch(() => undefined);
     throw new Failure(`${messageOf(error)}\nk3s was not stopped, and its data was not touched.`);
   }
 
   try {
-    await on(everyone, [steps.stopK3s]);
-    await on([first], [steps.resetCluster]);
-    // Before anything starts: two peers that came up with their old data would have a quorum.
-    await on(peers, [steps.pointAtFirst, steps.setAside]);
-    await on([...members, ...apiOnly], [steps.startK3s]);
-    await runSteps([steps.oneCluster], restore, toTheEnd);
+    await replaceData(restore, toTheEnd);
     const kept = await askUntilAnswered('find the replaced data', 'answer', newlyKept, toTheEnd);
-    await on(members, [steps.cleanUp]);
+    await cleanUp(restore, toTheEnd);
     return kept;
   } catch (error) {
     const kept = await newlyKept().catch(() => undefined);
     if (!(error instanceof steps.ResetRefused) || kept?.length !== 0 || wasCutShort)
       throw unfinished(error, kept ?? []);
     for (const server of running) await steps.run({ restore, server }, start(server));
-    await on(members, [steps.cleanUp]);
+    await cleanUp(restore, toTheEnd);
     const started =
       running.length > 0 ? `, and k3s is starting again on ${running.map(({ name }) => name).join(', ')}` : '';
     throw new Failure(`${error.message}\nThe data was not replaced${started}.`);
-  }
-}
-
-async function takeTurn(turn: Turn, list: Step<Turn>[], options: RunnerOptions): Promise<void> {
-  try {
-    await runSteps(list, turn, { ...options, node: turn.server.name });
-  } catch (error) {
-    if (!(error instanceof StepTimeout) || error.step !== steps.startK3s.name) throw error;
-    const journal = await steps.serviceOf(turn.server).journalTail(15).catch(messageOf);
-    throw new Failure(`${error.message}\nThe end of k3s's journal:\n${journal}`);
   }
 }
 
