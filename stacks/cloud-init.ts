@@ -6,6 +6,7 @@ import { wantedBy } from '../model/kubelet/section.js';
 import { hetznerAddons } from './addons.js';
 import { toYaml } from './to-yaml.js';
 
+const ANNOUNCE_VOLUMES = 'udevadm trigger -c add -s block -p ID_VENDOR=HC -p ID_MODEL=Volume';
 const FIND_INTERFACES = '/usr/local/sbin/k3s-find-interfaces';
 
 /** What every node of a cluster is installed with. The tokens and the id may be CDKTF tokens. */
@@ -45,15 +46,20 @@ export function cloudInit(node: ClusterNode, installation: Installation): string
     files.push({ path, permissions: '0600', content: hetznerAddons(installation) });
   }
   const install = `curl -sfL --retry 10 --retry-all-errors https://get.k3s.io | INSTALL_K3S_VERSION=${config.k3sVersion} sh -s - ${mode}`;
-  return `#cloud-config\n${toYaml({ ssh_pwauth: false, write_files: files, runcmd: [install] })}`;
+  // A runcmd of our own replaces Hetzner's, which is what mounts a volume attached during the first boot.
+  const mount = Object.keys(node.volumes).length > 0 ? [ANNOUNCE_VOLUMES] : [];
+  return `#cloud-config\n${toYaml({ ssh_pwauth: false, write_files: files, runcmd: [install, ...mount] })}`;
 }
 
 function k3sConfig(node: ClusterNode, { bootstrap, k3sToken }: Installation): object {
+  // Any pod can read its node's user data, and the server token would make it the cluster's administrator.
+  // A cluster that we adopted knows no agent token of ours.
+  const agentToken = bootstrap.adoptedId === undefined ? Fn.sha256(Fn.join(':', ['agent', k3sToken])) : undefined;
   const common = {
     ...(node.name === bootstrap.name
       ? { 'cluster-init': true }
       : { server: `https://${bootstrap.privateIp ?? ''}:6443` }),
-    token: Fn.jsonencode(k3sToken),
+    token: Fn.jsonencode((node.role === 'worker' ? agentToken : undefined) ?? k3sToken),
     'node-name': node.name.toLowerCase(),
     'node-ip': node.privateIp,
     'kubelet-arg': ['cloud-provider=external'],
@@ -61,6 +67,7 @@ function k3sConfig(node: ClusterNode, { bootstrap, k3sToken }: Installation): ob
   if (node.role === 'worker') return common;
   return {
     ...common,
+    ...(agentToken === undefined ? {} : { 'agent-token': Fn.jsonencode(agentToken) }),
     'advertise-address': node.privateIp,
     // Hetzner's cloud controller and CSI driver take these jobs. Traefik would order a load balancer unasked.
     'disable-cloud-controller': true,

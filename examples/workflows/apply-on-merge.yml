@@ -62,6 +62,8 @@ jobs:
           # Add your state backend's credentials here.
           ACCEPT_API_DOWNTIME: ${{ inputs.accept-api-downtime }}
         run: |
+          # A CDKTF project is synthesised and initialised by the command itself.
+          if compgen -G '*.tf' > /dev/null; then "$TERRAFORM_BINARY_NAME" init -input=false; fi
           consent=()
           if [ "$ACCEPT_API_DOWNTIME" = true ]; then consent=(--accept api-downtime); fi
           node_modules/.bin/k3s-rescale apply --max-nodes 1 --yes "${consent[@]}"

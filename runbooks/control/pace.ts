@@ -11,6 +11,8 @@ export interface Stop {
   readonly node: string;
   /** False for work that disturbs no pod, and for a node that is out already: neither waits for anything. */
   readonly takesNodeOut: boolean;
+  /** Quicker than the run's other work, so its time says nothing of theirs. */
+  readonly isBrief?: boolean;
 }
 
 /** Decides when each node may start: after the soak, with the operator's word, and inside the window. */
@@ -27,12 +29,12 @@ export class Pace {
 
   /** Runs the next stop's work once it may start, and times it. */
   async take<Result>(turn: HealthWatch, work: () => Promise<Result>): Promise<Result> {
-    const takesNodeOut = this.stops[this.finished]?.takesNodeOut;
+    const { takesNodeOut, isBrief } = this.stops[this.finished] ?? {};
     const wasMarked = turn.marker !== undefined;
     await this.clearNext();
     const started = performance.now();
     const result = await work();
-    if (takesNodeOut) this.longestMs = Math.max(this.longestMs ?? 0, performance.now() - started);
+    if (takesNodeOut && !isBrief) this.longestMs = Math.max(this.longestMs ?? 0, performance.now() - started);
     if (takesNodeOut || wasMarked) this.previous = turn;
     this.finished++;
     return result;

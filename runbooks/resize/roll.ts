@@ -14,7 +14,7 @@ export async function rollResizes(run: Run, { jobs, plan }: Review): Promise<Nod
   const results: NodeResult[] = [];
   const pace = new Pace(
     session,
-    jobs.map((job) => ({ node: job.target.name, takesNodeOut: beginsOutage(job) })),
+    jobs.map((job) => ({ node: job.target.name, takesNodeOut: beginsOutage(job), isBrief: !job.changesType })),
   );
   for (const [index, job] of jobs.entries()) {
     const turn = new Turn(run, job);

@@ -10,7 +10,8 @@ import type { Fleet } from './servers.js';
 
 /**
  * A snapshot from the middle of a run brings back that run's lock, marker, cordon and hold on kured. Taking the lock
- * and letting it go clears the first and the last. Returns the nodes whose marker had to stay.
+ * and letting it go clears the first and the last. Returns the nodes whose marker had to stay, and those that are off:
+ * the rewind may have taken their marker away.
  */
 export async function clearLeftovers(session: Session, { state, managed }: Fleet): Promise<string[]> {
   const { kubectl } = session;
@@ -21,7 +22,7 @@ export async function clearLeftovers(session: Session, { state, managed }: Fleet
       throw new Failure('The kube context is another cluster: none of its nodes is in the Terraform state.');
     return await exclusively(session, 'restore', async () => {
       const stillMarked: string[] = [];
-      for (const node of nodes.filter(({ node }) => isMarked(node))) {
+      for (const node of nodes.filter(({ node, server }) => isMarked(node) || server.status !== 'running')) {
         if (!(await release(session, node))) stillMarked.push(node.name);
       }
       return stillMarked;

@@ -12,10 +12,15 @@ export async function stage(restore: Restore, options: RunnerOptions): Promise<v
   await on([first], [steps.stageSnapshot]);
 }
 
+/** The data is untouched still, so starting k3s again undoes this. */
+export async function stopEverywhere(restore: Restore, options: RunnerOptions): Promise<void> {
+  const { first, peers, apiOnly } = restore;
+  await inTurn(restore, options)([...apiOnly, ...peers, first], [steps.stopK3s]);
+}
+
 export async function replaceData(restore: Restore, options: RunnerOptions): Promise<void> {
   const { first, peers, apiOnly } = restore;
   const on = inTurn(restore, options);
-  await on([...apiOnly, ...peers, first], [steps.stopK3s]);
   await on([first], [steps.resetCluster]);
   // Before anything starts: two peers that came up with their old data would have a quorum.
   await on(peers, [steps.pointAtFirst, steps.setAside]);

@@ -15,7 +15,7 @@ import { localFileOf } from './source.js';
 export interface RestoreResult extends RestorePlan {
   readonly restored: boolean;
   readonly kept: readonly KeptData[];
-  /** Nodes that the snapshot shows in the middle of a run, and that are not seen to be well now. */
+  /** Nodes that are off, or that the snapshot shows in the middle of a run and are not seen to be well now. */
   readonly stillMarked: readonly string[];
 }
 

@@ -2,7 +2,7 @@ import { entriesIn } from '../../clients/guest/replies.js';
 import { Failure, messageOf } from '../../model/errors.js';
 import { askUntilAnswered, type RunnerOptions } from '../runner.js';
 import { pathsOn, start } from './commands.js';
-import { cleanUp, replaceData, stage } from './procedure.js';
+import { cleanUp, replaceData, stage, stopEverywhere } from './procedure.js';
 import type { K3sServer } from './servers.js';
 import * as steps from './steps.js';
 import type { Restore } from './steps.js';
@@ -35,6 +35,23 @@ export async function rewind(restore: Restore, options: RunnerOptions): Promise<
     throw new Failure(`${messageOf(error)}\nk3s was not stopped, and its data was not touched.`);
   }
 
+  const backOut = async (error: unknown): Promise<never> => {
+    const outcomes: string[] = [];
+    for (const server of running) {
+      const outcome = await steps.run({ restore, server }, start(server)).then(
+        () => `k3s is starting again on ${server.name}.`,
+        (cause: unknown) => `k3s may be stopped on ${server.name}: ${messageOf(cause)}`,
+      );
+      outcomes.push(outcome);
+    }
+    await cleanUp(restore, toTheEnd).catch(() => undefined);
+    throw new Failure([messageOf(error), 'The data was not replaced.', ...outcomes].join('\n'));
+  };
+
+  await stopEverywhere(restore, toTheEnd).catch((error: unknown) => {
+    if (wasCutShort) throw unfinished(error, []);
+    return backOut(error);
+  });
   try {
     await replaceData(restore, toTheEnd);
     const kept = await askUntilAnswered('find the replaced data', 'answer', newlyKept, toTheEnd);
@@ -44,11 +61,7 @@ export async function rewind(restore: Restore, options: RunnerOptions): Promise<
     const kept = await newlyKept().catch(() => undefined);
     if (!(error instanceof steps.ResetRefused) || kept?.length !== 0 || wasCutShort)
       throw unfinished(error, kept ?? []);
-    for (const server of running) await steps.run({ restore, server }, start(server));
-    await cleanUp(restore, toTheEnd);
-    const started =
-      running.length > 0 ? `, and k3s is starting again on ${running.map(({ name }) => name).join(', ')}` : '';
-    throw new Failure(`${error.message}\nThe data was not replaced${started}.`);
+    return backOut(error);
   }
 }
 

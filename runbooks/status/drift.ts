@@ -74,7 +74,8 @@ function driftOf(machine: Machine, sources: Sources, declared: ReadonlySet<strin
   if (kind === 'not-in-state') return [];
   if (inState && sources.hetzner.value && !server) {
     const remedy =
-      'If it was deleted on purpose, take it out of the configuration; otherwise your usual deploy recreates it.';
+      'If it was deleted on purpose, take it out of the configuration; otherwise your usual deploy recreates it. ' +
+      'If it is the control plane that started etcd, first have its replacement join the others (bootstrapNode in cluster.yaml), or it starts a second, empty cluster.';
     return [['server-missing', `the state has server ${inState.id}, and the Hetzner project does not`, remedy]];
   }
   if (kind === 'not-a-node') {

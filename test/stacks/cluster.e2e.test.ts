@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
@@ -33,9 +34,17 @@ test('the servers run at their addresses, with their volumes, and the state is i
   expect(existsSync(join(project.directory, 'terraform.prod.tfstate'))).toBe(true);
 });
 
-test('a token with quotes and a colon reaches k3s as it is', () => {
-  const { write_files: files } = parse(project.machine('prod-worker-nbg1-0').identity.userData);
-  expect(parse(files[0].content)).toMatchObject({ server: 'https://10.0.248.10:6443', token: 'join: "me"' });
+test('a token with quotes and a colon reaches k3s as it is, and workers get only the agent token', () => {
+  const configOf = (name: string) => parse(parse(project.machine(name).identity.userData).write_files[0].content);
+  const agentToken = createHash('sha256').update('agent:join: "me"').digest('hex');
+  expect(configOf('prod-control-plane-0')).toMatchObject({ token: 'join: "me"', 'agent-token': agentToken });
+  expect(configOf('prod-worker-nbg1-0')).toMatchObject({ server: 'https://10.0.248.10:6443', token: agentToken });
+});
+
+test('a node with a volume has it announced again, for Hetzner to mount', () => {
+  const commandsOf = (name: string) => parse(project.machine(name).identity.userData).runcmd.join('\n');
+  expect(commandsOf('prod-worker-nbg1-0')).toContain('udevadm trigger');
+  expect(commandsOf('prod-control-plane-0')).not.toContain('udevadm');
 });
 
 test('turning count into a map, and reordering pools and keys, plans nothing', async () => {

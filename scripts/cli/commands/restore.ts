@@ -68,7 +68,7 @@ function describeResult({ snapshot, servers, kept, stillMarked }: RestoreResult)
     ...kept.map(({ server, path }) => `The data that it replaced is in ${server}:${path}`),
     ...stillMarked.map(
       (node) =>
-        `${node} was being worked on at the time of the snapshot, and is not seen to be well now. Run: k3s-rescale abort ${node}`,
+        `${node} is off, or was being worked on at the time of the snapshot and is not seen to be well now. Run: k3s-rescale abort ${node}`,
     ),
   ].join('\n');
 }

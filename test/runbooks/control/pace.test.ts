@@ -81,3 +81,14 @@ test('the plan says how many nodes fit, and refuses a window that none can', () 
     { severity: 'refusal', remedy: expect.stringContaining('Widen') },
   ]);
 });
+
+test('a quick mend is no estimate for the resize that follows it', async () => {
+  const stops = [
+    { node: 'a', takesNodeOut: true, isBrief: true },
+    { node: 'b', takesNodeOut: true },
+  ];
+  const pace = new Pace(sessionWith({ window }).session, stops);
+  await pace.take({} as HealthWatch, async () => void vi.advanceTimersByTime(MINUTE));
+  vi.advanceTimersByTime(55 * MINUTE);
+  await expect(pace.clearNext()).rejects.toThrow('Stopped before b');
+});

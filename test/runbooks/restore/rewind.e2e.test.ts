@@ -45,10 +45,19 @@ test('when k3s refuses before it has touched the data, it is started again and n
   const node = await member();
   node.server.secrets = new Map([['token', 'wrong']]);
   await expect(rewindOn(node)).rejects.toThrow(
-    /different token\nThe data was not replaced, and k3s is starting again on node-0/,
+    /different token\nThe data was not replaced\.\nk3s is starting again on node-0/,
   );
   await expect.poll(() => node.runtime.calls, { timeout: 30_000 }).toEqual(['start', 'stop', 'start']);
   expect(await node.output('ls /var/lib/rancher/k3s/server')).not.toContain('restore');
+});
+
+test('when the stop fails, k3s is started again', async () => {
+  const refuse = async () => ({ code: 1, stdout: '', stderr: 'Job canceled' });
+  const node = await member((host) =>
+    answering(host, (line, run) => (line.includes('systemctl stop') ? run().then(refuse) : undefined)),
+  );
+  await expect(rewindOn(node)).rejects.toThrow('The data was not replaced');
+  await expect.poll(() => node.runtime.calls, { timeout: 30_000 }).toEqual(['start', 'stop', 'start']);
 });
 
 test('exit 0 without a reset is not taken for one', async () => {
