@@ -16,7 +16,7 @@ export class GuardedFile {
   private readonly draft: string;
 
   constructor(
-    private readonly host: RemoteHost,
+    protected readonly host: RemoteHost,
     readonly path: string,
   ) {
     this.copy = `${path}.k3s-rescale-old`;
@@ -58,6 +58,11 @@ export class GuardedFile {
     await this.remove(this.draft, this.copy);
   }
 
+  /** The new file has proved good. */
+  accept(): Promise<void> {
+    return this.release();
+  }
+
   /** Copied on the node, since config.yaml holds the cluster's token. */
   private async draftFrom(source: string): Promise<void> {
     await outputOf(this.host, ['cp', '-p', source, this.draft]);
@@ -74,8 +79,33 @@ export class GuardedFile {
     await outputOf(this.host, ['mv', '-f', this.draft, path], { repeatable: false });
   }
 
-  private async remove(...paths: string[]): Promise<void> {
+  protected async remove(...paths: string[]): Promise<void> {
     await outputOf(this.host, ['rm', '-f', ...paths]);
+  }
+}
+
+/**
+ * config.yaml, as kube-hetzner writes it. Terraform's state does not learn of a rollback, and goes on saying that the
+ * new file is there. So the node keeps a note of it, until a new file has proved good.
+ */
+export class ModuleFile extends GuardedFile {
+  private readonly note = `${this.path}.k3s-rescale-rolled-back`;
+
+  wasRolledBack(): Promise<boolean> {
+    return succeeds(this.host, ['test', '-e', this.note]);
+  }
+
+  override async restore(): Promise<void> {
+    if (!(await this.isGuarded())) return;
+    const input = 'k3s-rescale put the old file back. "k3s-rescale kubelet apply" runs the config writer again.\n';
+    await outputOf(this.host, ['tee', this.note], { input });
+    await outputOf(this.host, ['sync', this.note]);
+    await super.restore();
+  }
+
+  override async accept(): Promise<void> {
+    await this.remove(this.note);
+    await super.accept();
   }
 }
 
@@ -85,7 +115,7 @@ export function dropInPath({ configFile }: K3sSetup): string {
 
 /** The files whose change an earlier run did not see through: our drop-in, or the one that kube-hetzner writes. */
 export async function guardedFiles(host: RemoteHost, setup: K3sSetup): Promise<GuardedFile[]> {
-  const files = [dropInPath(setup), setup.configFile].map((path) => new GuardedFile(host, path));
+  const files = [new GuardedFile(host, dropInPath(setup)), new ModuleFile(host, setup.configFile)];
   const guarded = await Promise.all(files.map((file) => file.isGuarded()));
   return files.filter((_, index) => guarded[index]);
 }

@@ -64,7 +64,7 @@ export interface KubeletPlan {
 const NOT_ON_DISK = 'the running kubelet only';
 
 export function outlookOf(change: Change, node: KubeNode, configz: Configz): Outlook {
-  const { foundation, argsNow, argsAfter, wanted, owned } = change;
+  const { foundation, argsNow, argsAfter, wanted } = change;
   const onDisk = resolveValues(argsNow, foundation);
   const after = resolveValues(argsAfter, foundation);
   const now = valuesOf(
@@ -73,10 +73,7 @@ export function outlookOf(change: Change, node: KubeNode, configz: Configz): Out
       return written && isSame(live.setting, live.value, written.value) ? { ...live, source: written.source } : live;
     }),
   );
-  const expected = {
-    values: valuesOf([...[...after.values()].filter(({ setting }) => owned.includes(setting)), ...wanted.values()]),
-    owned,
-  };
+  const expected = expectedOf(change);
   const capacity = figuresIn(node.status.capacity);
   const allocatable = { now: figuresIn(node.status.allocatable), after: allocatableFor(node.status.capacity, after) };
   const lagging = differingResources(allocatable.now, allocatableFor(node.status.capacity, now));
@@ -95,6 +92,17 @@ export function outlookOf(change: Change, node: KubeNode, configz: Configz): Out
       ...broughtAlong(expected, now, onDisk, after),
     ],
   };
+}
+
+/** What `configz` must show for the change to count as made. */
+export function expectedOf({ foundation, argsAfter, wanted, owned }: Change): Expected {
+  const ours = [...resolveValues(argsAfter, foundation).values()].filter(({ setting }) => owned.includes(setting));
+  return { values: valuesOf([...ours, ...wanted.values()]), owned };
+}
+
+/** Once a killed run has written the file, a setting that it took out is no longer `owned`, though still in force. */
+export function restartChanges({ inForce, now, after }: Outlook): boolean {
+  return !inForce || differences({ values: after, owned: SETTING_NAMES }, now).length > 0;
 }
 
 export function keyChanges({ now, after }: Pick<Outlook, 'now' | 'after'>): KeyChange[] {

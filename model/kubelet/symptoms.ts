@@ -48,6 +48,21 @@ export function symptomsIn({ nodes, pods, events }: Sightings): Symptom[] {
   return [...new Map(all.map((symptom) => [symptom.id, symptom])).values()];
 }
 
+/** A kubelet that starts forgets its pressure and then finds it again, so a new time does not prove a new cause. */
+export function newSymptoms(symptoms: readonly Symptom[], before: ReadonlySet<string>): Symptom[] {
+  const untimed = (id: string): string => id.slice(0, id.lastIndexOf('/'));
+  const earlier = new Set([...before].map(untimed));
+  const doubt =
+    'It had that before the rollout too. A restart of k3s or a reboot can reset the time, so it may never have gone away.';
+  return symptoms
+    .filter(({ id }) => !before.has(id))
+    .map((symptom) =>
+      symptom.kind === 'pressure' && earlier.has(untimed(symptom.id))
+        ? { ...symptom, message: `${symptom.message}. ${doubt}` }
+        : symptom,
+    );
+}
+
 function oomKills(pod: Pod): Symptom[] {
   const { containerStatuses, initContainerStatuses } = pod.status;
   return [...initContainerStatuses, ...containerStatuses].flatMap(({ name, state, lastState }) =>
@@ -81,7 +96,11 @@ function pressures(node: KubeNode): Symptom[] {
   const name = nameOf(node);
   return pressuresOf(node)
     .filter((type) => type.endsWith('Pressure'))
-    .map((type) => ({ kind: 'pressure', id: `${type}/${name}`, node: name, message: `${name} has ${type}` }));
+    .map((type) => {
+      const since = conditionOf(node, type)?.lastTransitionTime ?? '';
+      const message = `${name} has ${type}${since && ` since ${since}`}`;
+      return { kind: 'pressure', id: `${type}/${name}/${since}`, node: name, message };
+    });
 }
 
 /** An evicted pod may have been deleted since, and a process outside any pod has no status. Events last an hour. */

@@ -5,7 +5,7 @@ import { nameOf } from '../../model/kube/objects.js';
 import { symptomsIn } from '../../model/kubelet/symptoms.js';
 import { markerOf } from '../../model/marker.js';
 import { counted, listed } from '../../model/text.js';
-import { exclusively, holdOffMaintenance } from '../exclusive.js';
+import { exclusively, holdOffMaintenance, waitForMaintenance } from '../exclusive.js';
 import { reachApi } from '../reach-api.js';
 import type { Selection } from '../resize/survey.js';
 import { startRun } from '../resize/turn.js';
@@ -23,6 +23,8 @@ export async function applyKubelets(session: Session, selection: Selection): Pro
   await reachApi(session);
   return exclusively(session, 'kubelet apply', async (lock) => {
     await stopIfRolledBack(session, rescued);
+    // While kured has a node out, the cluster would be refused, or its weakness taken for the normal state.
+    await waitForMaintenance(session);
     const review = await agree(session, await reviewKubelets(session, selection));
     const { survey, jobs } = review;
     await ask(session, 'record the rollout', () => recordRollout(session, review));

@@ -1,17 +1,17 @@
-import { dropInPath, GuardedFile, readFoundation } from '../../clients/guest/kubelet-files.js';
+import type { GuardedFile } from '../../clients/guest/kubelet-files.js';
 import { type Concern, refusal } from '../../model/concern.js';
 import { Failure } from '../../model/errors.js';
 import type { Configz, Pod, StatsSummary } from '../../model/kube/objects.js';
 import { dropInText, parseFlag } from '../../model/kubelet/arguments.js';
 import { fitConcerns, type Load, loadOf } from '../../model/kubelet/fit.js';
 import { listConcerns } from '../../model/kubelet/kube-hetzner.js';
-import { defaultsAreFlagsIn } from '../../model/kubelet/layers.js';
 import { type Outlook, outlookOf, type PlannedKubelet } from '../../model/kubelet/outlook.js';
 import type { Guest } from '../guests.js';
 import type { Survey, SurveyedNode } from '../resize/survey.js';
 import { askUntilAnswered, StepTimeout } from '../runner.js';
 import { type Session, stoppable } from '../session.js';
-import { changeOf, type Intent } from './intent.js';
+import { awaitsWriter, type Intent } from './intent.js';
+import { readNodeFiles } from './node-files.js';
 
 /** One node: what it has, what it is to have, and what that takes. */
 export interface Assessment {
@@ -32,7 +32,7 @@ export async function assess(
   session: Session,
   survey: Survey,
   target: SurveyedNode,
-  intent: Intent,
+  planned: Intent,
   pods: readonly Pod[],
 ): Promise<Assessment | Findings> {
   const { name, node, server } = target;
@@ -42,15 +42,12 @@ export async function assess(
     const remedy = 'Check the server, the ssh settings in rescale.yaml, and the firewall.';
     return { target, concerns: [refusal('ssh', `Its files cannot be read: ${reason}`, remedy)] };
   }
-  const { host, setup } = guest;
-  const file = new GuardedFile(host, intent.module ? setup.configFile : dropInPath(setup));
   const read = async (): Promise<[Configz, StatsSummary | undefined]> =>
     Promise.all([session.kubectl.configz(target.nodeName), readStats(session, target.nodeName)]);
   const quietly = { ...stoppable(session, name), emit: (): void => undefined };
   try {
     const [configz, stats] = await askUntilAnswered('read the kubelet', 'answer', read, quietly);
-    const foundation = await readFoundation(host, setup, defaultsAreFlagsIn(node.status.nodeInfo.kubeletVersion));
-    const change = changeOf(intent, target, setup, foundation);
+    const { intent, file, change } = await readNodeFiles(guest.host, guest.setup, target, planned);
     const outlook = outlookOf(change, node, configz);
     const load = loadOf(pods, stats);
     const work = await workFor(target, intent, file, outlook);
@@ -81,13 +78,13 @@ export function isResumed({ marker }: SurveyedNode): boolean {
 
 async function workFor(
   target: SurveyedNode,
-  { wanted, module }: Intent,
+  intent: Intent,
   file: GuardedFile,
   { inForce }: Outlook,
 ): Promise<Assessment['work']> {
   if (isResumed(target) || (await file.isGuarded())) return 'resume';
-  if (!inForce || (module && module.writer.action !== 'no-op')) return 'restart';
-  return module || (await file.read()) === dropInText(wanted) ? 'none' : 'record';
+  if (!inForce || awaitsWriter(intent)) return 'restart';
+  return intent.module || (await file.read()) === dropInText(intent.wanted) ? 'none' : 'record';
 }
 
 function discardingFiles({ setup }: Guest, path: string): Concern[] {

@@ -5,6 +5,7 @@ import { describeConcern, isRefusal } from '../../model/concern.js';
 import { Failure, Unreachable } from '../../model/errors.js';
 import { asConcern } from '../resize/node-plan.js';
 import { done, missing, type Step } from '../runner.js';
+import { awaitsWriter } from './intent.js';
 import type { KubeletTurn } from './turn.js';
 
 export const planWriter: Step<KubeletTurn> = {
@@ -33,7 +34,7 @@ export const runWriter: Step<KubeletTurn> = {
 };
 
 function mustRun({ assessment: { intent, outlook } }: KubeletTurn): boolean {
-  return intent.module !== undefined && (intent.module.writer.action !== 'no-op' || !outlook.inForce);
+  return intent.module !== undefined && (awaitsWriter(intent) || !outlook.inForce);
 }
 
 /** Leaves a plan file that passed inspection in `turn.saved`, and says what is in it. */

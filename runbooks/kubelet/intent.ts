@@ -23,7 +23,17 @@ import type { Session } from '../session.js';
 /** What one node's kubelet is to have. Without `module`, our drop-in takes it there. */
 export interface Intent {
   readonly wanted: Values;
-  readonly module?: { readonly lists: KubeletLists; readonly writer: ConfigWriter };
+  readonly module?: {
+    readonly lists: KubeletLists;
+    readonly writer: ConfigWriter;
+    /** What the writer last wrote was taken back. Only the node knows, so this is unset until its files are read. */
+    readonly wasRolledBack?: boolean;
+  };
+}
+
+/** `wanted` cannot tell: a writer also removes keys, and writes arguments that are none of our settings. */
+export function awaitsWriter({ module }: Intent): boolean {
+  return module !== undefined && (module.writer.action !== 'no-op' || module.wasRolledBack === true);
 }
 
 /** The project's `kubelet:` section. It is in cluster.yaml, or in rescale.yaml where there is none. */
@@ -67,19 +77,19 @@ export function intentsOf(session: Session, survey: Survey): (node: SurveyedNode
 
 /** The node's arguments now, and once the intent's file is in place. */
 export function changeOf(
-  { wanted, module }: Intent,
+  intent: Intent,
   { role, server }: SurveyedNode,
   setup: K3sSetup,
   foundation: Foundation,
 ): Change {
+  const { wanted, module } = intent;
   const argsNow = argumentsIn(setup.files, setup.flags);
   const path = module ? setup.configFile : dropInPath(setup);
   const inFile = argsNow.filter(({ source }) => source === path).map(parseFlag);
   const others = setup.files.filter((file) => file.path !== path);
   if (module) {
     const onDisk = valuesIn(inFile);
-    const isWritten =
-      module.writer.action === 'no-op' && differences({ values: wanted, owned: [] }, onDisk).length === 0;
+    const isWritten = !awaitsWriter(intent) && differences({ values: wanted, owned: [] }, onDisk).length === 0;
     if (isWritten) return { foundation, argsNow, argsAfter: argsNow, wanted, owned: [] };
     const written = moduleArguments(module.lists, role, server.server_type.memory);
     const isReplaced = others.some(({ options }) => 'kubelet-arg' in options);

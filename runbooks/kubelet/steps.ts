@@ -5,6 +5,7 @@ import { isReady } from '../../model/kube/objects.js';
 import { dropInText } from '../../model/kubelet/arguments.js';
 import { compare, describeDifference } from '../../model/kubelet/comparison.js';
 import { fitConcerns, loadOf } from '../../model/kubelet/fit.js';
+import { restartChanges } from '../../model/kubelet/outlook.js';
 import { counted } from '../../model/text.js';
 import { othersUp, refusalsIn } from '../resize/steps/get-ready.js';
 import { done, missing, type Step, waiting, waitingOn } from '../runner.js';
@@ -55,11 +56,14 @@ export const writeDropIn: Step<KubeletTurn> = {
   act: ({ assessment: { file, intent } }) => file.write(dropInText(intent.wanted)),
 };
 
-/** kube-hetzner's writer has done this already, unless it is set to leave the restart to kured. */
+/**
+ * kube-hetzner's writer has done this already, unless it is set to leave the restart to kured. `configz` cannot show
+ * all that it writes, so only a new process proves that its file is loaded, also if a killed run was the one to run it.
+ */
 export const restart: Step<KubeletTurn> = {
   name: 'restart k3s',
   limit: 'boot',
-  when: ({ assessment }) => !assessment.outlook.inForce,
+  when: ({ assessment }) => assessment.intent.module !== undefined || restartChanges(assessment.outlook),
   async check({ k3s, oldInvocation }) {
     const isNew = (await k3s.service.invocation()) !== oldInvocation;
     return isNew ? done() : missing('the old process is still running');
@@ -97,7 +101,7 @@ export const dropCopy: Step<KubeletTurn> = {
   limit: 'answer',
   async check({ k3s, assessment }) {
     if ((await k3s.upFor()) === undefined) return waiting('k3s is not running');
-    await assessment.file.release();
+    await assessment.file.accept();
     return done();
   },
 };

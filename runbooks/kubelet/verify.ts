@@ -2,14 +2,14 @@ import { formatDuration } from '../../model/duration.js';
 import { Failure, Unreachable } from '../../model/errors.js';
 import { isReady, nameOf } from '../../model/kube/objects.js';
 import { compare, type Comparison } from '../../model/kubelet/comparison.js';
-import { type Symptom, symptomsIn } from '../../model/kubelet/symptoms.js';
-import type { Values } from '../../model/kubelet/values.js';
+import { newSymptoms, type Symptom, symptomsIn } from '../../model/kubelet/symptoms.js';
 import { mapInParallel } from '../../model/parallel.js';
 import { pause } from '../pause.js';
 import { type Selection, selectNodes, surveyWithoutPlan, takeSurvey } from '../resize/survey.js';
-import { ask, type Session } from '../session.js';
+import { ask, hostOf, type Session } from '../session.js';
 import { intentsOf } from './intent.js';
 import { readRollout, readSightings, type Rollout } from './rollout.js';
+import { type Target, targetOf } from './verify-target.js';
 
 export interface Gap {
   readonly since: string;
@@ -35,6 +35,8 @@ export interface Verification extends Findings {
   /** The watch was stopped before its end. */
   readonly interrupted: boolean;
   readonly gaps: readonly Gap[];
+  /** Nodes whose files were not read, and which are held only to the keys that the settings name. */
+  readonly unread: readonly { readonly node: string; readonly reason: string }[];
 }
 
 export interface Watch {
@@ -43,31 +45,21 @@ export interface Watch {
   readonly intervalMs: number;
 }
 
-export interface Target {
-  readonly name: string;
-  readonly nodeName: string;
-  readonly wanted: Values;
-}
-
 const AT_ONCE = 8;
 
-/** `kubelet verify`. It changes nothing, and needs no SSH. */
+/** `kubelet verify`. It changes nothing. It reads the nodes' files once if SSH reaches them, and goes on if not. */
 export async function verifyKubelets(whole: Session, selection: Selection, watch: Watch): Promise<Verification> {
   const session = { ...whole, ssh: undefined };
   const survey = await (session.project.clusterFile ? surveyWithoutPlan : takeSurvey)(session);
   const intentOf = intentsOf(session, survey);
-  const targets = selectNodes(survey.nodes, selection).map((node): Target => {
-    const { wanted, module } = intentOf(node);
-    const unread = module?.lists.shared.find(({ args }) => args === undefined);
-    if (!unread) return { name: node.name, nodeName: node.nodeName, wanted };
-    throw new Failure(
-      `Terraform's plan does not hold the value of ${unread.name}. Write it as a literal list, or as one variable.`,
-    );
-  });
+  const targets = await mapInParallel(selectNodes(survey.nodes, selection), AT_ONCE, (node) =>
+    targetOf(node, intentOf(node), hostOf(whole, node.server)),
+  );
+  const unread = targets.flatMap(({ name, unread: reason }) => (reason === undefined ? [] : [{ node: name, reason }]));
   const rollout = await ask(session, 'read the rollout', () => readRollout(session.kubectl));
   const before = new Set(rollout?.before);
   const watched = await keepLooking(session, () => look(session, targets, before), watch);
-  return { ...watched, rollout: rollout ? { since: rollout.since, by: rollout.by } : null };
+  return { ...watched, unread, rollout: rollout ? { since: rollout.since, by: rollout.by } : null };
 }
 
 /** Ends at the first bad news. A gap is not bad news, unless it outlasts the watch by the time that an answer may take. */
@@ -75,7 +67,7 @@ export async function keepLooking(
   { settings: { timeouts }, signal, emit }: Pick<Session, 'settings' | 'signal' | 'emit'>,
   lookOnce: () => Promise<Findings>,
   { lengthMs, intervalMs }: Watch,
-): Promise<Omit<Verification, 'rollout'>> {
+): Promise<Omit<Verification, 'rollout' | 'unread'>> {
   // The wall clock, because time for which this machine slept is a gap too.
   const started = Date.now();
   const gaps: Gap[] = [];
@@ -128,16 +120,18 @@ async function look({ kubectl }: Session, targets: readonly Target[], before: Re
 
   const nodeByName = new Map(sightings.nodes.map((node) => [nameOf(node), node]));
   const symptoms = symptomsIn(sightings);
-  const compared = await mapInParallel(targets, AT_ONCE, async ({ name, nodeName, wanted }) => {
+  const compared = await mapInParallel(targets, AT_ONCE, async ({ name, nodeName, expected, undone }) => {
     const node = nodeByName.get(nodeName);
     if (!node || !isReady(node)) silences.push(`Node ${nodeName} is ${node ? 'not Ready' : 'gone'}`);
     if (!node) return [];
     const configz = await unlessSilent(kubectl.configz(nodeName), `the kubelet of ${name}`);
-    return configz ? [{ node: name, ...compare({ values: wanted, owned: [] }, node, configz) }] : [];
+    if (!configz) return [];
+    const comparison = compare(expected, node, configz);
+    return [{ node: name, ...comparison, differences: [...comparison.differences, ...undone] }];
   });
   return {
     nodes: compared.flat(),
-    regressions: symptoms.filter(({ id }) => !before.has(id)),
+    regressions: newSymptoms(symptoms, before),
     known: symptoms.filter(({ id }) => before.has(id)),
     silences,
   };

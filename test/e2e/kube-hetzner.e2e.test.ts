@@ -52,6 +52,7 @@ test('four resizes grow /var, and a rerun after a kill still ends with the confi
   expect(await lab.kubectl(['get', 'nodes,leases', '-n=kube-system', '-o=json'])).not.toContain('k3s-rescale');
 });
 
+const filesOfControlPlane = async () => (await lab.ssh('control-plane-nbg1/0', 'ls /etc/rancher/k3s')).stdout;
 const KUBELET_APPLY = ['kubelet', 'apply', '--yes', '--accept', 'api-downtime'];
 
 test('kubelet arguments with a mistake, or with a resize pending, are refused whatever is accepted', async () => {
@@ -74,6 +75,7 @@ test("a crash on the control plane, which the module's writer takes for success,
   const { stderr } = expectExit(await lab.cli([...KUBELET_APPLY, '--role', 'control-plane']), 1);
   await lab.clearFaults();
   expect(stderr).toContain(`${nameOf('control-plane-nbg1/0')} was rolled back`);
+  expect(await filesOfControlPlane()).toContain('config.yaml.k3s-rescale-rolled-back');
   expectCleanLedger(await lab.ledger(), { typeChanges: 0, cordons: 1 });
 });
 
@@ -82,5 +84,9 @@ test('kubelet arguments go to one node at a time, also to the one rolled back, a
   await expectReferenceKubelets(lab);
   expectCleanLedger(await lab.ledger(), { typeChanges: 0, cordons: 4, k3sRestarts: 4, evictions: 0 });
   await expectEmptyPlan(lab);
-  expect((await query(lab, ['kubelet', 'verify'], 0)).nodes).toMatchObject(Array(4).fill({ keysCompared: 11 }));
+  expect(await filesOfControlPlane()).not.toContain('k3s-rescale');
+  expect(await query(lab, ['kubelet', 'verify'], 0)).toMatchObject({
+    nodes: Array(4).fill({ keysCompared: 11 }),
+    unread: [],
+  });
 });

@@ -49,7 +49,7 @@ export function describeKubeletResults(results: readonly KubeletResult[]): strin
 }
 
 export function describeVerification(verification: Verification): string {
-  const { nodes, regressions, known, silences, gaps, rollout } = verification;
+  const { nodes, regressions, known, silences, gaps, rollout, unread } = verification;
   const rows = nodes.map(({ node, keysCompared, differences, allocatable }) => [
     node,
     differences.length === 0 ? `${counted(keysCompared, 'key')} in force` : 'DIFFERS',
@@ -65,6 +65,10 @@ export function describeVerification(verification: Verification): string {
       differences.map((each) => `DIFFERS ${node}: ${describeDifference(each)}`),
     ),
     ...regressions.map(({ kind, message }) => `REGRESSION [${kind}] ${message}`),
+    ...unread.map(
+      ({ node, reason }) =>
+        `warning: the files of ${node} were not read, so a removed key or a rollback would go unseen: ${reason}`,
+    ),
     ...silences.map((silence) => `NOT VERIFIED ${silence}`),
   ];
   return [

@@ -4,8 +4,8 @@ import { argumentsFrom } from '../../../model/kubelet/arguments.js';
 import { compare } from '../../../model/kubelet/comparison.js';
 import { fitConcerns, loadOf } from '../../../model/kubelet/fit.js';
 import { BARE_K3S, valuesIn } from '../../../model/kubelet/layers.js';
-import { keyChanges, outlookOf } from '../../../model/kubelet/outlook.js';
-import { symptomsIn, warningEventSchema } from '../../../model/kubelet/symptoms.js';
+import { keyChanges, outlookOf, restartChanges } from '../../../model/kubelet/outlook.js';
+import { newSymptoms, symptomsIn, warningEventSchema } from '../../../model/kubelet/symptoms.js';
 import { messages, node, pod, requesting } from '../../support/kube-objects.js';
 
 const GI = 2 ** 30;
@@ -93,6 +93,28 @@ test('a symptom keeps its id from look to look, and a second kill has another', 
   expect(ids({ state: killed('1') })).toHaveLength(1);
   expect(ids({ lastState: killed('1') })).toEqual(ids({ state: killed('1') }));
   expect(ids({ lastState: killed('2') })).not.toEqual(ids({ state: killed('1') }));
+});
+
+test('pressure that began again is new, and says that a restart may be why', () => {
+  const seen = (name: string, lastTransitionTime: string) =>
+    symptomsIn({
+      nodes: [node(name, { status: { conditions: [{ type: 'DiskPressure', status: 'True', lastTransitionTime }] } })],
+      pods: [],
+      events: [],
+    });
+  const before = new Set(seen('a', 'Monday').map(({ id }) => id));
+  expect(newSymptoms(seen('a', 'Monday'), before)).toEqual([]);
+  expect(newSymptoms(seen('b', 'Friday'), before)).toMatchObject([{ message: 'b has DiskPressure since Friday' }]);
+  expect(newSymptoms(seen('a', 'Friday'), before)).toMatchObject([
+    { message: expect.stringMatching(/^a has DiskPressure since Friday\. .* may never have gone away\.$/) },
+  ]);
+});
+
+test('a setting that is gone from the files, and still in force, takes a restart', () => {
+  const settled = { inForce: true };
+  const live = { evictionMaxPodGracePeriod: 0 };
+  expect(restartChanges({ ...outlook([], [], live), ...settled })).toBe(false);
+  expect(restartChanges({ ...outlook([], [], { evictionMaxPodGracePeriod: 60 }), ...settled })).toBe(true);
 });
 
 test('evictions, pressure and unschedulable pods are each named once', () => {
