@@ -6,8 +6,9 @@ import type { Step } from '../runner.js';
 import { useAnotherMember } from './steps/api-route.js';
 import { stillAttached } from './steps/attachments.js';
 import { applySavedPlan, stateAgrees } from './steps/change-type.js';
+import { drain } from './steps/drain.js';
 import { editConfiguration, planAndInspect, preflightAgain, snapshot } from './steps/get-ready.js';
-import { cordon, drain, lastLook, shutDown, switchover, volumesDetached } from './steps/take-out.js';
+import { cordon, lastLook, shutDown, switchover, volumesDetached } from './steps/take-out.js';
 import { controlPlaneBack, diskGrew, guestHardware, nodeBack, remember, typeLabel } from './steps/verify.js';
 import type { Turn } from './turn.js';
 

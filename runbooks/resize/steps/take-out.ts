@@ -1,17 +1,12 @@
 import { readAttachments, readClusterView, readDatabases } from '../../../clients/cluster-view.js';
 import { HetznerRefusal } from '../../../clients/hetzner/transport.js';
-import { DrainTimeout } from '../../../clients/kubectl.js';
-import { SECOND } from '../../../model/duration.js';
 import { Failure } from '../../../model/errors.js';
 import { isBusy } from '../../../model/hetzner.js';
 import { attachmentsToWaitFor } from '../../../model/kube/attachments.js';
-import { isNewerThan } from '../../../model/kube/baseline.js';
 import { pendingSwitchovers } from '../../../model/kube/databases.js';
-import { drainBlockers } from '../../../model/kube/drain.js';
 import { evictablePods } from '../../../model/kube/eviction.js';
 import { nameOf } from '../../../model/kube/objects.js';
 import { nodeNamed } from '../../../model/kube/view.js';
-import { listed } from '../../../model/text.js';
 import { markAndCordon, sizesOf } from '../../marking.js';
 import { whileBusy } from '../../power.js';
 import { done, missing, type Step, waitingOn } from '../../runner.js';
@@ -46,37 +41,6 @@ export const switchover: Step<Turn> = {
   when: ({ view, nodeName }) => pendingSwitchovers(view, nodeName).length > 0,
   check: async ({ kubectl, view, nodeName }) =>
     waitingOn(pendingSwitchovers(await readDatabases(kubectl, view), nodeName)),
-};
-
-export const drain: Step<Turn> = {
-  name: 'drain',
-  limit: 'drain',
-  async check({ kubectl, nodeName, scope, run }) {
-    let pods = evictablePods(await kubectl.podsOn(nodeName), nodeName, scope);
-    // Only its workload shows that a replacement is pinned to this node, so that no drain can keep it off.
-    if (pods.length > 0 && pods.every((pod) => isNewerThan(run.baseline, pod))) {
-      pods = evictablePods(await readClusterView(kubectl), nodeName, scope);
-    }
-    return pods.length === 0 ? done() : missing(`still on the node: ${listed(pods.map(nameOf))}`);
-  },
-  async act({ kubectl, nodeName, scope, session }) {
-    const { settings, accepted, signal } = session;
-    const { gracePeriod, podSelector } = settings.drain;
-    try {
-      await kubectl.drain(nodeName, {
-        timeoutMs: settings.timeouts.drain,
-        gracePeriodSeconds: gracePeriod === undefined ? undefined : Math.ceil(gracePeriod / SECOND),
-        podSelector,
-        force: accepted.includes('delete-bare-pods'),
-        signal,
-        onLine: (line) => reportHeldPod(session, nodeName, line),
-      });
-    } catch (error) {
-      if (!(error instanceof DrainTimeout)) throw error;
-      const blockers = drainBlockers(await readClusterView(kubectl), nodeName, scope);
-      if (blockers.length > 0) throw new Failure(`${error.message} (timeouts.drain): ${blockers.join('; ')}.`);
-    }
-  },
 };
 
 export const volumesDetached: Step<Turn> = {
@@ -141,10 +105,3 @@ export const shutDown: Step<Turn> = {
     return true;
   },
 };
-
-function reportHeldPod({ emit, settings }: Turn['session'], node: string, line: string): void {
-  const [, pod, namespace, reason] = /^error when evicting pods\/"(.+?)" -n "(.+?)" \(.*?\): (.*)/.exec(line) ?? [];
-  if (reason === undefined) return;
-  const problem = `${String(namespace)}/${String(pod)}: ${reason}`;
-  emit({ type: 'step-waiting', node, step: drain.name, problem, answered: true, limitMs: settings.timeouts.drain });
-}

@@ -15,6 +15,7 @@ interface Reading {
   readonly nodes: number;
   readonly pods: number;
   readonly ms: number;
+  readonly cpuMs: number;
   readonly memoryMiB: number;
   readonly calls: number;
 }
@@ -34,14 +35,15 @@ export async function benchQueries(scratch: string, small: boolean): Promise<Sec
   const byCommand = QUERIES.map(([name]) => readings.filter(({ command }) => command === name));
   return {
     measurements: [
-      ['Command', 'Nodes', 'Pods', 'Time', 'Memory', 'Hetzner calls'],
+      ['Command', 'Nodes', 'Pods', 'Time', 'Own CPU', 'Memory', 'Hetzner calls'],
       ...byCommand
         .flat()
-        .map(({ command, nodes, pods, ms, memoryMiB, calls }) => [
+        .map(({ command, nodes, pods, ms, cpuMs, memoryMiB, calls }) => [
           command,
           String(nodes),
           String(pods),
           seconds(ms),
+          seconds(cpuMs),
           `${memoryMiB.toFixed(0)} MiB`,
           String(calls),
         ]),
@@ -54,13 +56,13 @@ export async function benchQueries(scratch: string, small: boolean): Promise<Sec
 function growth(readings: readonly Reading[]): Target[] {
   const [few, many] = readings.slice(-2);
   if (!few || !many) return [];
-  const target = (what: string, key: 'ms' | 'memoryMiB'): Target => ({
+  const target = (what: string, key: 'ms' | 'cpuMs' | 'memoryMiB'): Target => ({
     name: `${many.command}: ${what} a node, ${many.nodes} / ${few.nodes} nodes`,
     ratio: many[key] / many.nodes / (few[key] / few.nodes),
     bound: 'at most',
     limit: 1,
   });
-  return [target('time', 'ms'), target('memory', 'memoryMiB')];
+  return [target('time', 'ms'), target('own CPU', 'cpuMs'), target('memory', 'memoryMiB')];
 }
 
 async function measure(
@@ -68,19 +70,21 @@ async function measure(
   scratch: string,
   args: readonly string[],
   rounds: number,
-): Promise<Pick<Reading, 'ms' | 'memoryMiB' | 'calls'>> {
-  const file = join(scratch, 'peak');
+): Promise<Pick<Reading, 'ms' | 'cpuMs' | 'memoryMiB' | 'calls'>> {
+  const file = join(scratch, 'usage');
   const report = `import { writeFileSync } from 'node:fs';
-    process.on('exit', () => writeFileSync(${JSON.stringify(file)}, String(process.resourceUsage().maxRSS)));`;
+    process.on('exit', () => writeFileSync(${JSON.stringify(file)}, JSON.stringify(process.resourceUsage())));`;
   const argv = ['--import', `data:text/javascript,${encodeURIComponent(report)}`, CLI, ...args];
-  const [times, peaks, calls]: [number[], number[], number[]] = [[], [], []];
+  const [times, cpu, peaks, calls]: [number[], number[], number[], number[]] = [[], [], [], []];
   while (times.length < rounds) {
     const run = await observe(lab, process.execPath, argv);
     times.push(lengthOf(run));
-    peaks.push(Number(readFileSync(file, 'utf8')) / 1024);
+    const usage = JSON.parse(readFileSync(file, 'utf8')) as NodeJS.ResourceUsage;
+    cpu.push((usage.userCPUTime + usage.systemCPUTime) / 1000);
+    peaks.push(usage.maxRSS / 1024);
     calls.push(run.summary.hetznerCalls);
   }
-  return { ms: median(times), memoryMiB: median(peaks), calls: median(calls) };
+  return { ms: median(times), cpuMs: median(cpu), memoryMiB: median(peaks), calls: median(calls) };
 }
 
 /** Adds a ReplicaSet to each worker until the cluster has this many pods, and returns how many it has then. */
