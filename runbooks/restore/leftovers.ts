@@ -13,7 +13,11 @@ import type { Fleet } from './servers.js';
  * and letting it go clears the first and the last. Returns the nodes whose marker had to stay, and those that are off:
  * the rewind may have taken their marker away.
  */
-export async function clearLeftovers(session: Session, { state, managed }: Fleet): Promise<string[]> {
+export async function clearLeftovers(
+  session: Session,
+  { state, managed }: Fleet,
+  leftOut: readonly string[],
+): Promise<string[]> {
   const { kubectl } = session;
   try {
     await ask(session, 'Kubernetes API', () => kubectl.raw('/readyz'), 'boot');
@@ -22,7 +26,8 @@ export async function clearLeftovers(session: Session, { state, managed }: Fleet
       throw new Failure('The kube context is another cluster: none of its nodes is in the Terraform state.');
     return await exclusively(session, 'restore', async () => {
       const stillMarked: string[] = [];
-      for (const node of nodes.filter(({ node, server }) => isMarked(node) || server.status !== 'running')) {
+      const isOff = ({ name, server }: ManagedNode): boolean => server.status !== 'running' && !leftOut.includes(name);
+      for (const node of nodes.filter((each) => isMarked(each.node) || isOff(each))) {
         if (!(await release(session, node))) stillMarked.push(node.name);
       }
       return stillMarked;

@@ -36,7 +36,7 @@ export async function restoreSnapshot(session: Session, options: RestoreOptions)
     );
     if (fleet.apiAnswers) await requireNoOtherRun(session);
     const kept = await rewind(restore, stoppable(session));
-    return { ...plan, restored: true, kept, stillMarked: await clearLeftovers(session, fleet) };
+    return { ...plan, restored: true, kept, stillMarked: await clearLeftovers(session, fleet, options.without) };
   } finally {
     await rm(scratch, { recursive: true, force: true });
   }
