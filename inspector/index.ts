@@ -1,5 +1,5 @@
-export { UsageError } from '../model/errors.js';
-export type { ServerType } from '../model/server-types.js';
+export { UsageError } from '../model/util/errors.js';
+export type { ServerType } from '../model/hetzner/server-types.js';
 export { inspectPlan } from './inspect.js';
 export { configWriters, type ConfigWriter } from './kube-hetzner.js';
 export { kubeletListsOf } from './kubelet-lists.js';

@@ -1,4 +1,4 @@
-import { UsageError } from '../model/errors.js';
+import { UsageError } from '../model/util/errors.js';
 import { asObject, asString, isEmpty, isList, isObject, objectsIn, type JsonObject } from './json.js';
 import { kubeHetznerCallsIn } from './kubelet-lists.js';
 import type { Action, Change, Declaration, Plan } from './plan.js';

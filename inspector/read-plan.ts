@@ -1,5 +1,5 @@
-import { decodeText } from '../model/decode.js';
-import { UsageError } from '../model/errors.js';
+import { decodeText } from '../model/util/decode.js';
+import { UsageError } from '../model/util/errors.js';
 import { isObject } from './json.js';
 import { BINARY_PLAN, describeOtherJson, describeOtherText, type Outline } from './look-alikes.js';
 import { parsePlan } from './parse-plan.js';

@@ -1,4 +1,4 @@
-import { SERVER_TYPES, type ServerType } from '../model/server-types.js';
+import { SERVER_TYPES, type ServerType } from '../model/hetzner/server-types.js';
 import { configWriters, type ConfigWriter } from './kube-hetzner.js';
 import { hasEffect, regeneratedFiles } from './pending.js';
 import type { Change, Plan } from './plan.js';

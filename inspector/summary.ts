@@ -1,4 +1,4 @@
-import { findServerType, type ServerType } from '../model/server-types.js';
+import { findServerType, type ServerType } from '../model/hetzner/server-types.js';
 import { isSensitive, shown } from './attributes.js';
 import type { Server } from './servers.js';
 import type { ResizeSummary, TypeSummary } from './verdict.js';

@@ -1,5 +1,5 @@
-import type { Concern, Risk } from '../model/concern.js';
-import type { ServerType } from '../model/server-types.js';
+import type { Concern, Risk } from '../model/consent/concern.js';
+import type { ServerType } from '../model/hetzner/server-types.js';
 
 export const EXPECTATIONS = ['resize', 'no-op', 'kubelet', 'auto'] as const;
 export type Expectation = (typeof EXPECTATIONS)[number];

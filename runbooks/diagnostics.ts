@@ -1,8 +1,8 @@
 import { K3sService } from '../clients/guest/k3s-service.js';
-import { messageOf } from '../model/errors.js';
-import type { K3sRole } from '../model/guest.js';
-import type { HetznerServer } from '../model/hetzner.js';
-import { hostOf, type Session } from './session.js';
+import { messageOf } from '../model/util/errors.js';
+import type { K3sRole } from '../model/guest/facts.js';
+import type { HetznerServer } from '../model/hetzner/objects.js';
+import { hostOf, type Session } from './engine/session.js';
 
 interface Patient {
   readonly server: HetznerServer;

@@ -1,11 +1,11 @@
-import type { Kubectl } from '../clients/kubectl.js';
-import { Failure, messageOf } from '../model/errors.js';
-import { isMarked } from '../model/marker.js';
-import { acquireLock } from './lock/acquire.js';
-import type { Lock } from './lock/lock.js';
-import { holdMaintenance, maintenanceAtWork, releaseMaintenance } from './lock/maintenance.js';
-import { askUntilAnswered, type Look, runSteps, waitingOn } from './runner.js';
-import { ask, operator, type Session, stoppable, unstoppable } from './session.js';
+import type { Kubectl } from '../clients/kubernetes/kubectl.js';
+import { Failure, messageOf } from '../model/util/errors.js';
+import { isMarked } from '../model/stored/marker.js';
+import { acquireLock } from './exclusion/acquire.js';
+import type { Lock } from './exclusion/lock.js';
+import { holdMaintenance, maintenanceAtWork, releaseMaintenance } from './exclusion/maintenance.js';
+import { askUntilAnswered, type Look, runSteps, waitingOn } from './engine/runner.js';
+import { ask, operator, type Session, stoppable, unstoppable } from './engine/session.js';
 
 /**
  * Does the work as the cluster's only operator. kured and the upgrade controller are let go afterwards,

@@ -1,11 +1,11 @@
 import { type K3sSetup, readK3sSetup } from '../clients/guest/k3s-setup.js';
 import { measureGuest } from '../clients/guest/measure.js';
 import type { RemoteHost } from '../clients/ssh/pool.js';
-import { Failure, UsageError } from '../model/errors.js';
-import type { GuestFacts } from '../model/guest.js';
-import { mapInParallel } from '../model/parallel.js';
+import { Failure, UsageError } from '../model/util/errors.js';
+import type { GuestFacts } from '../model/guest/facts.js';
+import { mapInParallel } from '../model/util/parallel.js';
 import type { ManagedNode } from './inventory.js';
-import { hostOf, type Session } from './session.js';
+import { hostOf, type Session } from './engine/session.js';
 
 export interface Guest {
   readonly host: RemoteHost;

@@ -1,11 +1,11 @@
 import { readPlaces } from '../clients/terraform/source-files.js';
 import { type Plan, plannedServers } from '../inspector/index.js';
-import { UsageError } from '../model/errors.js';
+import { UsageError } from '../model/util/errors.js';
 import { readConfiguration } from '../model/hcl/configuration.js';
 import type { HclEdit, Wish } from '../model/hcl/edit.js';
 import { expansionEdits, isKubeHetznerServer, poolEdits } from '../model/hcl/kube-hetzner.js';
 import { plainEdits } from '../model/hcl/plain.js';
-import type { Session } from './session.js';
+import type { Session } from './engine/session.js';
 
 /** What to write in the operator's own Terraform files, so that the servers at these addresses get these types. */
 export async function hclEdits(

@@ -1,9 +1,9 @@
-import { readClusterView } from '../clients/cluster-view.js';
-import type { Kubectl } from '../clients/kubectl.js';
+import { readClusterView } from '../clients/kubernetes/cluster-view.js';
+import type { Kubectl } from '../clients/kubernetes/kubectl.js';
 import type { Baseline } from '../model/kube/baseline.js';
 import { healthProblems } from '../model/kube/health.js';
-import { type NodeInHand, operatorChecks } from './control/steps.js';
-import { type Step, waiting, waitingOn } from './runner.js';
+import { type NodeInHand, operatorChecks } from './operator/steps.js';
+import { type Step, waiting, waitingOn } from './engine/runner.js';
 
 export interface HealthWatch extends NodeInHand {
   readonly kubectl: Kubectl;

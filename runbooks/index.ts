@@ -1,22 +1,22 @@
 // The runbooks as a library. The types here name no client, so that a consumer needs none of their typings.
-import { absolutePath, programPath, readSettings } from '../clients/settings-file.js';
-import type { Risk } from '../model/concern.js';
-import { Failure } from '../model/errors.js';
+import { absolutePath, programPath, readSettings } from '../clients/project/settings-file.js';
+import type { Risk } from '../model/consent/concern.js';
+import { Failure } from '../model/util/errors.js';
 import type { Role } from '../model/kube/objects.js';
-import { redactDeep, redactor } from '../model/secrets.js';
-import type { Backup } from '../model/snapshot.js';
-import { validateOperatorCommands } from './control/operator-command.js';
-import type { Emit, NodeResult, RunPlan } from './events.js';
-import { applyResizes } from './resize/apply.js';
-import type { Request } from './resize/jobs.js';
-import { reviewResizes } from './resize/review.js';
-import { type Session, type SessionOptions, withSession } from './session.js';
+import { redactDeep, redactor } from '../model/util/secrets.js';
+import type { Backup } from '../model/stored/snapshot.js';
+import { validateOperatorCommands } from './operator/operator-command.js';
+import type { Emit, NodeResult, RunPlan } from './engine/events.js';
+import { applyResizes } from './procedures/resize/apply.js';
+import type { Request } from './procedures/resize/jobs.js';
+import { reviewResizes } from './procedures/resize/review.js';
+import { type Session, type SessionOptions, withSession } from './engine/session.js';
 import { takeSnapshot } from './snapshot.js';
 
-export { type Concern, isRefusal, type Risk } from '../model/concern.js';
-export { Failure, UsageError } from '../model/errors.js';
-export type { Backup } from '../model/snapshot.js';
-export type { NodeResult, PlannedNode, RunEvent, RunPlan } from './events.js';
+export { type Concern, isRefusal, type Risk } from '../model/consent/concern.js';
+export { Failure, UsageError } from '../model/util/errors.js';
+export type { Backup } from '../model/stored/snapshot.js';
+export type { NodeResult, PlannedNode, RunEvent, RunPlan } from './engine/events.js';
 
 export interface ProjectOptions {
   /** Holds rescale.yaml, and cluster.yaml or the Terraform files. Default: the current directory. */

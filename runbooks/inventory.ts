@@ -1,11 +1,11 @@
-import { readClusterView } from '../clients/cluster-view.js';
+import { readClusterView } from '../clients/kubernetes/cluster-view.js';
 import type { StateServer } from '../clients/terraform/state.js';
-import { Failure } from '../model/errors.js';
-import { allAddressesOf, type HetznerServer } from '../model/hetzner.js';
+import { Failure } from '../model/util/errors.js';
+import { allAddressesOf, type HetznerServer } from '../model/hetzner/objects.js';
 import { type KubeNode, nameOf, type Role, roleOf, serverIdOf } from '../model/kube/objects.js';
 import type { ClusterView } from '../model/kube/view.js';
-import { listed } from '../model/text.js';
-import { ask, type Session } from './session.js';
+import { listed } from '../model/util/text.js';
+import { ask, type Session } from './engine/session.js';
 
 /** A server that is in the state, in the Hetzner project and in the cluster. */
 export interface ManagedNode {

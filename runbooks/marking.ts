@@ -1,10 +1,10 @@
-import { Conflict, type Kubectl } from '../clients/kubectl.js';
-import { Failure, Unreachable } from '../model/errors.js';
-import type { GuestFacts } from '../model/guest.js';
-import type { HetznerServer } from '../model/hetzner.js';
+import { Conflict, type Kubectl } from '../clients/kubernetes/kubectl.js';
+import { Failure, Unreachable } from '../model/util/errors.js';
+import type { GuestFacts } from '../model/guest/facts.js';
+import type { HetznerServer } from '../model/hetzner/objects.js';
 import { bootId, capacityOf, type KubeNode, nameOf } from '../model/kube/objects.js';
-import { type Marker, MARKER_ANNOTATION, markerOf, type Sizes } from '../model/marker.js';
-import { done, missing, type Step } from './runner.js';
+import { type Marker, MARKER_ANNOTATION, markerOf, type Sizes } from '../model/stored/marker.js';
+import { done, missing, type Step } from './engine/runner.js';
 
 /** A Node that a runbook marks, as it was last read. */
 export class MarkedNode {

@@ -1,6 +1,6 @@
 import type { Hetzner } from '../clients/hetzner/hetzner.js';
-import { type HetznerServer, isBusy } from '../model/hetzner.js';
-import { done, type Look, missing, type Step, waiting } from './runner.js';
+import { type HetznerServer, isBusy } from '../model/hetzner/objects.js';
+import { done, type Look, missing, type Step, waiting } from './engine/runner.js';
 
 export interface OneServer {
   readonly hetzner: Hetzner;

@@ -1,10 +1,10 @@
 import { clusterNodes } from '../model/cluster/nodes.js';
-import { formatDuration } from '../model/duration.js';
-import { Failure, Unreachable } from '../model/errors.js';
-import { allAddressesOf, type HetznerServer, isBusy } from '../model/hetzner.js';
+import { formatDuration } from '../model/util/duration.js';
+import { Failure, Unreachable } from '../model/util/errors.js';
+import { allAddressesOf, type HetznerServer, isBusy } from '../model/hetzner/objects.js';
 import { oneServer, powerOn } from './power.js';
-import { done, type Look, runSteps, type Step, waiting } from './runner.js';
-import { ask, type Session, stoppable, unstoppable } from './session.js';
+import { done, type Look, runSteps, type Step, waiting } from './engine/runner.js';
+import { ask, type Session, stoppable, unstoppable } from './engine/session.js';
 import { waitForOtherApplies } from './state-lock.js';
 
 interface Search {

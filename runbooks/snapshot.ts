@@ -1,13 +1,13 @@
 import { join } from 'node:path';
 import { takeBackup } from '../clients/guest/backup.js';
 import { snapshotRoom } from '../clients/guest/snapshots.js';
-import { type Concern, describeConcern, isRefusal, refusal } from '../model/concern.js';
-import { Failure } from '../model/errors.js';
-import { formatBytes } from '../model/quantity.js';
-import type { Backup } from '../model/snapshot.js';
+import { type Concern, describeConcern, isRefusal, refusal } from '../model/consent/concern.js';
+import { Failure } from '../model/util/errors.js';
+import { formatBytes } from '../model/util/quantity.js';
+import type { Backup } from '../model/stored/snapshot.js';
 import { type Guest, type Guests, readGuests } from './guests.js';
 import { takeInventory } from './inventory.js';
-import { ask, type Session } from './session.js';
+import { ask, type Session } from './engine/session.js';
 
 /** Inside the project, private to the user and ignored by git. */
 export const SNAPSHOT_DIRECTORY = join('.k3s-rescale', 'snapshots');

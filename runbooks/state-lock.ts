@@ -1,7 +1,7 @@
 import { StateLocked } from '../clients/terraform/failures.js';
-import { Failure } from '../model/errors.js';
-import { done, runSteps, type Step, StepTimeout, waiting } from './runner.js';
-import { type Session, unstoppable } from './session.js';
+import { Failure } from '../model/util/errors.js';
+import { done, runSteps, type Step, StepTimeout, waiting } from './engine/runner.js';
+import { type Session, unstoppable } from './engine/session.js';
 
 /** Only a plan takes the lock, and a plan for an address that is not there costs nothing else. */
 const NO_RESOURCE = 'terraform_data.k3s_rescale_lock_probe';

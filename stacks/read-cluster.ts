@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { CLUSTER_FILE, type ClusterConfig, clusterSchema } from '../model/cluster/config.js';
-import { messageOf, UsageError } from '../model/errors.js';
+import { messageOf, UsageError } from '../model/util/errors.js';
 import { parseYamlFile } from '../model/yaml/parse.js';
 
 /** Reads and validates cluster.yaml, by default in the working directory. Mistakes are thrown as a `Failure`. */

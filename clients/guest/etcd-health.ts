@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { SECOND } from '../../model/duration.js';
-import type { EtcdMemberHealth } from '../../model/guest.js';
-import { parseJson } from '../../model/json.js';
+import { SECOND } from '../../model/util/duration.js';
+import type { EtcdMemberHealth } from '../../model/guest/facts.js';
+import { parseJson } from '../../model/util/json.js';
 import { commandFailure, ForwardingRefused, outputOf, type RemoteHost } from '../ssh/remote-host.js';
 
 /** Where k3s has etcd serve its health and metrics, on loopback and without credentials. */

@@ -1,7 +1,7 @@
-import { MINUTE } from '../../model/duration.js';
-import { Failure } from '../../model/errors.js';
-import { partitionLags } from '../../model/growth.js';
-import type { Filesystem, GuestFacts } from '../../model/guest.js';
+import { MINUTE } from '../../model/util/duration.js';
+import { Failure } from '../../model/util/errors.js';
+import { partitionLags } from '../../model/guest/growth.js';
+import type { Filesystem, GuestFacts } from '../../model/guest/facts.js';
 import { commandFailure, outputOf, type RemoteHost } from '../ssh/remote-host.js';
 
 const PATIENT = { repeatable: true, timeoutMs: 10 * MINUTE };

@@ -1,6 +1,6 @@
-import { formatDuration, MINUTE } from '../../model/duration.js';
-import { Failure } from '../../model/errors.js';
-import type { K3sRole, ServiceState } from '../../model/guest.js';
+import { formatDuration, MINUTE } from '../../model/util/duration.js';
+import { Failure } from '../../model/util/errors.js';
+import type { K3sRole, ServiceState } from '../../model/guest/facts.js';
 import { CommandTimedOut, outputOf, type RemoteHost } from '../ssh/remote-host.js';
 import { findK3sUnit, showUnit } from './k3s-unit.js';
 

@@ -1,7 +1,7 @@
 import { parse } from 'yaml';
 import { z } from 'zod';
-import { Failure } from '../../model/errors.js';
-import type { Datastore, K3sRole } from '../../model/guest.js';
+import { Failure } from '../../model/util/errors.js';
+import type { Datastore, K3sRole } from '../../model/guest/facts.js';
 import {
   effectiveOptions,
   isOn,
@@ -12,7 +12,7 @@ import {
   textOf,
   withoutSecrets,
   type K3sOptions,
-} from '../../model/k3s-options.js';
+} from '../../model/guest/k3s-options.js';
 import { succeeds, type RemoteHost } from '../ssh/remote-host.js';
 import { findK3sUnit } from './k3s-unit.js';
 import { DEFAULT_KUBELET_ROOT } from './measure.js';

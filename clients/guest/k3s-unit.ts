@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
-import { Failure } from '../../model/errors.js';
-import type { K3sRole } from '../../model/guest.js';
+import { Failure } from '../../model/util/errors.js';
+import type { K3sRole } from '../../model/guest/facts.js';
 import { outputOf, type RemoteHost } from '../ssh/remote-host.js';
 import { entriesIn } from './replies.js';
 

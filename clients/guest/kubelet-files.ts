@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { kubeletFlag } from '../../model/k3s-options.js';
+import { kubeletFlag } from '../../model/guest/k3s-options.js';
 import { DROP_IN_NAME } from '../../model/kubelet/arguments.js';
 import type { Foundation } from '../../model/kubelet/layers.js';
 import { outputOf, type RemoteHost, succeeds } from '../ssh/remote-host.js';

@@ -3,8 +3,8 @@ import { mkdir, open, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { createInflateRaw } from 'node:zlib';
-import { Failure, messageOf } from '../../model/errors.js';
-import { checkSnapshot, type SnapshotCheck } from '../../model/snapshot.js';
+import { Failure, messageOf } from '../../model/util/errors.js';
+import { checkSnapshot, type SnapshotCheck } from '../../model/stored/snapshot.js';
 
 const ZIP_SIGNATURE = 0x04034b50;
 const ZIP_HEADER_BYTES = 30;

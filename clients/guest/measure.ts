@@ -1,8 +1,8 @@
 import { posix } from 'node:path';
 import { z } from 'zod';
-import { Failure } from '../../model/errors.js';
-import { partitionLags } from '../../model/growth.js';
-import type { BlockDevice, Filesystem, GuestFacts } from '../../model/guest.js';
+import { Failure } from '../../model/util/errors.js';
+import { partitionLags } from '../../model/guest/growth.js';
+import type { BlockDevice, Filesystem, GuestFacts } from '../../model/guest/facts.js';
 import { succeeds, type RemoteHost } from '../ssh/remote-host.js';
 import { fieldOf, jsonOf, readBootId, readIfPresent } from './replies.js';
 

@@ -1,6 +1,6 @@
 import type { z } from 'zod';
-import { Failure } from '../../model/errors.js';
-import { parseJson } from '../../model/json.js';
+import { Failure } from '../../model/util/errors.js';
+import { parseJson } from '../../model/util/json.js';
 import { outputOf, shellLine, type RemoteHost } from '../ssh/remote-host.js';
 
 /** Runs a read whose output is JSON of a known shape. */

@@ -1,11 +1,11 @@
 import { posix } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
-import { formatDuration, MINUTE, SECOND } from '../../model/duration.js';
-import { Failure, UsageError } from '../../model/errors.js';
-import { parseJson } from '../../model/json.js';
-import { textOf } from '../../model/k3s-options.js';
-import { namePrefixProblem, type Snapshot, type SnapshotRoom } from '../../model/snapshot.js';
+import { formatDuration, MINUTE, SECOND } from '../../model/util/duration.js';
+import { Failure, UsageError } from '../../model/util/errors.js';
+import { parseJson } from '../../model/util/json.js';
+import { textOf } from '../../model/guest/k3s-options.js';
+import { namePrefixProblem, type Snapshot, type SnapshotRoom } from '../../model/stored/snapshot.js';
 import { CommandTimedOut, ConnectionLost, type CommandResult, type RemoteHost } from '../ssh/remote-host.js';
 import { complaintOf, runK3s } from './k3s-command.js';
 import { DEFAULT_DATA_DIR, readK3sSetup, type K3sSetup } from './k3s-setup.js';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { actionSchema, serverSchema, serverTypeSchema } from '../../model/hetzner.js';
-import type { HetznerAction, HetznerServer, HetznerType } from '../../model/hetzner.js';
+import { actionSchema, serverSchema, serverTypeSchema } from '../../model/hetzner/objects.js';
+import type { HetznerAction, HetznerServer, HetznerType } from '../../model/hetzner/objects.js';
 import { HetznerRefusal, Transport, type TransportOptions } from './transport.js';
 
 /** The Hetzner Cloud API. It has no call that changes a type: only Terraform does that. */

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
-import { SECOND } from '../../model/duration.js';
-import { Failure, messageOf, Unreachable, UsageError } from '../../model/errors.js';
-import { parseJson } from '../../model/json.js';
+import { SECOND } from '../../model/util/duration.js';
+import { Failure, messageOf, Unreachable, UsageError } from '../../model/util/errors.js';
+import { parseJson } from '../../model/util/json.js';
 
 /** Hetzner understood the request and said no, for a reason that asking again will not change. */
 export class HetznerRefusal extends Failure {

@@ -1,7 +1,7 @@
 import { constants } from 'node:os';
 import { Readable, type Writable } from 'node:stream';
 import type { ClientChannel } from 'ssh2';
-import { formatDuration } from '../../model/duration.js';
+import { formatDuration } from '../../model/util/duration.js';
 import type { Connection } from './link.js';
 import { CommandTimedOut, ConnectionLost, type CommandResult } from './remote-host.js';
 

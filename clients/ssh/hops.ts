@@ -1,7 +1,7 @@
 import { homedir, userInfo } from 'node:os';
 import { join } from 'node:path';
-import { UsageError } from '../../model/errors.js';
-import { parseJumpHosts, type JumpHost, type SshSettings } from '../../model/ssh-settings.js';
+import { UsageError } from '../../model/util/errors.js';
+import { parseJumpHosts, type JumpHost, type SshSettings } from '../../model/settings/ssh-settings.js';
 import { expandHome } from './local-files.js';
 import type { Endpoint, ServerAddresses } from './remote-host.js';
 import type { Setting, SshConfig } from './ssh-config.js';

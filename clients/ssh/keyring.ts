@@ -2,8 +2,8 @@ import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import ssh2, { type ParsedKey } from 'ssh2';
-import { SECOND } from '../../model/duration.js';
-import { UsageError } from '../../model/errors.js';
+import { SECOND } from '../../model/util/duration.js';
+import { UsageError } from '../../model/util/errors.js';
 import type { Hop } from './hops.js';
 import { readSshFile } from './local-files.js';
 

@@ -2,7 +2,7 @@ import { createHash, createHmac } from 'node:crypto';
 import { appendFileSync, mkdirSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { ServerHostKeyAlgorithm } from 'ssh2';
-import { Failure, messageOf } from '../../model/errors.js';
+import { Failure, messageOf } from '../../model/util/errors.js';
 import type { Hop } from './hops.js';
 import { matchesPatterns } from './host-patterns.js';
 import { readSshFile } from './local-files.js';

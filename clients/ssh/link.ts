@@ -1,8 +1,8 @@
 import { connect } from 'node:net';
 import type { Duplex } from 'node:stream';
 import type { Client } from 'ssh2';
-import { formatDuration } from '../../model/duration.js';
-import { Failure, messageOf, Unreachable } from '../../model/errors.js';
+import { formatDuration } from '../../model/util/duration.js';
+import { Failure, messageOf, Unreachable } from '../../model/util/errors.js';
 import type { Hop } from './hops.js';
 import type { Keyring } from './keyring.js';
 import type { KnownHosts } from './known-hosts.js';

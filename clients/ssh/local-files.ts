@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { decodeText } from '../../model/decode.js';
-import { messageOf, UsageError } from '../../model/errors.js';
+import { decodeText } from '../../model/util/decode.js';
+import { messageOf, UsageError } from '../../model/util/errors.js';
 
 /** The text of one of the user's SSH files, however an editor saved it; `undefined` if there is none. */
 export function readSshFile(file: string): string | undefined {

@@ -6,8 +6,8 @@ import ssh2, {
   type SignCallback,
   type SigningRequestOptions,
 } from 'ssh2';
-import { formatDuration, SECOND } from '../../model/duration.js';
-import { Failure, Unreachable } from '../../model/errors.js';
+import { formatDuration, SECOND } from '../../model/util/duration.js';
+import { Failure, Unreachable } from '../../model/util/errors.js';
 import type { Hop } from './hops.js';
 import type { Identity } from './keyring.js';
 import type { KnownHosts } from './known-hosts.js';

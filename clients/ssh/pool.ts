@@ -1,5 +1,5 @@
-import { SECOND } from '../../model/duration.js';
-import type { SshSettings } from '../../model/ssh-settings.js';
+import { SECOND } from '../../model/util/duration.js';
+import type { SshSettings } from '../../model/settings/ssh-settings.js';
 import { hopTo, type Hop } from './hops.js';
 import { Keyring } from './keyring.js';
 import { KnownHosts } from './known-hosts.js';

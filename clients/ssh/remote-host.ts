@@ -1,4 +1,4 @@
-import { Failure, Unreachable } from '../../model/errors.js';
+import { Failure, Unreachable } from '../../model/util/errors.js';
 
 /** A server as Hetzner or Terraform's state describes it. */
 export interface ServerAddresses {

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import SSHConfig, { LineType, type Directive, type Line } from 'ssh-config';
-import { messageOf, UsageError } from '../../model/errors.js';
+import { messageOf, UsageError } from '../../model/util/errors.js';
 import { matchesPatterns, wildcard } from './host-patterns.js';
 import { expandHome, readSshFile } from './local-files.js';
 

@@ -1,4 +1,4 @@
-import { Failure, Unreachable, UsageError } from '../../model/errors.js';
+import { Failure, Unreachable, UsageError } from '../../model/util/errors.js';
 
 /** The state changed after the plan was made, so Terraform did nothing. */
 export class StalePlan extends Failure {}

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
-import { decodeText } from '../../model/decode.js';
+import { decodeText } from '../../model/util/decode.js';
 import type { Places, SourceFile } from '../../model/hcl/places.js';
 import type { TerraformOptions } from './terraform.js';
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Failure } from '../../model/errors.js';
+import { Failure } from '../../model/util/errors.js';
 
 /** A server as the state remembers it, which may be out of date. */
 export interface StateServer {

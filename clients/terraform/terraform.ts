@@ -1,8 +1,8 @@
 import { rmSync } from 'node:fs';
 import { basename } from 'node:path';
 import { readPlan, type Plan } from '../../inspector/index.js';
-import { messageOf } from '../../model/errors.js';
-import { runProgram, shellQuote } from '../program.js';
+import { messageOf } from '../../model/util/errors.js';
+import { runProgram, shellQuote } from '../workstation/program.js';
 import { terraformFailure } from './failures.js';
 import { PlanFiles } from './plan-files.js';
 import { serversInState, type StateServer } from './state.js';

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { z } from 'zod';
-import { UsageError } from '../../model/errors.js';
-import { findProgram } from '../program.js';
+import { UsageError } from '../../model/util/errors.js';
+import { findProgram } from '../workstation/program.js';
 
 export interface Backend {
   readonly type: string;

@@ -1,4 +1,4 @@
-import { printable } from '../../model/text.js';
+import { printable } from '../../model/util/text.js';
 import { asObject, asString } from '../json.js';
 import { poolSlot } from '../kube-hetzner.js';
 import type { Change } from '../plan.js';

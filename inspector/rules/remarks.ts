@@ -1,4 +1,4 @@
-import { counted } from '../../model/text.js';
+import { counted } from '../../model/util/text.js';
 import { shown } from '../attributes.js';
 import { isResize } from '../servers.js';
 import type { Observation, Rule, Subject } from '../subject.js';

@@ -1,5 +1,5 @@
-import { findServerType, isDownsize, typeChangeObstacles } from '../../model/server-types.js';
-import { didYouMean } from '../../model/suggest.js';
+import { findServerType, isDownsize, typeChangeObstacles } from '../../model/hetzner/server-types.js';
+import { didYouMean } from '../../model/util/suggest.js';
 import { isSensitive, isUnknown, SENSITIVE, shown } from '../attributes.js';
 import type { Server } from '../servers.js';
 import type { Observation, Rule, Subject } from '../subject.js';

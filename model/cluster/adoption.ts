@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { stringify } from 'yaml';
-import type { HetznerServer } from '../hetzner.js';
+import type { HetznerServer } from '../hetzner/objects.js';
 import type { KubeNode, Role } from '../kube/node.js';
 import { clusterSchema } from './config.js';
 import { nameNodes } from './naming.js';

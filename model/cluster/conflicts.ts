@@ -1,5 +1,5 @@
 import { unknownPools } from '../kubelet/section.js';
-import { didYouMean } from '../suggest.js';
+import { didYouMean } from '../util/suggest.js';
 import type { Explained, Path } from '../yaml/issues.js';
 import type { ClusterConfig } from './config.js';
 import { NETWORK_ZONES } from './fields.js';

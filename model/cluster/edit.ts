@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import { Failure, UsageError } from '../errors.js';
-import { didYouMean } from '../suggest.js';
+import { Failure, UsageError } from '../util/errors.js';
+import { didYouMean } from '../util/suggest.js';
 import { replaceWithMap, setScalar, unsharedData } from '../yaml/splice.js';
 import { CLUSTER_FILE, type ClusterConfig, parseCluster, type PoolConfig } from './config.js';
 import { poolKeys } from './nodes.js';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { findServerType, SERVER_TYPES } from '../server-types.js';
-import { didYouMean } from '../suggest.js';
+import { findServerType, SERVER_TYPES } from '../hetzner/server-types.js';
+import { didYouMean } from '../util/suggest.js';
 
 /** Each location, and the network zone that it is in. */
 export const NETWORK_ZONES = {

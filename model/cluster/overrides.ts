@@ -1,4 +1,4 @@
-import type { Concern } from '../concern.js';
+import type { Concern } from '../consent/concern.js';
 import type { ClusterConfig } from './config.js';
 import { clusterNodes, nodeId } from './nodes.js';
 

@@ -1,7 +1,13 @@
-import type { Concern } from '../concern.js';
-import { Failure, UsageError } from '../errors.js';
-import { findServerType, isDownsize, SERVER_TYPES, type ServerType, typeChangeObstacles } from '../server-types.js';
-import { didYouMean } from '../suggest.js';
+import type { Concern } from '../consent/concern.js';
+import { Failure, UsageError } from '../util/errors.js';
+import {
+  findServerType,
+  isDownsize,
+  SERVER_TYPES,
+  type ServerType,
+  typeChangeObstacles,
+} from '../hetzner/server-types.js';
+import { didYouMean } from '../util/suggest.js';
 import { CLUSTER_FILE, parseCluster } from './config.js';
 import { type EditTarget, expandPool, setServerType } from './edit.js';
 import { type ClusterNode, clusterNodes, nodeId } from './nodes.js';

@@ -1,5 +1,5 @@
-import { UsageError } from '../errors.js';
-import { didYouMean } from '../suggest.js';
+import { UsageError } from '../util/errors.js';
+import { didYouMean } from '../util/suggest.js';
 import { CLUSTER_FILE, type ClusterConfig } from './config.js';
 import type { EditTarget } from './edit.js';
 import { clusterNodes, nodeId } from './nodes.js';

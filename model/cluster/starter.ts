@@ -1,5 +1,5 @@
 import { stringify } from 'yaml';
-import { type Settings, SETTINGS_FILE } from '../settings.js';
+import { type Settings, SETTINGS_FILE } from '../settings/settings.js';
 import { CLUSTER_FILE } from './config.js';
 
 export const APP_FILE = 'main.mjs';

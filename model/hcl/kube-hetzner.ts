@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { PLACEMENT_GROUP_SIZE } from '../cluster/nodes.js';
-import { UsageError } from '../errors.js';
-import { groupBy } from '../group.js';
+import { UsageError } from '../util/errors.js';
+import { groupBy } from '../util/group.js';
 import { callIn, type Configuration, headerOf, soleVariable, stepsOf } from './configuration.js';
 import { attributeLines, type HclEdit, isChange, literal, type Wish } from './edit.js';
 import { placeOfBlock, placeOfVariable, type Places } from './places.js';

@@ -1,4 +1,4 @@
-import { groupBy } from '../group.js';
+import { groupBy } from '../util/group.js';
 import {
   type Block,
   callIn,

@@ -1,6 +1,6 @@
-import type { Concern } from '../concern.js';
-import { groupBy } from '../group.js';
-import { listed } from '../text.js';
+import type { Concern } from '../consent/concern.js';
+import { groupBy } from '../util/group.js';
+import { listed } from '../util/text.js';
 import { isPrimaryBudget } from './databases.js';
 import { isInstanceManager } from './longhorn.js';
 import {

@@ -1,7 +1,7 @@
 // CloudNativePG. A cordon makes it move the primary, if a replica elsewhere is fit to take over.
-import type { Concern } from '../concern.js';
-import { groupBy } from '../group.js';
-import { listed } from '../text.js';
+import type { Concern } from '../consent/concern.js';
+import { groupBy } from '../util/group.js';
+import { listed } from '../util/text.js';
 import type { Database } from './addons.js';
 import { type Budget, controllerOf, isFinished, nameOf, type Pod } from './objects.js';
 import { type ClusterView, perView } from './view.js';

@@ -1,4 +1,4 @@
-import { formatBytes } from '../quantity.js';
+import { formatBytes } from '../util/quantity.js';
 import type { StatsSummary } from './objects.js';
 
 /** Below this share of free disk, k3s's kubelet evicts pods. */

@@ -1,4 +1,4 @@
-import type { Concern } from '../concern.js';
+import type { Concern } from '../consent/concern.js';
 import { isFinished } from './objects.js';
 import { addTo, type Amounts, amountsOf, formatAmount, requestsOf } from './requests.js';
 import { type ClusterView, nodeNamed } from './view.js';

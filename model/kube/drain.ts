@@ -1,5 +1,5 @@
-import type { Concern } from '../concern.js';
-import { listed } from '../text.js';
+import type { Concern } from '../consent/concern.js';
+import { listed } from '../util/text.js';
 import { budgetConcerns, doublyGuarded, heldBy, standingsOf } from './budgets.js';
 import { databaseConcerns } from './databases.js';
 import { type DrainScope, evictablePods } from './eviction.js';

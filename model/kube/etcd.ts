@@ -1,5 +1,5 @@
-import type { Concern } from '../concern.js';
-import { counted } from '../text.js';
+import type { Concern } from '../consent/concern.js';
+import { counted } from '../util/text.js';
 import { conditionOf, isEtcdMember, isReady, type KubeNode, nameOf, roleOf, servesApi } from './objects.js';
 import { type ClusterView, nodeNamed } from './view.js';
 

@@ -1,4 +1,4 @@
-import { counted, listed } from '../text.js';
+import { counted, listed } from '../util/text.js';
 import { type Baseline, daemonGaps, daemonNode, isNewerThan, lags, nodeFaults } from './baseline.js';
 import { databaseStates, HEALTHY_PHASE, isSwitchingOver } from './databases.js';
 import { longhornFault, longhornName } from './longhorn.js';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { parseQuantity } from '../quantity.js';
+import { parseQuantity } from '../util/quantity.js';
 import { type Condition, conditionsSchema, listOf, metadataSchema, optionalText, stringMap } from './metadata.js';
 
 export const nodeSchema = z.object({

@@ -1,4 +1,4 @@
-import { formatBytes, parseQuantity } from '../quantity.js';
+import { formatBytes, parseQuantity } from '../util/quantity.js';
 import type { Pod } from './objects.js';
 
 /** Amounts by resource name, in whole numbers so that sums are exact: cpu in thousandths of a core. */

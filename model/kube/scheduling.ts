@@ -1,4 +1,4 @@
-import { groupBy } from '../group.js';
+import { groupBy } from '../util/group.js';
 import { affinityObjections, antiAffinityObjection, type Objection, spreadObjection } from './neighbours.js';
 import {
   claimsOf,

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { UsageError } from '../errors.js';
+import { UsageError } from '../util/errors.js';
 import { listOf, stringMap } from './metadata.js';
 
 const requirementSchema = z.object({ key: z.string(), operator: z.string(), values: listOf(z.string()) });

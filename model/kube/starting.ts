@@ -1,5 +1,5 @@
-import type { Concern } from '../concern.js';
-import { listed } from '../text.js';
+import type { Concern } from '../consent/concern.js';
+import { listed } from '../util/text.js';
 import { databaseStates } from './databases.js';
 import { longhornFault, longhornName } from './longhorn.js';
 import { isFinished, isReady, isServing, isTerminating, nameOf, pressuresOf } from './objects.js';

@@ -1,4 +1,4 @@
-import type { Concern } from '../concern.js';
+import type { Concern } from '../consent/concern.js';
 import { databaseOf } from './databases.js';
 import { stopsApi } from './etcd.js';
 import { isFinished, isServing, nameOf, type Pod, type Service } from './objects.js';

@@ -1,5 +1,5 @@
-import { MINUTE } from '../duration.js';
-import { groupBy } from '../group.js';
+import { MINUTE } from '../util/duration.js';
+import { groupBy } from '../util/group.js';
 import { conditionOf, controllerOf, isReady, isServing, nameOf, type Pod, type Workload } from './objects.js';
 import type { ClusterView } from './view.js';
 

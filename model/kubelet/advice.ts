@@ -1,6 +1,6 @@
-import { type Concern, refusal } from '../concern.js';
+import { type Concern, refusal } from '../consent/concern.js';
 import type { Configz } from '../kube/objects.js';
-import { parseQuantity } from '../quantity.js';
+import { parseQuantity } from '../util/quantity.js';
 import { type Figures, thresholdOf } from './allocatable.js';
 import { entriesOf, idOf, isSame, isSwitchedOff, RESERVATIONS, SETTINGS, valueAt, type Values } from './values.js';
 

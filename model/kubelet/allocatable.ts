@@ -1,4 +1,4 @@
-import { formatBytes, parseQuantity } from '../quantity.js';
+import { formatBytes, parseQuantity } from '../util/quantity.js';
 import { isSwitchedOff, parsePercentage, type Resource, RESOURCES, valueAt, type Values } from './values.js';
 
 /** cpu in thousandths of a core, the others in bytes. */

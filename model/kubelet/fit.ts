@@ -1,7 +1,7 @@
-import { type Concern, refusal } from '../concern.js';
+import { type Concern, refusal } from '../consent/concern.js';
 import { isFinished, type Pod, type StatsSummary } from '../kube/objects.js';
 import { addTo, type Amounts, requestsOf } from '../kube/requests.js';
-import { formatBytes } from '../quantity.js';
+import { formatBytes } from '../util/quantity.js';
 import { type Figures, formatFigure, thresholdOf } from './allocatable.js';
 import type { Outlook } from './outlook.js';
 import { idOf, isSame, RESOURCES } from './values.js';

@@ -1,5 +1,5 @@
-import { type Concern, refusal } from '../concern.js';
-import { didYouMean } from '../suggest.js';
+import { type Concern, refusal } from '../consent/concern.js';
+import { didYouMean } from '../util/suggest.js';
 import { type Figures, formatFigure, withheldBy } from './allocatable.js';
 import { type Argument, type Flag, parseFlag, readFlag } from './arguments.js';
 import { FLAG_NAMES } from './flag-names.js';

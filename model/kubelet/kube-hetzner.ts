@@ -1,4 +1,4 @@
-import { type Concern, refusal } from '../concern.js';
+import { type Concern, refusal } from '../consent/concern.js';
 import type { Role } from '../kube/objects.js';
 import { type Argument, argumentsFrom } from './arguments.js';
 import { judgeList } from './judge.js';

@@ -1,5 +1,5 @@
 // How k3s's files, its command line, its defaults and the kubelet's own files become one configuration.
-import { type K3sOptions, listOf } from '../k3s-options.js';
+import { type K3sOptions, listOf } from '../guest/k3s-options.js';
 import { type Argument, argumentsFrom, type Flag, parseFlag, readFlag } from './arguments.js';
 import { entriesIn, type Entry, type Values, valuesOf } from './values.js';
 

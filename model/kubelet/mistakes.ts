@@ -1,5 +1,5 @@
-import { parseQuantity } from '../quantity.js';
-import { didYouMean } from '../suggest.js';
+import { parseQuantity } from '../util/quantity.js';
+import { didYouMean } from '../util/suggest.js';
 import {
   entriesOf,
   type Entry,

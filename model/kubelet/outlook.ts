@@ -1,4 +1,4 @@
-import { type Concern, refusal } from '../concern.js';
+import { type Concern, refusal } from '../consent/concern.js';
 import type { Configz, KubeNode, Role } from '../kube/objects.js';
 import { advise, managerConcerns } from './advice.js';
 import { allocatableFor, differingResources, type Figures, figuresIn } from './allocatable.js';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { didYouMean } from '../suggest.js';
+import { didYouMean } from '../util/suggest.js';
 import type { Explained } from '../yaml/issues.js';
 import { exampleFor, mistakeIn, softWithoutGrace } from './mistakes.js';
 import { entriesIn, type Setting, type Signal, SIGNALS, type Values, valuesOf } from './values.js';

@@ -1,4 +1,4 @@
-import { parseQuantity } from '../quantity.js';
+import { parseQuantity } from '../util/quantity.js';
 
 /** The settings that we manage, by their names in `KubeletConfiguration`. A map has what stands between key and value. */
 export const SETTINGS = {

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { UsageError } from '../errors.js';
-import { parseJson } from '../json.js';
-import { sizesSchema } from '../marker.js';
+import { UsageError } from '../util/errors.js';
+import { parseJson } from '../util/json.js';
+import { sizesSchema } from '../stored/marker.js';
 
 /** Fields and kinds of entry may be added within a version. A reader skips what it does not know. */
 export const LOG_VERSION = 1;

@@ -1,4 +1,4 @@
-import type { Sizes } from '../marker.js';
+import type { Sizes } from '../stored/marker.js';
 import type { Entry, LogEntry } from './log.js';
 import { between, endOf, type StepReport, stepsOf } from './steps.js';
 

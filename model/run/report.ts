@@ -1,4 +1,4 @@
-import { type Cost, totalCost } from '../cost.js';
+import { type Cost, totalCost } from '../hetzner/cost.js';
 import type { Entry, LogEntry, ParsedLog } from './log.js';
 import { type NodeReport, nodesOf } from './nodes.js';
 import { between, type StepReport, stepsOf } from './steps.js';

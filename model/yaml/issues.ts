@@ -1,5 +1,5 @@
 import { type core, ZodEnum, ZodObject, ZodRecord } from 'zod';
-import { didYouMean } from '../suggest.js';
+import { didYouMean } from '../util/suggest.js';
 
 export type Path = readonly PropertyKey[];
 

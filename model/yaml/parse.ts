@@ -1,8 +1,8 @@
 import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
 import type { ZodType } from 'zod';
-import { decodeText } from '../decode.js';
-import { messageOf, UsageError } from '../errors.js';
-import { counted, printable } from '../text.js';
+import { decodeText } from '../util/decode.js';
+import { messageOf, UsageError } from '../util/errors.js';
+import { counted, printable } from '../util/text.js';
 import { explainIssues, type Path, wordIssue } from './issues.js';
 
 interface Mistake {

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { runProgram } from '../../clients/program.js';
-import { MINUTE } from '../../model/duration.js';
-import { Failure } from '../../model/errors.js';
+import { runProgram } from '../../clients/workstation/program.js';
+import { MINUTE } from '../../model/util/duration.js';
+import { Failure } from '../../model/util/errors.js';
 
 export interface CommentPlace {
   readonly repository: string;

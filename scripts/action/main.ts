@@ -1,9 +1,9 @@
 // The step that action.yml runs. Its inputs arrive in the environment, so no text is ever spliced into a script.
 import { appendFileSync } from 'node:fs';
-import { readPlanInput } from '../../clients/plan-input.js';
+import { readPlanInput } from '../../clients/project/plan-input.js';
 import { EXPECTATIONS, inspectPlan, type Verdict } from '../../inspector/index.js';
-import { Failure, messageOf, UsageError } from '../../model/errors.js';
-import { printable } from '../../model/text.js';
+import { Failure, messageOf, UsageError } from '../../model/util/errors.js';
+import { printable } from '../../model/util/text.js';
 import { printResult } from '../cli/output/print.js';
 import { annotation, verdictAsAnnotations } from '../cli/output/verdict/github.js';
 import { problemAsMarkdown, verdictAsMarkdown } from '../cli/output/verdict/markdown.js';

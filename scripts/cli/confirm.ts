@@ -1,7 +1,7 @@
 import { createInterface } from 'node:readline/promises';
 import { Writable } from 'node:stream';
-import { Stopped, UsageError } from '../../model/errors.js';
-import { printable } from '../../model/text.js';
+import { Stopped, UsageError } from '../../model/util/errors.js';
+import { printable } from '../../model/util/text.js';
 
 /** Returns only if the operator agrees, by `--yes` or at the terminal. */
 export async function confirm(

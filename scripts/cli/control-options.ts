@@ -5,10 +5,10 @@ import {
   readDuration,
   readPodSelector,
   readTimeLimit,
-} from '../../model/control-settings.js';
-import { messageOf, UsageError } from '../../model/errors.js';
-import type { Settings } from '../../model/settings.js';
-import { type MaintenanceWindow, parseWindow } from '../../model/window.js';
+} from '../../model/settings/control-settings.js';
+import { messageOf, UsageError } from '../../model/util/errors.js';
+import type { Settings } from '../../model/settings/settings.js';
+import { type MaintenanceWindow, parseWindow } from '../../model/settings/window.js';
 
 export interface ControlOptions {
   readonly yes?: boolean;

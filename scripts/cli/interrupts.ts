@@ -1,4 +1,4 @@
-import { Stopped } from '../../model/errors.js';
+import { Stopped } from '../../model/util/errors.js';
 import { printProgress } from './output/print.js';
 import { widthOf, wrap } from './output/wrap.js';
 

@@ -1,8 +1,8 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { type Risk, RISKS } from '../../model/concern.js';
+import { type Risk, RISKS } from '../../model/consent/concern.js';
 import type { Role } from '../../model/kube/objects.js';
-import { parseJumpHosts } from '../../model/ssh-settings.js';
-import { didYouMean } from '../../model/suggest.js';
+import { parseJumpHosts } from '../../model/settings/ssh-settings.js';
+import { didYouMean } from '../../model/util/suggest.js';
 import { type Format, formatOption } from './output/print.js';
 
 /** What every command that reaches a cluster takes. */

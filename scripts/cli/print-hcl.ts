@@ -1,11 +1,11 @@
 import { readdirSync, statSync } from 'node:fs';
-import { absolutePath } from '../../clients/settings-file.js';
-import { isRefusal, withConsent } from '../../model/concern.js';
-import { Failure, UsageError } from '../../model/errors.js';
+import { absolutePath } from '../../clients/project/settings-file.js';
+import { isRefusal, withConsent } from '../../model/consent/concern.js';
+import { Failure, UsageError } from '../../model/util/errors.js';
 import { describeEdits, type HclEdit } from '../../model/hcl/edit.js';
 import { hclEdits, hclExpansion } from '../../runbooks/hcl-edits.js';
-import { typeConcerns } from '../../runbooks/resize/preflight/types.js';
-import { selectNodes, takeSurvey } from '../../runbooks/resize/survey.js';
+import { typeConcerns } from '../../runbooks/procedures/resize/preflight/types.js';
+import { selectNodes, takeSurvey } from '../../runbooks/procedures/resize/survey.js';
 import type { ClusterOptions } from './options.js';
 import { describeConcerns } from './output/run-plan.js';
 import { type Outcome, runQuery } from './run-session.js';

@@ -1,6 +1,6 @@
 import { Command, CommanderError } from 'commander';
-import { Failure, messageOf } from '../../model/errors.js';
-import { printableLines } from '../../model/text.js';
+import { Failure, messageOf } from '../../model/util/errors.js';
+import { printableLines } from '../../model/util/text.js';
 import { COMMANDS } from './commands.js';
 import { widthOf, wrap } from './output/wrap.js';
 import { ownVersion } from './version.js';

@@ -1,14 +1,14 @@
 import { appendFileSync } from 'node:fs';
-import { shellQuote } from '../../clients/program.js';
-import { RunLog } from '../../clients/run-logs.js';
-import { messageOf } from '../../model/errors.js';
+import { shellQuote } from '../../clients/workstation/program.js';
+import { RunLog } from '../../clients/project/run-logs.js';
+import { messageOf } from '../../model/util/errors.js';
 import { LOG_VERSION, parseRunLog } from '../../model/run/log.js';
 import { reportOf } from '../../model/run/report.js';
-import { redactDeep } from '../../model/secrets.js';
-import type { Settings } from '../../model/settings.js';
-import { Webhook } from '../../runbooks/control/webhook.js';
-import type { RunEvent } from '../../runbooks/events.js';
-import { operator } from '../../runbooks/session.js';
+import { redactDeep } from '../../model/util/secrets.js';
+import type { Settings } from '../../model/settings/settings.js';
+import { Webhook } from '../../runbooks/operator/webhook.js';
+import type { RunEvent } from '../../runbooks/engine/events.js';
+import { operator } from '../../runbooks/engine/session.js';
 import { reportAsMarkdown } from './output/report/markdown.js';
 import { ownVersion } from './version.js';
 

@@ -1,10 +1,10 @@
-import { absolutePath } from '../../clients/settings-file.js';
-import { Failure, messageOf, Stopped, UsageError } from '../../model/errors.js';
-import { redactDeep, redactor } from '../../model/secrets.js';
-import type { Settings } from '../../model/settings.js';
-import { validateOperatorCommands } from '../../runbooks/control/operator-command.js';
-import { webhookUrl } from '../../runbooks/control/webhook.js';
-import { type Session, withSession } from '../../runbooks/session.js';
+import { absolutePath } from '../../clients/project/settings-file.js';
+import { Failure, messageOf, Stopped, UsageError } from '../../model/util/errors.js';
+import { redactDeep, redactor } from '../../model/util/secrets.js';
+import type { Settings } from '../../model/settings/settings.js';
+import { validateOperatorCommands } from '../../runbooks/operator/operator-command.js';
+import { webhookUrl } from '../../runbooks/operator/webhook.js';
+import { type Session, withSession } from '../../runbooks/engine/session.js';
 import { askSecret, confirm } from './confirm.js';
 import { type ControlOptions, withControls } from './control-options.js';
 import { withInterrupts } from './interrupts.js';

@@ -1,6 +1,6 @@
-import { absolutePath, programPath, readSettings } from '../../clients/settings-file.js';
-import { UsageError } from '../../model/errors.js';
-import type { Settings } from '../../model/settings.js';
+import { absolutePath, programPath, readSettings } from '../../clients/project/settings-file.js';
+import { UsageError } from '../../model/util/errors.js';
+import type { Settings } from '../../model/settings/settings.js';
 import type { ClusterOptions } from './options.js';
 
 /** rescale.yaml with the flags laid over it. A flag's path is relative to where the command is typed. */

@@ -2,14 +2,14 @@ import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { runProgram } from '../../clients/program.js';
+import { runProgram } from '../../clients/workstation/program.js';
 import { askLab } from '../../lab/control.js';
 import { isLabDirectory } from '../../lab/directory.js';
 import { labDown } from '../../lab/down.js';
 import type { Summary } from '../../lab/ledger/summary.js';
 import type { LabSettings } from '../../lab/settings.js';
 import { labUp, type UpOptions } from '../../lab/up.js';
-import { Failure } from '../../model/errors.js';
+import { Failure } from '../../model/util/errors.js';
 
 /** A lab of our own, for the demo, the soak and the benchmark. */
 export interface Rehearsal {

@@ -1,8 +1,8 @@
 // npm run picture [-- TRANSCRIPT]: draws docs/demo.svg from the output of a run of the demo, or from a saved one.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { runProgram } from '../../clients/program.js';
-import { Failure } from '../../model/errors.js';
+import { runProgram } from '../../clients/workstation/program.js';
+import { Failure } from '../../model/util/errors.js';
 import { type Markup, markup } from '../cli/output/report/markup.js';
 
 const PICTURE = new URL('../../../docs/demo.svg', import.meta.url);

@@ -4,8 +4,8 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { z } from 'zod';
 import { CLUSTER_FILE, clusterSchema } from '../../model/cluster/config.js';
 import { serverType } from '../../model/cluster/fields.js';
-import { SERVER_TYPES } from '../../model/server-types.js';
-import { SETTINGS_FILE, settingsSchema } from '../../model/settings.js';
+import { SERVER_TYPES } from '../../model/hetzner/server-types.js';
+import { SETTINGS_FILE, settingsSchema } from '../../model/settings/settings.js';
 
 const DIRECTORY = new URL('../../schemas/', import.meta.url);
 

@@ -5,8 +5,8 @@ import { CommanderError } from 'commander';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { z } from 'zod';
-import { RISKS } from '../../model/concern.js';
-import { settingsSchema } from '../../model/settings.js';
+import { RISKS } from '../../model/consent/concern.js';
+import { settingsSchema } from '../../model/settings/settings.js';
 import { buildProgram } from '../../scripts/cli/program.js';
 import { ROOT } from '../support/command.js';
 import { argumentsOf, blocksOf, leavesOf, linesOf, PAGES, proseOf, readPage } from '../support/manual.js';
@@ -63,7 +63,7 @@ describe('reference.md', () => {
 
   test('has every type of event', () => {
     const types = [
-      ...found(/readonly type: '([\w-]+)'/g, ['runbooks/events.ts']),
+      ...found(/readonly type: '([\w-]+)'/g, ['runbooks/engine/events.ts']),
       ...found(/entry\('([\w-]+)'/g, ['model/run/log.ts']),
     ];
     expect(absent(types)).toEqual([]);
@@ -77,7 +77,7 @@ describe('reference.md', () => {
 });
 
 test('each refusal, warning and note of the preflight is explained', () => {
-  const sources = sourcesIn('model/kube', 'runbooks/resize', 'runbooks/control');
+  const sources = sourcesIn('model/kube', 'runbooks/procedures/resize', 'runbooks/operator');
   const rules = found(/(?:\brule:|\brule =|\brefusal\(|\.\.\.about\([^']*)\s*'([\w-]+)'/g, sources);
   expect(rules.filter((rule) => !readPage('docs/preflight.md').includes(`\`${rule}\``))).toEqual([]);
 });

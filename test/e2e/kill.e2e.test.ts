@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { EVERY_STEP } from '../../runbooks/resize/procedure.js';
+import { EVERY_STEP } from '../../runbooks/procedures/resize/procedure.js';
 import { scratchDirectory } from '../support/command.js';
 import { expectCleanLedger, type Lab, startLab } from '../support/lab.js';
 import { expectAtRest, expectEmptyPlan, expectExit, stepStarted } from '../support/resize.js';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { MAX_PLAN_BYTES, readPlan, UsageError } from '../../inspector/index.js';
-import { encodeText } from '../../model/decode.js';
+import { encodeText } from '../../model/util/decode.js';
 import { entry, judge, planOf, recorded } from '../support/plans.js';
 
 const json = JSON.stringify;

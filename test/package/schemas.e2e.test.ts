@@ -7,7 +7,7 @@ import { parse } from 'yaml';
 import { clusterSchema } from '../../model/cluster/config.js';
 import { newCluster } from '../../model/cluster/starter.js';
 import { REFERENCE_SETTINGS, sectionText } from '../../model/kubelet/section.js';
-import { settingsSchema } from '../../model/settings.js';
+import { settingsSchema } from '../../model/settings/settings.js';
 import { ROOT } from '../support/command.js';
 
 const read = (path: string) => readFileSync(join(ROOT, path), 'utf8');

@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
 import { readPlan } from '../../inspector/index.js';
-import { followingWriters } from '../../runbooks/resize/config-writers.js';
-import type { Job } from '../../runbooks/resize/jobs.js';
-import type { Survey } from '../../runbooks/resize/survey.js';
-import type { Session } from '../../runbooks/session.js';
+import { followingWriters } from '../../runbooks/procedures/resize/config-writers.js';
+import type { Job } from '../../runbooks/procedures/resize/jobs.js';
+import type { Survey } from '../../runbooks/procedures/resize/survey.js';
+import type { Session } from '../../runbooks/engine/session.js';
 import { hetznerServer, hetznerType } from '../support/hetzner-objects.js';
 import { server, view } from '../support/kube-objects.js';
 import { entry, planOf } from '../support/plans.js';

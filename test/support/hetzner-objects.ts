@@ -1,6 +1,6 @@
 // Builders for Hetzner's objects. Each goes through the product's schema, as a reply from the API would.
-import { serverSchema, serverTypeSchema } from '../../model/hetzner.js';
-import { findServerType } from '../../model/server-types.js';
+import { serverSchema, serverTypeSchema } from '../../model/hetzner/objects.js';
+import { findServerType } from '../../model/hetzner/server-types.js';
 
 export function hetznerType(name: string, offer: object = {}) {
   const { architecture, cores, memoryGb: memory, diskGb: disk, listPrice = 1 } = findServerType(name)!;

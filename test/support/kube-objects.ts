@@ -1,5 +1,5 @@
 // Builders for Kubernetes objects. Each goes through the product's schema, as a reply from the API would.
-import type { Concern } from '../../model/concern.js';
+import type { Concern } from '../../model/consent/concern.js';
 import * as addons from '../../model/kube/addons.js';
 import * as kube from '../../model/kube/objects.js';
 import type { ClusterView } from '../../model/kube/view.js';

@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import { Conflict, type Kubectl, NotFound } from '../../clients/kubectl.js';
+import { Conflict, type Kubectl, NotFound } from '../../clients/kubernetes/kubectl.js';
 import { CUSTOM_RESOURCES } from '../../model/kube/addons.js';
 import { itemsOf, nodeSchema } from '../../model/kube/objects.js';
 

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseRunLog } from '../../model/run/log.js';
 import { reportOf } from '../../model/run/report.js';
-import type { RunPlan } from '../../runbooks/events.js';
+import type { RunPlan } from '../../runbooks/engine/events.js';
 import { ROOT } from './command.js';
 
 type Recorded = 'done' | 'failed' | 'refused';

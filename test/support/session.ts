@@ -1,6 +1,6 @@
-import { settingsSchema } from '../../model/settings.js';
-import type { RunEvent } from '../../runbooks/events.js';
-import type { Session } from '../../runbooks/session.js';
+import { settingsSchema } from '../../model/settings/settings.js';
+import type { RunEvent } from '../../runbooks/engine/events.js';
+import type { Session } from '../../runbooks/engine/session.js';
 import { scratchDirectory } from './command.js';
 
 /** A session with these settings that reaches no cluster. */

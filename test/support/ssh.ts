@@ -6,7 +6,7 @@ import ssh2, { type ParsedKey, type ServerChannel } from 'ssh2';
 import { onTestFinished, vi } from 'vitest';
 import { SshPool, type PoolOptions } from '../../clients/ssh/pool.js';
 import { generateKeyPair } from '../../lab/guest/ssh/keys.js';
-import type { SshSettings } from '../../model/ssh-settings.js';
+import type { SshSettings } from '../../model/settings/ssh-settings.js';
 import { scratchDirectory } from './command.js';
 
 /** An empty home directory for the current test. */

@@ -1,8 +1,8 @@
 // Builders for what a resize works from.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Marker } from '../../model/marker.js';
-import type { Survey, SurveyedNode } from '../../runbooks/resize/survey.js';
+import type { Marker } from '../../model/stored/marker.js';
+import type { Survey, SurveyedNode } from '../../runbooks/procedures/resize/survey.js';
 import { hetznerServer, hetznerType } from './hetzner-objects.js';
 import { node } from './kube-objects.js';
 

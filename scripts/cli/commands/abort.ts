@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { abortNode } from '../../../runbooks/resize/halves.js';
+import { abortNode } from '../../../runbooks/procedures/resize/halves.js';
 import { addControlOptions } from '../control-options.js';
 import { acceptOption, addClusterOptions, type ClusterOptions, yesOption } from '../options.js';
 import { runRunbook } from '../run-session.js';

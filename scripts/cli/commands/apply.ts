@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { readPlanInput } from '../../../clients/plan-input.js';
-import { counted } from '../../../model/text.js';
-import { applyResizes } from '../../../runbooks/resize/apply.js';
+import { readPlanInput } from '../../../clients/project/plan-input.js';
+import { counted } from '../../../model/util/text.js';
+import { applyResizes } from '../../../runbooks/procedures/resize/apply.js';
 import { addControlOptions } from '../control-options.js';
 import {
   addClusterOptions,

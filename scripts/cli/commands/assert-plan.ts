@@ -1,5 +1,5 @@
 import { Option, type Command } from 'commander';
-import { readPlanInput } from '../../../clients/plan-input.js';
+import { readPlanInput } from '../../../clients/project/plan-input.js';
 import { EXPECTATIONS, inspectPlan, type Expectation } from '../../../inspector/index.js';
 import { printResult } from '../output/print.js';
 import { verdictAsAnnotations } from '../output/verdict/github.js';

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { counted } from '../../../model/text.js';
-import type { Check } from '../../../runbooks/doctor/check.js';
-import { examine } from '../../../runbooks/doctor/doctor.js';
+import { counted } from '../../../model/util/text.js';
+import type { Check } from '../../../runbooks/queries/doctor/check.js';
+import { examine } from '../../../runbooks/queries/doctor/doctor.js';
 import { addClusterOptions, type ClusterOptions } from '../options.js';
 import { paragraph } from '../output/wrap.js';
 import { runQuery } from '../run-session.js';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { finishNode } from '../../../runbooks/resize/halves.js';
+import { finishNode } from '../../../runbooks/procedures/resize/halves.js';
 import { addControlOptions } from '../control-options.js';
 import { acceptOption, addClusterOptions, type ClusterOptions, yesOption } from '../options.js';
 import { describeResults } from '../output/results.js';

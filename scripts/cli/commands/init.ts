@@ -1,13 +1,13 @@
 import { type Command, Option } from 'commander';
 import { Hetzner } from '../../../clients/hetzner/hetzner.js';
-import { Kubectl } from '../../../clients/kubectl.js';
-import { requireRoom, writeProject } from '../../../clients/new-project.js';
+import { Kubectl } from '../../../clients/kubernetes/kubectl.js';
+import { requireRoom, writeProject } from '../../../clients/project/new-project.js';
 import { chooseProgram } from '../../../clients/terraform/working-directory.js';
 import * as field from '../../../model/cluster/fields.js';
 import { clusterNodes } from '../../../model/cluster/nodes.js';
 import { accessFiles, newCluster } from '../../../model/cluster/starter.js';
-import { UsageError } from '../../../model/errors.js';
-import { describeRunningCluster, proveAdoption } from '../../../runbooks/adopt.js';
+import { UsageError } from '../../../model/util/errors.js';
+import { describeRunningCluster, proveAdoption } from '../../../runbooks/queries/adopt.js';
 import { confirm } from '../confirm.js';
 import { describeAdoption, describeFiles, stepsToAdopt, stepsToDeploy } from '../output/new-project.js';
 import { type Format, formatOption, printJson, printProgress, printResult } from '../output/print.js';

@@ -1,9 +1,9 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { formatDuration, parseDuration, SECOND } from '../../../model/duration.js';
+import { formatDuration, parseDuration, SECOND } from '../../../model/util/duration.js';
 import type { Role } from '../../../model/kube/objects.js';
-import { counted } from '../../../model/text.js';
-import { applyKubelets } from '../../../runbooks/kubelet/apply.js';
-import { verifyKubelets } from '../../../runbooks/kubelet/verify.js';
+import { counted } from '../../../model/util/text.js';
+import { applyKubelets } from '../../../runbooks/procedures/kubelet/apply.js';
+import { verifyKubelets } from '../../../runbooks/procedures/kubelet/verify.js';
 import { addControlOptions } from '../control-options.js';
 import { acceptOption, addClusterOptions, type ClusterOptions, yesOption } from '../options.js';
 import { describeKubeletResults, describeVerification } from '../output/kubelet.js';

@@ -8,9 +8,9 @@ import { FAULTS, type FaultName } from '../../../lab/faults.js';
 import { LAYOUT_NAMES, type LabSettings } from '../../../lab/settings.js';
 import { shellWord } from '../../../lab/shell.js';
 import { labUp } from '../../../lab/up.js';
-import { formatDuration } from '../../../model/duration.js';
-import { messageOf, UsageError } from '../../../model/errors.js';
-import { didYouMean } from '../../../model/suggest.js';
+import { formatDuration } from '../../../model/util/duration.js';
+import { messageOf, UsageError } from '../../../model/util/errors.js';
+import { didYouMean } from '../../../model/util/suggest.js';
 import { formatOption, printJson, printProgress, printResult, type Format } from '../output/print.js';
 import { table } from '../output/table.js';
 

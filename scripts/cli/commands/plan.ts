@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { type Concern, isRefusal } from '../../../model/concern.js';
-import { reviewResizes } from '../../../runbooks/resize/review.js';
+import { type Concern, isRefusal } from '../../../model/consent/concern.js';
+import { reviewResizes } from '../../../runbooks/procedures/resize/review.js';
 import { addControlOptions } from '../control-options.js';
 import { addClusterOptions, addSelectionOptions, type ClusterOptions, type SelectionOptions } from '../options.js';
 import { describePlan } from '../output/run-plan.js';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { prepareNode } from '../../../runbooks/resize/halves.js';
+import { prepareNode } from '../../../runbooks/procedures/resize/halves.js';
 import { addControlOptions } from '../control-options.js';
 import {
   acceptOption,

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
-import { findRun, listRuns, readRunLog, runFile } from '../../../clients/run-logs.js';
-import { messageOf, UsageError } from '../../../model/errors.js';
+import { findRun, listRuns, readRunLog, runFile } from '../../../clients/project/run-logs.js';
+import { messageOf, UsageError } from '../../../model/util/errors.js';
 import { parseRunLog } from '../../../model/run/log.js';
 import { type Report, reportOf } from '../../../model/run/report.js';
 import { printJson, printResult } from '../output/print.js';

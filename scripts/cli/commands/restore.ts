@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import { isRefusal } from '../../../model/concern.js';
-import { formatBytes } from '../../../model/quantity.js';
-import type { RestorePlan } from '../../../runbooks/restore/plan.js';
-import { type RestoreResult, restoreSnapshot } from '../../../runbooks/restore/restore.js';
+import { isRefusal } from '../../../model/consent/concern.js';
+import { formatBytes } from '../../../model/util/quantity.js';
+import type { RestorePlan } from '../../../runbooks/procedures/restore/plan.js';
+import { type RestoreResult, restoreSnapshot } from '../../../runbooks/procedures/restore/restore.js';
 import { acceptOption, addClusterOptions, type ClusterOptions, collect, yesOption } from '../options.js';
 import { printProgress } from '../output/print.js';
 import { describeConcerns } from '../output/run-plan.js';

@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
-import { ClusterFile } from '../../../clients/cluster-file.js';
-import { findBranchPoint } from '../../../clients/git.js';
-import { openPullRequest, type PullRequest } from '../../../clients/pull-request.js';
+import { ClusterFile } from '../../../clients/project/cluster-file.js';
+import { findBranchPoint } from '../../../clients/git/git.js';
+import { openPullRequest, type PullRequest } from '../../../clients/git/pull-request.js';
 import { CLUSTER_FILE } from '../../../model/cluster/config.js';
 import { type Proposal, proposeExpansion, proposeType } from '../../../model/cluster/proposal.js';
 import { findTarget } from '../../../model/cluster/select.js';
-import { UsageError } from '../../../model/errors.js';
+import { UsageError } from '../../../model/util/errors.js';
 import { confirm } from '../confirm.js';
 import { addClusterOptions, type ClusterOptions } from '../options.js';
 import { unifiedDiff } from '../output/diff.js';

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { formatBytes } from '../../../model/quantity.js';
-import { namePrefixProblem } from '../../../model/snapshot.js';
+import { formatBytes } from '../../../model/util/quantity.js';
+import { namePrefixProblem } from '../../../model/stored/snapshot.js';
 import { takeSnapshot } from '../../../runbooks/snapshot.js';
 import { addClusterOptions, type ClusterOptions, yesOption } from '../options.js';
 import { runErrand } from '../run-session.js';

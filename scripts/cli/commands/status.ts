@@ -1,9 +1,9 @@
 import { basename } from 'node:path';
 import type { Command } from 'commander';
-import type { ConfigEdit } from '../../../runbooks/events.js';
-import type { Session } from '../../../runbooks/session.js';
-import { isAdoptable } from '../../../runbooks/status/drift.js';
-import { readStatus, type Status } from '../../../runbooks/status/status.js';
+import type { ConfigEdit } from '../../../runbooks/engine/events.js';
+import type { Session } from '../../../runbooks/engine/session.js';
+import { isAdoptable } from '../../../runbooks/queries/status/drift.js';
+import { readStatus, type Status } from '../../../runbooks/queries/status/status.js';
 import { addClusterOptions, type ClusterOptions, yesOption } from '../options.js';
 import { unifiedDiff } from '../output/diff.js';
 import { printProgress } from '../output/print.js';

@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
-import { formatChange } from '../../../model/cost.js';
-import { groupBy } from '../../../model/group.js';
-import { listed } from '../../../model/text.js';
-import { type TypeChoice, typeChoices } from '../../../model/type-choices.js';
-import type { Shape } from '../../../runbooks/events.js';
-import { selectNodes, takeSurvey } from '../../../runbooks/resize/survey.js';
+import { formatChange } from '../../../model/hetzner/cost.js';
+import { groupBy } from '../../../model/util/group.js';
+import { listed } from '../../../model/util/text.js';
+import { type TypeChoice, typeChoices } from '../../../model/hetzner/type-choices.js';
+import type { Shape } from '../../../runbooks/engine/events.js';
+import { selectNodes, takeSurvey } from '../../../runbooks/procedures/resize/survey.js';
 import { addClusterOptions, type ClusterOptions } from '../options.js';
 import { table } from '../output/table.js';
 import { paragraph } from '../output/wrap.js';

@@ -1,5 +1,5 @@
 import type { Command, Option } from 'commander';
-import { shellQuote } from '../../../clients/program.js';
+import { shellQuote } from '../../../clients/workstation/program.js';
 
 export const SHELLS = ['bash', 'zsh', 'fish'] as const;
 export type Shell = (typeof SHELLS)[number];

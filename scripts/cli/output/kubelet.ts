@@ -1,12 +1,12 @@
-import { formatDuration } from '../../../model/duration.js';
-import { groupBy } from '../../../model/group.js';
+import { formatDuration } from '../../../model/util/duration.js';
+import { groupBy } from '../../../model/util/group.js';
 import { type Figures, formatFigure } from '../../../model/kubelet/allocatable.js';
 import { describeDifference } from '../../../model/kubelet/comparison.js';
 import type { KeyChange, KubeletPlan, PlannedKubelet } from '../../../model/kubelet/outlook.js';
 import { RESOURCES } from '../../../model/kubelet/values.js';
-import { counted, listed, printable } from '../../../model/text.js';
-import type { KubeletResult } from '../../../runbooks/kubelet/roll.js';
-import type { Verification } from '../../../runbooks/kubelet/verify.js';
+import { counted, listed, printable } from '../../../model/util/text.js';
+import type { KubeletResult } from '../../../runbooks/procedures/kubelet/roll.js';
+import type { Verification } from '../../../runbooks/procedures/kubelet/verify.js';
 import { change, describeConcerns } from './run-plan.js';
 import { table, tableWithin } from './table.js';
 

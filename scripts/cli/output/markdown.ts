@@ -1,4 +1,4 @@
-import { printable, printableLines } from '../../../model/text.js';
+import { printable, printableLines } from '../../../model/util/text.js';
 
 const ENTITIES = new Map([
   ['&', '&amp;'],

@@ -1,10 +1,10 @@
 import { resolve } from 'node:path';
-import type { WrittenProject } from '../../../clients/new-project.js';
-import { shellQuote } from '../../../clients/program.js';
+import type { WrittenProject } from '../../../clients/project/new-project.js';
+import { shellQuote } from '../../../clients/workstation/program.js';
 import { clusterNodes, nodeId } from '../../../model/cluster/nodes.js';
 import { APP_FILE } from '../../../model/cluster/starter.js';
-import { counted } from '../../../model/text.js';
-import type { Adoption } from '../../../runbooks/adopt.js';
+import { counted } from '../../../model/util/text.js';
+import type { Adoption } from '../../../runbooks/queries/adopt.js';
 import { table } from './table.js';
 
 export function describeFiles(directory: string, { written, kept }: WrittenProject): string {

@@ -1,5 +1,5 @@
 import { Option } from 'commander';
-import { printableLines } from '../../../model/text.js';
+import { printableLines } from '../../../model/util/text.js';
 
 export type Format = 'text' | 'json';
 

@@ -1,7 +1,7 @@
-import { shellQuote } from '../../../clients/program.js';
-import { formatDuration, MINUTE, SECOND } from '../../../model/duration.js';
-import { formatBytes } from '../../../model/quantity.js';
-import type { Emit, RunEvent } from '../../../runbooks/events.js';
+import { shellQuote } from '../../../clients/workstation/program.js';
+import { formatDuration, MINUTE, SECOND } from '../../../model/util/duration.js';
+import { formatBytes } from '../../../model/util/quantity.js';
+import type { Emit, RunEvent } from '../../../runbooks/engine/events.js';
 import { describeKubeletPlan } from './kubelet.js';
 import { printProgress } from './print.js';
 import { change, describePlan } from './run-plan.js';

@@ -1,6 +1,6 @@
-import type { PullRequest } from '../../../clients/pull-request.js';
+import type { PullRequest } from '../../../clients/git/pull-request.js';
 import type { Proposal, TypeChange } from '../../../model/cluster/proposal.js';
-import { findServerType } from '../../../model/server-types.js';
+import { findServerType } from '../../../model/hetzner/server-types.js';
 
 /** What is shown before the question: the diff, each node's change, and anything to know. */
 export function describeProposal({ changes, concerns }: Proposal, diff: string): string {

@@ -1,6 +1,6 @@
-import { formatDuration } from '../../../model/duration.js';
-import { formatBytes } from '../../../model/quantity.js';
-import type { NodeResult } from '../../../runbooks/events.js';
+import { formatDuration } from '../../../model/util/duration.js';
+import { formatBytes } from '../../../model/util/quantity.js';
+import type { NodeResult } from '../../../runbooks/engine/events.js';
 import { change } from './run-plan.js';
 import { tableWithin } from './table.js';
 import { widthOf, wrap } from './wrap.js';

@@ -1,8 +1,8 @@
 import { basename } from 'node:path';
-import { type Concern, describeConcern } from '../../../model/concern.js';
-import { type Cost, formatChange } from '../../../model/cost.js';
-import { listed } from '../../../model/text.js';
-import type { PlannedNode, RunPlan } from '../../../runbooks/events.js';
+import { type Concern, describeConcern } from '../../../model/consent/concern.js';
+import { type Cost, formatChange } from '../../../model/hetzner/cost.js';
+import { listed } from '../../../model/util/text.js';
+import type { PlannedNode, RunPlan } from '../../../runbooks/engine/events.js';
 import { unifiedDiff } from './diff.js';
 import { tableWithin } from './table.js';
 import { wrap } from './wrap.js';

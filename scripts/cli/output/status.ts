@@ -1,10 +1,10 @@
 import { basename } from 'node:path';
-import { groupBy } from '../../../model/group.js';
+import { groupBy } from '../../../model/util/group.js';
 import { describeEdits } from '../../../model/hcl/edit.js';
 import type { Capacity } from '../../../model/kube/objects.js';
-import { counted, listed } from '../../../model/text.js';
-import type { NodeStatus, Silence, Totals } from '../../../runbooks/status/report.js';
-import type { Status } from '../../../runbooks/status/status.js';
+import { counted, listed } from '../../../model/util/text.js';
+import type { NodeStatus, Silence, Totals } from '../../../runbooks/queries/status/report.js';
+import type { Status } from '../../../runbooks/queries/status/status.js';
 import { unifiedDiff } from './diff.js';
 import { table } from './table.js';
 import { paragraph } from './wrap.js';

@@ -1,4 +1,4 @@
-import { printable } from '../../../model/text.js';
+import { printable } from '../../../model/util/text.js';
 
 type Rows = readonly (readonly string[])[];
 

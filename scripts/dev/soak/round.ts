@@ -7,7 +7,7 @@ import { parseDocument } from 'yaml';
 import { Hetzner } from '../../../clients/hetzner/hetzner.js';
 import { askLab } from '../../../lab/control.js';
 import type { FaultName } from '../../../lab/faults.js';
-import { MARKER_ANNOTATION } from '../../../model/marker.js';
+import { MARKER_ANNOTATION } from '../../../model/stored/marker.js';
 import { brokenInvariants, type Rehearsal } from '../../demo/rehearsal.js';
 
 /** What one resize is put through before it is left in peace. */

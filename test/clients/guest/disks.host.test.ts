@@ -5,7 +5,7 @@ import { expect, onTestFinished, test, type TestContext } from 'vitest';
 import { growStorage } from '../../../clients/guest/grow.js';
 import { measureGuest } from '../../../clients/guest/measure.js';
 import { outputOf } from '../../../clients/ssh/remote-host.js';
-import { checkStorage } from '../../../model/growth.js';
+import { checkStorage } from '../../../model/guest/growth.js';
 import { scratchDirectory } from '../../support/command.js';
 import { skipHostTest } from '../../support/host.js';
 import { keygen, requireOpenSsh, startMachine, system } from '../../support/openssh.js';

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { etcdMemberHealth } from '../../../clients/guest/etcd-health.js';
 import { hideTokens, K3sService } from '../../../clients/guest/k3s-service.js';
 import { readK3sSetup } from '../../../clients/guest/k3s-setup.js';
-import { Unreachable } from '../../../model/errors.js';
+import { Unreachable } from '../../../model/util/errors.js';
 import { listen } from '../../support/ssh.js';
 import { answering, labNode } from '../../support/lab-node.js';
 

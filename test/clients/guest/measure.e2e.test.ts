@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { growStorage } from '../../../clients/guest/grow.js';
 import { measureGuest } from '../../../clients/guest/measure.js';
-import { checkHardware, checkStorage } from '../../../model/growth.js';
-import type { GuestFacts } from '../../../model/guest.js';
+import { checkHardware, checkStorage } from '../../../model/guest/growth.js';
+import type { GuestFacts } from '../../../model/guest/facts.js';
 import { CAX21 } from '../../support/guest.js';
 import { answering, labNode } from '../../support/lab-node.js';
 

@@ -3,8 +3,8 @@ import { describe, expect, test, vi } from 'vitest';
 import { hopTo } from '../../../clients/ssh/hops.js';
 import type { ServerAddresses } from '../../../clients/ssh/remote-host.js';
 import { SshConfig } from '../../../clients/ssh/ssh-config.js';
-import { UsageError } from '../../../model/errors.js';
-import type { SshSettings } from '../../../model/ssh-settings.js';
+import { UsageError } from '../../../model/util/errors.js';
+import type { SshSettings } from '../../../model/settings/ssh-settings.js';
 import { useHome } from '../../support/ssh.js';
 
 const SERVER = { name: 'worker-0', ipv4: '203.0.113.5', ipv6: '2001:db8:1::/64', privateIp: '10.0.1.5' };

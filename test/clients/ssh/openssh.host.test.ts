@@ -3,7 +3,7 @@ import { copyFileSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { describe, expect, test, type TestContext } from 'vitest';
 import { etcdMemberHealth } from '../../../clients/guest/etcd-health.js';
 import { ForwardingRefused, outputOf } from '../../../clients/ssh/remote-host.js';
-import { Unreachable } from '../../../model/errors.js';
+import { Unreachable } from '../../../model/util/errors.js';
 import {
   keygen,
   requireOpenSsh,

@@ -4,8 +4,8 @@ import { describe, expect, test } from 'vitest';
 import type { PoolOptions } from '../../../clients/ssh/pool.js';
 import { CommandTimedOut, ConnectionLost, outputOf } from '../../../clients/ssh/remote-host.js';
 import { generateKeyPair } from '../../../lab/guest/ssh/keys.js';
-import { Failure, Unreachable, UsageError } from '../../../model/errors.js';
-import type { SshSettings } from '../../../model/ssh-settings.js';
+import { Failure, Unreachable, UsageError } from '../../../model/util/errors.js';
+import type { SshSettings } from '../../../model/settings/ssh-settings.js';
 import { listen, openPool, reply, startSshServer, useHome } from '../../support/ssh.js';
 
 const NODE = { name: 'worker-0', ipv4: '127.0.0.1' };

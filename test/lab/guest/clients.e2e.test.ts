@@ -5,7 +5,7 @@ import { growStorage } from '../../../clients/guest/grow.js';
 import { K3sService } from '../../../clients/guest/k3s-service.js';
 import { readK3sSetup } from '../../../clients/guest/k3s-setup.js';
 import { measureGuest } from '../../../clients/guest/measure.js';
-import { checkHardware, checkStorage } from '../../../model/growth.js';
+import { checkHardware, checkStorage } from '../../../model/guest/growth.js';
 import { bootedGuest, CAX21, KEY } from '../../support/guest.js';
 import { openPool, useHome } from '../../support/ssh.js';
 

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { parseCluster } from '../../../model/cluster/config.js';
 import { location } from '../../../model/cluster/fields.js';
 import { accessFiles, newCluster } from '../../../model/cluster/starter.js';
-import { settingsSchema } from '../../../model/settings.js';
+import { settingsSchema } from '../../../model/settings/settings.js';
 
 test.each(location.options)('the starter cluster in %s is valid, with its firewall example too', (place) => {
   const text = newCluster('prod', place).replace(/^# (firewall| {2}\w+From):/gm, '$1:');

@@ -3,7 +3,7 @@ import { parse } from 'yaml';
 import { parseCluster } from '../../../model/cluster/config.js';
 import { asHclList, dropInText, renderArguments } from '../../../model/kubelet/arguments.js';
 import { type KubeletSettings, REFERENCE_SETTINGS, sectionText, wantedBy } from '../../../model/kubelet/section.js';
-import { settingsSchema } from '../../../model/settings.js';
+import { settingsSchema } from '../../../model/settings/settings.js';
 import { parseYamlText } from '../../../model/yaml/parse.js';
 import { clusterYaml } from '../../support/cluster-yaml.js';
 import { REFERENCE_ARGUMENTS } from '../../support/kubelet.js';

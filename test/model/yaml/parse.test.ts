@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
-import { encodeText } from '../../../model/decode.js';
-import { UsageError } from '../../../model/errors.js';
+import { encodeText } from '../../../model/util/decode.js';
+import { UsageError } from '../../../model/util/errors.js';
 import { parseYamlFile } from '../../../model/yaml/parse.js';
 
 const schema = z.strictObject({

@@ -1,6 +1,6 @@
-import { formatDuration, MINUTE, SECOND } from '../../../../model/duration.js';
-import { printable } from '../../../../model/text.js';
-import type { RunEvent } from '../../../../runbooks/events.js';
+import { formatDuration, MINUTE, SECOND } from '../../../../model/util/duration.js';
+import { printable } from '../../../../model/util/text.js';
+import type { RunEvent } from '../../../../runbooks/engine/events.js';
 import { change } from '../run-plan.js';
 import { wrap } from '../wrap.js';
 

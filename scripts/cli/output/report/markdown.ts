@@ -1,5 +1,5 @@
 import type { Report } from '../../../../model/run/report.js';
-import { printable } from '../../../../model/text.js';
+import { printable } from '../../../../model/util/text.js';
 import { escapeMarkdown, fenced } from '../markdown.js';
 import type { Block, Cell } from './blocks.js';
 import { evidence, overview } from './sections.js';

@@ -1,4 +1,4 @@
-import { printableLines } from '../../../../model/text.js';
+import { printableLines } from '../../../../model/util/text.js';
 
 /** HTML that we wrote. Anything else that goes into a page is escaped. */
 export class Markup {

@@ -1,5 +1,5 @@
-import { formatDuration } from '../../../../model/duration.js';
-import type { Sizes } from '../../../../model/marker.js';
+import { formatDuration } from '../../../../model/util/duration.js';
+import type { Sizes } from '../../../../model/stored/marker.js';
 import type { LoggedMeasurement } from '../../../../model/run/log.js';
 import type { NodeReport } from '../../../../model/run/nodes.js';
 import type { StepReport } from '../../../../model/run/steps.js';

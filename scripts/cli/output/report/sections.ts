@@ -1,5 +1,5 @@
-import { type Concern, describeConcern, RISKS } from '../../../../model/concern.js';
-import { formatDuration } from '../../../../model/duration.js';
+import { type Concern, describeConcern, RISKS } from '../../../../model/consent/concern.js';
+import { formatDuration } from '../../../../model/util/duration.js';
 import type { Report } from '../../../../model/run/report.js';
 import { type Block, facts, type Section, sections, table } from './blocks.js';
 import { nodeBlocks, stepBlocks } from './node-blocks.js';

@@ -1,4 +1,4 @@
-import { formatDuration, HOUR, MINUTE, SECOND } from '../../../../model/duration.js';
+import { formatDuration, HOUR, MINUTE, SECOND } from '../../../../model/util/duration.js';
 import type { NodeReport, Outage } from '../../../../model/run/nodes.js';
 import type { Report } from '../../../../model/run/report.js';
 import type { StepReport } from '../../../../model/run/steps.js';

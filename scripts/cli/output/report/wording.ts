@@ -1,9 +1,9 @@
-import { formatChange } from '../../../../model/cost.js';
-import { formatDuration } from '../../../../model/duration.js';
-import { formatBytes } from '../../../../model/quantity.js';
+import { formatChange } from '../../../../model/hetzner/cost.js';
+import { formatDuration } from '../../../../model/util/duration.js';
+import { formatBytes } from '../../../../model/util/quantity.js';
 import type { NodeReport, Outage } from '../../../../model/run/nodes.js';
 import type { Report } from '../../../../model/run/report.js';
-import { counted } from '../../../../model/text.js';
+import { counted } from '../../../../model/util/text.js';
 import { change } from '../run-plan.js';
 
 export type Tone = 'good' | 'bad' | 'warn' | 'quiet';

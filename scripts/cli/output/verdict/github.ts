@@ -1,5 +1,5 @@
 import type { Finding, Verdict } from '../../../../inspector/index.js';
-import { printable } from '../../../../model/text.js';
+import { printable } from '../../../../model/util/text.js';
 import { inertInLogs } from './text.js';
 import { diskEffect, headline, messageOf } from './wording.js';
 

@@ -1,5 +1,5 @@
 import type { Verdict } from '../../../../inspector/index.js';
-import { printableLines } from '../../../../model/text.js';
+import { printableLines } from '../../../../model/util/text.js';
 import { inertInLogs } from './text.js';
 
 /** Goes up when a field is removed or changes its meaning. New fields and rule ids may arrive at any time. */

@@ -1,5 +1,5 @@
 import type { Finding, ResizeSummary, Verdict } from '../../../../inspector/index.js';
-import { counted } from '../../../../model/text.js';
+import { counted } from '../../../../model/util/text.js';
 import { escapeMarkdown, fenced } from '../markdown.js';
 import { comparison, diskEffect, groupFindings, headline, messageOf, priceChange, type Group } from './wording.js';
 

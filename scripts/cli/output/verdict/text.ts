@@ -1,5 +1,5 @@
 import type { ResizeSummary, Verdict } from '../../../../inspector/index.js';
-import { printable } from '../../../../model/text.js';
+import { printable } from '../../../../model/util/text.js';
 import { table } from '../table.js';
 import { comparison, diskEffect, groupFindings, headline, messageOf, priceChange, type Group } from './wording.js';
 

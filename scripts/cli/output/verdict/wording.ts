@@ -1,6 +1,6 @@
 import type { Finding, Mode, ResizeSummary, TypeSummary, Verdict } from '../../../../inspector/index.js';
-import { PRICE_LIST_DATE } from '../../../../model/server-types.js';
-import { counted } from '../../../../model/text.js';
+import { PRICE_LIST_DATE } from '../../../../model/hetzner/server-types.js';
+import { counted } from '../../../../model/util/text.js';
 
 /** Findings that share a rule and a remedy, so that the remedy is given once. */
 export type Group = readonly [Finding, ...Finding[]];

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { findProgram } from '../../../../clients/program.js';
+import { findProgram } from '../../../../clients/workstation/program.js';
 import { cli, ROOT, scratchDirectory } from '../../../support/command.js';
 
 const EXAMPLE = readFileSync(join(ROOT, 'cluster.yaml'), 'utf8');

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { refusal } from '../../../../model/concern.js';
+import { refusal } from '../../../../model/consent/concern.js';
 import { describePlan } from '../../../../scripts/cli/output/run-plan.js';
 import { widthOf, wrap } from '../../../../scripts/cli/output/wrap.js';
 import { planOf } from '../../../support/runs.js';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { MINUTE } from '../../../../../model/duration.js';
-import type { NodeResult } from '../../../../../runbooks/events.js';
+import { MINUTE } from '../../../../../model/util/duration.js';
+import type { NodeResult } from '../../../../../runbooks/engine/events.js';
 import { Board } from '../../../../../scripts/cli/output/live/board.js';
 import { planOf } from '../../../../support/runs.js';
 

@@ -1,0 +1,109 @@
+import { mkdtemp, realpath, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { dirname, join, relative, sep } from 'node:path';
+import { MINUTE } from '../../model/util/duration.js';
+import { Failure, UsageError } from '../../model/util/errors.js';
+import { type ProgramOptions, runProgram } from '../workstation/program.js';
+
+/** Where a branch for one file's change starts. */
+export interface BranchPoint {
+  /** The top of the work tree. */
+  readonly root: string;
+  /** From the root, with forward slashes. */
+  readonly file: string;
+  /** The checked-out branch, by its name on the remote. */
+  readonly base: string;
+  readonly commit: string;
+  readonly remote?: string;
+}
+
+export interface Commit {
+  readonly branch: string;
+  readonly content: Uint8Array;
+  readonly message: string;
+}
+
+/**
+ * The tip of the current branch: on the remote if it is there, so that no unpushed commit rides along.
+ * The file must be the same there as here, or the pull request would not be the diff that was shown.
+ */
+export async function findBranchPoint(path: string): Promise<BranchPoint> {
+  const real = await realpath(path);
+  const root = await git(dirname(real), ['rev-parse', '--show-toplevel']).catch((error: unknown) => {
+    throw error instanceof Failure ? new UsageError(`--pr needs ${path} in a git repository. ${error.message}`) : error;
+  });
+  const file = relative(root, real).replaceAll(sep, '/');
+  const branch = await ask(root, ['symbolic-ref', '--short', 'HEAD']);
+  if (!branch) throw new UsageError('No branch is checked out. Switch to the one that the pull request is for.');
+
+  const here = await git(root, ['hash-object', '--', file]);
+  if (here !== (await ask(root, ['rev-parse', '--verify', `HEAD:${file}`]))) {
+    throw new Failure(`${file} has changes that are not committed, so nothing was done. Commit or stash them first.`);
+  }
+  const { remote, base } = await upstreamOf(root, branch);
+  const tip = remote === undefined ? undefined : await remoteTip(root, remote, base);
+  if (tip && here !== (await ask(root, ['rev-parse', '--verify', `${tip}:${file}`]))) {
+    throw new Failure(
+      `${file} differs from the one on ${remote ?? ''}/${base}, so nothing was done. Pull or push first.`,
+    );
+  }
+  return { root, file, base, remote, commit: tip ?? (await git(root, ['rev-parse', 'HEAD'])) };
+}
+
+/** Makes the branch without touching the work tree, the index or HEAD. One that already holds this change is kept. */
+export async function commitOnBranch(point: BranchPoint, { branch, content, message }: Commit): Promise<void> {
+  const { root } = point;
+  const tree = await treeWith(point, content);
+  const existing = await ask(root, ['rev-parse', '--verify', `refs/heads/${branch}^{tree}`]);
+  if (existing === tree) return;
+  if (existing) {
+    throw new Failure(
+      `The branch ${branch} exists and holds something else. If it is done with: git branch -D ${branch}`,
+    );
+  }
+  const sign = (await ask(root, ['config', '--bool', 'commit.gpgSign'])) === 'true' ? ['-S'] : [];
+  const commit = await git(root, ['commit-tree', ...sign, '-p', point.commit, tree], { input: `${message}\n` });
+  await git(root, ['branch', branch, commit]);
+}
+
+async function upstreamOf(root: string, branch: string): Promise<Pick<BranchPoint, 'remote' | 'base'>> {
+  const remotes = (await git(root, ['remote'])).split('\n').filter(Boolean);
+  const tracked = await ask(root, ['config', `branch.${branch}.remote`]);
+  const merge = await ask(root, ['config', `branch.${branch}.merge`]);
+  if (tracked && merge && remotes.includes(tracked)) return { remote: tracked, base: merge.replace('refs/heads/', '') };
+  return { remote: remotes.includes('origin') ? 'origin' : remotes[0], base: branch };
+}
+
+async function remoteTip(root: string, remote: string, branch: string): Promise<string | undefined> {
+  // If the remote cannot be reached, what was last fetched will do, and the push will say why.
+  await ask(root, ['fetch', '--quiet', remote, branch]);
+  return ask(root, ['rev-parse', '--verify', `refs/remotes/${remote}/${branch}`]);
+}
+
+async function treeWith({ root, file, commit }: BranchPoint, content: Uint8Array): Promise<string> {
+  const scratch = await mkdtemp(join(tmpdir(), 'k3s-rescale-'));
+  try {
+    const ownIndex = { env: { GIT_INDEX_FILE: join(scratch, 'index') } };
+    await writeFile(join(scratch, 'content'), content);
+    // With --path, git converts line endings as it would for the file itself.
+    const blob = await git(root, ['hash-object', '-w', '--path', file, join(scratch, 'content')]);
+    const [mode = ''] = (await git(root, ['ls-tree', commit, '--', file])).split(' ');
+    await git(root, ['read-tree', commit], ownIndex);
+    await git(root, ['update-index', '--cacheinfo', mode, blob, file], ownIndex);
+    return await git(root, ['write-tree'], ownIndex);
+  } finally {
+    await rm(scratch, { recursive: true, force: true });
+  }
+}
+
+async function git(cwd: string, args: readonly string[], options?: ProgramOptions): Promise<string> {
+  const { code, stdout, stderr } = await runProgram('git', args, { cwd, timeoutMs: MINUTE, ...options });
+  if (code !== 0) throw new Failure(`git ${args[0] ?? ''} failed: ${stderr.trim()}`);
+  return stdout.trim();
+}
+
+/** For questions that git answers with "no" by failing. */
+async function ask(cwd: string, args: readonly string[]): Promise<string | undefined> {
+  const { code, stdout } = await runProgram('git', args, { cwd, timeoutMs: MINUTE });
+  return code === 0 ? stdout.trim() : undefined;
+}

@@ -1,0 +1,74 @@
+import { existsSync } from 'node:fs';
+import { ClusterFile } from './cluster-file.js';
+import { findSynthApp, stackDirectory, type SynthApp, synthesise } from './synth.js';
+import { Terraform } from '../terraform/terraform.js';
+import { chooseProgram, lockedProviderVersion } from '../terraform/working-directory.js';
+import { Failure, UsageError } from '../../model/util/errors.js';
+import type { Settings } from '../../model/settings/settings.js';
+
+type OnCommand = (argv: readonly string[]) => void;
+
+/** Older providers read a server's location from a field that Hetzner's API no longer sends. */
+const OLDEST_PROVIDER_MINOR = 58;
+
+/** The operator's directory: where its Terraform configuration comes from, and the one file of it that we may edit. */
+export class Project {
+  private ready: Terraform | undefined;
+
+  private constructor(
+    readonly directory: string,
+    readonly clusterFile: ClusterFile | undefined,
+    private readonly app: SynthApp | undefined,
+    private readonly settings: Settings['terraform'],
+    private readonly onCommand: OnCommand,
+  ) {}
+
+  static async open(directory: string, settings: Settings['terraform'], onCommand: OnCommand): Promise<Project> {
+    const clusterFile = await ClusterFile.open(directory);
+    const app = findSynthApp(directory, settings.synth, clusterFile !== undefined);
+    return new Project(directory, clusterFile, app, settings, onCommand);
+  }
+
+  /** Terraform, in a directory that is synthesised and initialised if that is ours to do. */
+  async terraform(): Promise<Terraform> {
+    if (this.ready) return this.ready;
+    const { app, settings, onCommand } = this;
+    await this.synth();
+    const directory = settings.dir ?? (app ? stackDirectory(app) : this.directory);
+    if (!existsSync(directory))
+      throw new UsageError(`${directory} does not exist. Check terraform.dir in rescale.yaml.`);
+    requireUsableProvider(directory);
+    const program = settings.binary ?? chooseProgram(directory);
+    const terraform = new Terraform({ ...settings, program, directory, onCommand });
+    try {
+      if (app) await terraform.init();
+    } finally {
+      terraform.removePlanFiles();
+    }
+    return (this.ready = terraform);
+  }
+
+  async edit(text: string): Promise<void> {
+    await this.clusterFile?.save(text);
+    await this.synth();
+  }
+
+  close(): void {
+    this.ready?.removePlanFiles();
+  }
+
+  private async synth(): Promise<void> {
+    if (this.app) await synthesise(this.app, { terraform: this.settings.binary, onCommand: this.onCommand });
+  }
+}
+
+export function requireUsableProvider(directory: string): void {
+  const version = lockedProviderVersion(directory);
+  const [major, minor = 0] = version?.split('.').map(Number) ?? [];
+  if (major !== 1 || minor >= OLDEST_PROVIDER_MINOR) return;
+  throw new Failure(
+    `The lock file in ${directory} pins the hcloud provider at ${String(version)}, which is too old for today's Hetzner API: ` +
+      'it may crash, or plan to replace every server. Nothing was changed.\n' +
+      `Move to 1.${OLDEST_PROVIDER_MINOR}.0 or later in a change of its own (with kube-hetzner before 2.19, stay below 1.67), and check that the plan is empty.`,
+  );
+}

@@ -1,0 +1,65 @@
+import { z } from 'zod';
+import { Failure } from '../util/errors.js';
+import { baselineSchema } from '../kube/baseline.js';
+import { type KubeNode, nameOf } from '../kube/objects.js';
+
+export const MARKER_ANNOTATION = 'k3s-rescale/in-progress';
+
+/** One node, as each layer sees it. */
+export const sizesSchema = z.object({
+  type: z.string(),
+  diskGb: z.number(),
+  bootId: z.string().optional(),
+  capacity: z.object({ cores: z.number(), memoryBytes: z.number(), storageBytes: z.number() }),
+  /** Absent without SSH, or while the server is off. */
+  guest: z
+    .object({
+      cores: z.number(),
+      memoryBytes: z.number(),
+      deviceBytes: z.number(),
+      partitionBytes: z.number().optional(),
+      filesystemBytes: z.number(),
+      mountPoint: z.string(),
+    })
+    .optional(),
+});
+
+/** What a rerun could not read back from the world. It never expires, and while it is there no other node is touched. */
+const markerSchema = z.object({
+  version: z.literal(1),
+  /** The command that finishes it. `prepare` hands the server over, off, to somebody else's deploy. */
+  command: z.enum(['apply', 'prepare', 'kubelet apply']),
+  by: z.string(),
+  since: z.string(),
+  serverId: z.number(),
+  /** False if somebody else had cordoned the node, and once we have lifted ours. */
+  cordonIsOurs: z.boolean(),
+  /** Written before the request is sent: from then on the server may go off at any moment. */
+  shutdownAsked: z.boolean(),
+  /** The addresses and volumes that the server had then. */
+  attached: z.array(z.string()).optional(),
+  before: sizesSchema,
+  to: z.object({ type: z.string(), diskGb: z.number() }),
+  baseline: baselineSchema,
+});
+
+export type Sizes = z.infer<typeof sizesSchema>;
+export type Marker = z.infer<typeof markerSchema>;
+
+export function isMarked(node: KubeNode): boolean {
+  return MARKER_ANNOTATION in node.metadata.annotations;
+}
+
+export function markerOf(node: KubeNode): Marker | undefined {
+  const text = node.metadata.annotations[MARKER_ANNOTATION];
+  if (text === undefined) return undefined;
+  try {
+    return markerSchema.parse(JSON.parse(text));
+  } catch {
+    throw new Failure(
+      `Node ${nameOf(node)} has a ${MARKER_ANNOTATION} annotation that this version cannot read, so a run may be half done there.\n` +
+        'Finish it with the k3s-rescale that began it. Or check the node by hand, then: ' +
+        `kubectl annotate node ${nameOf(node)} ${MARKER_ANNOTATION}-`,
+    );
+  }
+}

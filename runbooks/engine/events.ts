@@ -1,0 +1,108 @@
+import type { Concern } from '../../model/consent/concern.js';
+import type { Cost } from '../../model/hetzner/cost.js';
+import type { Measurement } from '../../model/guest/growth.js';
+import type { Figures } from '../../model/kubelet/allocatable.js';
+import type { KubeletPlan } from '../../model/kubelet/outlook.js';
+import type { Sizes } from '../../model/stored/marker.js';
+
+/** A server type as Hetzner advertises it, with the disk that the server has or will have. */
+export interface Shape {
+  readonly type: string;
+  readonly cores: number;
+  readonly memoryGb: number;
+  readonly diskGb: number;
+}
+
+export interface PlannedNode {
+  readonly node: string;
+  readonly serverId: number;
+  readonly role: 'control-plane' | 'worker';
+  /** `resume` finishes what an earlier run began; `mend` changes no type. */
+  readonly work: 'resize' | 'resume' | 'mend';
+  /** Why a node is resumed or mended. */
+  readonly reasons: readonly string[];
+  readonly before: Shape;
+  readonly after: Shape;
+  readonly keepDisk: boolean;
+  readonly monthlyChange: Cost | undefined;
+  readonly stopsApi: boolean;
+}
+
+/** What a run would do, in order, and all that speaks against it. */
+export interface RunPlan {
+  readonly cluster: { readonly context: string; readonly server: string };
+  readonly nodes: readonly PlannedNode[];
+  readonly currency: string;
+  readonly monthlyChange: Cost | undefined;
+  readonly edit: ConfigEdit | undefined;
+  readonly concerns: readonly Concern[];
+}
+
+export interface ConfigEdit {
+  readonly file: string;
+  readonly before: string;
+  readonly after: string;
+}
+
+/** One node's measured outcome. */
+export interface NodeResult {
+  readonly node: string;
+  readonly before: Sizes;
+  readonly after: Sizes;
+  readonly keepDisk: boolean;
+  /** From cordon to uncordon, where one run saw both. */
+  readonly outOfServiceMs: number | undefined;
+  readonly apiDowntimeMs: number | undefined;
+}
+
+interface StepEvent {
+  readonly node: string | undefined;
+  readonly step: string;
+}
+
+/** All that a runbook tells. Runbooks never print. */
+export type RunEvent =
+  | { readonly type: 'planned'; readonly plan: RunPlan }
+  | { readonly type: 'kubelet-planned'; readonly plan: KubeletPlan }
+  | {
+      readonly type: 'kubelet-node-finished';
+      readonly node: string;
+      readonly allocatable: { readonly before: Figures; readonly after: Figures };
+    }
+  | {
+      readonly type: 'node-started';
+      readonly node: string;
+      readonly position: number;
+      readonly of: number;
+      readonly before?: Sizes;
+      /** When an earlier run cordoned it, if that cordon is still there. */
+      readonly cordonedSince?: string;
+    }
+  | { readonly type: 'node-finished'; readonly result: NodeResult }
+  | ({ readonly type: 'step-started' } & StepEvent)
+  | ({
+      readonly type: 'step-waiting';
+      readonly problem: string;
+      /** False when the question itself failed. */
+      readonly answered: boolean;
+      readonly limitMs: number;
+    } & StepEvent)
+  | ({
+      readonly type: 'step-done';
+      readonly ms: number;
+      readonly detail: string | undefined;
+      readonly measurements: readonly Measurement[] | undefined;
+    } & StepEvent)
+  | ({ readonly type: 'step-failed'; readonly ms: number; readonly message: string } & StepEvent)
+  | {
+      readonly type: 'snapshot';
+      readonly node: string;
+      readonly name: string;
+      readonly file: string;
+      readonly bytes: number;
+      readonly sha256: string;
+    }
+  | { readonly type: 'notice'; readonly message: string }
+  | { readonly type: 'command'; readonly argv: readonly string[] };
+
+export type Emit = (event: RunEvent) => void;

@@ -1,0 +1,101 @@
+import type { GuardedFile } from '../../../clients/guest/kubelet-files.js';
+import { type Concern, refusal } from '../../../model/consent/concern.js';
+import { Failure } from '../../../model/util/errors.js';
+import type { Configz, Pod, StatsSummary } from '../../../model/kube/objects.js';
+import { dropInText, parseFlag } from '../../../model/kubelet/arguments.js';
+import { fitConcerns, type Load, loadOf } from '../../../model/kubelet/fit.js';
+import { listConcerns } from '../../../model/kubelet/kube-hetzner.js';
+import { type Outlook, outlookOf, type PlannedKubelet } from '../../../model/kubelet/outlook.js';
+import type { Guest } from '../../guests.js';
+import type { Survey, SurveyedNode } from '../resize/survey.js';
+import { askUntilAnswered, StepTimeout } from '../../engine/runner.js';
+import { type Session, stoppable } from '../../engine/session.js';
+import { awaitsWriter, type Intent } from './intent.js';
+import { readNodeFiles } from './node-files.js';
+
+/** One node: what it has, what it is to have, and what that takes. */
+export interface Assessment {
+  readonly target: SurveyedNode;
+  readonly guest: Guest;
+  readonly intent: Intent;
+  readonly file: GuardedFile;
+  readonly outlook: Outlook;
+  readonly load: Load;
+  readonly work: PlannedKubelet['work'];
+  /** About this node, without its name. */
+  readonly concerns: readonly Concern[];
+}
+
+export type Findings = Pick<Assessment, 'target' | 'concerns'>;
+
+export async function assess(
+  session: Session,
+  survey: Survey,
+  target: SurveyedNode,
+  planned: Intent,
+  pods: readonly Pod[],
+): Promise<Assessment | Findings> {
+  const { name, node, server } = target;
+  const guest = survey.guests.answered.get(name);
+  if (!guest) {
+    const reason = survey.guests.silent.get(name) ?? `the server is ${server.status}`;
+    const remedy = 'Check the server, the ssh settings in rescale.yaml, and the firewall.';
+    return { target, concerns: [refusal('ssh', `Its files cannot be read: ${reason}`, remedy)] };
+  }
+  const read = async (): Promise<[Configz, StatsSummary | undefined]> =>
+    Promise.all([session.kubectl.configz(target.nodeName), readStats(session, target.nodeName)]);
+  const quietly = { ...stoppable(session, name), emit: (): void => undefined };
+  try {
+    const [configz, stats] = await askUntilAnswered('read the kubelet', 'answer', read, quietly);
+    const { intent, file, change } = await readNodeFiles(guest.host, guest.setup, target, planned);
+    const outlook = outlookOf(change, node, configz);
+    const load = loadOf(pods, stats);
+    const work = await workFor(target, intent, file, outlook);
+    const inUse = change.argsNow.map((argument) => parseFlag(argument).name);
+    const concerns = [
+      ...(intent.module ? listConcerns(intent.module.lists, inUse) : []),
+      ...outlook.concerns,
+      ...(work === 'none' ? [] : fitConcerns(outlook, load)),
+      ...discardingFiles(guest, file.path),
+    ];
+    return { target, guest, intent, file, outlook, load, work, concerns };
+  } catch (error) {
+    if (!(error instanceof StepTimeout)) throw error;
+    return { target, concerns: [refusal('kubelet-silent', error.message, 'See "journalctl -u k3s*" there.')] };
+  }
+}
+
+export async function readStats({ kubectl }: Session, nodeName: string): Promise<StatsSummary | undefined> {
+  return kubectl.statsSummary(nodeName).catch((error: unknown) => {
+    if (error instanceof Failure) return undefined;
+    throw error;
+  });
+}
+
+export function isResumed({ marker }: SurveyedNode): boolean {
+  return marker?.command === 'kubelet apply';
+}
+
+async function workFor(
+  target: SurveyedNode,
+  intent: Intent,
+  file: GuardedFile,
+  { inForce }: Outlook,
+): Promise<Assessment['work']> {
+  if (isResumed(target) || (await file.isGuarded())) return 'resume';
+  if (!inForce || awaitsWriter(intent)) return 'restart';
+  return intent.module || (await file.read()) === dropInText(intent.wanted) ? 'none' : 'record';
+}
+
+function discardingFiles({ setup }: Guest, path: string): Concern[] {
+  return setup.files
+    .filter((file) => file.path !== setup.configFile && (path === setup.configFile || file.path > path))
+    .filter(({ options }) => 'kubelet-arg' in options)
+    .map((file) =>
+      refusal(
+        'overridden',
+        `${file.path} is read after ${path}, and its kubelet-arg discards every argument before it.`,
+        'Write kubelet-arg+ there.',
+      ),
+    );
+}

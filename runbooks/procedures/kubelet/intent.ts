@@ -1,0 +1,109 @@
+import { dropInPath } from '../../../clients/guest/kubelet-files.js';
+import type { K3sSetup } from '../../../clients/guest/k3s-setup.js';
+import { type ConfigWriter, configWriters, kubeletListsOf } from '../../../inspector/index.js';
+import { CLUSTER_FILE } from '../../../model/cluster/config.js';
+import { Failure, UsageError } from '../../../model/util/errors.js';
+import { parseFlag, renderArguments } from '../../../model/kubelet/arguments.js';
+import { differences } from '../../../model/kubelet/comparison.js';
+import { type KubeletLists, moduleArguments, wantedByLists } from '../../../model/kubelet/kube-hetzner.js';
+import { argumentsIn, type Foundation, valuesIn } from '../../../model/kubelet/layers.js';
+import type { Change } from '../../../model/kubelet/outlook.js';
+import {
+  type KubeletSection,
+  REFERENCE_SETTINGS,
+  sectionText,
+  unknownPools,
+  wantedBy,
+} from '../../../model/kubelet/section.js';
+import type { Values } from '../../../model/kubelet/values.js';
+import { SETTINGS_FILE } from '../../../model/settings/settings.js';
+import type { Survey, SurveyedNode } from '../resize/survey.js';
+import type { Session } from '../../engine/session.js';
+
+/** What one node's kubelet is to have. Without `module`, our drop-in takes it there. */
+export interface Intent {
+  readonly wanted: Values;
+  readonly module?: {
+    readonly lists: KubeletLists;
+    readonly writer: ConfigWriter;
+    /** What the writer last wrote was taken back. Only the node knows, so this is unset until its files are read. */
+    readonly wasRolledBack?: boolean;
+  };
+}
+
+/** `wanted` cannot tell: a writer also removes keys, and writes arguments that are none of our settings. */
+export function awaitsWriter({ module }: Intent): boolean {
+  return module !== undefined && (module.writer.action !== 'no-op' || module.wasRolledBack === true);
+}
+
+/** The project's `kubelet:` section. It is in cluster.yaml, or in rescale.yaml where there is none. */
+export function sectionOf(
+  cluster: { readonly kubelet?: KubeletSection } | undefined,
+  settings: Pick<Session['settings'], 'kubelet'>,
+): KubeletSection | undefined {
+  if (!cluster || !settings.kubelet) return (cluster ?? settings).kubelet;
+  throw new UsageError(
+    `${SETTINGS_FILE} has a kubelet: section, but new nodes get theirs from ${CLUSTER_FILE}. Move it there. Nothing was changed.`,
+  );
+}
+
+export function noSection(hasClusterFile: boolean): UsageError {
+  return new UsageError(
+    `${hasClusterFile ? CLUSTER_FILE : SETTINGS_FILE} has no kubelet: section. Nothing was changed. Add one, such as this for nodes of 8 GB:\n\n${sectionText(REFERENCE_SETTINGS)}`,
+  );
+}
+
+/** From the `kubelet:` section if there is one, and otherwise from kube-hetzner's variables. */
+export function intentsOf(session: Session, survey: Survey): (node: SurveyedNode) => Intent {
+  const { clusterFile } = session.project;
+  const section = sectionOf(clusterFile?.config, session.settings);
+  if (section) {
+    const pools = [...new Set(survey.nodes.flatMap((node) => poolOf(node) ?? []))];
+    const [unknown] = clusterFile ? [] : unknownPools(section, pools);
+    if (unknown) throw new UsageError(`${SETTINGS_FILE}: ${unknown.path.join('.')} ${unknown.message}`);
+    return (node) => ({ wanted: wantedBy(section, poolOf(node)) });
+  }
+  const writers = configWriters(survey.plan).filter(({ file }) => file === 'config.yaml');
+  if (writers.length === 0) throw noSection(clusterFile !== undefined);
+  return ({ name, address }) => {
+    const writer = writers.find(({ serverAddress }) => serverAddress === address);
+    const lists = kubeletListsOf(survey.plan, address);
+    if (writer && lists) return { wanted: wantedByLists(lists), module: { lists, writer } };
+    throw new Failure(
+      `The plan does not show how kube-hetzner configures ${name}. Nothing was changed.\nName the nodes or pools that it manages, or put a kubelet: section in ${SETTINGS_FILE}.`,
+    );
+  };
+}
+
+/** The node's arguments now, and once the intent's file is in place. */
+export function changeOf(
+  intent: Intent,
+  { role, server }: SurveyedNode,
+  setup: K3sSetup,
+  foundation: Foundation,
+): Change {
+  const { wanted, module } = intent;
+  const argsNow = argumentsIn(setup.files, setup.flags);
+  const path = module ? setup.configFile : dropInPath(setup);
+  const inFile = argsNow.filter(({ source }) => source === path).map(parseFlag);
+  const others = setup.files.filter((file) => file.path !== path);
+  if (module) {
+    const onDisk = valuesIn(inFile);
+    const isWritten = !awaitsWriter(intent) && differences({ values: wanted, owned: [] }, onDisk).length === 0;
+    if (isWritten) return { foundation, argsNow, argsAfter: argsNow, wanted, owned: [] };
+    const written = moduleArguments(module.lists, role, server.server_type.memory);
+    const isReplaced = others.some(({ options }) => 'kubelet-arg' in options);
+    const kept = inFile.filter(({ setting }) => setting === undefined);
+    const argsAfter = [...(isReplaced ? [] : [...kept, ...written]), ...argumentsIn(others, setup.flags)];
+    return { foundation, argsNow, argsAfter, wanted, owned: [] };
+  }
+  const ours = { path, options: { 'kubelet-arg+': renderArguments(wanted) } };
+  const isEarlier = (file: { path: string }): boolean => file.path === setup.configFile || file.path < path;
+  const files = [...others.filter(isEarlier), ours, ...others.filter((file) => !isEarlier(file))];
+  const owned = [...wanted.values(), ...inFile].flatMap(({ setting }) => setting ?? []);
+  return { foundation, argsNow, argsAfter: argumentsIn(files, setup.flags), wanted, owned };
+}
+
+function poolOf({ poolKey }: SurveyedNode): string | undefined {
+  return poolKey?.split('/')[0];
+}

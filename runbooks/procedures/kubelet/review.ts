@@ -1,0 +1,84 @@
+import { createHash } from 'node:crypto';
+import { type Concern, withConsent } from '../../../model/consent/concern.js';
+import { UsageError } from '../../../model/util/errors.js';
+import { groupBy } from '../../../model/util/group.js';
+import { pendingSwitchovers } from '../../../model/kube/databases.js';
+import { keyChanges, type KubeletPlan } from '../../../model/kubelet/outlook.js';
+import { mapInParallel } from '../../../model/util/parallel.js';
+import { listed } from '../../../model/util/text.js';
+import { type Selection, selectNodes, type Survey, type SurveyedNode, takeSurvey } from '../resize/survey.js';
+import { ask, type Session } from '../../engine/session.js';
+import { assess, type Assessment, type Findings, isResumed } from './assess.js';
+import { intentsOf, sectionOf } from './intent.js';
+import { clusterConcerns } from './preflight.js';
+
+export interface KubeletReview {
+  readonly survey: Survey;
+  /** Those with work to do, in order. */
+  readonly jobs: readonly Assessment[];
+  readonly plan: KubeletPlan;
+  /** Of the settings, whichever nodes were selected. */
+  readonly digest: string;
+}
+
+const AT_ONCE = 8;
+
+/** `kubelet check`: what `kubelet apply` would do, and all that it would refuse. It changes nothing. */
+export async function reviewKubelets(session: Session, selection: Selection): Promise<KubeletReview> {
+  requireSsh(session);
+  const survey = await takeSurvey(session);
+  const intentOf = intentsOf(session, survey);
+  const selected = new Set(selectNodes(survey.nodes, selection));
+  const targets = inOrder(survey).filter((node) => selected.has(node) || isResumed(node));
+  const pods = groupBy(survey.view.pods, (pod) => pod.spec.nodeName);
+  const results = await mapInParallel(targets, AT_ONCE, (target) =>
+    assess(session, survey, target, intentOf(target), pods.get(target.nodeName) ?? []),
+  );
+  const nodes = results.filter((result) => 'work' in result);
+  const jobs = nodes.filter(({ work }) => work !== 'none');
+  const concerns = [
+    ...byNode(results),
+    ...(await ask(session, 'preflight', () => clusterConcerns(session, survey, jobs))),
+  ];
+  const plan: KubeletPlan = {
+    cluster: await session.kubectl.identity().then(({ context, server }) => ({ context, server })),
+    through: targets.some((target) => intentOf(target).module) ? 'kube-hetzner' : 'drop-in',
+    nodes: nodes.map(({ target: { name, role }, work, outlook, load }) => {
+      const { capacity, allocatable } = outlook;
+      return { node: name, role, work, keys: keyChanges(outlook), capacity, allocatable, load };
+    }),
+    concerns: withConsent(concerns, session.accepted),
+  };
+  const section = sectionOf(session.project.clusterFile?.config, session.settings);
+  const lists = survey.plan.kubeHetznerCalls.map(({ inputs }) => [...inputs]);
+  return {
+    survey,
+    jobs,
+    plan,
+    digest: createHash('sha256')
+      .update(JSON.stringify(section ?? lists))
+      .digest('hex'),
+  };
+}
+
+export function requireSsh({ useSsh }: Session): void {
+  if (!useSsh) throw new UsageError("Kubelet settings live in each node's files, so this cannot go without SSH.");
+}
+
+/** An unfinished turn, then workers, then control planes. A database's primary goes late, so that it moves only once. */
+function inOrder({ nodes, view }: Survey): SurveyedNode[] {
+  const rank = (node: SurveyedNode): number =>
+    isResumed(node) ? 0 : (node.role === 'worker' ? 1 : 3) + Math.sign(pendingSwitchovers(view, node.nodeName).length);
+  const ranks = new Map(nodes.map((node) => [node, rank(node)]));
+  return nodes.toSorted((a, b) => (ranks.get(a) ?? 0) - (ranks.get(b) ?? 0));
+}
+
+/** What holds for several nodes is said once. */
+function byNode(results: readonly Findings[]): Concern[] {
+  const all = results.flatMap(({ target, concerns }) => concerns.map((concern) => ({ name: target.name, concern })));
+  return [...groupBy(all, ({ concern }) => `${concern.rule} ${concern.message}`).values()].flatMap((group) => {
+    const names = [...new Set(group.map(({ name }) => name))];
+    const where = names.length > 1 && names.length === results.length ? `all ${names.length} nodes` : listed(names);
+    return group.slice(0, 1).map(({ concern }) => ({ ...concern, message: `On ${where}: ${concern.message}` }));
+  });
+}

@@ -1,0 +1,45 @@
+import { readK3sSetup } from '../../../clients/guest/k3s-setup.js';
+import type { RemoteHost } from '../../../clients/ssh/remote-host.js';
+import { Failure } from '../../../model/util/errors.js';
+import type { Difference, Expected } from '../../../model/kubelet/comparison.js';
+import { expectedOf } from '../../../model/kubelet/outlook.js';
+import type { SurveyedNode } from '../resize/survey.js';
+import { awaitsWriter, type Intent } from './intent.js';
+import { readNodeFiles } from './node-files.js';
+
+/** What `verify` holds one node to. */
+export interface Target {
+  readonly name: string;
+  readonly nodeName: string;
+  readonly expected: Expected;
+  /** What is still to be done there, and `configz` cannot show. */
+  readonly undone: readonly Difference[];
+  /** Why its files were not read. Only they tell a key that we once set from one that somebody else sets. */
+  readonly unread?: string;
+}
+
+export async function targetOf(node: SurveyedNode, planned: Intent, host: RemoteHost | undefined): Promise<Target> {
+  const hidden = planned.module?.lists.shared.find(({ args }) => args === undefined);
+  if (hidden) {
+    throw new Failure(
+      `Terraform's plan does not hold the value of ${hidden.name}. Write it as a literal list, or as one variable.`,
+    );
+  }
+  const { name, nodeName } = node;
+  const withoutFiles = { name, nodeName, expected: { values: planned.wanted, owned: [] }, undone: undoneOf(planned) };
+  if (!host) return { ...withoutFiles, unread: 'SSH is not used' };
+  try {
+    const { intent, change } = await readNodeFiles(host, await readK3sSetup(host), node, planned);
+    return { name, nodeName, expected: expectedOf(change), undone: undoneOf(intent) };
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    return { ...withoutFiles, unread: error.message };
+  }
+}
+
+function undoneOf(intent: Intent): Difference[] {
+  const { module } = intent;
+  if (!module || !awaitsWriter(intent)) return [];
+  const live = module.wasRolledBack ? 'rolled back' : 'out of date';
+  return [{ key: 'config.yaml', live, expected: `written by ${module.writer.address}` }];
+}

@@ -1,0 +1,30 @@
+import { Failure } from '../../../../model/util/errors.js';
+import { allAddressesOf } from '../../../../model/hetzner/objects.js';
+import { done, type Step } from '../../../engine/runner.js';
+import type { Turn } from '../turn.js';
+
+/** Its addresses, and the volumes that Terraform manages. A CSI volume may come and go with its pod. */
+export function attachedTo({ server, run }: Turn): string[] {
+  const managed = run.survey.plan.changes
+    .filter(({ type }) => type === 'hcloud_volume' || type === 'hcloud_volume_attachment')
+    .map(({ before }) => Number(before.id));
+  return everythingOn({ ...server, volumes: server.volumes.filter((id) => managed.includes(id)) });
+}
+
+/** Hetzner does not promise that they survive a change of type, and a `nofail` mount would hide the loss. */
+export const stillAttached: Step<Turn> = {
+  name: 'addresses and volumes',
+  limit: 'answer',
+  when: ({ marker, run }) => marker?.attached !== undefined && !run.givesUp,
+  check({ marker, server, name }) {
+    const lost = marker?.attached?.filter((each) => !everythingOn(server).includes(each)) ?? [];
+    if (lost.length === 0) return done();
+    throw new Failure(
+      `${name} no longer has ${lost.join(', ')}. If that is as it should be: k3s-rescale abort ${name}`,
+    );
+  },
+};
+
+function everythingOn(server: Turn['server']): string[] {
+  return [...allAddressesOf(server).map((ip) => `address ${ip}`), ...server.volumes.map((id) => `volume ${id}`)];
+}

@@ -1,0 +1,83 @@
+import { join } from 'node:path';
+import { filesystemUnder } from '../../../clients/guest/measure.js';
+import { shellLine } from '../../../clients/ssh/remote-host.js';
+import { type Concern, describeConcern, isRefusal, refusal, withConsent } from '../../../model/consent/concern.js';
+import { Failure } from '../../../model/util/errors.js';
+import { takenAt } from '../../../model/stored/snapshot.js';
+import { ask, type Session } from '../../engine/session.js';
+import { SNAPSHOT_DIRECTORY } from '../../snapshot.js';
+import { everyCommand } from './commands.js';
+import { assignRoles, noEtcd, restoreConcerns, withSavedToken } from './preflight.js';
+import type { Fleet } from './servers.js';
+import { fetchSource } from './source.js';
+import type { Restore } from './steps.js';
+
+export interface RestoreOptions {
+  /** A file on this machine, or the name of a copy here or of a snapshot on a server. */
+  readonly snapshot: string;
+  /** Servers to leave alone. */
+  readonly without: readonly string[];
+  readonly dryRun: boolean;
+  /** Called before anything changes. */
+  readonly onPlan: (plan: RestorePlan) => void;
+}
+
+export interface RestorePlan {
+  readonly snapshot: { name: string; origin: string; bytes: number; sha256: string; takenAt: string | undefined };
+  /** The one that gets the snapshot comes first. */
+  readonly servers: readonly string[];
+  readonly commands: readonly { server: string; line: string; input: string | undefined }[];
+  readonly concerns: readonly Concern[];
+}
+
+const REWIND = refusal(
+  'rewind',
+  "Every change to a Kubernetes object since the snapshot is lost, and the API is down meanwhile. Volumes' contents and server types stay as they are",
+  'Add --accept rewind to go ahead.',
+  'rewind',
+);
+
+export async function planRestore(
+  session: Session,
+  { snapshot, without, dryRun }: RestoreOptions,
+  { servers, concerns }: Fleet,
+  scratch: string,
+): Promise<{ restore: Restore; plan: RestorePlan }> {
+  if (servers.length === 0 && concerns.length > 0) throw refused(concerns);
+  const places = { copies: join(session.directory, SNAPSHOT_DIRECTORY), servers, scratch };
+  const source = await ask(session, 'check the snapshot', () => fetchSource(snapshot, places), 'snapshot');
+  const roles = assignRoles(servers.map((server) => withSavedToken(server, source)));
+  if (!roles) throw refused([...concerns, noEtcd(servers)]);
+  const { first, peers, apiOnly } = roles;
+  const { freeBytes } = await ask(session, 'room for the restore', () =>
+    filesystemUnder(first.host, first.setup.dataDir),
+  );
+
+  const { name, origin, bytes, sha256, path } = source;
+  const seconds = Math.floor(Date.now() / 1000);
+  const all = [...concerns, ...restoreConcerns(roles, source, freeBytes), ...without.map(leftOut), REWIND];
+  return {
+    restore: { ...roles, source, seconds, commandLimitMs: session.settings.timeouts.snapshot },
+    plan: {
+      snapshot: { name, origin, bytes, sha256, takenAt: takenAt(name)?.toISOString().replace('.000', '') },
+      servers: [first, ...peers, ...apiOnly].map((server) => server.name),
+      commands: everyCommand(roles, path, seconds).map(({ server, argv, input }) => ({
+        server,
+        line: shellLine(argv),
+        input: input?.description,
+      })),
+      concerns: withConsent(all, dryRun ? ['rewind'] : session.accepted),
+    },
+  };
+}
+
+export function refused(concerns: readonly Concern[]): Failure {
+  return new Failure(
+    ['Refused, and nothing was changed.', ...concerns.filter(isRefusal).map(describeConcern)].join('\n'),
+  );
+}
+
+function leftOut(name: string): Concern {
+  const message = `${name} is left out. If it is a control plane, k3s must not run there until its server/db/etcd has been moved away`;
+  return { rule: 'left-out', severity: 'warning', message };
+}

@@ -1,0 +1,121 @@
+import { type Concern, refusal } from '../../../model/consent/concern.js';
+import { textOf } from '../../../model/guest/k3s-options.js';
+import { formatBytes } from '../../../model/util/quantity.js';
+import { authorityOf, tokenHash } from '../../../model/stored/snapshot.js';
+import type { Roles } from './commands.js';
+import type { K3sServer } from './servers.js';
+import type { Source } from './source.js';
+
+/** etcd's two write-ahead logs. */
+const LOG_BYTES = 128 * 2 ** 20;
+
+/** Any member can be first, except that a `--server` in a peer's unit cannot be overridden: that one's target is. */
+export function assignRoles(servers: readonly K3sServer[]): Roles | undefined {
+  const members = servers.filter(({ setup }) => setup.datastore === 'etcd');
+  const first =
+    members.find((member) => members.some((peer) => peer !== member && isBoundTo(peer, member))) ?? members[0];
+  if (!first) return undefined;
+  const apiOnly = servers.filter((server) => !members.includes(server));
+  return { first, peers: members.filter((member) => member !== first), apiOnly };
+}
+
+/** A server with no token of its own has only the one that was saved with the snapshot. */
+export function withSavedToken(server: K3sServer, { token }: Source): K3sServer {
+  if (token === undefined || server.secrets.has('token')) return server;
+  return { ...server, secrets: new Map(server.secrets).set('token', token) };
+}
+
+export function noEtcd(servers: readonly K3sServer[]): Concern {
+  const sqlite = servers.find(({ setup }) => setup.datastore === 'sqlite');
+  if (sqlite)
+    return refusal(
+      'no-etcd',
+      `${sqlite.name} keeps the cluster in SQLite, not etcd`,
+      'docs/snapshots.md says how to put its copy back.',
+    );
+  return refusal(
+    'no-etcd',
+    "No server that answers runs k3s's embedded etcd",
+    'An external datastore is restored with its own tools.',
+  );
+}
+
+/** All that would go wrong after k3s has been stopped, as far as it can be known before. */
+export function restoreConcerns(roles: Roles, source: Source, firstFreeBytes: number): Concern[] {
+  const { first, peers } = roles;
+  const concerns = [...tokenConcerns([first, ...peers], source)];
+  const neededBytes = 2 * source.bytes + LOG_BYTES;
+  if (firstFreeBytes < neededBytes) {
+    const message = `${first.name} has ${formatBytes(firstFreeBytes)} free under ${first.setup.dataDir}, and the restore needs ${formatBytes(neededBytes)}`;
+    concerns.push(refusal('no-room-for-restore', message, 'Delete old snapshots or unused images there.'));
+  }
+  for (const peer of peers) {
+    const target = peers.find((other) => isBoundTo(peer, other));
+    if (!target) continue;
+    const message = `The unit of ${peer.name} has --server pointing at ${target.name}, but it has to join ${first.name}`;
+    concerns.push(
+      refusal('cannot-rejoin', message, `Move that option from ${peer.setup.unit}.service to config.yaml.`),
+    );
+  }
+  return concerns;
+}
+
+function tokenConcerns(members: readonly K3sServer[], source: Source): Concern[] {
+  const wanted =
+    source.tokenHashes.length > 0 || source.token === undefined ? source.tokenHashes : [tokenHash(source.token)];
+  const hashes = new Map(
+    members.flatMap(({ name, secrets }) =>
+      [secrets.get('token') ?? []].flat().map((token) => [name, tokenHash(token)]),
+    ),
+  );
+  const named = (servers: readonly K3sServer[]): string => servers.map(({ name }) => name).join(', ');
+
+  const tokenless = members.filter(({ name }) => !hashes.has(name));
+  if (tokenless.length > 0) {
+    const remedy = "Set `token:` in /etc/rancher/k3s/config.yaml there, from the snapshot's .token file.";
+    return [refusal('no-token', `There is no server token on ${named(tokenless)}`, remedy)];
+  }
+  const wrong = members.filter(({ name }) => wanted.length > 0 && !wanted.includes(hashes.get(name) ?? ''));
+  if (wrong.length > 0) {
+    const message = `${source.name} is encrypted with another token than the one on ${named(wrong)}: it is from another cluster, or from before a token rotation`;
+    return [
+      refusal(
+        'wrong-token',
+        message,
+        'If it is the right snapshot, give k3s the token of that time on each server first.',
+      ),
+    ];
+  }
+  if (new Set(hashes.values()).size > 1) {
+    const message = `${named(members)} do not all have the same token, so they are not one cluster`;
+    return [refusal('several-clusters', message, 'Leave out the others with --without.')];
+  }
+
+  const authorities = new Set(
+    [source.token, ...members.map(({ tokenOnDisk }) => tokenOnDisk)].flatMap((token) => authorityOf(token) ?? []),
+  );
+  if (authorities.size > 1) {
+    const message = `${source.name} and ${named(members)} do not all have the same certificate authority: it is another cluster with the same token, or a rebuilt one`;
+    return [
+      refusal(
+        'other-authority',
+        message,
+        "Onto rebuilt servers, restore by hand as k3s's manual describes for new hosts.",
+      ),
+    ];
+  }
+  if (wanted.length > 0) return [];
+  return [
+    {
+      rule: 'token-unchecked',
+      severity: 'warning',
+      message: `Nothing shows which token ${source.name} needs; a wrong one fails only after k3s has been stopped`,
+    },
+  ];
+}
+
+function isBoundTo(peer: K3sServer, target: K3sServer): boolean {
+  const url = textOf(peer.setup.flags.server) ?? '';
+  const host = URL.canParse(url) ? new URL(url).hostname.replace(/^\[|\]$/g, '') : undefined;
+  return host !== undefined && [target.name, ...target.setup.addresses].includes(host);
+}

@@ -1,0 +1,141 @@
+import { type K3sSetup, readK3sSetupAndSecrets } from '../../../clients/guest/k3s-setup.js';
+import { NoK3s } from '../../../clients/guest/k3s-unit.js';
+import { readIfPresent } from '../../../clients/guest/replies.js';
+import type { RemoteHost } from '../../../clients/ssh/pool.js';
+import type { StateServer } from '../../../clients/terraform/state.js';
+import { clusterNodes } from '../../../model/cluster/nodes.js';
+import { type Concern, refusal } from '../../../model/consent/concern.js';
+import { Failure, UsageError } from '../../../model/util/errors.js';
+import { addressesOf, allAddressesOf, type HetznerServer } from '../../../model/hetzner/objects.js';
+import { textOf } from '../../../model/guest/k3s-options.js';
+import { type KubeNode, nameOf, roleOf } from '../../../model/kube/objects.js';
+import { mapInParallel } from '../../../model/util/parallel.js';
+import { didYouMean } from '../../../model/util/suggest.js';
+import { joinNodes } from '../../inventory.js';
+import { ask, hostOf, type Session } from '../../engine/session.js';
+
+/** A machine that runs `k3s server`. */
+export interface K3sServer {
+  readonly name: string;
+  readonly host: RemoteHost;
+  readonly setup: K3sSetup;
+  /** Where the other servers reach it. */
+  readonly address: string;
+  /** By option name. `token` is the one that k3s will start with, wherever it is kept. */
+  readonly secrets: ReadonlyMap<string, string>;
+  /** k3s's own copy, which names the cluster's CA. */
+  readonly tokenOnDisk: string | undefined;
+}
+
+export interface Fleet {
+  readonly state: readonly StateServer[];
+  readonly managed: readonly HetznerServer[];
+  readonly servers: readonly K3sServer[];
+  readonly apiAnswers: boolean;
+  readonly concerns: readonly Concern[];
+}
+
+const AT_ONCE = 16;
+
+/** Finds every k3s server by asking the machines in the Terraform state. The Kubernetes API helps if it is there. */
+export async function findServers(session: Session, without: readonly string[]): Promise<Fleet> {
+  const terraform = await session.project.terraform();
+  const [state, all, nodes] = await ask(session, 'find the servers', () =>
+    Promise.all([terraform.stateServers(), session.hetzner.servers(), nodesIfAnswered(session)]),
+  );
+  const managed = all.filter(({ id }) => state.some((server) => server.id === id));
+  managed.sort((a, b) => a.name.localeCompare(b.name, 'en', { numeric: true }));
+  if (managed.length === 0) {
+    throw new Failure(
+      `The Hetzner project has no server of the Terraform state in ${terraform.options.directory}. Nothing was changed.\n` +
+        'Check HCLOUD_TOKEN, --dir and --workspace.',
+    );
+  }
+  const joined = nodes && joinNodes(state, managed, nodes).nodes;
+  const strangers = (nodes ?? [])
+    .filter((node) => roleOf(node) === 'control-plane' && !joined?.some((known) => known.node === node))
+    .map(nameOf);
+  requireKnown(without, [...new Set([...managed, ...state].map(({ name }) => name)), ...strangers]);
+
+  const declared = session.project.clusterFile ? clusterNodes(session.project.clusterFile.config) : [];
+  const roles = new Map<string, string>([...declared, ...(joined ?? [])].map(({ name, role }) => [name, role]));
+  const asked = managed.filter(({ name }) => !without.includes(name) && roles.get(name) !== 'worker');
+  const answers = await mapInParallel(asked, AT_ONCE, (server) => readServer(session, server));
+  const concerns = [
+    ...(joined?.length === 0
+      ? [await otherCluster(session)]
+      : strangers
+          .filter((name) => !without.includes(name))
+          .map((name) => cannotStop(name, 'it is not in the Terraform state.'))),
+    ...answers.flatMap((answer) => (answer && 'rule' in answer ? [answer] : [])),
+  ];
+  const servers = answers.flatMap((answer) => (answer && 'host' in answer ? [answer] : []));
+  return { state, managed, servers, apiAnswers: nodes !== undefined, concerns };
+}
+
+async function nodesIfAnswered({ kubectl }: Session): Promise<KubeNode[] | undefined> {
+  try {
+    return (await kubectl.readyz()) ? await kubectl.nodes() : undefined;
+  } catch (error) {
+    if (error instanceof Failure && !(error instanceof UsageError)) return undefined;
+    throw error;
+  }
+}
+
+/** `undefined` for a machine that is no k3s server. */
+async function readServer(session: Session, server: HetznerServer): Promise<K3sServer | Concern | undefined> {
+  const { name } = server;
+  const host = hostOf(session, server);
+  if (!host) throw new UsageError('A restore works over SSH. Leave out --no-ssh.');
+  if (server.status !== 'running') return cannotStop(name, `it is ${server.status}.`);
+  try {
+    const { setup, secrets } = await readK3sSetupAndSecrets(host);
+    const addresses = allAddressesOf(server);
+    if (!addresses.some((address) => setup.addresses.includes(address))) {
+      const message = `SSH to ${name} leads to a machine with the addresses ${setup.addresses.join(', ')}, not ${addresses.join(', ')}`;
+      return refusal('wrong-machine', message, 'Check ssh.nodes in rescale.yaml, and ~/.ssh/config.');
+    }
+    if (setup.role !== 'server') return undefined;
+
+    const read = async (path: string | undefined): Promise<string | undefined> =>
+      path === undefined ? undefined : textOf((await readIfPresent(host, path))?.trim());
+    const tokenOnDisk = await read(`${setup.dataDir}/server/token`);
+    const token = (await read(textOf(setup.config['token-file']))) ?? secrets.get('token') ?? tokenOnDisk;
+    const { privateIp, ipv4, ipv6 } = addressesOf(server);
+    const address = privateIp ?? ipv4 ?? ipv6 ?? name;
+    return {
+      name,
+      host,
+      setup,
+      address,
+      tokenOnDisk,
+      secrets: token === undefined ? secrets : new Map(secrets).set('token', token),
+    };
+  } catch (error) {
+    if (error instanceof NoK3s) return undefined;
+    if (error instanceof UsageError || !(error instanceof Failure)) throw error;
+    return cannotStop(name, error.message);
+  }
+}
+
+function cannotStop(name: string, reason: string): Concern {
+  return refusal(
+    'server-out-of-reach',
+    `${name} may hold an etcd member, which would keep the old data, and it cannot be stopped: ${reason}`,
+    `Bring it back, or add --without ${name} if it is a worker or is lost for good.`,
+  );
+}
+
+async function otherCluster({ kubectl }: Session): Promise<Concern> {
+  const { context, server } = await kubectl.identity();
+  const message = `No server of the Terraform state is a node of context "${context}" at ${server}`;
+  return refusal('not-the-same-cluster', message, 'Check --context, --kubeconfig, --dir and --workspace.');
+}
+
+function requireKnown(without: readonly string[], names: readonly string[]): void {
+  const unknown = without.find((name) => !names.includes(name));
+  if (unknown === undefined) return;
+  throw new UsageError(
+    `--without ${unknown}: there is no such server.${didYouMean(unknown, names)} There are: ${names.join(', ')}.`,
+  );
+}

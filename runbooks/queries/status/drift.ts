@@ -1,0 +1,154 @@
+import { configWriters } from '../../../inspector/index.js';
+import { checkHardware, checkNodeAlone, describeMeasurement } from '../../../model/guest/growth.js';
+import { isKubeHetznerServer } from '../../../model/hcl/kube-hetzner.js';
+import { type HetznerServer, isBusy } from '../../../model/hetzner/objects.js';
+import { capacityOf, isReady } from '../../../model/kube/objects.js';
+import { type Marker, markerOf } from '../../../model/stored/marker.js';
+import { Failure } from '../../../model/util/errors.js';
+import { describeMarker } from '../../procedures/resize/jobs.js';
+import { type Lag, lagsOf, wasLastSeenAs } from '../../procedures/resize/lags.js';
+import type { Machine } from './machines.js';
+import type { Sources } from './sources.js';
+
+/** A way in which the sources disagree. The kinds are public: users' scripts match on them. */
+export interface Drift {
+  readonly node: string;
+  readonly kind:
+    | Lag['kind']
+    | 'half-finished'
+    | 'resized-outside'
+    | 'config-stale'
+    | 'resize-pending'
+    | 'writer-pending'
+    | 'guest-differs'
+    | 'server-busy'
+    | 'server-missing'
+    | 'not-ready'
+    | 'not-joined'
+    | 'not-created'
+    | 'not-configured';
+  readonly message: string;
+  readonly remedy: string;
+}
+
+type Found = readonly [kind: Drift['kind'], message: string, remedy: string];
+
+const APPLY = 'Run "k3s-rescale apply"';
+const MENDING: Readonly<Record<Lag['kind'], string>> = {
+  'server-off': `${APPLY}: it powers the server on and verifies the node.`,
+  'storage-lags': `${APPLY}: it grows the filesystem and restarts k3s under a cordon, with no power cycle.`,
+  'capacity-lags': `${APPLY}: it restarts k3s under a cordon, with no power cycle.`,
+  'state-lags': `${APPLY}: it refreshes the state.`,
+  'label-lags': `${APPLY}: it corrects the label.`,
+};
+
+/** `declared` has the addresses of cluster.yaml's nodes. Only sources that answered are compared. */
+export function findDrift(machines: readonly Machine[], sources: Sources, declared: ReadonlySet<string>): Drift[] {
+  const plan = sources.config.value?.plan;
+  const writers = plan ? configWriters(plan).filter(({ action }) => action !== 'no-op') : [];
+  const unwritten = new Set(writers.map(({ serverId }) => serverId));
+  const drift = machines.flatMap((machine) => {
+    const found = driftOf(machine, sources, declared);
+    if (found.length === 0 && machine.server && unwritten.has(machine.server.id)) {
+      const remedy = 'Run "k3s-rescale kubelet apply". A bare apply restarts k3s on all such nodes at once.';
+      found.push(['writer-pending', "kube-hetzner has yet to write this node's k3s configuration", remedy]);
+    }
+    return found.map(([kind, message, remedy]) => ({ node: machine.name, kind, message, remedy }));
+  });
+  const existing = new Set(machines.map(({ configured }) => configured));
+  const missing = sources.state.value && sources.config.value?.servers.filter((server) => !existing.has(server));
+  for (const { name } of missing ?? []) {
+    const message = 'it is in the configuration and not in the state';
+    drift.push({ node: name, kind: 'not-created', message, remedy: 'Create it with your usual deploy.' });
+  }
+  return drift;
+}
+
+/** Whether the configuration is behind the server, and should take the server's type. */
+export function isAdoptable({ kind }: Drift): boolean {
+  return kind === 'resized-outside' || kind === 'config-stale';
+}
+
+function driftOf(machine: Machine, sources: Sources, declared: ReadonlySet<string>): Found[] {
+  const { kind, server, node, inState, configured } = machine;
+  if (kind === 'not-in-state') return [];
+  if (inState && sources.hetzner.value && !server) {
+    const remedy =
+      'If it was deleted on purpose, take it out of the configuration; otherwise your usual deploy recreates it. ' +
+      'If it is the control plane that started etcd, first have its replacement join the others (bootstrapNode in cluster.yaml), or it starts a second, empty cluster.';
+    return [['server-missing', `the state has server ${inState.id}, and the Hetzner project does not`, remedy]];
+  }
+  if (kind === 'not-a-node') {
+    const shouldBe = inState && (declared.has(inState.address) || isKubeHetznerServer(inState));
+    const remedy = 'See "journalctl -u k3s -u k3s-agent" on it.';
+    return shouldBe ? [['not-joined', 'the server is not a node of the cluster', remedy]] : [];
+  }
+  const run = unfinishedRun(machine, sources.kubernetes.value?.lockHolder);
+  if (run) return [run];
+  const found = server ? [...typeDrift(machine, server, sources, declared), ...serverDrift(machine, server)] : [];
+  if (inState && sources.config.value && !configured) {
+    const remedy = 'Put it back, or drain the node before your usual deploy deletes it.';
+    found.push(['not-configured', 'it is in the state and no longer in the configuration', remedy]);
+  }
+  if (node && !isReady(node) && (server?.status ?? 'running') === 'running') {
+    found.push(['not-ready', 'the Node is not Ready', 'See "journalctl -u k3s -u k3s-agent" on it.']);
+  }
+  return found;
+}
+
+/** All else that is odd about such a node is part of the run. */
+function unfinishedRun({ name, node, server }: Machine, lockHolder: string | undefined): Found | undefined {
+  let marker: Marker | undefined;
+  try {
+    marker = node && markerOf(node);
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    return ['half-finished', 'it has a marker that this version cannot read', error.message.replace(/^.*\n/, '')];
+  }
+  if (!marker) return undefined;
+  const command = marker.command === 'prepare' ? `finish ${name}` : marker.command;
+  const finish = `"k3s-rescale ${command}" to finish it, or "k3s-rescale abort ${name}".`;
+  const remedy = lockHolder ? `${lockHolder} may still be at work. If not, run ${finish}` : `Run ${finish}`;
+  return ['half-finished', describeMarker(marker) + (server ? `; the server is ${server.status}` : ''), remedy];
+}
+
+function typeDrift(machine: Machine, server: HetznerServer, sources: Sources, declared: ReadonlySet<string>): Found[] {
+  const live = server.server_type.name;
+  const { type = live, address = '' } = machine.configured ?? {};
+  if (type === live) return [];
+  const adopt = declared.has(address) ? 'run "k3s-rescale status --adopt"' : 'make the edit below';
+  const keep = `To keep ${live}, ${adopt}, then "k3s-rescale apply".`;
+  const last = sources.kubernetes.value?.history.get(server.id);
+  if (last?.from === type && last.to === live) {
+    const message = `it was resized from ${type} to ${live} at ${last.at}, and the configuration says ${type}`;
+    return [['config-stale', message, `If this checkout is stale, update it. ${keep}`]];
+  }
+  if (wasLastSeenAs({ ...machine, server }, type)) {
+    const message = `it was resized from ${type} to ${live} outside Terraform, and a bare apply would cut its power to undo that`;
+    return [['resized-outside', message, keep]];
+  }
+  const message = `the configuration says ${type} and the server is ${live}`;
+  return [['resize-pending', message, `${APPLY}. A bare apply would cut the power without a drain.`]];
+}
+
+function serverDrift(machine: Machine, server: HetznerServer): Found[] {
+  if (isBusy(server))
+    return [['server-busy', `Hetzner is at work on it (${server.status})`, 'Look again when that is over.']];
+  const guest = machine.guest?.value;
+  const found = lagsOf({ ...machine, server }, guest).map(({ kind, message }): Found => [kind, message, MENDING[kind]]);
+  const hardware = { cores: server.server_type.cores, memoryGb: server.server_type.memory };
+  const wrong = guest && checkHardware(guest, hardware).find(({ ok }) => !ok);
+  if (wrong) {
+    const remedy = 'Check that SSH leads to this server, and that no kernel option limits cores or memory.';
+    found.push(['guest-differs', describeMeasurement(wrong), remedy]);
+  }
+  if (guest || !machine.node || server.status !== 'running') return found;
+  // Without the guest there is no telling how much of the disk the kubelet should see.
+  const capacity = capacityOf(machine.node);
+  const diskGb = server.primary_disk_size;
+  const stale = checkNodeAlone(capacity, hardware, { diskGb, capacity }, diskGb).find(
+    ({ ok, layer }) => !ok && layer !== 'Node storage',
+  );
+  const remedy = `${APPLY} with SSH: it restarts k3s under a cordon.`;
+  return stale ? [...found, ['capacity-lags', describeMeasurement(stale), remedy]] : found;
+}

@@ -1,0 +1,97 @@
+import { pendingChanges } from '../../../inspector/index.js';
+import { setServerType } from '../../../model/cluster/edit.js';
+import { clusterNodes } from '../../../model/cluster/nodes.js';
+import type { HclEdit } from '../../../model/hcl/edit.js';
+import type { ConfigEdit } from '../../engine/events.js';
+import { hclEdits } from '../../hcl-edits.js';
+import { differentClusters } from '../../inventory.js';
+import type { Session } from '../../engine/session.js';
+import { type Drift, findDrift, isAdoptable } from './drift.js';
+import { askMachines, joinSources, type Machine } from './machines.js';
+import { type NodeStatus, type Silence, silencesIn, statusOf, type Totals, totalsOf } from './report.js';
+import { attempt, readSources, type Sources } from './sources.js';
+
+export interface Status {
+  readonly cluster: { readonly context: string; readonly server: string } | undefined;
+  readonly nodes: readonly NodeStatus[];
+  readonly totals: Totals;
+  readonly drift: readonly Drift[];
+  /** While this has an entry, an empty `drift` proves nothing. */
+  readonly unreachable: readonly Silence[];
+  readonly guestsAsked: boolean;
+  readonly lockHolder: string | undefined;
+  /** What the plan would change besides the nodes' types, as `update ADDRESS`. It is not counted as drift. */
+  readonly otherChanges: readonly string[];
+  /** The edits that make the configuration say what the servers are. */
+  readonly adoption: { readonly clusterFile: ConfigEdit | undefined; readonly hcl: readonly HclEdit[] };
+}
+
+/** The `status` command. It changes nothing, and takes neither our lock nor Terraform's. */
+export async function readStatus(session: Session): Promise<Status> {
+  const sources = await readSources(session);
+  const joined = joinSources(sources);
+  await requireOneCluster(session, sources, joined);
+  const machines = await askMachines(session, joined);
+  const file = session.project.clusterFile;
+  const drift = findDrift(machines, sources, new Set(file && clusterNodes(file.config).map(({ address }) => address)));
+  const nodes = machines.map(statusOf);
+  const cluster = sources.kubernetes.value;
+  const plan = sources.config.value?.plan;
+  const drifted = new Set(drift.map(({ node }) => node));
+  const named = new Set(nodes.filter(({ name }) => drifted.has(name)).map(({ address }) => address));
+  return {
+    cluster: cluster && { context: cluster.context, server: cluster.server },
+    nodes,
+    totals: totalsOf(nodes, sources),
+    drift,
+    unreachable: silencesIn(sources, machines),
+    guestsAsked: session.useSsh,
+    lockHolder: cluster?.lockHolder,
+    otherChanges: (plan ? pendingChanges(plan) : [])
+      .filter(({ address }) => !named.has(address))
+      .map(({ action, address }) => `${action} ${address}`),
+    adoption: await adoptionOf(session, sources, nodes, drift),
+  };
+}
+
+/** Throws if state, Hetzner and Kubernetes all answered and have no node in common. */
+export async function requireOneCluster(
+  session: Session,
+  { state, hetzner, kubernetes }: Sources,
+  machines: readonly Machine[],
+): Promise<void> {
+  if (!state.value || !hetzner.value || !kubernetes.value) return;
+  if (machines.some(({ kind, server }) => kind === 'node' && server)) return;
+  const others = machines.flatMap(({ inState, server }) => (inState && server) ?? []);
+  throw await differentClusters(session, state.value, others, kubernetes.value.nodes);
+}
+
+async function adoptionOf(
+  session: Session,
+  { config }: Sources,
+  nodes: readonly NodeStatus[],
+  drift: readonly Drift[],
+): Promise<Status['adoption']> {
+  const behind = new Set(drift.filter(isAdoptable).map(({ node }) => node));
+  const types = new Map(
+    nodes.flatMap(({ name, address, hetzner }) =>
+      behind.has(name) && address && hetzner ? [[address, hetzner.type] as const] : [],
+    ),
+  );
+  const file = session.project.clusterFile;
+  let after = file?.text ?? '';
+  for (const node of file ? clusterNodes(file.config) : []) {
+    const type = types.get(node.address);
+    if (type === undefined) continue;
+    // A file that cannot be edited must not cost the operator the status.
+    const { value, problem } = await attempt(() => setServerType(after, node, type));
+    if (problem !== undefined) session.emit({ type: 'notice', message: problem });
+    after = value ?? after;
+    types.delete(node.address);
+  }
+  const plan = config.value?.plan;
+  return {
+    clusterFile: file && after !== file.text ? { file: file.path, before: file.text, after } : undefined,
+    hcl: plan && types.size > 0 ? await hclEdits(session, plan, types) : [],
+  };
+}

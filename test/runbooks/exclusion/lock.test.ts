@@ -1,0 +1,150 @@
+import { spawnSync } from 'node:child_process';
+import { beforeEach, expect, onTestFinished, test, vi } from 'vitest';
+import { Unreachable } from '../../../model/util/errors.js';
+import { acquireLock, describeHolder, type LockOptions } from '../../../runbooks/exclusion/acquire.js';
+import { LockLost } from '../../../runbooks/exclusion/lock.js';
+import { fateOf, type ProcessId, thisProcess } from '../../../clients/workstation/process.js';
+import { MemoryKubectl } from '../../support/memory-kubectl.js';
+
+const LEASE = 'leases/k3s-rescale';
+const timing = { durationSeconds: 20, renewMs: 5, pollMs: 5 };
+let api: MemoryKubectl;
+
+beforeEach(() => {
+  api = new MemoryKubectl();
+});
+
+async function acquire(holder: string, options: Partial<LockOptions> = {}) {
+  const lock = await acquireLock(api.client, { holder, timing, ...options });
+  onTestFinished(() => lock.release());
+  return lock;
+}
+
+/** Counts as dead after 10 looks that find it unchanged. Its clock is years ahead. */
+function rivalWrites(process: ProcessId = { machine: 'another', pid: 1 }) {
+  const annotations = { 'k3s-rescale/holder': 'ci@runner', 'k3s-rescale/process': JSON.stringify(process) };
+  const spec = { holderIdentity: 'rival', leaseDurationSeconds: 0.05, acquireTime: '2099-01-01T00:00:00.000000Z' };
+  api.put('leases', { metadata: { name: 'k3s-rescale', annotations }, spec });
+}
+
+const count = (verb: string) => api.calls.filter((call) => call === verb).length;
+const gap = () => {
+  throw new Unreachable('no API');
+};
+const endedPid = () => spawnSync(process.execPath, ['--version']).pid;
+
+test('the lock shows its holder, is renewed, and leaves nothing behind', async () => {
+  const lock = await acquire('ops@laptop');
+  expect(await describeHolder(api.client)).toMatch(/^ops@laptop, since \d{4}-.*:\d\dZ$/);
+  await vi.waitUntil(() => count('replace') >= 2, { timeout: 30_000 });
+  await lock.release();
+  expect(api.objects.size).toBe(0);
+  await expect(lock.assertHeld()).rejects.toThrow(LockLost);
+});
+
+test.each([
+  ['a free lock', () => {}],
+  ["a dead holder's lock", () => rivalWrites()],
+])('of two runs that go for %s, one wins and the other names it', async (_, arrange) => {
+  arrange();
+  const results = await Promise.allSettled([acquire('first'), acquire('second')]);
+  const losses = results.filter((result) => result.status === 'rejected');
+  expect(losses).toHaveLength(1);
+  expect(losses[0]?.reason.message).toContain(
+    `Another run holds the lock on this cluster: ${await describeHolder(api.client)}.`,
+  );
+});
+
+test('a holder elsewhere that renews keeps the lock', async () => {
+  rivalWrites();
+  api.before = () => count('read') === 9 && rivalWrites();
+  await expect(acquire('us')).rejects.toThrow('ci@runner, since 2099-01-01T00:00:00Z.\nNothing was changed.');
+  expect(api.calls).toEqual(Array(9).fill('read'));
+});
+
+test('a holder elsewhere that does not renew is taken over, whatever its clock says', async () => {
+  rivalWrites();
+  const onWait = vi.fn();
+  await acquire('us', { onWait });
+  expect(onWait).toHaveBeenCalledWith(expect.stringContaining('held by ci@runner'));
+  expect(await describeHolder(api.client)).toMatch(/^us,/);
+});
+
+test('after an API gap the holder gets its whole time again', async () => {
+  rivalWrites();
+  api.before = () => {
+    if (count('read') >= 8 && count('read') < 20) gap();
+    if (count('read') === 28) rivalWrites();
+  };
+  await expect(acquire('us')).rejects.toThrow('ci@runner');
+});
+
+test('a lock that is released during the wait is taken', async () => {
+  rivalWrites();
+  api.before = (verb) => verb === 'read' && count('read') === 3 && api.objects.delete(LEASE);
+  await acquire('us');
+  expect(api.calls).toEqual(['read', 'read', 'read', 'create']);
+});
+
+test('a dead process of this machine is taken over at once', async () => {
+  rivalWrites({ ...thisProcess(), pid: endedPid() });
+  expect(await describeHolder(api.client)).toBeUndefined();
+  await acquire('us');
+  expect(api.calls).toEqual(['read', 'read', 'replace']);
+});
+
+test('a process id says nothing about another machine', () => {
+  expect(fateOf({ machine: 'another', pid: endedPid() })).toBe('unknown');
+});
+
+test.runIf(process.platform === 'linux')('a process id that was reused is told from its first owner', () => {
+  expect([fateOf(thisProcess()), fateOf({ ...thisProcess(), started: '1' })]).toEqual(['alive', 'dead']);
+});
+
+test('the wait ends when the run is stopped', async () => {
+  rivalWrites();
+  const stop = new AbortController();
+  await expect(acquire('us', { signal: stop.signal, onWait: () => stop.abort(new Error('stopped')) })).rejects.toThrow(
+    'stopped',
+  );
+});
+
+test('API downtime is "could not ask", and the lock outlives it', async () => {
+  const lock = await acquire('us');
+  api.before = gap;
+  await expect(lock.assertHeld()).rejects.toThrow(Unreachable);
+  await expect(lock.release()).rejects.toThrow(Unreachable);
+  api.before = () => {};
+  await lock.release();
+  expect(api.objects.size).toBe(0);
+});
+
+test('renewing goes on by itself after a gap', async () => {
+  await acquire('us');
+  const version = () => api.objects.get(LEASE)?.metadata.resourceVersion;
+  const before = version();
+  api.before = () => count('replace') < 5 && gap();
+  await expect.poll(version, { timeout: 30_000 }).not.toBe(before);
+});
+
+test.each(['create', 'replace'])('a lost reply to %s does not lose the lock', async (lost) => {
+  api.after = (verb) => verb === lost && count(lost) === 1 && gap();
+  const lock = await acquire('us');
+  await lock.assertHeld().catch(() => {});
+  await expect(lock.assertHeld()).resolves.toBeUndefined();
+});
+
+test("a lock that was taken over says by whom, and its release spares the rival's", async () => {
+  const lock = await acquire('us');
+  rivalWrites();
+  await expect(lock.assertHeld()).rejects.toThrow('is now held by ci@runner');
+  await lock.release();
+  expect(api.objects.get(LEASE)?.spec?.holderIdentity).toBe('rival');
+});
+
+test('a lock that was deleted is lost, and is not written back', async () => {
+  const lock = await acquire('us');
+  api.objects.delete(LEASE);
+  await expect(lock.assertHeld()).rejects.toThrow('was deleted');
+  expect(api.objects.size).toBe(0);
+});

@@ -1,0 +1,73 @@
+import { existsSync, readdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test, vi } from 'vitest';
+import { runOperatorCommand, validateOperatorCommands } from '../../../runbooks/operator/operator-command.js';
+import { sessionWith } from '../../support/session.js';
+
+const hook = (run: string, timeout?: number) => ({ name: 'mine', run, timeout });
+
+test('facts arrive by the environment, and stay text', async () => {
+  const { session } = sessionWith({ kubernetes: { kubeconfig: '/etc/chosen' } });
+  const say = hook('echo first; echo "$K3S_RESCALE_PHASE $K3S_RESCALE_CONTEXT $KUBECONFIG $K3S_RESCALE_NODE"');
+  expect(await runOperatorCommand(session, 'before-drain', say, { NODE: '$(touch made); `touch made`' })).toEqual({
+    ok: true,
+    summary: '"mine" passed: before-drain prod /etc/chosen $(touch made); `touch made`',
+  });
+  expect(readdirSync(session.directory)).toEqual([]);
+});
+
+test('a failure quotes its last lines, without their colours', async () => {
+  const { session } = sessionWith({});
+  const result = await runOperatorCommand(
+    session,
+    'check',
+    hook("seq 4; printf '\\033[31mno\\033[0m' >&2; exit 7"),
+    {},
+  );
+  expect(result).toEqual({ ok: false, summary: '"mine" exited with 7: 3 / 4 / no' });
+});
+
+test('one that hangs has failed, even if it exits 0 when it is ended', async () => {
+  const { session } = sessionWith({});
+  const result = await runOperatorCommand(
+    session,
+    'after-uncordon',
+    hook('trap "exit 0" TERM; sleep 600 & wait', 300),
+    {},
+  );
+  expect(result).toEqual({ ok: false, summary: '"mine" was ended after 0.3s (its timeout)' });
+});
+
+test('a process that it leaves behind is not waited for', async () => {
+  const { session } = sessionWith({});
+  const { ok, summary } = await runOperatorCommand(session, 'before-drain', hook('sleep 600 & echo $!'), {});
+  process.kill(Number(summary.split(': ')[1]));
+  expect(ok).toBe(true);
+});
+
+test('Ctrl-C ends a running hook, and those of the way back still run', async () => {
+  const stop = new AbortController();
+  const { session } = sessionWith({}, { signal: stop.signal });
+  const running = runOperatorCommand(session, 'before-drain', hook(': > started; sleep 600'), {});
+  await vi.waitUntil(() => existsSync(join(session.directory, 'started')), { timeout: 30_000 });
+  stop.abort(new Error('Stopped by SIGINT.'));
+  await expect(running).rejects.toThrow('Stopped by SIGINT.');
+  expect((await runOperatorCommand(session, 'after-uncordon', hook('true'), {})).ok).toBe(true);
+});
+
+test('every command that could never run is refused at once, and none is run', async () => {
+  const good = ['touch made', 'A=1 true', 'if true; then :; fi', 'f () { :; }; f', '"$HOME"/x', '# note\ntrue', 'cd /'];
+  const bad = ['echo "open', './plain.sh', './missing.sh now', 'no-such-program --now'];
+  const { session } = sessionWith({ hooks: { afterUncordon: [...good, ...bad].map((run) => ({ run })) } });
+  writeFileSync(join(session.directory, 'plain.sh'), 'true\n');
+  const error = await validateOperatorCommands(session.settings, session.directory).catch((error) => error);
+  expect(error.exitCode).toBe(2);
+  expect(error.message.split('\n')).toEqual([
+    expect.stringContaining('The after-uncordon hook "echo" cannot run: sh says'),
+    expect.stringContaining('./plain.sh is missing or not executable'),
+    expect.stringContaining('./missing.sh is missing or not executable'),
+    expect.stringContaining('no-such-program is not on PATH'),
+    'Nothing was changed.',
+  ]);
+  expect(readdirSync(session.directory)).toEqual(['plain.sh']);
+});

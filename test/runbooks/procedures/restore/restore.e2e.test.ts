@@ -1,0 +1,146 @@
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { scratchDirectory } from '../../../support/command.js';
+import { type Lab, startLab } from '../../../support/lab.js';
+
+const GO = ['--yes', '--accept', 'rewind'];
+const SERVER = '/var/lib/rancher/k3s/server';
+
+function actionsOn(getLab: () => Lab) {
+  return {
+    make: (name: string) => getLab().kubectl(['create', 'configmap', name, '-n', 'default']),
+    async objects() {
+      const names = await getLab().kubectl(['get', 'configmaps', '-n', 'default', '-o', 'name']);
+      return names.match(/\b(before|after)\S*/g);
+    },
+    async snapshot(): Promise<{ name: string; localPath: string; tokenPath: string }> {
+      const { code, stdout, output } = await getLab().cli(['snapshot', '--yes', '--format', 'json']);
+      expect(code, output).toBe(0);
+      return JSON.parse(stdout);
+    },
+    async ssh(server: string, command: string) {
+      const { code, stdout, output } = await getLab().ssh(server, command);
+      expect(code, output).toBe(0);
+      return stdout;
+    },
+  };
+}
+
+describe('one server', () => {
+  let lab: Lab;
+  let server: string;
+  let worker: string;
+  let saved: Awaited<ReturnType<typeof snapshot>>;
+  const { make, objects, snapshot, ssh } = actionsOn(() => lab);
+
+  beforeAll(async () => {
+    lab = await startLab({ layout: 'hcl', workers: 2 });
+    [server, worker] = lab.servers.map(({ name }) => name) as [string, string];
+    await make('before');
+    // The snapshot catches a run in the middle of a node: its lock, marker and cordon.
+    await lab.fault('blocked-drain');
+    const run = lab.startCli(['apply', worker, '--var', 'worker_type=cax21', '--yes']);
+    await run.printed(/cordon: ok/);
+    run.signal('SIGKILL');
+    await run.finished;
+    saved = await snapshot();
+    await lab.clearFaults();
+    await lab.kubectl(['delete', 'configmap', 'before', '-n', 'default']);
+    await make('after');
+  });
+  afterAll(() => lab?.down());
+
+  test('a damaged copy, a wrong token, an unknown name and missing consent are refused with k3s untouched', async () => {
+    const started = await ssh(server, 'systemctl show k3s -p InvocationID');
+    const bytes = readFileSync(saved.localPath);
+    writeFileSync(join(lab.dir, 'foreign'), bytes);
+    writeFileSync(join(lab.dir, 'foreign.token'), 'K10abc::server:another\n');
+    bytes[bytes.length >> 1]! ^= 1;
+    writeFileSync(join(lab.dir, 'damaged'), bytes);
+    for (const [args, code, message] of [
+      [['damaged', ...GO], 1, 'does not match its checksum'],
+      [['foreign', ...GO], 1, 'is encrypted with another token'],
+      [[`${saved.name}x`, ...GO], 2, `Did you mean "${saved.name}"?`],
+      [[saved.name, '--yes'], 1, '--accept rewind'],
+    ] as const) {
+      expect(await lab.cli(['restore', ...args])).toMatchObject({ code, stderr: expect.stringContaining(message) });
+    }
+    expect(await ssh(server, 'systemctl show k3s -p InvocationID')).toBe(started);
+  });
+
+  test('runs what the dry run printed, brings back what was there, and clears the lock and marker', async () => {
+    const dry = await lab.cli(['restore', saved.name, '--dry-run']);
+    expect(dry.code, dry.output).toBe(0);
+    expect(await objects()).toEqual(['after']);
+
+    const { code, stdout, stderr, output } = await lab.cli(['restore', saved.name, '--verbose', ...GO]);
+    expect(code, output).toBe(0);
+    expect(await objects()).toEqual(['before']);
+
+    const printed = dry.stdout.split('\n').flatMap((line) => /^\w.*?(?= {2}#|$)/.exec(line) ?? []);
+    const changes = /\$ ssh \S+ ((?:mkdir|tee|cp|mv|rm|chmod|sync|k3s|systemctl st).*)/g;
+    expect([...stderr.matchAll(changes)].map(([, line]) => line)).toEqual(printed);
+    expect(output + dry.output).not.toContain(readFileSync(saved.tokenPath, 'utf8').trim().split(':').at(-1));
+
+    await ssh(server, `test -d ${/replaced is in \S+:(\S+)/.exec(stdout)?.[1]}/member`);
+    expect(stderr).toContain(`${worker}: unmark: ok`);
+    expect(await lab.kubectl(['get', 'node', worker, '-o', 'json'])).not.toMatch(/k3s-rescale\/|"unschedulable"/);
+    expect(await lab.kubectl(['get', 'leases', '-n', 'kube-system', '-o', 'name'])).not.toContain('k3s-rescale');
+  });
+});
+
+describe('three kube-hetzner servers behind a jump host', () => {
+  let lab: Lab;
+  let servers: string[];
+  const { make, objects, snapshot, ssh } = actionsOn(() => lab);
+
+  beforeAll(async () => {
+    lab = await startLab({ layout: 'kube-hetzner', controlPlanes: 3, workers: 2 });
+    servers = lab.servers.slice(0, 3).map(({ name }) => name);
+  });
+  afterAll(() => lab?.down());
+
+  test('a zip on a server is restored with the API dead, by a run that was killed half-way and run again', async () => {
+    const traps = '{server: "https://10.0.0.99:6443", etcd-s3: true, etcd-snapshot-compress: true}';
+    const dropIns = '/etc/rancher/k3s/config.yaml.d';
+    await Promise.all(
+      servers.map((server) => ssh(server, `mkdir -p ${dropIns} && echo '${traps}' > ${dropIns}/50.yaml`)),
+    );
+    await make('before');
+    const { name, localPath } = await snapshot();
+    expect(name).toMatch(/\.zip$/);
+    rmSync(localPath);
+    await lab.kubectl(['delete', 'configmap', 'before', '-n', 'default']);
+    await make('after');
+    for (const server of servers) await ssh(server, 'systemctl stop k3s');
+
+    const killed = lab.startCli(['restore', name, ...GO], { env: { TMPDIR: scratchDirectory() } });
+    await killed.printed(/set the old data aside: ok/);
+    killed.signal('SIGKILL');
+    await killed.finished;
+    const { code, output } = await lab.secondCheckout().cli(['restore', name, ...GO]);
+    expect(code, output).toBe(0);
+    expect(output).toMatch(/etcd is one cluster: ok .*3 members/);
+    expect(await objects()).toEqual(['before']);
+    for (const server of servers) {
+      expect(await ssh(server, `ls ${SERVER}/db`)).toContain('etcd-old-');
+      expect(await ssh(server, 'find /etc/rancher /var/lib/rancher -name "*k3s-rescale-restore*"')).toBe('');
+    }
+  });
+
+  test('a server that is off is refused, unless it is left out', async () => {
+    const { name } = await snapshot();
+    await make('after');
+    await lab.hetzner(`/servers/${lab.servers[2]!.id}/actions/poweroff`, { method: 'POST' });
+    await expect
+      .poll(async () => (await lab.hetzner(`/servers/${lab.servers[2]!.id}`)).server.status, { timeout: 60_000 })
+      .toBe('off');
+    const refused = await lab.cli(['restore', name, ...GO]);
+    expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining(`--without ${servers[2]}`) });
+
+    const { code, output } = await lab.cli(['restore', name, '--without', servers[2]!, ...GO]);
+    expect(code, output).toBe(0);
+    expect(await objects()).toEqual(['before']);
+  });
+});

@@ -1,0 +1,102 @@
+import { renameSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { readK3sSetupAndSecrets } from '../../../../clients/guest/k3s-setup.js';
+import { ConnectionLost, type RemoteHost } from '../../../../clients/ssh/remote-host.js';
+import { settingsSchema } from '../../../../model/settings/settings.js';
+import { rewind } from '../../../../runbooks/procedures/restore/rewind.js';
+import { fetchSource } from '../../../../runbooks/procedures/restore/source.js';
+import { oneCluster, type Restore } from '../../../../runbooks/procedures/restore/steps.js';
+import { answering, labNode } from '../../../support/lab-node.js';
+import { scratchDirectory } from '../../../support/command.js';
+import { snapshotBytes } from '../../../support/snapshot.js';
+import { listen } from '../../../support/ssh.js';
+
+const LEADER = 'etcd_server_has_leader 1\netcd_server_is_leader 1\n';
+
+/** A guest whose etcd always says that it is healthy and the leader. */
+async function member(wrap = (host: RemoteHost) => host) {
+  const node = await labNode();
+  const port = await listen((socket) =>
+    socket.once('data', (request) =>
+      socket.end(`HTTP/1.0 200 OK\r\n\r\n${request.includes('/health') ? '{"health":"true"}' : LEADER}`),
+    ),
+  );
+  node.runtime.ports.set(2381, port);
+  const found = await readK3sSetupAndSecrets(node.host);
+  return {
+    ...node,
+    server: { ...found, name: 'node-0', host: wrap(node.host), address: '10.0.0.7', tokenOnDisk: 'secret' },
+  };
+}
+
+type Member = Awaited<ReturnType<typeof member>>;
+
+async function rewindOn({ server }: Member, signal?: AbortSignal) {
+  const scratch = scratchDirectory();
+  writeFileSync(join(scratch, 'snap'), snapshotBytes('secret'));
+  const source = await fetchSource('snap', { copies: scratch, servers: [], scratch });
+  const { timeouts } = settingsSchema.parse({ timeouts: { poll: '10ms', settle: 0 } });
+  const roles = { first: server, peers: [], apiOnly: [] };
+  return rewind({ ...roles, source, seconds: 1, commandLimitMs: 60_000 }, { timeouts, emit: () => {}, signal });
+}
+
+test('when k3s refuses before it has touched the data, it is started again and nothing is left', async () => {
+  const node = await member();
+  node.server.secrets = new Map([['token', 'wrong']]);
+  await expect(rewindOn(node)).rejects.toThrow(
+    /different token\nThe data was not replaced\.\nk3s is starting again on node-0/,
+  );
+  await expect.poll(() => node.runtime.calls, { timeout: 30_000 }).toEqual(['start', 'stop', 'start']);
+  expect(await node.output('ls /var/lib/rancher/k3s/server')).not.toContain('restore');
+});
+
+test('when the stop fails, k3s is started again', async () => {
+  const refuse = async () => ({ code: 1, stdout: '', stderr: 'Job canceled' });
+  const node = await member((host) =>
+    answering(host, (line, run) => (line.includes('systemctl stop') ? run().then(refuse) : undefined)),
+  );
+  await expect(rewindOn(node)).rejects.toThrow('The data was not replaced');
+  await expect.poll(() => node.runtime.calls, { timeout: 30_000 }).toEqual(['start', 'stop', 'start']);
+});
+
+test('exit 0 without a reset is not taken for one', async () => {
+  const node = await member((host) => answering(host, (line) => (line.includes('--cluster-reset') ? '' : undefined)));
+  await expect(rewindOn(node)).rejects.toThrow('did not restore the snapshot');
+});
+
+test('a reset whose outcome was lost is done again', async () => {
+  let resets = 0;
+  const lose = () => Promise.reject(new ConnectionLost('lost', true));
+  const node = await member((host) =>
+    answering(host, (line, run) => (line.includes('--cluster-reset') && resets++ === 0 ? run().then(lose) : undefined)),
+  );
+  await rewindOn(node);
+  expect(node.runtime.calls).toEqual(['start', 'stop', 'reset', 'reset', 'start']);
+});
+
+test('two healthy members that each lead a cluster are not one cluster', async () => {
+  const [first, peer] = [await member(), await member()];
+  const look = await oneCluster.check({ first: first.server, peers: [peer.server] } as unknown as Restore);
+  expect(look).toEqual({ state: 'waiting', problem: 'there are 2 leaders: node-0, node-0' });
+});
+
+test('a reset that fails after it has moved the data says where that is, and starts nothing', async () => {
+  const node = await member();
+  node.runtime.resetCluster = async (dataDir) => {
+    renameSync(`${dataDir}/server/db/etcd`, `${dataDir}/server/db/etcd-old-1`);
+    throw new Error('no space left on device');
+  };
+  await expect(rewindOn(node)).rejects.toThrow(/no space left.*not finished.*is in node-0:\S+etcd-old-1\n/s);
+  expect(node.runtime.calls).toEqual(['start', 'stop']);
+});
+
+test('an interrupt before the stop leaves k3s running', async () => {
+  const interrupt = new AbortController();
+  const node = await member((host) =>
+    answering(host, (line) => void (line.startsWith('sha256sum') && interrupt.abort())),
+  );
+  await expect(rewindOn(node, interrupt.signal)).rejects.toThrow('k3s was not stopped');
+  expect(node.runtime.calls).toEqual(['start']);
+  expect(await node.output('ls /var/lib/rancher/k3s/server')).not.toContain('restore');
+});
