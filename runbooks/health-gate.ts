@@ -1,7 +1,7 @@
 import { readClusterView } from '../clients/kubernetes/cluster-view.js';
 import type { Kubectl } from '../clients/kubernetes/kubectl.js';
 import type { Baseline } from '../model/kube/baseline.js';
-import { healthProblems } from '../model/kube/health.js';
+import { healthProblems } from '../model/rules/health.js';
 import { type NodeInHand, operatorChecks } from './operator/steps.js';
 import { type Step, waiting, waitingOn } from './engine/runner.js';
 

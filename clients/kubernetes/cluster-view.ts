@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import * as addons from '../../model/kube/addons.js';
+import type { Addon } from '../../model/addons/addon.js';
+import { ADDONS } from '../../model/addons/list.js';
 import * as objects from '../../model/kube/objects.js';
 import type { ClusterView } from '../../model/kube/view.js';
 import type { Kubectl } from './kubectl.js';
@@ -11,10 +12,6 @@ export async function readClusterView(kubectl: Kubectl): Promise<ClusterView> {
   const installed = await kubectl.customResources();
   const list = <Item>(path: string, schema: z.ZodType<Item>): Promise<Item[]> =>
     kubectl.read(path, objects.itemsOf(schema));
-  const custom = async <Item>(name: keyof typeof addons.CUSTOM_RESOURCES, schema: z.ZodType<Item>): Promise<Item[]> => {
-    const resource = addons.CUSTOM_RESOURCES[name];
-    return installed.includes(resource) ? list(addons.customPath(resource), schema) : [];
-  };
   // The items of a list do not say what kind they are.
   const workloads = WORKLOAD_KINDS.map((kind) =>
     list<objects.Workload>(
@@ -34,32 +31,50 @@ export async function readClusterView(kubectl: Kubectl): Promise<ClusterView> {
       attachments: readAttachments(kubectl),
       services: list('/api/v1/services', objects.serviceSchema),
       ingresses: list('/apis/networking.k8s.io/v1/ingresses', objects.ingressSchema),
-      databases: custom('databases', addons.databaseSchema),
-      longhornVolumes: custom('longhornVolumes', addons.longhornVolumeSchema),
-      longhornReplicas: custom('longhornReplicas', addons.longhornReplicaSchema),
-      longhornSettings: custom('longhornSettings', addons.longhornSettingSchema),
+      custom: readCustom(kubectl, ADDONS, installed),
     })),
   };
 }
 
 /**
- * For watching a switchover without listing every pod at each look. The pods in it are only the databases', and all
- * but them, the nodes and the databases is as in `earlier`.
+ * For watching `pendingSwitchovers` without listing every pod at each look. The nodes are fresh, and so are the objects
+ * of the add-ons that switch over. The pods in it are only those add-ons', and all else is as in `earlier`.
  */
-export async function readDatabases(kubectl: Kubectl, earlier: ClusterView): Promise<ClusterView> {
+export async function readSwitchovers(kubectl: Kubectl, earlier: ClusterView): Promise<ClusterView> {
+  const installed = await kubectl.customResources();
+  // An add-on that has no resources is known only by its pods, so it may be in any cluster.
+  const addons = ADDONS.filter(
+    ({ switchovers, resources }) =>
+      switchovers && (resources.length === 0 || resources.some(({ name }) => installed.includes(name))),
+  );
+  const podLists = addons
+    .flatMap(({ switchovers }) => switchovers?.podSelector ?? [])
+    .map((selector) =>
+      kubectl.read(`/api/v1/pods?labelSelector=${encodeURIComponent(selector)}`, objects.itemsOf(objects.podSchema)),
+    );
   const fresh = await allOf({
     nodes: kubectl.nodes(),
-    pods: kubectl.read('/api/v1/pods?labelSelector=cnpg.io%2Fcluster', objects.itemsOf(objects.podSchema)),
-    databases: kubectl.read(
-      addons.customPath(addons.CUSTOM_RESOURCES.databases),
-      objects.itemsOf(addons.databaseSchema),
-    ),
+    pods: Promise.all(podLists),
+    custom: readCustom(kubectl, addons, installed),
   });
-  return { ...earlier, ...fresh };
+  // Two selectors can match the same pod.
+  const pods = new Map(fresh.pods.flat().map((pod) => [objects.nameOf(pod), pod]));
+  return { ...earlier, nodes: fresh.nodes, pods: [...pods.values()], custom: { ...earlier.custom, ...fresh.custom } };
 }
 
 export function readAttachments(kubectl: Kubectl): Promise<objects.Attachment[]> {
   return kubectl.read('/apis/storage.k8s.io/v1/volumeattachments', objects.itemsOf(objects.attachmentSchema));
+}
+
+function readCustom(
+  kubectl: Kubectl,
+  addons: readonly Addon[],
+  installed: readonly string[],
+): Promise<ClusterView['custom']> {
+  const resources = addons.flatMap((addon) => addon.resources).filter(({ name }) => installed.includes(name));
+  return allOf(
+    Object.fromEntries(resources.map(({ name, path, schema }) => [name, kubectl.read(path, objects.itemsOf(schema))])),
+  );
 }
 
 async function allOf<Parts extends Record<string, Promise<unknown>>>(

@@ -1,7 +1,8 @@
 import type { z } from 'zod';
 import { formatDuration, MINUTE, SECOND } from '../../model/util/duration.js';
 import { Failure, messageOf, Unreachable, UsageError } from '../../model/util/errors.js';
-import { CUSTOM_RESOURCES, customPath } from '../../model/kube/addons.js';
+import { ADDONS } from '../../model/addons/list.js';
+import { UPGRADE_PLANS } from '../../model/kube/upgrade-plans.js';
 import * as objects from '../../model/kube/objects.js';
 import { type Identity, identityIn, KUBECONFIG_REMEDY } from './kubeconfig.js';
 import { apiError, kubectlError, noAnswer, NotFound, reasonIn, validated } from './kubectl-errors.js';
@@ -125,12 +126,12 @@ export class Kubectl {
     return this.read(`${nodePath(node)}/proxy/configz`, objects.configzSchema);
   }
 
-  /** Which of `CUSTOM_RESOURCES` are installed. The answer is kept. */
+  /** The names of the custom resources that we understand and that are installed. The answer is kept. */
   async customResources(): Promise<readonly string[]> {
     if (this.#customResources === undefined) {
-      const names = Object.values(CUSTOM_RESOURCES);
-      const found = await Promise.all(names.map((name) => unlessMissing(this.raw(`${customPath(name)}?limit=1`))));
-      this.#customResources = names.filter((_, index) => found[index] !== undefined);
+      const known = [...ADDONS.flatMap((addon) => addon.resources), UPGRADE_PLANS];
+      const found = await Promise.all(known.map(({ path }) => unlessMissing(this.raw(`${path}?limit=1`))));
+      this.#customResources = known.filter((_, index) => found[index] !== undefined).map(({ name }) => name);
     }
     return this.#customResources;
   }

@@ -1,3 +1,5 @@
+import { listed } from '../util/text.js';
+
 /** What `--accept` can consent to. */
 export const RISKS = {
   'api-downtime': 'the Kubernetes API stops while a control plane is out',
@@ -37,6 +39,11 @@ export function isRefusal({ severity }: Concern): boolean {
 
 export function refusal(rule: string, message: string, remedy: string, risk?: Risk): Concern {
   return { rule, severity: 'refusal', message, remedy, risk };
+}
+
+/** One concern that lists all the names, or none if there are no names. */
+export function about(names: readonly string[], rule: string, severity: Concern['severity'], text: string): Concern[] {
+  return names.length === 0 ? [] : [{ rule, severity, message: `${text}: ${listed(names)}.` }];
 }
 
 /** The cause, the remedy and the consent that would do instead, as one paragraph. */

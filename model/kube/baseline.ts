@@ -1,20 +1,5 @@
 import { z } from 'zod';
-import { databaseStates, HEALTHY_PHASE, isSwitchingOver } from './databases.js';
-import { hasLostVote } from './etcd.js';
-import { longhornFault } from './longhorn.js';
-import {
-  isFinished,
-  isReady,
-  type KubeNode,
-  type KubeObject,
-  nameOf,
-  type Pod,
-  pressuresOf,
-  type Workload,
-} from './objects.js';
-import { orphanedAttachments } from './orphans.js';
-import type { ClusterView } from './view.js';
-import { isCrashLooping, servingIn, workloadName, workloadsWithPods } from './workloads.js';
+import type { KubeObject } from './objects.js';
 
 const names = z.array(z.string());
 
@@ -34,85 +19,29 @@ export const baselineSchema = z.object({
   longhorn: z.record(z.string(), z.string()),
   /** VolumeAttachments that nothing used. */
   orphans: names,
+  /**
+   * By add-on, then by object: the part of every add-on that has no key above. The keys above are those that the first
+   * release requires. It ignores this one, and drops it when it writes the marker again.
+   */
+  addons: z.record(z.string(), z.record(z.string(), z.json())).optional(),
 });
 
 export type Baseline = z.output<typeof baselineSchema>;
-
-export function healthBaseline(view: ClusterView): Baseline {
-  const objects = [view.nodes, view.pods, view.workloads, view.databases, view.longhornVolumes].flat();
-  const times = objects.map(({ metadata }) => metadata.creationTimestamp ?? '');
-  const baseline: Baseline = {
-    newest: times.reduce((newest, time) => (time > newest ? time : newest), ''),
-    nodes: {},
-    ready: {},
-    daemons: {},
-    unsettled: [],
-    longhorn: {},
-    orphans: orphanedAttachments(view).map(nameOf),
-  };
-  const serves = servingIn(view);
-  const isSteady = (pod: Pod): boolean => serves(pod) && !isCrashLooping(pod, view.readAt);
-  const countReady = (name: string, pods: readonly Pod[]): void => {
-    const ready = pods.filter(isSteady).length;
-    if (ready !== 1) baseline.ready[name] = ready;
-  };
-
-  for (const node of view.nodes) {
-    const faults = nodeFaults(node);
-    if (faults.length > 0) baseline.nodes[nameOf(node)] = faults;
-  }
-  for (const { workload, pods } of workloadsWithPods(view)) {
-    const name = workloadName(workload);
-    if (lags(workload)) baseline.unsettled.push(name);
-    if (workload.kind !== 'DaemonSet') {
-      countReady(name, pods);
-      continue;
-    }
-    const gaps = daemonGaps(workload, pods, isSteady).map((pod) => (pod ? daemonNode(pod) : ''));
-    if (gaps.length > 0) baseline.daemons[name] = gaps;
-  }
-  for (const { database, name, instances } of databaseStates(view)) {
-    countReady(`database ${name}`, instances);
-    if (database.status.phase !== HEALTHY_PHASE || isSwitchingOver(database))
-      baseline.unsettled.push(`database ${name}`);
-  }
-  for (const volume of view.longhornVolumes) {
-    const fault = longhornFault(volume);
-    if (fault !== undefined) baseline.longhorn[volume.metadata.name] = fault;
-  }
-  return baseline;
-}
 
 export function isNewerThan(baseline: Baseline, { metadata }: KubeObject): boolean {
   return (metadata.creationTimestamp ?? '') > baseline.newest;
 }
 
-export function nodeFaults(node: KubeNode): string[] {
-  return [
-    ...(isReady(node) ? [] : ['is not Ready']),
-    ...(hasLostVote(node) ? ['is not a voting etcd member'] : []),
-    ...pressuresOf(node).map((pressure) => `has ${pressure}`),
-  ];
+/** Sets an entry, or removes it for `undefined`, so that nothing is left of an earlier object with the same name. */
+export function setEntry<Value>(entries: Record<string, Value>, name: string, value: Value | undefined): void {
+  if (value === undefined) Reflect.deleteProperty(entries, name);
+  else entries[name] = value;
 }
 
-/** The controller has not yet acted on the latest spec. */
-export function lags({ metadata, status }: Workload): boolean {
-  return status.observedGeneration < metadata.generation;
-}
-
-/** A DaemonSet's pods that fail the test, and `undefined` for each pod that it lacks. */
-export function daemonGaps(
-  daemonSet: Workload,
-  pods: readonly Pod[],
-  passes: (pod: Pod) => boolean,
-): (Pod | undefined)[] {
-  const living = pods.filter((pod) => !isFinished(pod));
-  const missing = Math.max(0, daemonSet.status.desiredNumberScheduled - living.length);
-  return [...living.filter((pod) => !passes(pod)), ...Array.from({ length: missing }, () => undefined)];
-}
-
-/** Until it is scheduled, a DaemonSet's pod names its node only in its affinity. */
-export function daemonNode({ spec }: Pod): string {
-  const terms = spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms;
-  return spec.nodeName ?? terms?.[0]?.matchFields[0]?.values[0] ?? '';
+/** Records a workload or a database: how many of its pods are steadily ready, and whether it has settled. */
+export function recordReadiness(baseline: Baseline, name: string, ready: number | undefined, settled: boolean): void {
+  setEntry(baseline.ready, name, ready === 1 ? undefined : ready);
+  const index = baseline.unsettled.indexOf(name);
+  if (settled && index >= 0) baseline.unsettled.splice(index, 1);
+  if (!settled && index < 0) baseline.unsettled.push(name);
 }

@@ -35,7 +35,7 @@ const occupancyOf = perView((view) => {
 });
 
 /** The cluster without one node, in which to try out where that node's pods would go. It knows nothing of preemption. */
-export class Elsewhere {
+export class PlacementSimulator {
   readonly #view: ClusterView;
   readonly #nodeName: string;
   readonly #rooms: Room[];

@@ -1,7 +1,7 @@
-import type { Database, LonghornReplica, LonghornSetting, LonghornVolume } from './addons.js';
-import type { Attachment, Budget, Ingress, KubeNode, Pod, Service, Volume, Workload } from './objects.js';
+import type { CustomResource } from './custom-resource.js';
+import type { Attachment, Budget, Ingress, KubeNode, KubeObject, Pod, Service, Volume, Workload } from './objects.js';
 
-/** The cluster at one moment: all that the rules in this directory look at. */
+/** The cluster at one moment: all that the rules look at. */
 export interface ClusterView {
   /** By this machine's clock, in milliseconds. Good enough for "a few minutes ago", and used for nothing finer. */
   readonly readAt: number;
@@ -13,10 +13,14 @@ export interface ClusterView {
   readonly attachments: readonly Attachment[];
   readonly services: readonly Service[];
   readonly ingresses: readonly Ingress[];
-  readonly databases: readonly Database[];
-  readonly longhornVolumes: readonly LonghornVolume[];
-  readonly longhornReplicas: readonly LonghornReplica[];
-  readonly longhornSettings: readonly LonghornSetting[];
+  /** The add-ons' objects, by the name of their resource. `objectsOf` reads them with their type. */
+  readonly custom: Readonly<Record<string, readonly KubeObject[]>>;
+}
+
+/** There are none where the resource is not installed. */
+export function objectsOf<Item extends KubeObject>(view: ClusterView, resource: CustomResource<Item>): readonly Item[] {
+  // Whatever is filed under a resource's name went through that resource's schema.
+  return (view.custom[resource.name] ?? []) as readonly Item[];
 }
 
 export function nodeNamed(view: Pick<ClusterView, 'nodes'>, name: string): KubeNode | undefined {

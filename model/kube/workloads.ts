@@ -1,6 +1,17 @@
 import { MINUTE } from '../util/duration.js';
 import { groupBy } from '../util/group.js';
-import { conditionOf, controllerOf, isReady, isServing, nameOf, type Pod, type Workload } from './objects.js';
+import { listed } from '../util/text.js';
+import {
+  conditionOf,
+  controllerOf,
+  isFinished,
+  isReady,
+  isServing,
+  isTerminating,
+  nameOf,
+  type Pod,
+  type Workload,
+} from './objects.js';
 import type { ClusterView } from './view.js';
 
 /** `Deployment shop/web`. */
@@ -32,6 +43,12 @@ export function servingIn(view: ClusterView): (pod: Pod) => boolean {
   return (pod) => isServing(pod) && readyNodes.has(pod.spec.nodeName ?? '');
 }
 
+/** Tells whether a pod serves, and is not merely between two crashes. */
+export function steadyIn(view: ClusterView): (pod: Pod) => boolean {
+  const serves = servingIn(view);
+  return (pod) => serves(pod) && !isCrashLooping(pod, view.readAt);
+}
+
 /** The kubelet forgets a container's crashes once it has run for this long. */
 const BACKOFF_RESET_MS = 10 * MINUTE;
 
@@ -58,4 +75,10 @@ export function withCause(pod: Pod): string {
   const fallback = pod.status.phase === 'Running' ? 'not ready' : pod.status.phase;
   const cause = isUnschedulable(pod) ? 'no node takes it' : (waiting?.state.waiting?.reason ?? fallback);
   return `${nameOf(pod)} (${cause})`;
+}
+
+/** The end of a sentence that says why these pods do not serve. It is empty if none of them is waited for. */
+export function causesOf(pods: readonly Pod[]): string {
+  const waiting = pods.filter((pod) => !isFinished(pod) && !isTerminating(pod));
+  return waiting.length === 0 ? '' : `: ${listed(waiting.map(withCause), 3)}`;
 }

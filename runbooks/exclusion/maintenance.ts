@@ -1,7 +1,7 @@
 // Keeps the others that drain nodes, kured and the system-upgrade-controller, still for the length of a run.
 import { Conflict, type Kubectl, NotFound } from '../../clients/kubernetes/kubectl.js';
 import { Unreachable } from '../../model/util/errors.js';
-import { CUSTOM_RESOURCES, type UpgradePlan, upgradePlanSchema } from '../../model/kube/addons.js';
+import { UPGRADE_PLANS, type UpgradePlan, upgradePlanSchema } from '../../model/kube/upgrade-plans.js';
 import { itemsOf, type KubeNode } from '../../model/kube/objects.js';
 import type { Edit } from './hold.js';
 import { type DaemonSet, daemonSetSchema, holdKured, isKured, kuredAtWork, releaseKured } from './kured.js';
@@ -81,7 +81,7 @@ async function readMaintenance(kubectl: Kubectl): Promise<Maintenance> {
     kubectl.customResources(),
   ]);
   const kureds = daemonSets.filter(isKured);
-  const hasUpgrades = custom.includes(CUSTOM_RESOURCES.upgradePlans);
+  const hasUpgrades = custom.includes(UPGRADE_PLANS.name);
   const [plans, nodes] = await Promise.all([
     hasUpgrades ? kubectl.read('/apis/upgrade.cattle.io/v1/plans', itemsOf(upgradePlanSchema)) : [],
     hasUpgrades || kureds.length > 0 ? kubectl.nodes() : [],

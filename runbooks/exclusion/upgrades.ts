@@ -1,5 +1,5 @@
 // The system-upgrade-controller has no lock. It skips a node whose label for a plan says "disabled".
-import type { UpgradePlan } from '../../model/kube/addons.js';
+import type { UpgradePlan } from '../../model/kube/upgrade-plans.js';
 import { type KubeNode, nameOf } from '../../model/kube/objects.js';
 import { listed } from '../../model/util/text.js';
 import { type Edit, HOLD, holdAnnotation, type Values, valuesBefore } from './hold.js';

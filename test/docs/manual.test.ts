@@ -77,8 +77,14 @@ describe('reference.md', () => {
 });
 
 test('each refusal, warning and note of the preflight is explained', () => {
-  const sources = sourcesIn('model/kube', 'runbooks/procedures/resize', 'runbooks/operator');
-  const rules = found(/(?:\brule:|\brule =|\brefusal\(|\.\.\.about\([^']*)\s*'([\w-]+)'/g, sources);
+  const sources = sourcesIn(
+    'model/kube',
+    'model/addons',
+    'model/rules',
+    'runbooks/procedures/resize',
+    'runbooks/operator',
+  );
+  const rules = found(/(?:\brule:|\brule =|\brefusal\(|\babout\([^']*)\s*'([\w-]+)'/g, sources);
   expect(rules.filter((rule) => !readPage('docs/preflight.md').includes(`\`${rule}\``))).toEqual([]);
 });
 

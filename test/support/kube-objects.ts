@@ -1,6 +1,7 @@
 // Builders for Kubernetes objects. Each goes through the product's schema, as a reply from the API would.
 import type { Concern } from '../../model/consent/concern.js';
-import * as addons from '../../model/kube/addons.js';
+import { DATABASES } from '../../model/addons/cloudnative-pg.js';
+import { REPLICAS, SETTINGS, VOLUMES } from '../../model/addons/longhorn.js';
 import * as kube from '../../model/kube/objects.js';
 import type { ClusterView } from '../../model/kube/view.js';
 
@@ -100,7 +101,7 @@ export function database(nodes: string[], options: { unready?: number[]; status?
     ...options.status,
   };
   return {
-    databases: [addons.databaseSchema.parse({ metadata: named('pg'), spec: { instances }, status })],
+    custom: { [DATABASES.name]: [DATABASES.schema.parse({ metadata: named('pg'), spec: { instances }, status })] },
     budgets: [guard('pg-primary', 'primary', 1), ...(instances > 2 ? [guard('pg', 'replica', instances - 2)] : [])],
     pods: nodes.map((nodeName, index) =>
       pod(`pg-${index + 1}`, nodeName, {
@@ -117,14 +118,16 @@ export function longhorn(nodes: string[], status: object = {}, policy?: string) 
   const spec = (nodeID: string) => ({ volumeName: 'vol', nodeID, healthyAt: created.creationTimestamp });
   const setting = { metadata: named('node-drain-policy'), value: policy };
   return {
-    longhornVolumes: [
-      addons.longhornVolumeSchema.parse({
-        metadata: named('vol'),
-        status: { state: 'attached', robustness: 'healthy', currentNodeID: 'a', ...status },
-      }),
-    ],
-    longhornReplicas: nodes.map((id) => addons.longhornReplicaSchema.parse({ metadata: named(id), spec: spec(id) })),
-    longhornSettings: policy ? [addons.longhornSettingSchema.parse(setting)] : [],
+    custom: {
+      [VOLUMES.name]: [
+        VOLUMES.schema.parse({
+          metadata: named('vol'),
+          status: { state: 'attached', robustness: 'healthy', currentNodeID: 'a', ...status },
+        }),
+      ],
+      [REPLICAS.name]: nodes.map((id) => REPLICAS.schema.parse({ metadata: named(id), spec: spec(id) })),
+      [SETTINGS.name]: policy ? [SETTINGS.schema.parse(setting)] : [],
+    },
   };
 }
 
@@ -134,7 +137,7 @@ export function view(parts: Partial<ClusterView> = {}): ClusterView {
     readAt: NOW,
     nodes: [node('a'), node('b'), node('c')],
     ...{ pods: [], workloads: [], budgets: [], volumes: [], attachments: [], services: [], ingresses: [] },
-    ...{ databases: [], longhornVolumes: [], longhornReplicas: [], longhornSettings: [] },
+    custom: {},
     ...parts,
   };
 }

@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import { Conflict, type Kubectl, NotFound } from '../../clients/kubernetes/kubectl.js';
-import { CUSTOM_RESOURCES } from '../../model/kube/addons.js';
+import { UPGRADE_PLANS } from '../../model/kube/upgrade-plans.js';
 import { itemsOf, nodeSchema } from '../../model/kube/objects.js';
 
 type Values = Record<string, string | null>;
@@ -45,7 +45,7 @@ export class MemoryKubectl {
   }
 
   async customResources() {
-    return [...this.objects.keys()].some((key) => key.startsWith('plans/')) ? [CUSTOM_RESOURCES.upgradePlans] : [];
+    return [...this.objects.keys()].some((key) => key.startsWith('plans/')) ? [UPGRADE_PLANS.name] : [];
   }
 
   create<Value>(path: string, object: Stored, schema: z.ZodType<Value>) {

@@ -1,8 +1,8 @@
 import { configWriters, pendingChanges } from '../../../inspector/index.js';
 import { type Concern, refusal } from '../../../model/consent/concern.js';
-import { pendingSwitchovers } from '../../../model/kube/databases.js';
+import { pendingSwitchovers } from '../../../model/rules/switchovers.js';
 import { etcdConcerns } from '../../../model/kube/etcd.js';
-import { startingConcerns } from '../../../model/kube/starting.js';
+import { initialHealthConcerns } from '../../../model/rules/initial-health.js';
 import { listed } from '../../../model/util/text.js';
 import { controlConcerns } from '../../operator/steps.js';
 import { markerConcerns, memberConcerns } from '../resize/preflight/cluster.js';
@@ -25,7 +25,7 @@ export async function clusterConcerns(
   const reached = nodes.filter(({ name }) => survey.guests.answered.has(name));
   return [
     ...concerns,
-    ...startingConcerns(view, names, resumed[0]).filter(({ rule }) => rule !== 'orphaned-attachments'),
+    ...initialHealthConcerns(view, names, resumed[0]).filter(({ rule }) => rule !== 'orphaned-attachments'),
     ...(await memberConcerns(session, reached, '')),
     ...(resumed.length > 0 ? [] : await controlConcerns(session, restarted)),
     // A restart risks no data: the way back is the old file, not a snapshot.

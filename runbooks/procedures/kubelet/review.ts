@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { type Concern, withConsent } from '../../../model/consent/concern.js';
 import { UsageError } from '../../../model/util/errors.js';
 import { groupBy } from '../../../model/util/group.js';
-import { pendingSwitchovers } from '../../../model/kube/databases.js';
+import { pendingSwitchovers } from '../../../model/rules/switchovers.js';
 import { keyChanges, type KubeletPlan } from '../../../model/kubelet/outlook.js';
 import { mapInParallel } from '../../../model/util/parallel.js';
 import { listed } from '../../../model/util/text.js';

@@ -1,5 +1,5 @@
 import { readClusterView } from '../../../clients/kubernetes/cluster-view.js';
-import { healthBaseline } from '../../../model/kube/baseline.js';
+import { healthBaseline } from '../../../model/rules/take-baseline.js';
 import { Pace } from '../../operator/pace.js';
 import type { NodeResult } from '../../engine/events.js';
 import { ask } from '../../engine/session.js';

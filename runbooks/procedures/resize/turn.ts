@@ -1,7 +1,8 @@
 import type { SavedPlan } from '../../../clients/terraform/terraform.js';
 import type { Hetzner } from '../../../clients/hetzner/hetzner.js';
 import type { HetznerServer } from '../../../model/hetzner/objects.js';
-import { type Baseline, healthBaseline } from '../../../model/kube/baseline.js';
+import type { Baseline } from '../../../model/kube/baseline.js';
+import { healthBaseline } from '../../../model/rules/take-baseline.js';
 import type { DrainScope } from '../../../model/kube/eviction.js';
 import type { ClusterView } from '../../../model/kube/view.js';
 import type { Marker, Sizes } from '../../../model/stored/marker.js';

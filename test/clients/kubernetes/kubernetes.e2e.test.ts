@@ -3,13 +3,13 @@ import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { readClusterView } from '../../../clients/kubernetes/cluster-view.js';
 import { Conflict, DrainTimeout, Kubectl } from '../../../clients/kubernetes/kubectl.js';
 import { attachmentsToWaitFor } from '../../../model/kube/attachments.js';
-import { healthBaseline } from '../../../model/kube/baseline.js';
-import { pendingSwitchovers } from '../../../model/kube/databases.js';
-import { drainBlockers, drainConcerns } from '../../../model/kube/drain.js';
-import { healthProblems } from '../../../model/kube/health.js';
+import { healthBaseline } from '../../../model/rules/take-baseline.js';
+import { pendingSwitchovers } from '../../../model/rules/switchovers.js';
+import { drainBlockers, drainConcerns } from '../../../model/rules/drain.js';
+import { healthProblems } from '../../../model/rules/health.js';
 import { capacityOf, isServing, nameOf, serverIdOf } from '../../../model/kube/objects.js';
-import { placementConcerns } from '../../../model/kube/placement.js';
-import { startingConcerns } from '../../../model/kube/starting.js';
+import { placementConcerns } from '../../../model/rules/placement.js';
+import { initialHealthConcerns } from '../../../model/rules/initial-health.js';
 import { acquireLock, describeHolder } from '../../../runbooks/exclusion/acquire.js';
 import { messages, verdicts } from '../../support/kube-objects.js';
 import { type Lab, startLab } from '../../support/lab.js';
@@ -74,7 +74,7 @@ test('the API server lets one of two runs have the lock, and a release spares a 
 test('the reference cluster is refused nothing, and is followed through a drain and back', async () => {
   const before = await look();
   const scope = { baseline: healthBaseline(before) };
-  expect(startingConcerns(before, before.nodes.map(nameOf))).toEqual([]);
+  expect(initialHealthConcerns(before, before.nodes.map(nameOf))).toEqual([]);
   expect(verdicts(drainConcerns(before, worker.name))).toEqual(['note database-switchover', 'note empty-dir']);
   expect(placementConcerns(before, worker.name)).toEqual([]);
   expect(attachmentsToWaitFor(before, worker.name, scope)).toHaveLength(1);

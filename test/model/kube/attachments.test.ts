@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { attachmentsToWaitFor } from '../../../model/kube/attachments.js';
-import { healthBaseline } from '../../../model/kube/baseline.js';
+import { healthBaseline } from '../../../model/rules/take-baseline.js';
 import type { ClusterView } from '../../../model/kube/view.js';
 import { attachment, mounting, node, ownedBy, pod, view, volume } from '../../support/kube-objects.js';
 

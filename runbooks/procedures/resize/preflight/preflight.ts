@@ -1,7 +1,7 @@
 import { backendOf } from '../../../../clients/terraform/working-directory.js';
 import { clusterNodes } from '../../../../model/cluster/nodes.js';
 import { type Concern, isRefusal, refusal, withConsent } from '../../../../model/consent/concern.js';
-import { startingConcerns } from '../../../../model/kube/starting.js';
+import { initialHealthConcerns } from '../../../../model/rules/initial-health.js';
 import { controlConcerns } from '../../../operator/steps.js';
 import type { Session } from '../../../engine/session.js';
 import { snapshotConcerns, snapshotSources } from '../../../snapshot.js';
@@ -72,7 +72,7 @@ function clusterConcerns({ project }: Session, survey: Survey, jobs: readonly Jo
   const neverJoined = survey.otherServers.map(({ name }) => name).filter((name) => declared.has(name));
   const names = [...survey.nodes.map(({ nodeName }) => nodeName), ...neverJoined];
   const others = survey.nodes.filter((node) => node !== inHand).map(({ server }) => server);
-  return [...startingConcerns(survey.view, names, inHand?.nodeName), ...powerConcerns(others)];
+  return [...initialHealthConcerns(survey.view, names, inHand?.nodeName), ...powerConcerns(others)];
 }
 
 async function accessConcerns({ hetzner, ssh }: Session, survey: Survey, jobs: readonly Job[]): Promise<Concern[]> {

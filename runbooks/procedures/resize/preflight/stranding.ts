@@ -5,7 +5,7 @@ import type { Backend } from '../../../../clients/terraform/working-directory.js
 import { type Concern, refusal } from '../../../../model/consent/concern.js';
 import { allAddressesOf } from '../../../../model/hetzner/objects.js';
 import { bootId } from '../../../../model/kube/objects.js';
-import { strandingConcerns } from '../../../../model/kube/stranding.js';
+import { selfDependencyConcerns } from '../../../../model/rules/self-dependency.js';
 import type { Guest } from '../../../guests.js';
 import type { Job } from '../jobs.js';
 import type { Survey } from '../survey.js';
@@ -14,7 +14,7 @@ import type { Survey } from '../survey.js';
 export async function strandings(survey: Survey, job: Job, stateBackend: Backend): Promise<Concern[]> {
   const { name, nodeName, node, server } = job.target;
   const guest = survey.guests.answered.get(name);
-  const concerns = strandingConcerns(survey.view, nodeName, { hostname: hostname(), stateBackend });
+  const concerns = selfDependencyConcerns(survey.view, nodeName, { hostname: hostname(), stateBackend });
   const addresses = [...allAddressesOf(server), ...(guest?.setup.addresses ?? [])];
   const isThisServer = async (host: string): Promise<boolean> =>
     host === name || (await addressesFor(host)).some((address) => addresses.includes(address));

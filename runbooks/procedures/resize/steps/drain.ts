@@ -3,7 +3,7 @@ import { DrainTimeout } from '../../../../clients/kubernetes/kubectl.js';
 import { SECOND } from '../../../../model/util/duration.js';
 import { Failure } from '../../../../model/util/errors.js';
 import { isNewerThan } from '../../../../model/kube/baseline.js';
-import { drainBlockers } from '../../../../model/kube/drain.js';
+import { drainBlockers } from '../../../../model/rules/drain.js';
 import { evictablePods } from '../../../../model/kube/eviction.js';
 import { nameOf, type Pod } from '../../../../model/kube/objects.js';
 import { listed } from '../../../../model/util/text.js';

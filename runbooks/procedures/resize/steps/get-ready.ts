@@ -1,7 +1,7 @@
 import { readClusterView } from '../../../../clients/kubernetes/cluster-view.js';
 import { type Concern, describeConcern, isRefusal, withConsent } from '../../../../model/consent/concern.js';
 import { Failure } from '../../../../model/util/errors.js';
-import { startingConcerns } from '../../../../model/kube/starting.js';
+import { initialHealthConcerns } from '../../../../model/rules/initial-health.js';
 import { readGuest } from '../../../guests.js';
 import { whileBusy } from '../../../power.js';
 import { done, missing, type Step, waiting, waitingOn } from '../../../engine/runner.js';
@@ -60,7 +60,7 @@ export async function othersUp({ session, run, view, name, nodeName, requiredNod
   const others = new Set(run.survey.nodes.filter((other) => other.name !== name).map(({ server }) => server.id));
   return [
     ...markerConcerns(view, [nodeName]),
-    ...startingConcerns(view, requiredNodes, nodeName),
+    ...initialHealthConcerns(view, requiredNodes, nodeName),
     ...powerConcerns(servers.filter(({ id }) => others.has(id))),
     ...members,
   ];

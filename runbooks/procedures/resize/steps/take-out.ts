@@ -1,9 +1,9 @@
-import { readAttachments, readClusterView, readDatabases } from '../../../../clients/kubernetes/cluster-view.js';
+import { readAttachments, readClusterView, readSwitchovers } from '../../../../clients/kubernetes/cluster-view.js';
 import { HetznerRefusal } from '../../../../clients/hetzner/transport.js';
 import { Failure } from '../../../../model/util/errors.js';
 import { isBusy } from '../../../../model/hetzner/objects.js';
 import { attachmentsToWaitFor } from '../../../../model/kube/attachments.js';
-import { pendingSwitchovers } from '../../../../model/kube/databases.js';
+import { pendingSwitchovers } from '../../../../model/rules/switchovers.js';
 import { evictablePods } from '../../../../model/kube/eviction.js';
 import { nameOf } from '../../../../model/kube/objects.js';
 import { nodeNamed } from '../../../../model/kube/view.js';
@@ -40,7 +40,7 @@ export const switchover: Step<Turn> = {
   limit: 'drain',
   when: ({ view, nodeName }) => pendingSwitchovers(view, nodeName).length > 0,
   check: async ({ kubectl, view, nodeName }) =>
-    waitingOn(pendingSwitchovers(await readDatabases(kubectl, view), nodeName)),
+    waitingOn(pendingSwitchovers(await readSwitchovers(kubectl, view), nodeName)),
 };
 
 export const volumesDetached: Step<Turn> = {

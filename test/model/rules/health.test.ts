@@ -1,9 +1,10 @@
 import { describe, expect, test } from 'vitest';
-import { baselineSchema, healthBaseline } from '../../../model/kube/baseline.js';
+import { baselineSchema } from '../../../model/kube/baseline.js';
+import { healthBaseline } from '../../../model/rules/take-baseline.js';
 import { diskRoomProblems } from '../../../model/kube/disk-room.js';
-import { healthProblems } from '../../../model/kube/health.js';
+import { healthProblems } from '../../../model/rules/health.js';
 import { statsSummarySchema } from '../../../model/kube/objects.js';
-import { startingConcerns } from '../../../model/kube/starting.js';
+import { initialHealthConcerns } from '../../../model/rules/initial-health.js';
 import type { ClusterView } from '../../../model/kube/view.js';
 import * as make from '../../support/kube-objects.js';
 
@@ -215,13 +216,13 @@ describe('at the start', () => {
 
   test('a managed node that is down or missing is refused, unless it is the one in hand', () => {
     const cluster = view({ nodes: [node('a'), node('b', { ...down, spec: { unschedulable: true } })] });
-    const refusals = startingConcerns(cluster, ['a', 'b', 'c']).filter(({ severity }) => severity === 'refusal');
+    const refusals = initialHealthConcerns(cluster, ['a', 'b', 'c']).filter(({ severity }) => severity === 'refusal');
     expect(refusals.map(({ remedy }) => remedy)).toEqual(['Bring b back first.', 'Bring c back first.']);
-    expect(startingConcerns(cluster, ['a', 'b'], 'b')).toEqual([]);
+    expect(initialHealthConcerns(cluster, ['a', 'b'], 'b')).toEqual([]);
   });
 
   test('an untidy cluster is only described', () => {
-    const { pods, databases } = database(['a', 'b'], { unready: [2] });
+    const { pods, custom } = database(['a', 'b'], { unready: [2] });
     const cluster = view({
       nodes: [
         node('a', { conditions: { DiskPressure: 'True' } }),
@@ -229,11 +230,10 @@ describe('at the start', () => {
         node('stray', down),
       ],
       pods: [...pods, pod('bad-1', 'a', { status: CRASHING }), pod('job-1', 'a', { status: { phase: 'Failed' } })],
-      databases,
       attachments: [make.attachment('gone', 'a')],
-      ...longhorn(['a'], { robustness: 'degraded' }),
+      custom: { ...custom, ...longhorn(['a'], { robustness: 'degraded' }).custom },
     });
-    const concerns = startingConcerns(cluster, ['a', 'b']);
+    const concerns = initialHealthConcerns(cluster, ['a', 'b']);
     expect(verdicts(concerns)).toEqual([
       ...['warning node-pressure', 'warning database-degraded', 'warning longhorn-degraded'],
       ...['note foreign-cordon', 'note untidy-pods', 'note orphaned-attachments'],

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { ingressSchema, serviceSchema } from '../../../model/kube/objects.js';
-import { strandingConcerns } from '../../../model/kube/stranding.js';
+import { selfDependencyConcerns } from '../../../model/rules/self-dependency.js';
 import type { ClusterView } from '../../../model/kube/view.js';
 import { database, messages, node, pod, server, verdicts, view } from '../../support/kube-objects.js';
 
@@ -17,11 +17,11 @@ const minio = {
   ingresses: [ingressSchema.parse({ metadata, spec: { rules: [rule('s3.example.com'), rule('*.s3.example.com')] } })],
 };
 const withBackend = (parts: Partial<ClusterView>, type: string, ...hosts: string[]) =>
-  strandingConcerns(view(parts), 'a', { hostname: 'laptop', stateBackend: { type, hosts } });
+  selfDependencyConcerns(view(parts), 'a', { hostname: 'laptop', stateBackend: { type, hosts } });
 
 test('the command may not run on the node, or in one of its pods', () => {
   const cluster = view({ pods: [pod('runner-x', 'a'), pod('runner-y', 'b')] });
-  const from = (hostname: string) => messages(strandingConcerns(cluster, 'a', { hostname }));
+  const from = (hostname: string) => messages(selfDependencyConcerns(cluster, 'a', { hostname }));
   expect(from('runner-x')).toEqual(['This command runs in pod app/runner-x on a, and would go down with it.']);
   expect(from('a')).toEqual(['This command runs on a, and would go down with it.']);
   expect([...from('runner-y'), ...from('b')]).toEqual([]);

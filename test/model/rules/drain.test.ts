@@ -1,10 +1,11 @@
 import { describe, expect, test } from 'vitest';
-import { healthBaseline } from '../../../model/kube/baseline.js';
-import { pendingSwitchovers } from '../../../model/kube/databases.js';
-import { drainBlockers, drainConcerns } from '../../../model/kube/drain.js';
+import { healthBaseline } from '../../../model/rules/take-baseline.js';
+import { pendingSwitchovers } from '../../../model/rules/switchovers.js';
+import { drainBlockers, drainConcerns } from '../../../model/rules/drain.js';
 import { evictablePods } from '../../../model/kube/eviction.js';
 import { nameOf } from '../../../model/kube/objects.js';
-import type { ClusterView } from '../../../model/kube/view.js';
+import { REPLICAS } from '../../../model/addons/longhorn.js';
+import { type ClusterView, objectsOf } from '../../../model/kube/view.js';
 import * as make from '../../support/kube-objects.js';
 
 const { budget, database, longhorn, messages, node, ownedBy, pod, verdicts, view } = make;
@@ -233,7 +234,7 @@ describe('Longhorn', () => {
 
   test('a failed replica is no second replica', () => {
     const parts = longhorn(['a', 'b']);
-    parts.longhornReplicas[1]!.spec.failedAt = '2026-02-01T00:00:00Z';
+    objectsOf(view(parts), REPLICAS)[1]!.spec.failedAt = '2026-02-01T00:00:00Z';
     expect(verdicts(drainA(parts))).toEqual(['refusal longhorn-last-replica']);
   });
 });

@@ -1,21 +1,19 @@
+import { ADDONS } from '../addons/list.js';
 import type { Concern } from '../consent/concern.js';
 import { listed } from '../util/text.js';
 import { budgetConcerns, doublyGuarded, heldBy, standingsOf } from './budgets.js';
-import { databaseConcerns } from './databases.js';
-import { type DrainScope, evictablePods } from './eviction.js';
-import { longhornConcerns } from './longhorn.js';
-import { controllerOf, isTerminating, nameOf, type Pod } from './objects.js';
-import { Elsewhere } from './scheduling.js';
-import type { ClusterView } from './view.js';
+import { type DrainScope, evictablePods } from '../kube/eviction.js';
+import { controllerOf, isTerminating, nameOf, type Pod } from '../kube/objects.js';
+import { PlacementSimulator } from '../kube/scheduling.js';
+import type { ClusterView } from '../kube/view.js';
 
 /** Drains that can never end, and what a drain destroys. */
 export function drainConcerns(view: ClusterView, nodeName: string, scope: DrainScope = {}): Concern[] {
   const evicted = evictablePods(view, nodeName, scope).filter((pod) => !isTerminating(pod));
-  const elsewhere = new Elsewhere(view, nodeName);
-  const isIrreplaceable = (pod: Pod): boolean => !controllerOf(pod) || elsewhere.obstacle(pod) !== undefined;
+  const simulator = new PlacementSimulator(view, nodeName);
+  const isIrreplaceable = (pod: Pod): boolean => !controllerOf(pod) || simulator.obstacle(pod) !== undefined;
   return [
-    ...databaseConcerns(view, nodeName, evicted, isIrreplaceable),
-    ...longhornConcerns(view, nodeName),
+    ...ADDONS.flatMap((addon) => addon.drainConcerns?.(view, { nodeName, evicted, isIrreplaceable }) ?? []),
     ...budgetConcerns(view, nodeName, evicted, isIrreplaceable),
     ...barePods(evicted, nodeName),
     ...scratchData(evicted, nodeName),

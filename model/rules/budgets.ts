@@ -1,8 +1,7 @@
+import { ADDONS } from '../addons/list.js';
 import type { Concern } from '../consent/concern.js';
 import { groupBy } from '../util/group.js';
 import { listed } from '../util/text.js';
-import { isPrimaryBudget } from './databases.js';
-import { isInstanceManager } from './longhorn.js';
 import {
   type Budget,
   conditionOf,
@@ -12,10 +11,10 @@ import {
   isTerminating,
   nameOf,
   type Pod,
-} from './objects.js';
-import { selects } from './selector.js';
-import { type ClusterView, perView } from './view.js';
-import { isCrashLooping, isUnschedulable, withCause } from './workloads.js';
+} from '../kube/objects.js';
+import { selects } from '../kube/selector.js';
+import { type ClusterView, perView } from '../kube/view.js';
+import { isCrashLooping, isUnschedulable, withCause } from '../kube/workloads.js';
 
 /** A budget, as it stands towards the pods that a drain wants to evict. */
 export interface Standing {
@@ -68,8 +67,8 @@ export function budgetConcerns(
 ): Concern[] {
   const standings = standingsOf(view, evicted);
   const concerns = standings
-    // CloudNativePG and Longhorn lift these zero budgets themselves, once the node is cordoned.
-    .filter(({ budget, evicted }) => !isPrimaryBudget(budget, evicted) && !evicted.every(isInstanceManager))
+    // Some operators lift their zero budgets themselves, once the node is cordoned.
+    .filter(({ budget, evicted }) => !ADDONS.some((addon) => addon.liftsBudget?.(budget, evicted)))
     .map(
       (standing) =>
         neverAllows(standing, nodeName) ??

@@ -1,9 +1,9 @@
+import { ADDONS } from '../addons/list.js';
 import type { Concern } from '../consent/concern.js';
-import { databaseOf } from './databases.js';
-import { stopsApi } from './etcd.js';
-import { isFinished, isServing, nameOf, type Pod, type Service } from './objects.js';
-import { hasLabels } from './selector.js';
-import { type ClusterView, nodeNamed } from './view.js';
+import { stopsApi } from '../kube/etcd.js';
+import { isFinished, isServing, nameOf, type Pod, type Service } from '../kube/objects.js';
+import { hasLabels } from '../kube/selector.js';
+import { type ClusterView, nodeNamed } from '../kube/view.js';
 
 export interface Whereabouts {
   /** This machine's host name, which in a pod is the pod's name. */
@@ -15,7 +15,7 @@ export interface Whereabouts {
 const MOVE_STATE = 'Move the state out of this cluster for the resize (init -migrate-state)';
 
 /** Whatever the run itself needs that would go down with the node. */
-export function strandingConcerns(
+export function selfDependencyConcerns(
   view: ClusterView,
   nodeName: string,
   { hostname, stateBackend }: Whereabouts,
@@ -87,7 +87,10 @@ function isServedOnlyFrom(view: ClusterView, { metadata, spec }: Service, nodeNa
   const neighbours = view.pods.filter((pod) => pod.metadata.namespace === metadata.namespace && isServing(pod));
   const selected = neighbours.filter((pod) => hasLabels(spec.selector, pod.metadata.labels));
   // A database's Service follows its primary to any other instance.
-  const databases = new Set(selected.map(databaseOf).filter(Boolean));
-  const servers: Pod[] = [...selected, ...neighbours.filter((pod) => databases.has(databaseOf(pod)))];
+  const standIns = ADDONS.flatMap((addon) => {
+    const groups = new Set(selected.map((pod) => addon.failoverGroupOf?.(pod)).filter(Boolean));
+    return neighbours.filter((pod) => groups.has(addon.failoverGroupOf?.(pod)));
+  });
+  const servers: Pod[] = [...selected, ...standIns];
   return servers.length > 0 && servers.every((pod) => pod.spec.nodeName === nodeName);
 }

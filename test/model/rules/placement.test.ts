@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { downsizeConcerns } from '../../../model/kube/downsize.js';
-import { placementConcerns } from '../../../model/kube/placement.js';
+import { placementConcerns } from '../../../model/rules/placement.js';
 import { requestsOf } from '../../../model/kube/requests.js';
 import type { ClusterView } from '../../../model/kube/view.js';
 import * as make from '../../support/kube-objects.js';

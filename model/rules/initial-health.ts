@@ -1,18 +1,20 @@
-import type { Concern } from '../consent/concern.js';
-import { listed } from '../util/text.js';
-import { databaseStates } from './databases.js';
-import { longhornFault, longhornName } from './longhorn.js';
-import { isFinished, isReady, isServing, isTerminating, nameOf, pressuresOf } from './objects.js';
-import { orphanedAttachments } from './orphans.js';
-import type { ClusterView } from './view.js';
-import { isCrashLooping, withCause } from './workloads.js';
+import { ADDONS } from '../addons/list.js';
+import { about, type Concern } from '../consent/concern.js';
+import { isFinished, isReady, isServing, isTerminating, nameOf, pressuresOf } from '../kube/objects.js';
+import { orphanedAttachments } from '../kube/orphans.js';
+import type { ClusterView } from '../kube/view.js';
+import { isCrashLooping, withCause } from '../kube/workloads.js';
 
 /**
  * What is already wrong before the first cordon. Only a managed node that is down stops the run;
  * `drainConcerns` says whether a degraded database or volume can stand a given node's drain.
  * `inHand` names the node that an earlier run left cordoned or down, which is no reason to refuse its rerun.
  */
-export function startingConcerns(view: ClusterView, managedNodeNames: readonly string[], inHand?: string): Concern[] {
+export function initialHealthConcerns(
+  view: ClusterView,
+  managedNodeNames: readonly string[],
+  inHand?: string,
+): Concern[] {
   const managed = new Set(managedNodeNames);
   const nodes = view.nodes.filter((node) => nameOf(node) !== inHand);
   const present = new Set(view.nodes.map(nameOf));
@@ -21,10 +23,6 @@ export function startingConcerns(view: ClusterView, managedNodeNames: readonly s
     ...managedNodeNames.filter((name) => !present.has(name) && name !== inHand),
   ];
   const pressed = nodes.flatMap((node) => pressuresOf(node).map((pressure) => `${nameOf(node)} (${pressure})`));
-  const databases = databaseStates(view)
-    .filter(({ database, instances, ready }) => instances.length > 0 && ready.length < database.spec.instances)
-    .map(({ database, name, ready }) => `${name} (${ready.length} of ${database.spec.instances} ready)`);
-  const volumes = view.longhornVolumes.filter(longhornFault).map(longhornName);
   const untidy = view.pods.filter(
     (pod) => !isFinished(pod) && !isTerminating(pod) && (!isServing(pod) || isCrashLooping(pod, view.readAt)),
   );
@@ -37,8 +35,7 @@ export function startingConcerns(view: ClusterView, managedNodeNames: readonly s
       remedy: `Bring ${name} back first.`,
     })),
     ...about(pressed, 'node-pressure', 'warning', 'Under pressure, and may take no evicted pods'),
-    ...about(databases, 'database-degraded', 'warning', 'Databases that are already degraded'),
-    ...about(volumes, 'longhorn-degraded', 'warning', 'Longhorn volumes that are already not healthy'),
+    ...ADDONS.flatMap((addon) => addon.initialConcerns?.(view) ?? []),
     ...about(
       nodes.filter((node) => node.spec.unschedulable).map(nameOf),
       'foreign-cordon',
@@ -53,8 +50,4 @@ export function startingConcerns(view: ClusterView, managedNodeNames: readonly s
       'VolumeAttachments that nothing uses, and that are not waited for',
     ),
   ];
-}
-
-function about(names: readonly string[], rule: string, severity: Concern['severity'], text: string): Concern[] {
-  return names.length === 0 ? [] : [{ rule, severity, message: `${text}: ${listed(names)}.` }];
 }

@@ -1,22 +1,24 @@
+import { ADDONS } from '../addons/list.js';
 import type { Concern } from '../consent/concern.js';
 import { groupBy } from '../util/group.js';
 import { listed } from '../util/text.js';
-import { type DrainScope, evictablePods, ignoresCordon } from './eviction.js';
-import { isInstanceManager } from './longhorn.js';
-import { controllerOf, isTerminating, nameOf } from './objects.js';
-import { requestsOf } from './requests.js';
-import { Elsewhere } from './scheduling.js';
-import type { ClusterView } from './view.js';
+import { type DrainScope, evictablePods, ignoresCordon } from '../kube/eviction.js';
+import { controllerOf, isTerminating, nameOf } from '../kube/objects.js';
+import { requestsOf } from '../kube/requests.js';
+import { PlacementSimulator } from '../kube/scheduling.js';
+import type { ClusterView } from '../kube/view.js';
 
 /** Names the evicted pods that no other node takes, and that are therefore down until this one returns. */
 export function placementConcerns(view: ClusterView, nodeName: string, scope: DrainScope = {}): Concern[] {
-  const elsewhere = new Elsewhere(view, nodeName);
+  const simulator = new PlacementSimulator(view, nodeName);
   const evicted = evictablePods(view, nodeName, scope)
-    .filter((pod) => controllerOf(pod) && !isTerminating(pod) && !isInstanceManager(pod))
+    .filter(
+      (pod) => controllerOf(pod) && !isTerminating(pod) && !ADDONS.some((addon) => addon.servesOnlyItsNode?.(pod)),
+    )
     .map((pod) => ({ pod, memory: requestsOf(pod).get('memory') ?? 0 }))
     .sort((a, b) => b.memory - a.memory)
     .map(({ pod }) => pod);
-  const homeless = groupBy(evicted, (pod) => elsewhere.place(pod));
+  const homeless = groupBy(evicted, (pod) => simulator.place(pod));
   const concerns = [...homeless].map(([reason, pods]): Concern => ({
     rule: 'pods-down',
     severity: 'warning',

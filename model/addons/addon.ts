@@ -1,0 +1,72 @@
+import type { Concern } from '../consent/concern.js';
+import { type Baseline, setEntry } from '../kube/baseline.js';
+import type { CustomResource } from '../kube/custom-resource.js';
+import { type Budget, type KubeObject, nameOf, type Pod } from '../kube/objects.js';
+import type { ClusterView } from '../kube/view.js';
+
+/**
+ * All that we know of one database or storage operator. Its functions are also asked about clusters where it is not
+ * installed, and then find none of its objects. It leaves out the ones for which it has nothing to say.
+ */
+export interface Addon {
+  /** Every view of the cluster lists those that are installed, for `objectsOf`. */
+  readonly resources: readonly CustomResource[];
+  /** What would keep this drain from ending, and what the drain would cost. */
+  drainConcerns?(view: ClusterView, drain: Drain): Concern[];
+  /** What is already wrong before the first cordon. */
+  initialConcerns?(view: ClusterView): Concern[];
+  /** Whether the operator itself lifts this budget over these pods once their node is cordoned. */
+  liftsBudget?(budget: Budget, evicted: readonly Pod[]): boolean;
+  /** Whether the pod serves only its own node, so that it needs no place on another. */
+  servesOnlyItsNode?(pod: Pod): boolean;
+  /** A name that is shared by the pods among which the operator moves a Service when one of them goes. */
+  failoverGroupOf?(pod: Pod): string | undefined;
+  /** The objects that may be no worse after a node's turn than they were at the baseline. */
+  watch?(view: ClusterView): Watched[];
+  readonly switchovers?: Switchovers;
+}
+
+export interface Drain {
+  readonly nodeName: string;
+  readonly evicted: readonly Pod[];
+  /** Tells whether a pod has no controller, or no other node that takes it. */
+  readonly isIrreplaceable: (pod: Pod) => boolean;
+}
+
+/** One object as it is now. `watchFault` makes one for an object whose health can be put in a word. */
+export interface Watched {
+  readonly object: KubeObject;
+  /** Writes what is out of the ordinary into a baseline that is being taken, over any entry of the same name. */
+  readonly record: (baseline: Baseline) => void;
+  /** How it is worse than at the baseline. An object that is newer than that, or is being deleted, is not asked. */
+  readonly problems: (baseline: Baseline) => string[];
+}
+
+/** The hand-overs that a cordon starts, and that the drain waits for. */
+export interface Switchovers {
+  /**
+   * One line for each that has not ended. During the wait, only the nodes, the add-on's resources and the pods of
+   * `podSelector` are read again.
+   */
+  pending(view: ClusterView, nodeName: string): string[];
+  /** A label selector for the pods that `pending` looks at. Without it, no pods are read. */
+  readonly podSelector?: string;
+}
+
+/**
+ * Watches an object that may keep the fault that it had at the baseline, and may get no other. The problem reads
+ * "`title` is `fault`". `addon` is the key under the baseline's `addons`, so it must never change. In a baseline that
+ * an older release wrote there is no such key, and then no fault is excused.
+ */
+export function watchFault(addon: string, object: KubeObject, title: string, fault: string | undefined): Watched {
+  const name = nameOf(object);
+  return {
+    object,
+    record(baseline) {
+      const part = fault === undefined ? baseline.addons?.[addon] : ((baseline.addons ??= {})[addon] ??= {});
+      if (part) setEntry(part, name, fault);
+    },
+    problems: (baseline) =>
+      fault === undefined || fault === baseline.addons?.[addon]?.[name] ? [] : [`${title} is ${fault}`],
+  };
+}
