@@ -1,6 +1,6 @@
 import { EventEmitter } from 'node:events';
 import { join } from 'node:path';
-import { closest } from 'fastest-levenshtein';
+import { closest, distance } from 'fastest-levenshtein';
 import type { Cloud } from './cloud/cloud.js';
 import { LabUsageError } from './errors.js';
 import type { Faults } from './faults.js';
@@ -59,7 +59,9 @@ export class Servers extends EventEmitter<{ added: [LabServer]; removed: [LabSer
     const server = this.all().find(({ name, node }) => name === wanted || node === wanted);
     if (server !== undefined) return server;
     const known = this.all().flatMap(({ name, node }) => (node === undefined ? [name] : [name, node]));
-    const hint = known.length === 0 ? '' : ` Did you mean "${closest(wanted.toLowerCase(), known)}"?`;
+    const nearest = known.length === 0 ? '' : closest(wanted.toLowerCase(), known);
+    const isAlike = distance(wanted.toLowerCase(), nearest) < 0.4 * Math.max(wanted.length, nearest.length);
+    const hint = isAlike ? ` Did you mean "${nearest}"?` : '';
     throw new LabUsageError(`The lab has no node "${wanted}".${hint}`);
   }
 

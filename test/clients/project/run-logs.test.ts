@@ -8,5 +8,5 @@ test('a run is found by any part of its id that no other has', () => {
   for (const command of ['apply', 'kubelet apply']) new RunLog(project, command, expect.fail).append(command);
   expect(readRunLog(findRun(project, 'kubelet'))).toBe('kubelet apply\n');
   expect(() => findRun(project, 'apply')).toThrow('"apply" fits 2 runs');
-  expect(() => findRun(project, 'finish')).toThrow('There is no run "finish". Did you mean');
+  expect(() => findRun(project, 'finish')).toThrow(/There is no run "finish"\.(?! Did)/);
 });
