@@ -1,7 +1,8 @@
-import { createInterface } from 'node:readline/promises';
+import { createInterface, type ReadLineOptions } from 'node:readline/promises';
 import { Writable } from 'node:stream';
 import { Stopped, UsageError } from '../../model/util/errors.js';
 import { printable } from '../../model/util/text.js';
+import { outliveTerminal, terminalHasClosed } from './terminal.js';
 
 /** Returns only if the operator agrees, by `--yes` or at the terminal. */
 export async function confirm(
@@ -12,30 +13,39 @@ export async function confirm(
   if (!process.stdin.isTTY) {
     throw new UsageError('There is no terminal to ask on, so nothing was changed. Add --yes to go ahead.');
   }
-  const terminal = createInterface({ input: process.stdin, output: process.stderr });
-  try {
-    // Ctrl-C and Ctrl-D close the prompt without an answer.
-    const closed = new Promise<string>((resolve) => terminal.once('close', () => resolve('')));
-    const answer = await Promise.race([
-      terminal.question(`${printable(question)} [y/N] `, { signal }).catch(() => ''),
-      closed,
-    ]);
-    if (!/^y(es)?$/i.test(answer.trim())) throw new Stopped('Not confirmed, so nothing was changed.');
-  } finally {
-    terminal.close();
-  }
+  const answer = await readAnswer(`${printable(question)} [y/N] `, { output: process.stderr }, signal);
+  if (!/^y(es)?$/i.test(answer.trim())) throw new Stopped('Not confirmed, so nothing was changed.');
 }
 
 /** Reads a line from the terminal without showing it. */
 export async function askSecret(prompt: string): Promise<string> {
   process.stderr.write(`${printable(prompt)} `);
   const nowhere = new Writable({ write: (_chunk, _encoding, next) => next() });
-  const terminal = createInterface({ input: process.stdin, output: nowhere, terminal: true });
   try {
-    const closed = new Promise<string>((resolve) => terminal.once('close', () => resolve('')));
-    return await Promise.race([terminal.question('').catch(() => ''), closed]);
+    return await readAnswer('', { output: nowhere, terminal: true });
   } finally {
-    terminal.close();
     process.stderr.write('\n');
+  }
+}
+
+/** Empty after Ctrl-C or Ctrl-D, and when the terminal closes. */
+async function readAnswer(
+  prompt: string,
+  options: Pick<ReadLineOptions, 'output' | 'terminal'>,
+  signal?: AbortSignal,
+): Promise<string> {
+  outliveTerminal();
+  if (terminalHasClosed()) return '';
+  const terminal = createInterface({ input: process.stdin, ...options });
+  let giveUp = (): void => undefined;
+  const unanswered = new Promise<string>((resolve) => (giveUp = () => resolve('')));
+  // A terminal that has gone fails both the read and the change of mode that closing makes.
+  terminal.on('close', giveUp).on('error', giveUp);
+  process.on('SIGHUP', giveUp);
+  try {
+    return await Promise.race([terminal.question(prompt, { signal }).catch(() => ''), unanswered]);
+  } finally {
+    process.off('SIGHUP', giveUp);
+    terminal.close();
   }
 }

@@ -1,6 +1,7 @@
 import { Stopped } from '../../model/util/errors.js';
 import { printProgress } from './output/print.js';
 import { widthOf, wrap } from './output/wrap.js';
+import { outliveTerminal } from './terminal.js';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
@@ -18,6 +19,7 @@ export async function withInterrupts<T>(work: (signal: AbortSignal) => Promise<T
       process.exit(1);
     }
   };
+  outliveTerminal();
   for (const name of SIGNALS) process.on(name, onSignal);
   try {
     return await work(controller.signal);

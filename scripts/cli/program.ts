@@ -3,6 +3,7 @@ import { Failure, messageOf } from '../../model/util/errors.js';
 import { printableLines } from '../../model/util/text.js';
 import { COMMANDS } from './commands.js';
 import { widthOf, wrap } from './output/wrap.js';
+import { releaseClosedTerminal } from './terminal.js';
 import { ownVersion } from './version.js';
 
 const EXAMPLES = `
@@ -15,6 +16,7 @@ Examples:
 export async function run(args: readonly string[]): Promise<void> {
   // A reader that has gone away must not end a run with a server off.
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
+  process.once('exit', releaseClosedTerminal);
   try {
     const wanted = args[0] === 'help' ? args[1] : args[0];
     // Only the command that was asked for is loaded: the CI gate must not pay for the runbooks' start-up.
