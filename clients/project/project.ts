@@ -58,7 +58,8 @@ export class Project {
   }
 
   private async synth(): Promise<void> {
-    if (this.app) await synthesise(this.app, { terraform: this.settings.binary, onCommand: this.onCommand });
+    const { app, settings, onCommand } = this;
+    if (app) await synthesise(app, { ...settings, terraform: settings.binary, onCommand });
   }
 }
 

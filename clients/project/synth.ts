@@ -2,9 +2,11 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { z } from 'zod';
+import { withoutValues } from '../../model/hcl/diagnostics.js';
 import { decodeText } from '../../model/util/decode.js';
 import { MINUTE } from '../../model/util/duration.js';
 import { UsageError } from '../../model/util/errors.js';
+import { type Inputs, knownValues } from '../terraform/known-values.js';
 import { runProgram, shellQuote } from '../workstation/program.js';
 
 /** A program that writes Terraform configuration. */
@@ -14,6 +16,9 @@ export interface SynthApp {
   readonly output: string;
   readonly context: Readonly<Record<string, unknown>>;
 }
+
+/** A line of the app with the marks under it, as Node, tsc and Python print one; or a line of a numbered code frame. */
+const QUOTED_CODE = /^.*\n[ \t|]*[\^~]+ *$\n?|^[ >]*\d+ \|.*\n?/gm;
 
 const cdktfSchema = z.object({
   app: z.string().optional(),
@@ -33,7 +38,11 @@ export function findSynthApp(project: string, own: string | undefined, hasCluste
 /** Runs the app as `cdktf synth` would, in a fraction of the time and without cdktf-cli. */
 export async function synthesise(
   { command, project, output, context }: SynthApp,
-  options: { terraform?: string; onCommand?: (argv: readonly string[]) => void },
+  options: Omit<Inputs, 'directory'> & {
+    terraform?: string;
+    dir?: string;
+    onCommand?: (argv: readonly string[]) => void;
+  },
 ): Promise<void> {
   const env = {
     CDKTF_OUTDIR: output,
@@ -42,7 +51,16 @@ export async function synthesise(
   };
   const run = { cwd: project, env, timeoutMs: 10 * MINUTE, onCommand: options.onCommand };
   const { code, stdout, stderr } = await runProgram('/bin/sh', ['-c', command], run);
-  if (code !== 0) throw new UsageError(`The synth command "${command}" failed:\n${(stderr || stdout).trim()}`);
+  if (code === 0) return;
+  const known = [project, options.dir ?? []].flat().flatMap((directory) => knownValues({ ...options, directory }));
+  const said = withoutValues(stderr || stdout, known).replace(QUOTED_CODE, '');
+  throw new UsageError(`The synth command "${withoutArguments(command)}" failed:\n${said.trim()}`);
+}
+
+/** The rest of a command may hold a secret, so only a plain one is shown whole. */
+function withoutArguments(command: string): string {
+  const isPlain = /^[\w./ -]+$/.test(command) && !command.includes(' -');
+  return isPlain ? command : `${/^[\w./-]+ /.exec(command)?.[0] ?? ''}…`;
 }
 
 export function stackDirectory({ output }: SynthApp): string {

@@ -1,7 +1,12 @@
+import { unboxed, withoutValues } from '../../model/hcl/diagnostics.js';
 import { Failure, Unreachable, UsageError } from '../../model/util/errors.js';
+import { type Inputs, knownValues } from './known-values.js';
 
 /** The state changed after the plan was made, so Terraform did nothing. */
 export class StalePlan extends Failure {}
+
+/** The apply wants the plan's variables again, and did nothing. */
+export class VariablesWanted extends Failure {}
 
 export class StateLocked extends Unreachable {}
 
@@ -23,12 +28,15 @@ const SETUP_MISTAKES: readonly (readonly [RegExp, (program: string) => string])[
   [/Failed to read variables file/, () => 'Check the path given to --var-file.'],
 ];
 
-/** Terraform's own error, as the kind of failure that it is and with the remedy. */
-export function terraformFailure(program: string, subcommand: string, directory: string, output: string): Failure {
-  const said = `"${program} ${subcommand}" failed in ${directory}:\n${output.trim().replace(/^(?=.)/gm, '  ')}`;
+/** Terraform's own error without the values that it quotes, as the kind of failure that it is and with the remedy. */
+export function terraformFailure(program: string, subcommand: string, inputs: Inputs, output: string): Failure {
+  const { directory } = inputs;
+  const shown = withoutValues(output, knownValues(inputs));
+  const said = `"${program} ${subcommand}" failed in ${directory}:\n${shown.trim().replace(/^(?=.)/gm, '  ')}`;
   // Terraform wraps its messages at 78 columns.
-  const text = output.replace(/\s+/g, ' ');
-  if (text.includes('Error acquiring the state lock')) return lockedState(program, directory, output);
+  const text = unboxed(output).replace(/\s+/g, ' ');
+  if (text.includes('Error acquiring the state lock')) return lockedState(program, directory, unboxed(output));
+  if (text.includes('Mismatch between input and plan variable value')) return new VariablesWanted(said);
   if (text.includes('Saved plan is stale')) return new StalePlan(said);
   const remedy = SETUP_MISTAKES.find(([pattern]) => pattern.test(text))?.[1];
   if (remedy && subcommand !== 'init') return new UsageError(`${said}\n${remedy(program)}`);

@@ -1,9 +1,8 @@
 import { rmSync } from 'node:fs';
 import { basename } from 'node:path';
 import { readPlan, type Plan } from '../../inspector/index.js';
-import { messageOf } from '../../model/util/errors.js';
 import { runProgram, shellQuote } from '../workstation/program.js';
-import { terraformFailure } from './failures.js';
+import { terraformFailure, VariablesWanted } from './failures.js';
 import { PlanFiles } from './plan-files.js';
 import { serversInState, type StateServer } from './state.js';
 
@@ -61,7 +60,7 @@ export class Terraform {
     } catch (error) {
       // OpenTofu 1.11 wants the plan's variables again where they override terraform.tfvars or TF_VAR_*, and says so
       // before it does anything. Older releases refuse any variable beside a saved plan.
-      if (!messageOf(error).includes('Mismatch between input and plan variable value')) throw error;
+      if (!(error instanceof VariablesWanted)) throw error;
       this.applyWantsVariables = true;
       await this.run(args, 'TF_CLI_ARGS_apply');
     } finally {
@@ -92,7 +91,7 @@ export class Terraform {
     };
     const outputFiles = this.files.next(args[0]);
     const { code, stdout, stderr } = await runProgram(program, args, { cwd: directory, env, outputFiles, onCommand });
-    if (code !== 0) throw terraformFailure(basename(program), args[0], directory, stderr);
+    if (code !== 0) throw terraformFailure(basename(program), args[0], this.options, stderr);
     return stdout;
   }
 }

@@ -2,13 +2,19 @@ const SECRET_NAME = /token|secret|passw|passphrase|private|credential|api_?key|a
 /** Hiding anything shorter would garble ordinary words. */
 const SHORTEST = 8;
 
+export const HIDDEN = '********';
+
+export function isSecretName(name: string): boolean {
+  return SECRET_NAME.test(name) && !/_(file|path|dir)$/i.test(name);
+}
+
 /** Hides the values of variables whose names say that they are secrets, wherever another program quotes them. */
 export function redactor(variables: Readonly<Record<string, string | undefined>>): (text: string) => string {
   const secrets = Object.entries(variables)
-    .flatMap(([name, value = '']) => (SECRET_NAME.test(name) && !/_(file|path|dir)$/i.test(name) ? [value.trim()] : []))
+    .flatMap(([name, value = '']) => (isSecretName(name) ? [value.trim()] : []))
     .filter((value) => value.length >= SHORTEST)
     .sort((a, b) => b.length - a.length);
-  return (text) => secrets.reduce((hidden, secret) => hidden.replaceAll(secret, '********'), text);
+  return (text) => secrets.reduce((hidden, secret) => hidden.replaceAll(secret, HIDDEN), text);
 }
 
 /** A copy of JSON-like data with every string redacted. */
