@@ -1,0 +1,44 @@
+// Scripts read the JSON lines. A release may add steps, event types and fields; it may not drop, rename or reorder any.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { beforeAll, expect, test } from 'vitest';
+import { ROOT } from '../support/command.js';
+import { STORIES, type Story, type Stream, tellStories } from '../support/event-stories.js';
+import { startLab } from '../support/lab.js';
+
+let told: Record<Story, Stream[]>;
+beforeAll(async () => {
+  const lab = await startLab({ workers: 2 });
+  told = await tellStories(lab).finally(lab.down);
+});
+
+/** Recorded from version 0.1.0, and never recorded again. */
+const recorded = (story: Story): Stream[] =>
+  JSON.parse(readFileSync(join(ROOT, `test/fixtures/events/${story}.json`), 'utf8'));
+
+/** The longest run of the recorded events that still comes in order, so that a diff shows just those that do not. */
+function stillInOrder(before: string[], now: string[]): string[] {
+  let best: string[][] = Array(now.length + 1).fill([]);
+  for (const event of before) {
+    const next: string[][] = [[]];
+    for (const [index, other] of now.entries()) {
+      const [without, earlier] = [best[index + 1]!, next[index]!];
+      if (event === other) next.push([...best[index]!, event]);
+      else next.push(without.length > earlier.length ? without : earlier);
+    }
+    best = next;
+  }
+  return best.at(-1)!;
+}
+
+test.each(STORIES)('%s has every recorded step, in order, and every recorded field', (story) => {
+  const withoutAdditions = recorded(story).map((before, index): Stream => {
+    const now = told[story][index]!;
+    const fields = Object.entries(before.fields).map(([type, paths]) => [
+      type,
+      paths.filter((path) => now.fields[type]?.includes(path)),
+    ]);
+    return { ...now, events: stillInOrder(before.events, now.events), fields: Object.fromEntries(fields) };
+  });
+  expect(withoutAdditions).toEqual(recorded(story));
+});

@@ -1,0 +1,69 @@
+// A newer version must open all that an older one has stored.
+import { expect, test } from 'vitest';
+import type { z } from 'zod';
+import type { Kubectl } from '../../clients/kubernetes/kubectl.js';
+import { markerOf } from '../../model/stored/marker.js';
+import { releaseMaintenance } from '../../runbooks/exclusion/maintenance.js';
+import { readRollout } from '../../runbooks/procedures/kubelet/rollout.js';
+import { readHistory } from '../../runbooks/procedures/resize/history.js';
+import { parseRunLog } from '../../model/run/log.js';
+import { node } from '../support/kube-objects.js';
+import { MemoryKubectl } from '../support/memory-kubectl.js';
+import { reportFrom } from '../support/runs.js';
+import { stored, storedText } from '../support/stored.js';
+
+/** A cluster that has just this ConfigMap. */
+function clusterWith(configMap: { metadata: { name: string; namespace: string } }): Kubectl {
+  const { name, namespace } = configMap.metadata;
+  async function read(path: string, schema: z.ZodType) {
+    expect(path).toBe(`/api/v1/namespaces/${namespace}/configmaps/${name}`);
+    return schema.parse(configMap);
+  }
+  return { read } as unknown as Kubectl;
+}
+
+test('the marker opens whole', () => {
+  const annotations = { 'k3s-rescale/in-progress': storedText('marker.json') };
+  expect(markerOf(node('a', { metadata: { annotations } }))).toMatchObject(stored('marker'));
+});
+
+test('the holds on kured and on a Node are let go, and what was there before is put back', async () => {
+  const cluster = new MemoryKubectl();
+  const spec = { template: { spec: { containers: [{ image: 'kured' }] } } };
+  cluster.put('daemonsets', {
+    metadata: { name: 'kured', namespace: 'kube-system', ...stored('hold-kured').metadata },
+    spec,
+  });
+  const held = node('a');
+  cluster.put('nodes', { ...held, metadata: { name: 'a', ...stored('hold-node').metadata } });
+
+  await releaseMaintenance(cluster.client);
+
+  expect(cluster.objects.get('daemonsets/kured')!.metadata.annotations).toEqual({});
+  const { labels, annotations } = cluster.objects.get('nodes/a')!.metadata;
+  expect({ labels, annotations }).toEqual({
+    labels: { 'plan.upgrade.cattle.io/k3s-agent': '5f1c0a7e' },
+    annotations: {},
+  });
+});
+
+test('the history opens', async () => {
+  const history = await readHistory(clusterWith(stored('history')));
+  expect([...history]).toMatchObject([[12341239, { from: 'cax11', to: 'cax21', at: '2026-12-25T13:26:38.025Z' }]]);
+});
+
+test('the record of a kubelet rollout opens whole', async () => {
+  const configMap = stored('kubelet-rollout');
+  expect(await readRollout(clusterWith(configMap))).toMatchObject(JSON.parse(configMap.data.rollout));
+});
+
+test.each([
+  ['run-done.jsonl', 'done', 'done'],
+  ['run-killed.jsonl', 'incomplete', 'unfinished'],
+])('the run log %s opens with no line lost', (file, outcome, nodeOutcome) => {
+  const text = storedText(file);
+  const { entries, damagedLines } = parseRunLog(text, file);
+  expect(damagedLines).toEqual([]);
+  expect(entries).toHaveLength(text.trim().split('\n').length - 1);
+  expect(reportFrom(text)).toMatchObject({ outcome, by: 'ops@laptop', nodes: [{ outcome: nodeOutcome }] });
+});
