@@ -47,7 +47,7 @@ export function start(program: string, args: string[], options: Options = {}) {
     });
   /** Signals the whole group, as Ctrl-C at a terminal does. */
   const signal = (name: NodeJS.Signals) => process.kill(-child.pid!, name);
-  return { finished, printed, signal };
+  return { finished, printed, signal, output: () => seen.output };
 }
 
 export const run = (program: string, args: string[], options?: Options) => start(program, args, options).finished;
