@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { CLUSTER_FILE, type ClusterConfig, parseCluster } from '../../model/cluster/config.js';
 import { decodeText, encodeText } from '../../model/util/decode.js';
 import { Failure, messageOf, UsageError } from '../../model/util/errors.js';
+import { checkYamlSize } from '../../model/yaml/limits.js';
 
 /** A project's cluster.yaml. `text` and `config` follow each `save`. */
 export class ClusterFile {
@@ -23,6 +24,7 @@ export class ClusterFile {
   static async open(directory: string): Promise<ClusterFile | undefined> {
     const path = join(directory, CLUSTER_FILE);
     if (!existsSync(path)) return undefined;
+    checkYamlSize((await stat(path)).size, path);
     const bytes = await readFile(path).catch((error: unknown) => {
       throw new UsageError(`Cannot read ${path}: ${messageOf(error)}.`);
     });
@@ -50,6 +52,7 @@ export class ClusterFile {
   async save(text: string): Promise<void> {
     const config = parseCluster(text, this.path);
     const bytes = this.encode(text);
+    checkYamlSize(bytes.length, this.path);
     const saved = await replaceFile(this.path, this.#bytes, bytes).catch((error: unknown) => {
       throw new Failure(`Cannot write ${this.path}, so it is as it was: ${messageOf(error)}.`);
     });

@@ -1,8 +1,9 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { messageOf, UsageError } from '../../model/util/errors.js';
 import { type Settings, SETTINGS_FILE, settingsSchema } from '../../model/settings/settings.js';
+import { checkYamlSize } from '../../model/yaml/limits.js';
 import { parseYamlFile } from '../../model/yaml/parse.js';
 
 /** A project's rescale.yaml with its paths made absolute, or the defaults if it has none. */
@@ -40,6 +41,7 @@ export function programPath(program: string, base = '.'): string {
 }
 
 function readBytes(file: string): Buffer {
+  checkYamlSize(statSync(file).size, file);
   try {
     return readFileSync(file);
   } catch (error) {

@@ -1,16 +1,19 @@
 import { unknownPools } from '../kubelet/section.js';
 import { didYouMean } from '../util/suggest.js';
 import type { Explained, Path } from '../yaml/issues.js';
+import { LARGEST_EXPANSION, OVER_EXPANSION } from '../yaml/limits.js';
 import type { ClusterConfig } from './config.js';
 import { NETWORK_ZONES } from './fields.js';
 import { bootstrapNode, type ClusterNode, clusterNodes, nodeId, PLACEMENT_GROUP_SIZE, spreadGroup } from './nodes.js';
 import { networkPrefix } from './private-ip.js';
 
 const LONGEST_NAME = 63;
+/** As many as a /16 has addresses. */
+const MOST_NODES = 65_536;
 
 /** Mistakes that no single field shows. */
 export function conflicts(config: ClusterConfig): Explained[] {
-  const sizes = poolSizes(config);
+  const sizes = [...poolSizes(config), ...tooLarge(config)];
   if (sizes.length > 0) return sizes;
   const nodes = clusterNodes(config);
   const created = nodes.filter(({ adoptedId }) => adoptedId === undefined);
@@ -31,6 +34,20 @@ function poolSizes({ pools }: ClusterConfig): Explained[] {
       path: ['pools', pool],
       message: count === undefined ? 'needs count or nodes.' : 'has both count and nodes. Keep one.',
     }));
+}
+
+/** Worked out from the pools alone: a short file can declare more than there is time to list. */
+function tooLarge({ name, pools }: ClusterConfig): Explained[] {
+  let [total, inherited] = [0, 0];
+  for (const [pool, { count = 0, nodes, labels, volumes = {} }] of Object.entries(pools)) {
+    const members = nodes ? Object.keys(nodes).length : count;
+    total += members;
+    inherited += members * (name.length + pool.length + JSON.stringify([labels, Object.keys(volumes)]).length);
+  }
+  if (total > MOST_NODES) return [{ path: ['pools'], message: `has ${total} nodes, and the limit is ${MOST_NODES}.` }];
+  if (inherited <= LARGEST_EXPANSION) return [];
+  const message = `with names, labels and volumes written out for each node, this is ${OVER_EXPANSION}. Use fewer.`;
+  return [{ path: ['pools'], message }];
 }
 
 function sshKeys({ sshPublicKey, sshKeyNames }: ClusterConfig): Explained[] {

@@ -15,8 +15,13 @@ export interface EditTarget {
  * The text of cluster.yaml with that type set, and all else as it was; the same text if it is set already.
  * A pool's type leaves its nodes' own types alone. A `count` becomes a map when one node must differ from the rest.
  */
-export function setServerType(text: string, { pool, key }: EditTarget, type: string): string {
-  const settings = findPool(text, pool);
+export function setServerType(
+  text: string,
+  { pool, key }: EditTarget,
+  type: string,
+  config = parseCluster(text),
+): string {
+  const settings = findPool(config, pool);
   const keys = poolKeys(settings);
   if (key !== undefined && !keys.includes(key)) {
     throw new UsageError(`Pool ${pool} has no node "${key}".${didYouMean(key, keys)}`);
@@ -31,7 +36,7 @@ export function setServerType(text: string, { pool, key }: EditTarget, type: str
       byHand: `set serverType: ${type} in pools.${pool}`,
     });
   }
-  const expanded = expandPool(text, pool);
+  const expanded = settings.nodes ? text : expandPool(text, pool);
   return proved(expanded, setScalar(expanded, ['pools', pool, 'nodes', key], 'serverType', type), {
     pool,
     change: (before) => ({
@@ -44,7 +49,7 @@ export function setServerType(text: string, { pool, key }: EditTarget, type: str
 
 /** Turns `count: N` into the `nodes` map that means the same. */
 export function expandPool(text: string, pool: string): string {
-  const settings = findPool(text, pool);
+  const settings = findPool(parseCluster(text), pool);
   if (settings.nodes) return text;
   const keys = poolKeys(settings);
   return proved(text, replaceWithMap(text, ['pools', pool, 'count'], 'nodes', keys), {
@@ -81,8 +86,8 @@ function proved(text: string, edited: string | undefined, { pool, change, byHand
   return edited;
 }
 
-function findPool(text: string, name: string): PoolConfig {
-  const pools = new Map(Object.entries(parseCluster(text).pools));
+function findPool(config: ClusterConfig, name: string): PoolConfig {
+  const pools = new Map(Object.entries(config.pools));
   const pool = pools.get(name);
   if (!pool) throw new UsageError(`${CLUSTER_FILE} has no pool "${name}".${didYouMean(name, [...pools.keys()])}`);
   return pool;

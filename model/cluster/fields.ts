@@ -53,11 +53,8 @@ export const serverType = z.string().regex(/^c[a-z]{0,2}x\d{2,3}$/, {
   },
 });
 
+const cidr = z.union([z.cidrv4(), z.cidrv6()]);
+
 export const addressRanges = z.array(
-  z
-    .string()
-    .refine(
-      (range) => z.union([z.cidrv4(), z.cidrv6()]).safeParse(range).success,
-      'must be an address range, such as 203.0.113.7/32.',
-    ),
+  z.string().refine((range) => cidr.safeParse(range).success, 'must be an address range, such as 203.0.113.7/32.'),
 );

@@ -1,12 +1,13 @@
 import type { Concern } from '../consent/concern.js';
+import { groupBy } from '../util/group.js';
 import type { ClusterConfig } from './config.js';
 import { clusterNodes, nodeId } from './nodes.js';
 
 /** Pools whose own `serverType` no node has, because every key names another. Editing that line does nothing. */
 export function ineffectiveEdits(config: ClusterConfig): (Concern & { readonly pool: string })[] {
-  const nodes = clusterNodes(config);
+  const byPool = groupBy(clusterNodes(config), ({ pool }) => pool);
   return Object.entries(config.pools).flatMap(([pool, { serverType }]) => {
-    const members = nodes.filter((node) => node.pool === pool);
+    const members = byPool.get(pool) ?? [];
     const [first] = members;
     if (!first || members.some((node) => node.serverType === serverType)) return [];
     return {

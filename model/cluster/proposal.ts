@@ -8,7 +8,7 @@ import {
   typeChangeObstacles,
 } from '../hetzner/server-types.js';
 import { didYouMean } from '../util/suggest.js';
-import { CLUSTER_FILE, parseCluster } from './config.js';
+import { CLUSTER_FILE, type ClusterConfig, parseCluster } from './config.js';
 import { type EditTarget, expandPool, setServerType } from './edit.js';
 import { type ClusterNode, clusterNodes, nodeId } from './nodes.js';
 import { ineffectiveEdits } from './overrides.js';
@@ -33,16 +33,19 @@ export interface Proposal {
 /** Judges by the file and the offline catalog alone. What needs the real server is for `plan` to check. */
 export function proposeType(text: string, target: EditTarget, typeName: string): Proposal {
   const type = knownType(typeName);
-  const edited = setServerType(text, target, type.name);
-  const members = (source: string): ClusterNode[] =>
-    clusterNodes(parseCluster(source)).filter(({ pool, key }) => pool === target.pool && key === (target.key ?? key));
-  const before = members(text);
-  const left = members(edited).filter(({ serverType }) => serverType !== type.name);
+  const original = parseCluster(text);
+  const edited = setServerType(text, target, type.name, original);
+  const config = parseCluster(edited);
+  const members = (of: ClusterConfig): ClusterNode[] =>
+    clusterNodes(of).filter(({ pool, key }) => pool === target.pool && key === (target.key ?? key));
+  const before = members(original);
+  const left = members(config).filter(({ serverType }) => serverType !== type.name);
+  const leftNames = new Set(left.map(({ name }) => name));
   const changes = before
-    .filter(({ name, serverType }) => serverType !== type.name && !left.some((node) => node.name === name))
+    .filter(({ name, serverType }) => serverType !== type.name && !leftNames.has(name))
     .map(({ name, serverType, keepDisk }) => ({ node: name, from: serverType, to: type.name, keepDisk }));
 
-  const ineffective = ineffectiveEdits(parseCluster(edited)).find(({ pool }) => pool === target.pool);
+  const ineffective = ineffectiveEdits(config).find(({ pool }) => pool === target.pool);
   if (ineffective && target.key === undefined) {
     throw new Failure(`Nothing was changed: ${ineffective.message}. ${ineffective.remedy ?? ''}`);
   }

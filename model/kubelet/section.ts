@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { didYouMean } from '../util/suggest.js';
+import { listed } from '../util/text.js';
 import type { Explained } from '../yaml/issues.js';
 import { exampleFor, mistakeIn, softWithoutGrace } from './mistakes.js';
 import { entriesIn, type Setting, type Signal, SIGNALS, type Values, valuesOf } from './values.js';
@@ -42,6 +43,8 @@ export const REFERENCE_SETTINGS: KubeletSettings = {
   evictionMinimumReclaim: { 'nodefs.available': '2Gi' },
 };
 
+const MOST_NAMED = 20;
+
 const settingsSchema = z.strictObject({
   kubeReserved: reservation('kubeReserved').optional().describe('Kept from pods, for k3s and containerd'),
   systemReserved: reservation('systemReserved').optional().describe('Kept from pods, for the operating system'),
@@ -75,11 +78,14 @@ export function wantedBy(section: KubeletSection, pool?: string): Values {
 
 /** Overrides for pools that there are not. */
 export function unknownPools(section: KubeletSection | undefined, pools: readonly string[]): Explained[] {
+  const known = new Set(pools);
+  const allowed = listed(pools, MOST_NAMED) || 'none';
   return Object.keys(section?.pools ?? {})
-    .filter((pool) => !pools.includes(pool))
-    .map((pool) => ({
+    .filter((pool) => !known.has(pool))
+    .map((pool, index) => ({
       path: ['kubelet', 'pools', pool],
-      message: `is not a pool.${didYouMean(pool, pools)} Allowed: ${pools.join(', ') || 'none'}.`,
+      // Each suggestion looks at every pool.
+      message: `is not a pool.${index < MOST_NAMED ? didYouMean(pool, pools) : ''} Allowed: ${allowed}.`,
     }));
 }
 

@@ -92,12 +92,12 @@ export function isSwitchedOff(threshold: string): boolean {
 
 /** `10%` as a share of one. The kubelet holds it in 32 bits, which shows in allocatable's last digits. */
 export function parsePercentage(text: string): number | undefined {
-  const digits = /^([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)%+$/.exec(text)?.[1];
+  const digits = /^([+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?)%+$/.exec(text)?.[1];
   return digits === undefined ? undefined : Math.fround(Math.fround(Number(digits)) / 100);
 }
 
 const SECONDS: Readonly<Record<string, number>> = { ns: 1e-9, us: 1e-6, µs: 1e-6, ms: 1e-3, s: 1, m: 60, h: 3600 };
-const DURATION_PART = /(\d+\.?\d*|\.\d+)(ns|us|µs|ms|s|m|h)/g;
+const DURATION_PART = /(\d+(?:\.\d*)?|\.\d+)(ns|us|µs|ms|s|m|h)/gy;
 
 /** In seconds. Go takes more spellings than our own timeouts do. */
 export function parseGoDuration(text: string): number | undefined {

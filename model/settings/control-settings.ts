@@ -9,6 +9,7 @@ export const WEBHOOK_VARIABLE = 'K3S_RESCALE_WEBHOOK_URL';
 
 /** Node's timers fire at once when set to more than 24 days. */
 const LONGEST_MS = 500 * HOUR;
+const LONGEST_SELECTOR = 10_000;
 
 /** A check or a hook: a line for `sh`. */
 export interface OperatorCommand {
@@ -31,6 +32,7 @@ export function readTimeLimit(text: string): number {
 }
 
 export function readPodSelector(text: string): string {
+  if (text.length > LONGEST_SELECTOR) throw new UsageError(`A selector may have ${LONGEST_SELECTOR} characters.`);
   parseSelector(text);
   return text;
 }

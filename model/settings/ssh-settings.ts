@@ -7,6 +7,7 @@ export interface JumpHost {
   readonly port?: number;
 }
 
+const LONGEST_HOP = 1000;
 const JUMP_HOST = /^(?:ssh:\/\/)?(?:([^\s]+)@)?(?:\[([^\s\]]+)\]|([^\s:@[\]/]+))(?::(\d{1,5}))?$/;
 
 /** The hops of `user@host:port,…`, nearest first. `none` has no hops; a malformed list is `undefined`. */
@@ -14,6 +15,7 @@ export function parseJumpHosts(text: string): JumpHost[] | undefined {
   if (text.toLowerCase() === 'none') return [];
   const hops: JumpHost[] = [];
   for (const part of text.split(',')) {
+    if (part.length > LONGEST_HOP) return undefined;
     const [, user, bracketed, plain, digits] = JUMP_HOST.exec(part.trim()) ?? [];
     const host = bracketed ?? plain;
     const port = digits === undefined ? undefined : Number(digits);

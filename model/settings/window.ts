@@ -18,11 +18,13 @@ const DAYS = ['monday', 'tuesday', 'wednesday', 'thursday', 'friday', 'saturday'
 const DAY_MINUTES = 24 * 60;
 /** A weekly window can fall into the hour that daylight saving skips, and then next opens a week later. */
 const HORIZON_MS = 15 * DAY_MINUTES * MINUTE;
+const LONGEST = 500;
 const EXAMPLE = 'Write one like "Mon-Fri 22:00-04:00 Europe/Berlin"; the days may be left out.';
 
 /** Reads `[DAYS] HH:MM-HH:MM ZONE`. */
 export function parseWindow(written: string): MaintenanceWindow {
   const text = written.trim().replace(/\s+/g, ' ');
+  if (text.length > LONGEST) throw new UsageError(`This is too long for a window. ${EXAMPLE}`);
   const [, days, from, to, zone] = /^(?:(\D+) )?(\d\S*?) ?[-–] ?(\d\S*)(?: (\S+))?$/.exec(text) ?? [];
   if (from === undefined || to === undefined) throw new UsageError(`"${text}" is not a window. ${EXAMPLE}`);
   const [start, end] = [parseTime(from), parseTime(to)];

@@ -8,6 +8,8 @@ export interface Explained {
   readonly message: string;
 }
 
+const LONGEST_SHOWN = 30;
+
 const KINDS: Readonly<Record<string, string>> = {
   object: 'a map',
   record: 'a map',
@@ -75,6 +77,9 @@ function allowedKeys(schema: unknown): string[] {
 function wrongKind(kind: string, input: unknown): string {
   if (input === undefined) return `is missing. It must be ${kind}.`;
   const quotable = kind === KINDS.string && (typeof input === 'number' || typeof input === 'boolean');
+  // Text in place of a map or a list is its entries, written wrongly, and those may be secrets.
+  if (typeof input === 'string' && input.length <= LONGEST_SHOWN && /map|list/.test(kind))
+    return `must be ${kind}, not text.`;
   return `must be ${kind}, not ${shown(input)}.${quotable ? ' Put it in quotes.' : ''}`;
 }
 
@@ -89,6 +94,6 @@ function shown(input: unknown): string {
   if (Array.isArray(input)) return 'a list';
   if (typeof input === 'object') return 'a map';
   // Long text in the wrong place may well be a token.
-  if (typeof input === 'string' && input.length > 30) return 'long text';
+  if (typeof input === 'string' && input.length > LONGEST_SHOWN) return 'long text';
   return typeof input === 'number' ? String(input) : JSON.stringify(input);
 }

@@ -1,14 +1,11 @@
-import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
+import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, type Pair, type YAMLMap } from 'yaml';
 import type { ZodType } from 'zod';
 import { decodeText } from '../util/decode.js';
 import { messageOf, UsageError } from '../util/errors.js';
 import { counted, printable } from '../util/text.js';
+import { type Mistake, readExpanded, shownKey } from './document.js';
 import { explainIssues, type Path, wordIssue } from './issues.js';
-
-interface Mistake {
-  readonly offset: number;
-  readonly message: string;
-}
+import { checkYamlSize, MOST_MISTAKES } from './limits.js';
 
 /** What editors and pasting leave behind. Each sets off other mistakes, none of which names it. */
 const ROOT_CAUSES: readonly (readonly [RegExp, string])[] = [
@@ -16,11 +13,11 @@ const ROOT_CAUSES: readonly (readonly [RegExp, string])[] = [
   [/^```/m, 'this is a Markdown fence. Keep only what is between the fences.'],
   [/\r(?!\n)/, 'lines end in a bare carriage return. Save the file with LF or CRLF.'],
   [/^ *\t[ \t]*[^\s#]/m, 'this line is indented with a tab. Use spaces.'],
-  [/^(?: *|[^#"'\n]*[:-])\u00a0/m, 'this line has a no-break space. Replace it with a plain one.'],
+  [/^(?: *|[^#"'\n\r\u2028\u2029]*[:-])\u00a0/m, 'this line has a no-break space. Replace it with a plain one.'],
 ];
 
 /**
- * Reads a YAML file, or throws a UsageError that lists every mistake with its line.
+ * Reads a YAML file, or throws a UsageError that lists the mistakes with their lines.
  * Keys are always strings, an empty file is an empty map, and the schema's maps should be `z.strictObject`s.
  */
 export function parseYamlFile<T>(bytes: Uint8Array, fileName: string, schema: ZodType<T>): T {
@@ -28,28 +25,24 @@ export function parseYamlFile<T>(bytes: Uint8Array, fileName: string, schema: Zo
 }
 
 export function parseYamlText<T>(text: string, fileName: string, schema: ZodType<T>): T {
+  checkYamlSize(Buffer.byteLength(text), fileName);
   if (text.includes('\0')) throw new UsageError(`${fileName} is not a text file. Save it as YAML in UTF-8.`);
   const lines = new LineCounter();
-  const document = readDocument(text, lines);
+  const { document, mistakes: malformed } = readExpanded(text, lines);
   const refusal = (mistakes: readonly Mistake[]): UsageError =>
     listMistakes(fileName, lines, rootCause(text) ?? mistakes);
 
-  const malformed = syntaxMistakes(document, text);
   if (malformed.length > 0) throw refusal(malformed);
 
   const result = schema.safeParse(plainData(document, fileName) ?? {}, { error: wordIssue });
   if (result.success) return result.data;
+  const offsetOf = locator(document);
   throw refusal(
     explainIssues(result.error.issues).map(({ path, message }) => ({
-      offset: offsetOf(document, path),
-      message: path.length === 0 ? message : `${path.map(String).join('.')}: ${message}`,
+      offset: offsetOf(path),
+      message: path.length === 0 ? message : `${path.map(String).map(shownKey).join('.')}: ${message}`,
     })),
   );
-}
-
-/** The one way that we read YAML, so that an edit sees the same document as validation does. */
-export function readDocument(text: string, lineCounter?: LineCounter): Document.Parsed {
-  return parseDocument(text, { lineCounter, stringKeys: true, merge: true, prettyErrors: false });
 }
 
 function rootCause(text: string): Mistake[] | undefined {
@@ -58,28 +51,7 @@ function rootCause(text: string): Mistake[] | undefined {
   return causes.length > 0 ? causes : undefined;
 }
 
-function syntaxMistakes(document: Document.Parsed, text: string): Mistake[] {
-  const mistakes = [...document.errors, ...document.warnings].map(({ code, message, pos: [offset] }) => {
-    if (code === 'MULTIPLE_DOCS') return { offset, message: 'a second YAML document starts here. Keep only one.' };
-    if (code !== 'DUPLICATE_KEY') return { offset, message: `${message}.` };
-    const key = /^[^:\r\n]*/.exec(text.slice(offset))?.[0] ?? '';
-    return { offset, message: `the key ${key} is given twice. Keep one.` };
-  });
-  visit(document, {
-    Alias(_, alias) {
-      if (alias.resolve(document)) return;
-      mistakes.push({ offset: alias.range?.[0] ?? 0, message: `*${alias.source} has no &${alias.source} above it.` });
-    },
-    Pair(_, { key }) {
-      // Zod drops this key without a word.
-      if (!isScalar(key) || key.value !== '__proto__') return;
-      mistakes.push({ offset: key.range?.[0] ?? 0, message: '"__proto__" cannot be a key.' });
-    },
-  });
-  return mistakes;
-}
-
-function plainData(document: Document.Parsed, fileName: string): unknown {
+function plainData(document: Document, fileName: string): unknown {
   try {
     return document.toJS();
   } catch (error) {
@@ -87,19 +59,26 @@ function plainData(document: Document.Parsed, fileName: string): unknown {
   }
 }
 
-/** Where the path is written or, for something left out, the nearest key above it. */
-function offsetOf(document: Document.Parsed, path: Path): number {
-  let node: unknown = document.contents;
-  let offset = document.contents?.range[0] ?? 0;
-  for (const step of path) {
-    if (isAlias(node)) node = node.resolve(document);
-    const pair = isMap(node) ? node.items.find(({ key }) => isScalar(key) && key.value === step) : undefined;
-    const written = isSeq(node) ? node.get(step, true) : pair?.key;
-    if (!isNode(written)) break;
-    offset = written.range?.[0] ?? offset;
-    node = pair ? pair.value : written;
-  }
-  return offset;
+/** Finds where a path is written or, for something left out, the nearest key above it. */
+function locator(document: Document): (path: Path) => number {
+  const indexes = new Map<YAMLMap, Map<unknown, Pair>>();
+  const pairsOf = (map: YAMLMap): Map<unknown, Pair> => {
+    const index = indexes.get(map) ?? new Map(map.items.map((pair) => [isScalar(pair.key) && pair.key.value, pair]));
+    indexes.set(map, index);
+    return index;
+  };
+  return (path) => {
+    let node: unknown = document.contents;
+    let offset = document.contents?.range?.[0] ?? 0;
+    for (const step of path) {
+      const pair = isMap(node) ? pairsOf(node).get(step) : undefined;
+      const written = isSeq(node) ? node.get(step, true) : pair?.key;
+      if (!isNode(written)) break;
+      offset = written.range?.[0] ?? offset;
+      node = pair ? pair.value : written;
+    }
+    return offset;
+  };
 }
 
 function listMistakes(fileName: string, lines: LineCounter, mistakes: readonly Mistake[]): UsageError {
@@ -108,5 +87,7 @@ function listMistakes(fileName: string, lines: LineCounter, mistakes: readonly M
       .toSorted((a, b) => a.offset - b.offset)
       .map(({ offset, message }) => printable(`  ${fileName}:${lines.linePos(offset).line}: ${message}`)),
   );
-  return new UsageError([`${fileName} has ${counted(listed.size, 'mistake')}:`, ...listed].join('\n'));
+  const rest = listed.size > MOST_MISTAKES ? [`  and ${listed.size - MOST_MISTAKES} more.`] : [];
+  const shown = [...listed].slice(0, MOST_MISTAKES);
+  return new UsageError([`${fileName} has ${counted(listed.size, 'mistake')}:`, ...shown, ...rest].join('\n'));
 }

@@ -1,5 +1,5 @@
 import { isAlias, isMap, isNode, isScalar, type Pair, type YAMLMap } from 'yaml';
-import { readDocument } from './parse.js';
+import { readDocument, readExpanded } from './document.js';
 
 // Edits replace ranges of the source, because a printed document comes out reflowed. Each function here returns
 // undefined for a layout that it cannot edit; compare `unsharedData` to prove that an edit did what was meant.
@@ -45,11 +45,11 @@ export function replaceWithMap(
 
 /** The file's data, with a copy for each alias so that no two places are one object. Undefined if it is not valid. */
 export function unsharedData(text: string): unknown {
-  const document = readDocument(text);
+  const { document, mistakes } = readExpanded(text);
   try {
-    return document.errors.length > 0 ? undefined : JSON.parse(JSON.stringify(document.toJS()));
+    return mistakes.length > 0 ? undefined : JSON.parse(JSON.stringify(document.toJS()));
   } catch {
-    // An alias has lost its anchor.
+    // A merge has lost its map.
     return undefined;
   }
 }

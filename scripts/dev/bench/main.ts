@@ -10,9 +10,11 @@ import { benchQueries } from './queries.js';
 import { benchResize } from './resize.js';
 import { benchScale } from './scale.js';
 import type { Section, Target } from './section.js';
+import { benchYaml } from './yaml.js';
 
 const SECTIONS = new Map<string, Section>([
   ['gate', benchGate],
+  ['yaml', benchYaml],
   ['resize', benchResize],
   ['scale', benchScale],
   ['queries', benchQueries],
