@@ -1,6 +1,7 @@
 // The lab's one long-running process. `labUp` starts it, sends it an order, and lets go of it once it is ready.
 import { once } from 'node:events';
 import { existsSync, rmSync } from 'node:fs';
+import type { DaemonMessage, DaemonOrder } from './daemon-messages.js';
 import { describeError } from './errors.js';
 import { cdktfLayout } from './layouts/cdktf.js';
 import { hclLayout } from './layouts/hcl.js';
@@ -9,15 +10,6 @@ import type { Layout } from './layouts/layout.js';
 import { labPaths } from './paths.js';
 import { inspectProcess, kill, recordChildren } from './processes.js';
 import type { LabSettings, LayoutName } from './settings.js';
-import type { LabPrograms } from './up.js';
-
-export interface DaemonOrder {
-  readonly settings: LabSettings;
-  readonly programs: LabPrograms;
-}
-
-export type DaemonMessage =
-  { readonly kind: 'ready' } | { readonly kind: 'progress' | 'failed'; readonly text: string };
 
 const LAYOUTS: Record<LayoutName, Layout> = { cdktf: cdktfLayout, hcl: hclLayout, 'kube-hetzner': kubeHetznerLayout };
 const WATCH_INTERVAL_MS = 500;

@@ -3,7 +3,7 @@ import { basename, delimiter, join } from 'node:path';
 import { labPaths, PACKAGE_ROOT } from './paths.js';
 import type { LabSettings } from './settings.js';
 import { shellWord } from './shell.js';
-import type { LabPrograms } from './up.js';
+import type { LabPrograms } from './daemon-messages.js';
 
 export interface Connections {
   readonly endpoint: string;

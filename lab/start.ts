@@ -9,7 +9,7 @@ import { generateKeyPair } from './guest/ssh/keys.js';
 import { startCluster } from './kubernetes/cluster.js';
 import type { CloudVolumes, LabCluster } from './kubernetes/lab-cluster.js';
 import type { Layout } from './layouts/layout.js';
-import { Bystander } from './ledger/bystander.js';
+import { LedgerRecorder } from './ledger/recorder.js';
 import type { Ledger } from './ledger/ledger.js';
 import { labPaths } from './paths.js';
 import { startProvider } from './provider/provider.js';
@@ -17,7 +17,7 @@ import { runProgram } from './run-program.js';
 import { Servers } from './servers.js';
 import type { LabSettings } from './settings.js';
 import { SshAccess } from './ssh-access.js';
-import type { LabPrograms } from './up.js';
+import type { LabPrograms } from './daemon-messages.js';
 
 export interface RunningLab {
   readonly cloud: Cloud;
@@ -79,7 +79,7 @@ export async function startLab({ settings, programs, layout, project, onProgress
   servers.on('added', () => ssh.writeFiles());
   cloud.on('network-changed', () => ssh.writeFiles());
 
-  const { ledger } = new Bystander({ cloud, cluster, servers, isPodVolume: (id) => podVolumes.has(id) });
+  const { ledger } = new LedgerRecorder({ cloud, cluster, servers, isPodVolume: (id) => podVolumes.has(id) });
   return { cloud, cluster, faults, servers, ssh, ledger };
 }
 

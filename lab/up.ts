@@ -1,11 +1,11 @@
 import { fork, type ChildProcess } from 'node:child_process';
 import { closeSync, existsSync, openSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { DaemonMessage, DaemonOrder } from './daemon.js';
+import type { DaemonMessage, DaemonOrder, LabPrograms } from './daemon-messages.js';
 import { claimDirectory } from './directory.js';
 import { labDown } from './down.js';
 import { LabUsageError } from './errors.js';
-import { CLUSTER_PROGRAMS, type ClusterPrograms } from './kubernetes/lab-cluster.js';
+import { CLUSTER_PROGRAMS } from './kubernetes/lab-cluster.js';
 import { labPaths, PACKAGE_ROOT } from './paths.js';
 import { inspectProcess, recordProcess } from './processes.js';
 import { findInstalled, isExecutable } from './programs/find.js';
@@ -17,8 +17,6 @@ export interface UpOptions {
   /** Gives up the start, and removes what there is of the lab. */
   readonly signal?: AbortSignal;
 }
-
-export type LabPrograms = ClusterPrograms & { kubectl: string; tofu?: string; terraform?: string };
 
 /** Starts a lab in the background and returns when its cluster is healthy. If that fails, nothing of it is left. */
 export async function labUp(settings: LabSettings, options: UpOptions = {}): Promise<void> {

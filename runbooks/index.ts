@@ -7,11 +7,12 @@ import { redactDeep, redactor } from '../model/util/secrets.js';
 import type { Backup } from '../model/stored/snapshot.js';
 import { validateOperatorCommands } from './operator/operator-command.js';
 import type { Emit, NodeResult, RunPlan } from './engine/events.js';
-import { applyResizes } from './procedures/resize/apply.js';
-import type { Request } from './procedures/resize/jobs.js';
+import type { Request } from './engine/procedure.js';
+import { type RealSessionOptions, type Session, withSession } from './engine/session.js';
+import { perform } from './procedures/perform.js';
+import { apply } from './procedures/resize/apply.js';
 import { reviewResizes } from './procedures/resize/review.js';
-import { type Session, type SessionOptions, withSession } from './engine/session.js';
-import { takeSnapshot } from './snapshot.js';
+import { takeSnapshot } from './procedures/snapshot.js';
 
 export { type Concern, isRefusal, type Risk } from '../model/consent/concern.js';
 export { Failure, UsageError } from '../model/util/errors.js';
@@ -51,7 +52,11 @@ export function planResize(options: ResizeOptions = {}): Promise<RunPlan> {
 
 /** Resizes one node at a time, as `k3s-rescale apply` does. After any failure, call it again. */
 export function resize(options: ResizeOptions & Consent): Promise<NodeResult[]> {
-  return inProject(options, (session) => applyResizes(session, requestOf(options)));
+  return inProject(options, async (session) => {
+    const { nodes, verdict } = await perform(session, apply, requestOf(options));
+    for (const message of verdict.remarks) session.emit({ type: 'notice', message });
+    return nodes;
+  });
 }
 
 /** Saves the cluster's datastore, and keeps a verified copy in the project. */
@@ -73,7 +78,7 @@ async function inProject<T>(
   const redact = redactor({ ...process.env, ...settings.terraform.vars });
   // A listener that throws must not end a step that is bringing a server back.
   const listenerFailed = new AbortController();
-  const options: SessionOptions = {
+  const options: RealSessionOptions = {
     directory: absolutePath(directory),
     settings: { ...settings, terraform: { ...settings.terraform, binary } },
     accepted: accept,

@@ -1,5 +1,5 @@
 import { Fn } from 'cdktf';
-import type { Installation } from './cloud-init.js';
+import type { Installation } from './installation.js';
 import { toYaml } from './to-yaml.js';
 
 const CLOUD_CONTROLLER_VERSION = '1.35.0';

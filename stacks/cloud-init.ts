@@ -1,22 +1,13 @@
 import { Fn } from 'cdktf';
-import type { ClusterConfig } from '../model/cluster/config.js';
 import type { ClusterNode } from '../model/cluster/nodes.js';
 import { DROP_IN_NAME, dropInText } from '../model/kubelet/arguments.js';
 import { wantedBy } from '../model/kubelet/section.js';
 import { hetznerAddons } from './addons.js';
+import type { Installation } from './installation.js';
 import { toYaml } from './to-yaml.js';
 
 const ANNOUNCE_VOLUMES = 'udevadm trigger -c add -s block -p ID_VENDOR=HC -p ID_MODEL=Volume';
 const FIND_INTERFACES = '/usr/local/sbin/k3s-find-interfaces';
-
-/** What every node of a cluster is installed with. The tokens and the id may be CDKTF tokens. */
-export interface Installation {
-  readonly config: ClusterConfig;
-  readonly bootstrap: ClusterNode;
-  readonly networkId: number;
-  readonly k3sToken: string;
-  readonly hcloudToken: string;
-}
 
 interface GuestFile {
   readonly path: string;

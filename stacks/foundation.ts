@@ -6,7 +6,8 @@ import { TerraformVariable } from 'cdktf';
 import { Construct } from 'constructs';
 import type { ClusterConfig } from '../model/cluster/config.js';
 import { bootstrapNode, type ClusterNode, spreadGroup } from '../model/cluster/nodes.js';
-import { cloudInit, type Installation } from './cloud-init.js';
+import { cloudInit } from './cloud-init.js';
+import type { Installation } from './installation.js';
 import { ClusterNetwork } from './network.js';
 import { pinned } from './pin.js';
 

@@ -32,7 +32,7 @@ export class K3sService {
   }
 
   /** As `start`. If the connection drops meanwhile, k3s may be restarted twice. */
-  restart(timeoutMs = DEFAULT_LIMIT): Promise<void> {
+  restartService(timeoutMs = DEFAULT_LIMIT): Promise<void> {
     return this.control('restart', timeoutMs);
   }
 

@@ -113,13 +113,6 @@ export function dropInPath({ configFile }: K3sSetup): string {
   return `${configFile}.d/${DROP_IN_NAME}`;
 }
 
-/** The files whose change an earlier run did not see through: our drop-in, or the one that kube-hetzner writes. */
-export async function guardedFiles(host: RemoteHost, setup: K3sSetup): Promise<GuardedFile[]> {
-  const files = [new GuardedFile(host, dropInPath(setup)), new ModuleFile(host, setup.configFile)];
-  const guarded = await Promise.all(files.map((file) => file.isGuarded()));
-  return files.filter((_, index) => guarded[index]);
-}
-
 /** The kubelet's own configuration files, which k3s's arguments are laid over. */
 export async function readFoundation(
   host: RemoteHost,

@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { actionSchema, serverSchema, serverTypeSchema } from '../../model/hetzner/objects.js';
 import type { HetznerAction, HetznerServer, HetznerType } from '../../model/hetzner/objects.js';
+import type { Cloud } from './port.js';
 import { HetznerRefusal, Transport, type TransportOptions } from './transport.js';
 
-/** The Hetzner Cloud API. It has no call that changes a type: only Terraform does that. */
-export class Hetzner {
+export class Hetzner implements Cloud {
   private readonly transport: Transport;
 
   constructor(options: TransportOptions = {}) {
@@ -28,14 +28,12 @@ export class Hetzner {
     return (await this.transport.read('/pricing', schema)).pricing.currency;
   }
 
-  /** Newest first. */
   async recentActions(serverId: number): Promise<HetznerAction[]> {
     const path = `/servers/${serverId}/actions?sort=id:desc&per_page=5`;
     return (await this.transport.read(path, z.object({ actions: z.array(actionSchema) }))).actions;
   }
 
-  /** `shutdown` presses the power button, `poweroff` cuts the power. Sent once: the server's status tells the outcome. */
-  async power(serverId: number, action: 'shutdown' | 'poweroff' | 'poweron'): Promise<void> {
+  async sendPowerAction(serverId: number, action: 'shutdown' | 'poweroff' | 'poweron'): Promise<void> {
     await this.transport.send('POST', `/servers/${serverId}/actions/${action}`);
   }
 

@@ -7,6 +7,9 @@ export class NotFound extends Failure {}
 /** Someone else wrote first: the resourceVersion that we sent is old, or the object exists already. */
 export class Conflict extends Failure {}
 
+/** The drain ran out of time. `drainBlockers` says what held it. */
+export class DrainTimeout extends Failure {}
+
 const REFUSED_CREDENTIALS = /\(Unauthorized\)|must be logged in|provide credentials|getting credentials/;
 const BAD_CERTIFICATE = /x509: |tls: (bad|expired|unknown) certificate/;
 const SERVER_TROUBLE =

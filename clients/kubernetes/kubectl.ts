@@ -5,11 +5,10 @@ import { ADDONS } from '../../model/addons/list.js';
 import { UPGRADE_PLANS } from '../../model/kube/upgrade-plans.js';
 import * as objects from '../../model/kube/objects.js';
 import { type Identity, identityIn, KUBECONFIG_REMEDY } from './kubeconfig.js';
-import { apiError, kubectlError, noAnswer, NotFound, reasonIn, validated } from './kubectl-errors.js';
+import { apiError, DrainTimeout, kubectlError, noAnswer, NotFound, reasonIn, validated } from './kubectl-errors.js';
 import { type ApiRequest, KubectlProxy } from './kubectl-proxy.js';
+import type { DrainOptions } from './port.js';
 import { type ProgramOptions, type ProgramResult, runProgram } from '../workstation/program.js';
-
-export { Conflict, NotFound } from './kubectl-errors.js';
 
 export interface KubectlOptions {
   /** Without it, kubectl's own choice: KUBECONFIG, then ~/.kube/config. */
@@ -23,24 +22,13 @@ export interface KubectlOptions {
 
 type Limit = Pick<KubectlOptions, 'requestTimeoutMs'>;
 
-export interface DrainOptions extends Pick<ProgramOptions, 'signal' | 'onLine'> {
-  readonly timeoutMs: number;
-  /** Without it, each pod's own grace period. */
-  readonly gracePeriodSeconds?: number;
-  /** Only pods that match are evicted. */
-  readonly podSelector?: string;
-  /** Also deletes pods that no controller will recreate. */
-  readonly force?: boolean;
-}
-
 const COLLECTIONS = {
   node: ['/api/v1', 'nodes'],
   configmap: ['/api/v1', 'configmaps'],
   'daemonset.apps': ['/apis/apps/v1', 'daemonsets'],
 } as const;
 
-/** The drain ran out of time. `drainBlockers` says what held it. */
-export class DrainTimeout extends Failure {}
+const HELD_POD = /^error when evicting pods\/"(.+?)" -n "(.+?)" \(.*?\): (.*)/;
 
 /** Kubernetes, through the operator's own kubectl. A call that got no answer throws `Unreachable`. */
 export class Kubectl {
@@ -84,14 +72,10 @@ export class Kubectl {
     return this.#parse(await this.#send('GET', path, undefined, limit), schema, path);
   }
 
-  /** Whether the answering server, or the one at `route`, says that it is ready. No answer is `false` too. */
-  async readyz(route?: string): Promise<boolean> {
-    try {
-      return (await this.#send('GET', '/readyz', undefined, { route })).trim() === 'ok';
-    } catch (error) {
-      if (error instanceof Unreachable) return false;
-      throw error;
-    }
+  /** Returns if the answering server, or the one at `route`, says that it is ready. */
+  async requireReady(route?: string): Promise<void> {
+    const reply = (await this.#send('GET', '/readyz', undefined, { route })).trim();
+    if (reply !== 'ok') throw noAnswer(route ?? (await this.#server()), '/readyz is not ok');
   }
 
   node(name: string): Promise<objects.KubeNode | undefined> {
@@ -164,8 +148,8 @@ export class Kubectl {
   }
 
   /** Cordons the node, evicts its pods and waits until they are gone. Throws `DrainTimeout` at the limit. */
-  async drain(node: string, options: DrainOptions): Promise<void> {
-    const { timeoutMs, gracePeriodSeconds, podSelector, force, signal, onLine } = options;
+  async evictPods(node: string, options: DrainOptions): Promise<void> {
+    const { timeoutMs, gracePeriodSeconds, podSelector, force, signal, onHeld } = options;
     // To kubectl, a timeout of 0 means no limit.
     const seconds = Math.max(1, Math.ceil(timeoutMs / SECOND));
     const args = ['drain', node, '--ignore-daemonsets', '--delete-emptydir-data', `--timeout=${seconds}s`];
@@ -173,6 +157,10 @@ export class Kubectl {
     if (podSelector !== undefined) args.push(`--pod-selector=${podSelector}`);
     if (force) args.push('--force');
     args.push(`--request-timeout=${this.#requestTimeoutMs}ms`, ...(await this.#flags(this.#route)));
+    const onLine = (line: string): void => {
+      const [, pod, namespace, reason] = HELD_POD.exec(line) ?? [];
+      if (reason !== undefined) onHeld?.(`${String(namespace)}/${String(pod)}`, reason);
+    };
     const result = await this.#start(args, { timeoutMs: timeoutMs + this.#requestTimeoutMs, signal, onLine });
     if (result.code === 0) return;
     if (result.timedOut || /global timeout reached|to terminate: (context deadline|timed out)/.test(result.stderr)) {

@@ -3,12 +3,14 @@ import { existsSync } from 'node:fs';
 import { open, readFile, realpath, rename, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { CLUSTER_FILE, type ClusterConfig, parseCluster } from '../../model/cluster/config.js';
+import { type EditTarget, setServerType } from '../../model/cluster/edit.js';
 import { decodeText, encodeText } from '../../model/util/decode.js';
 import { Failure, messageOf, UsageError } from '../../model/util/errors.js';
 import { checkYamlSize } from '../../model/yaml/limits.js';
+import type { ClusterSource } from './port.js';
 
 /** A project's cluster.yaml. `text` and `config` follow each `save`. */
-export class ClusterFile {
+export class ClusterFile implements ClusterSource {
   #bytes: Buffer;
   #config: ClusterConfig;
 
@@ -37,6 +39,10 @@ export class ClusterFile {
 
   get config(): ClusterConfig {
     return this.#config;
+  }
+
+  withType(text: string, target: EditTarget, type: string): string {
+    return setServerType(text, target, type);
   }
 
   /** The bytes that `save` would write for this text. */

@@ -1,7 +1,8 @@
 import { createReadStream, existsSync, readFileSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import type { Readable } from 'node:stream';
-import { checkPlanSize, isBinaryPlan, readPlan, type Plan } from '../../inspector/index.js';
+import { checkPlanSize, isBinaryPlan, readPlan } from '../../inspector/read-plan.js';
+import type { Plan } from '../../inspector/plan.js';
 import { UsageError } from '../../model/util/errors.js';
 
 export interface PlanInputOptions {

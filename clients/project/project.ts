@@ -5,14 +5,16 @@ import { Terraform } from '../terraform/terraform.js';
 import { chooseProgram, lockedProviderVersion } from '../terraform/working-directory.js';
 import { Failure, UsageError } from '../../model/util/errors.js';
 import type { Settings } from '../../model/settings/settings.js';
+import type { Checkout } from './port.js';
+import { SnapshotDirectory } from './snapshot-directory.js';
 
 type OnCommand = (argv: readonly string[]) => void;
 
 /** Older providers read a server's location from a field that Hetzner's API no longer sends. */
 const OLDEST_PROVIDER_MINOR = 58;
 
-/** The operator's directory: where its Terraform configuration comes from, and the one file of it that we may edit. */
-export class Project {
+export class Project implements Checkout {
+  readonly snapshots: SnapshotDirectory;
   private ready: Terraform | undefined;
 
   private constructor(
@@ -21,7 +23,9 @@ export class Project {
     private readonly app: SynthApp | undefined,
     private readonly settings: Settings['terraform'],
     private readonly onCommand: OnCommand,
-  ) {}
+  ) {
+    this.snapshots = new SnapshotDirectory(directory);
+  }
 
   static async open(directory: string, settings: Settings['terraform'], onCommand: OnCommand): Promise<Project> {
     const clusterFile = await ClusterFile.open(directory);
@@ -29,7 +33,6 @@ export class Project {
     return new Project(directory, clusterFile, app, settings, onCommand);
   }
 
-  /** Terraform, in a directory that is synthesised and initialised if that is ours to do. */
   async terraform(): Promise<Terraform> {
     if (this.ready) return this.ready;
     const { app, settings, onCommand } = this;
@@ -55,6 +58,7 @@ export class Project {
 
   close(): void {
     this.ready?.removePlanFiles();
+    this.snapshots.removeScratch();
   }
 
   private async synth(): Promise<void> {

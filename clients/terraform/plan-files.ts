@@ -1,8 +1,8 @@
 import { lstatSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-
-const PREFIX = 'k3s-rescale-plans-';
+import { hasEnded } from '../workstation/process.js';
+import { PLAN_DIRECTORY_PREFIX as PREFIX } from '../workstation/this-machine.js';
 
 /** A private directory for plan files, which hold every secret of the state. */
 export class PlanFiles {
@@ -23,14 +23,5 @@ export class PlanFiles {
       const isMine = lstatSync(path, { throwIfNoEntry: false })?.uid === process.getuid?.();
       if (isMine && hasEnded(parseInt(name.slice(PREFIX.length)))) rmSync(path, { recursive: true, force: true });
     }
-  }
-}
-
-function hasEnded(pid: number): boolean {
-  try {
-    process.kill(pid, 0);
-    return false;
-  } catch (error) {
-    return (error as NodeJS.ErrnoException).code === 'ESRCH';
   }
 }

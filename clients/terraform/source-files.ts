@@ -2,10 +2,9 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
 import { decodeText } from '../../model/util/decode.js';
 import type { Places, SourceFile } from '../../model/hcl/places.js';
-import type { TerraformOptions } from './terraform.js';
 
 /** Reads the root module's files, only to tell the operator in which of them a value is written. */
-export function readPlaces({ directory, varFiles = [], vars = {} }: TerraformOptions): Places {
+export function readPlaces(directory: string, varFiles: readonly string[] = [], vars: object = {}): Places {
   const names = readdirSync(directory).sort();
   const matching = (pattern: RegExp): string[] => names.filter((name) => pattern.test(name));
   const read = (name: string): SourceFile[] => {

@@ -1,10 +1,14 @@
 import { rmSync } from 'node:fs';
 import { basename } from 'node:path';
-import { readPlan, type Plan } from '../../inspector/index.js';
+import { readPlan } from '../../inspector/read-plan.js';
+import type { Places } from '../../model/hcl/places.js';
 import { runProgram, shellQuote } from '../workstation/program.js';
 import { terraformFailure, VariablesWanted } from './failures.js';
 import { PlanFiles } from './plan-files.js';
+import type { Infrastructure, PlanScope, SavedPlan } from './port.js';
+import { readPlaces } from './source-files.js';
 import { serversInState, type StateServer } from './state.js';
+import { type Backend, backendOf } from './working-directory.js';
 
 export interface TerraformOptions {
   readonly program: string;
@@ -15,22 +19,8 @@ export interface TerraformOptions {
   readonly onCommand?: (argv: readonly string[]) => void;
 }
 
-interface PlanScope {
-  readonly target?: string;
-  readonly refreshOnly?: boolean;
-  /** An address to replace although nothing has changed. */
-  readonly replace?: string;
-  /** For a plan that is only read: it neither waits for somebody's apply nor makes that fail. */
-  readonly unlocked?: boolean;
-}
-
-export interface SavedPlan {
-  readonly file: string;
-  readonly plan: Plan;
-}
-
 /** Terraform or OpenTofu in one directory. It never waits for input, and is never ended halfway by us. */
-export class Terraform {
+export class Terraform implements Infrastructure {
   private readonly files = new PlanFiles();
   private applyWantsVariables = false;
 
@@ -41,8 +31,8 @@ export class Terraform {
     await this.run(['init', '-input=false', '-no-color']);
   }
 
-  async plan({ target, refreshOnly, replace, unlocked }: PlanScope = {}): Promise<SavedPlan> {
-    const file = this.files.next('tfplan');
+  async plan({ target, refreshOnly, replace, unlocked, serverId }: PlanScope = {}): Promise<SavedPlan> {
+    const file = this.files.next(serverId === undefined ? 'tfplan' : `server-${serverId}.tfplan`);
     const scope = [
       ...(target ? [`-target=${target}`] : []),
       ...(refreshOnly ? ['-refresh-only'] : []),
@@ -53,7 +43,7 @@ export class Terraform {
     return { file, plan: readPlan(Buffer.from(await this.run(['show', '-json', file]))) };
   }
 
-  async apply({ file }: SavedPlan): Promise<void> {
+  async applySavedPlan({ file }: SavedPlan): Promise<void> {
     const args = ['apply', '-input=false', '-no-color', file] as const;
     try {
       await this.run(args, this.applyWantsVariables ? 'TF_CLI_ARGS_apply' : undefined);
@@ -70,6 +60,15 @@ export class Terraform {
 
   async stateServers(): Promise<StateServer[]> {
     return serversInState(await this.run(['state', 'pull']));
+  }
+
+  backend(): Backend {
+    return backendOf(this.options.directory);
+  }
+
+  places(): Places {
+    const { directory, varFiles, vars } = this.options;
+    return readPlaces(directory, varFiles, vars);
   }
 
   removePlanFiles(): void {

@@ -18,15 +18,20 @@ export function thisProcess(): ProcessId {
 
 export function fateOf({ machine, pid, started }: ProcessId): 'alive' | 'dead' | 'unknown' {
   if (machine !== machineKey()) return 'unknown';
-  try {
-    process.kill(pid, 0);
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === 'ESRCH') return 'dead';
-  }
+  if (hasEnded(pid)) return 'dead';
   // Some process has this id. Only its start time tells whether it is still the same one.
   const stat = statOf(pid);
   if (stat === undefined) return 'unknown';
   return stat.started === started && stat.state !== 'Z' ? 'alive' : 'dead';
+}
+
+export function hasEnded(pid: number): boolean {
+  try {
+    process.kill(pid, 0);
+    return false;
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === 'ESRCH';
+  }
 }
 
 /** Equal only where process ids mean the same. A host name is not enough: containers and laptops share theirs. */

@@ -15,7 +15,8 @@ import { runShell } from './shell/shell.js';
 import { Drops } from './ssh/drops.js';
 import { listenForSsh, type SshListener } from './ssh/listener.js';
 import { serveSession, type Streams } from './ssh/session.js';
-import type { Host, System } from './system.js';
+import type { System } from './system.js';
+import type { Host } from './host.js';
 
 export type { Guest, GuestEvents, GuestOptions } from './guest-types.js';
 export { JUMP_USER, type JumpHost, startJumpHost } from './jump-host.js';

@@ -1,7 +1,7 @@
 import { SECTOR } from './disk.js';
 import type { GuestFiles } from './files.js';
 import { memoryKiB } from './image.js';
-import type { Host } from './system.js';
+import type { Host } from './host.js';
 
 /** What the reference cluster keeps in memory on each node: about 80 % of the smallest type. */
 const USED_KIB = 3_100_000;

@@ -2,7 +2,7 @@ import { unknownPools } from '../kubelet/section.js';
 import { didYouMean } from '../util/suggest.js';
 import type { Explained, Path } from '../yaml/issues.js';
 import { LARGEST_EXPANSION, OVER_EXPANSION } from '../yaml/limits.js';
-import type { ClusterConfig } from './config.js';
+import type { ClusterConfig } from './shape.js';
 import { NETWORK_ZONES } from './fields.js';
 import { bootstrapNode, type ClusterNode, clusterNodes, nodeId, PLACEMENT_GROUP_SIZE, spreadGroup } from './nodes.js';
 import { networkPrefix } from './private-ip.js';

@@ -1,4 +1,4 @@
-import type { ClusterConfig, NodeConfig, PoolConfig, VolumeConfig } from './config.js';
+import type { ClusterConfig, NodeConfig, PoolConfig, VolumeConfig } from './shape.js';
 import type { Location } from './fields.js';
 import { keyNumber, privateIp } from './private-ip.js';
 

@@ -82,3 +82,12 @@ export function stockOf(type: HetznerType, location: string, now = new Date()): 
   if (offer.deprecation && new Date(offer.deprecation.unavailable_after) <= now) return 'retired';
   return offer.available === false ? 'sold-out' : 'available';
 }
+
+/** The size of a server's disk once it has that type. Hetzner grows a disk only during a change of type. */
+export function diskAfter(
+  { server_type: type, primary_disk_size: diskGb }: HetznerServer,
+  goal: { readonly toType: HetznerType | undefined; readonly keepDisk: boolean } | undefined,
+): number {
+  const { toType, keepDisk } = goal ?? {};
+  return toType && toType.name !== type.name && !keepDisk ? Math.max(toType.disk, diskGb) : diskGb;
+}

@@ -27,11 +27,15 @@ export function etcdConcerns(view: Nodes, nodeName: string): Concern[] {
       remedy: 'Three control planes would avoid it.',
     });
   }
-  if (isEtcdMember(node) && members.length < 3) {
-    const message = `etcd has ${counted(members.length, 'member')}: if ${nodeName} does not come back, the way out is a restore from the snapshot.`;
-    concerns.push({ rule: 'etcd-no-redundancy', severity: 'warning', message });
-  }
   return concerns;
+}
+
+/** For a power cycle, from which a server may not come back. */
+export function redundancyConcerns(view: Nodes, nodeName: string): Concern[] {
+  const members = view.nodes.filter(isEtcdMember);
+  if (members.length >= 3 || members.every((member) => nameOf(member) !== nodeName)) return [];
+  const message = `etcd has ${counted(members.length, 'member')}: if ${nodeName} does not come back, the way out is a restore from the snapshot.`;
+  return [{ rule: 'etcd-no-redundancy', severity: 'warning', message }];
 }
 
 /** Whether there is no API at all while this node is off. */

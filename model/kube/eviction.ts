@@ -1,4 +1,4 @@
-import { type Baseline, isNewerThan } from './baseline.js';
+import type { Baseline } from './baseline.js';
 import { controllerOf, CORDON_TAINT, isFinished, isTerminating, type Pod, tolerates } from './objects.js';
 import { parseSelector, selects } from './selector.js';
 import { type ClusterView, perView } from './view.js';
@@ -7,24 +7,24 @@ import { workloadsWithPods } from './workloads.js';
 export interface DrainScope {
   /** As for `kubectl drain`: pods that do not match stay on the node. */
   readonly podSelector?: string;
-  /** With it, replacements that came straight back onto the cordoned node are left alone: no drain can remove them. */
+  /** Tells which VolumeAttachments were orphans before the drain. */
   readonly baseline?: Baseline;
+  /** The uids of pods that came straight back onto the cordoned node, and are left to go down with it. */
+  readonly staying?: ReadonlySet<string>;
 }
 
 /** The pods that a drain has yet to remove, terminating ones included. Finished pods are in nobody's way. */
 export function evictablePods(from: ClusterView | readonly Pod[], nodeName: string, scope: DrainScope = {}): Pod[] {
-  const { podSelector = '', baseline } = scope;
+  const { podSelector = '', staying } = scope;
   const selector = parseSelector(podSelector);
-  const evictable = ('pods' in from ? from.pods : from).filter(
+  return ('pods' in from ? from.pods : from).filter(
     (pod) =>
       pod.spec.nodeName === nodeName &&
       !isFinished(pod) &&
       !belongsToNode(pod) &&
-      selects(selector, pod.metadata.labels),
+      selects(selector, pod.metadata.labels) &&
+      (isTerminating(pod) || !staying?.has(pod.metadata.uid)),
   );
-  if (baseline === undefined) return evictable;
-  const returns = ignoresCordon(from);
-  return evictable.filter((pod) => isTerminating(pod) || !(returns(pod) && isNewerThan(baseline, pod)));
 }
 
 /** A DaemonSet's pod, or a static one. */

@@ -1,30 +1,9 @@
 import { type Concern, refusal } from '../consent/concern.js';
-import { isFinished, type Pod, type StatsSummary } from '../kube/objects.js';
-import { addTo, type Amounts, requestsOf } from '../kube/requests.js';
 import { formatBytes } from '../util/quantity.js';
-import { type Figures, formatFigure, thresholdOf } from './allocatable.js';
+import { formatFigure, thresholdOf } from './allocatable.js';
+import type { Load } from './load.js';
 import type { Outlook } from './outlook.js';
 import { idOf, isSame, RESOURCES } from './values.js';
-
-/** What runs on a node. A figure that its kubelet has not measured yet is absent. */
-export interface Load {
-  readonly requested: Figures;
-  /** The working set of the whole node. */
-  readonly memoryInUse: number | undefined;
-  readonly diskFree: number | undefined;
-}
-
-export function loadOf(pods: readonly Pod[], stats: StatsSummary | undefined): Load {
-  const sum = pods
-    .filter((pod) => !isFinished(pod))
-    .reduce<Amounts>((total, pod) => addTo(total, requestsOf(pod)), new Map());
-  const [cpu = 0, memory = 0, storage = 0] = RESOURCES.map((name) => sum.get(name));
-  return {
-    requested: { cpu, memory, 'ephemeral-storage': storage },
-    memoryInUse: stats?.node.memory?.workingSetBytes,
-    diskFree: stats?.node.fs?.availableBytes,
-  };
-}
 
 /** Whether what runs on a node still fits. A change that takes nothing away is never refused. */
 export function fitConcerns(outlook: Outlook, load: Load): Concern[] {

@@ -4,7 +4,7 @@ import { advise, managerConcerns } from './advice.js';
 import { allocatableFor, differingResources, type Figures, figuresIn } from './allocatable.js';
 import type { Argument } from './arguments.js';
 import { differences, type Expected } from './comparison.js';
-import type { Load } from './fit.js';
+import type { Load } from './load.js';
 import { judgeStart } from './judge.js';
 import { POOL_DEFAULT } from './kube-hetzner.js';
 import { type Foundation, resolveValues } from './layers.js';

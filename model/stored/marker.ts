@@ -25,10 +25,10 @@ export const sizesSchema = z.object({
 });
 
 /** What a rerun could not read back from the world. It never expires, and while it is there no other node is touched. */
-const markerSchema = z.object({
+export const markerSchema = z.object({
   version: z.literal(1),
-  /** The command that finishes it. `prepare` hands the server over, off, to somebody else's deploy. */
-  command: z.enum(['apply', 'prepare', 'kubelet apply']),
+  /** The procedure that began it. `prepare` hands the server over, off, to somebody else's deploy. */
+  command: z.string(),
   by: z.string(),
   since: z.string(),
   serverId: z.number(),
@@ -48,6 +48,15 @@ export type Marker = z.infer<typeof markerSchema>;
 
 export function isMarked(node: KubeNode): boolean {
   return MARKER_ANNOTATION in node.metadata.annotations;
+}
+
+export function describeMarker({ command, by, since, before, to }: Marker): string {
+  return `"${command}" by ${by} at ${since} did not finish${before.type === to.type ? '' : ` (${before.type} to ${to.type})`}`;
+}
+
+/** The arguments of the command that finishes the work on this node. */
+export function finishingCommand({ command }: Marker, node: string): string {
+  return command === 'prepare' ? `finish ${node}` : command;
 }
 
 export function markerOf(node: KubeNode): Marker | undefined {

@@ -1,57 +1,76 @@
-import { formatDuration, SECOND } from '../../model/util/duration.js';
-import { Failure, messageOf, Unreachable } from '../../model/util/errors.js';
+import type { Clock } from '../../clients/workstation/port.js';
 import type { Measurement } from '../../model/guest/growth.js';
 import type { Timeouts } from '../../model/settings/settings.js';
+import { formatDuration, SECOND } from '../../model/util/duration.js';
+import { Failure, messageOf, Unreachable } from '../../model/util/errors.js';
+import { LockLost } from '../exclusion/lock.js';
 import type { Emit } from './events.js';
-import { pause } from '../pause.js';
 
-/** What a step's check saw. */
-export type Look =
-  | { readonly state: 'done'; readonly detail?: string; readonly measurements?: readonly Measurement[] }
+export interface Done {
+  readonly state: 'done';
+  readonly detail?: string;
+  readonly measurements?: readonly Measurement[];
+}
+
+export type CheckResult =
+  | Done
   /** Not so, and the step's `act` can make it so. */
   | { readonly state: 'missing'; readonly problem: string }
   /** Not so, and only time can make it so. */
   | { readonly state: 'waiting'; readonly problem: string };
 
-export const done = (detail?: string, measurements?: readonly Measurement[]): Look => ({
+export const done = (detail?: string, measurements?: readonly Measurement[]): Done => ({
   state: 'done',
   detail,
   measurements,
 });
-export const missing = (problem: string): Look => ({ state: 'missing', problem });
-export const waiting = (problem: string): Look => ({ state: 'waiting', problem });
+export const missing = (problem: string): CheckResult => ({ state: 'missing', problem });
+export const waiting = (problem: string): CheckResult => ({ state: 'waiting', problem });
 
 /** Done when the list is empty. */
-export function waitingOn(problems: readonly string[], detail?: string): Look {
+export function waitingOn(problems: readonly string[], detail?: string): CheckResult {
   return problems.length === 0 ? done(detail) : waiting(problems.join('; '));
 }
 
+/** An act was not carried out, or not to its end, for a reason that may pass. The runner looks, and acts, again. */
+export class NotYet extends Failure {}
+
 /**
- * A step looks at the world and does only what is missing, so it is safe to run again. Either function may throw
- * `Unreachable`, and the runner looks again; any other error ends the run.
+ * A step looks at the world and does only what is missing, so it is safe to run again. Any of its functions may throw
+ * `Unreachable` or `NotYet`, and the runner looks again; any other error ends it. A step object serves one execution,
+ * so what it has to remember between looks lives in the function that makes it.
  */
-export interface Step<Context> {
+export interface Step {
   readonly name: string;
   /** The timeout that limits it. */
   readonly limit: keyof Timeouts;
   /** How often in a row the check must pass. */
   readonly passes?: number;
-  readonly when?: (context: Context) => boolean;
-  readonly check: (context: Context) => Promise<Look> | Look;
-  /** Called once, when the check says `missing`; again only if it got no answer and the check still says so. */
-  readonly act?: (context: Context) => Promise<void>;
-  /** The act is harmless, and is tried again after each pause. */
-  readonly insists?: boolean;
-  /** Tried once when the limit passes with the check still saying `missing`. If it returns true, the limit starts anew. */
-  readonly lastResort?: (context: Context) => Promise<boolean>;
+  /** Asked when the step's turn comes. */
+  readonly when?: () => boolean;
+  /** It only reads. */
+  readonly check: () => Promise<CheckResult> | CheckResult;
+  /** Called once, when the check says `missing`; again only if it threw one of those two and the check still says so. */
+  readonly act?: () => Promise<void>;
+  /** The act is harmless, and is done again if the check still says `missing` this long after it. */
+  readonly repeatAfterMs?: number;
+  /** Tried once when the limit has passed since the act. If it returns true, the limit starts anew. */
+  readonly lastResort?: () => Promise<boolean>;
+  /** Called before each pause, to keep up what the step depends on. */
+  readonly upkeep?: () => Promise<void>;
+  /** Its failure is only a notice. */
+  readonly optional?: boolean;
 }
 
 export interface RunnerOptions {
   readonly timeouts: Timeouts;
+  readonly clock: Clock;
   readonly emit: Emit;
   readonly node?: string;
   /** Stops between looks. Left out where stopping is not safe. */
   readonly signal?: AbortSignal;
+  /** The run's lock. It is asked before each look and each act, and throws to end the step. */
+  readonly fence?: { beforeLook(): void; beforeAct(): Promise<void> };
 }
 
 /** A step's limit passed. `answered` tells "it is not so" from "could not ask". */
@@ -67,69 +86,85 @@ export class StepTimeout extends Failure {
 
 const LONGEST_PAUSE_MS = 15 * SECOND;
 
-export async function runSteps<Context>(
-  steps: readonly Step<Context>[],
-  context: Context,
-  options: RunnerOptions,
-): Promise<void> {
-  const { emit, node, signal } = options;
+/** A step whose result cannot be told by looking, so it is done once in every run. `act` may return the step's detail. */
+export function once(
+  name: string,
+  limit: keyof Timeouts,
+  act: () => Promise<string | undefined> | Promise<void>,
+): Step {
+  let result: Done | undefined;
+  return {
+    name,
+    limit,
+    check: () => result ?? missing('not yet done'),
+    async act() {
+      result = done((await act()) ?? undefined);
+    },
+  };
+}
+
+export async function runSteps(steps: readonly Step[], options: RunnerOptions): Promise<void> {
+  const { emit, node, signal, clock } = options;
   for (const step of steps) {
-    if (step.when?.(context) === false) continue;
+    if (step.when?.() === false) continue;
     signal?.throwIfAborted();
-    const started = performance.now();
-    const ms = (): number => Math.round(performance.now() - started);
+    const started = clock.now();
+    const ms = (): number => Math.round(clock.now() - started);
     emit({ type: 'step-started', node, step: step.name });
     try {
-      const { detail, measurements } = await drive(step, context, options);
+      const { detail, measurements } = await drive(step, options);
       emit({ type: 'step-done', node, step: step.name, ms: ms(), detail, measurements });
     } catch (error) {
       emit({ type: 'step-failed', node, step: step.name, ms: ms(), message: messageOf(error) });
-      throw error;
+      if (!step.optional || !(error instanceof Failure) || error instanceof LockLost) throw error;
+      emit({ type: 'notice', message: `Not waiting any longer. ${error.message}` });
     }
   }
 }
 
-async function drive<Context>(
-  step: Step<Context>,
-  context: Context,
-  { timeouts, emit, node, signal }: RunnerOptions,
-): Promise<Extract<Look, { state: 'done' }>> {
+async function drive(step: Step, { timeouts, clock, emit, node, signal, fence }: RunnerOptions): Promise<Done> {
+  const { repeatAfterMs = Infinity } = step;
   const limitMs = timeouts[step.limit];
-  let started = performance.now();
   let { lastResort } = step;
-  let acted = false;
+  let started = clock.now();
+  let actedAt: number | undefined;
+  let hasJustActed = false;
   let passes = 0;
   let reported: string | undefined;
   for (;;) {
     signal?.throwIfAborted();
+    fence?.beforeLook();
     let problem: string;
     let answered = true;
     try {
-      const look = await step.check(context);
+      const look = await step.check();
       if (look.state === 'done') {
         if (++passes >= (step.passes ?? 1)) return look;
-        await pause(timeouts.settle, signal);
-        continue;
-      }
-      if (look.state === 'missing' && step.act && !acted) {
-        signal?.throwIfAborted();
-        await step.act(context);
-        acted = true;
-        continue;
-      }
-      if (look.state === 'missing' && performance.now() - started >= limitMs && (await lastResort?.(context))) {
-        [lastResort, started] = [undefined, performance.now()];
+        await clock.sleep(timeouts.settle, signal);
         continue;
       }
       problem = look.problem;
+      const isLate = actedAt !== undefined && clock.now() - started >= limitMs;
+      const isDue = actedAt === undefined || (!hasJustActed && !isLate && clock.now() - actedAt >= repeatAfterMs);
+      if (look.state === 'missing' && step.act && isDue) {
+        signal?.throwIfAborted();
+        await fence?.beforeAct();
+        await step.act();
+        if (lastResort && actedAt === undefined) started = clock.now();
+        [actedAt, hasJustActed] = [clock.now(), true];
+        continue;
+      }
+      if (look.state === 'missing' && isLate && (await lastResort?.())) {
+        [lastResort, started, actedAt] = [undefined, clock.now(), clock.now()];
+        continue;
+      }
     } catch (error) {
-      if (!(error instanceof Unreachable)) throw error;
+      if (!(error instanceof Unreachable || error instanceof NotYet)) throw error;
       problem = error.message;
-      answered = false;
+      answered = error instanceof NotYet;
     }
-    passes = 0;
-    if (step.insists) acted = false;
-    const elapsed = performance.now() - started;
+    [passes, hasJustActed] = [0, false];
+    const elapsed = clock.now() - started;
     if (elapsed >= limitMs) {
       const verdict = answered ? 'did not pass' : 'got no answer';
       const what = `${node ? `${node}: ` : ''}step "${step.name}" ${verdict} in ${formatDuration(limitMs)}`;
@@ -137,8 +172,10 @@ async function drive<Context>(
     }
     if (problem !== reported) emit({ type: 'step-waiting', node, step: step.name, problem, answered, limitMs });
     reported = problem;
+    await step.upkeep?.();
     // The longer a wait has lasted, the less often it looks: Hetzner's request budget is shared with the cluster.
-    await pause(Math.min(Math.max(timeouts.poll, Math.min(elapsed / 8, LONGEST_PAUSE_MS)), limitMs - elapsed), signal);
+    const pauseMs = Math.max(timeouts.poll, Math.min(elapsed / 8, LONGEST_PAUSE_MS));
+    await clock.sleep(Math.min(pauseMs, limitMs - elapsed), signal);
   }
 }
 
@@ -150,10 +187,10 @@ export async function askUntilAnswered<T>(
   options: RunnerOptions,
 ): Promise<T> {
   const answers: T[] = [];
-  const check = async (): Promise<Look> => {
+  const check = async (): Promise<CheckResult> => {
     answers.push(await ask());
     return done();
   };
-  await runSteps([{ name, limit, check }], undefined, options);
+  await runSteps([{ name, limit, check }], options);
   return answers[0] as T;
 }

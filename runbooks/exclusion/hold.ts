@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Values } from '../../clients/kubernetes/port.js';
 import { Failure } from '../../model/util/errors.js';
 import { parseJson } from '../../model/util/json.js';
 import { type KubeObject, nameOf } from '../../model/kube/objects.js';
@@ -7,9 +8,6 @@ import { type KubeObject, nameOf } from '../../model/kube/objects.js';
 export const HOLD = 'k3s-rescale/hold';
 
 const holdSchema = z.object({ version: z.literal(1), before: z.record(z.string(), z.string().nullable()) });
-
-/** Labels or annotations by key. As in a merge patch, null means that there is none. */
-export type Values = Record<string, string | null>;
 
 /** A merge patch for an object's metadata, which holds only if the object is still as it was read. */
 export interface Edit {

@@ -1,21 +1,8 @@
 import { z } from 'zod';
 import { parseJson } from '../../model/util/json.js';
-import { isReady, type KubeNode, listOf, metadataSchema, nameOf, optionalText } from '../../model/kube/objects.js';
+import type { DaemonSet } from '../../model/kube/daemon-set.js';
+import { isReady, type KubeNode, listOf, nameOf } from '../../model/kube/objects.js';
 import { type Edit, HOLD, holdAnnotation, valuesBefore } from './hold.js';
-
-const containerSchema = z.object({
-  image: z.string().default(''),
-  command: listOf(z.string()),
-  args: listOf(z.string()),
-  env: listOf(z.object({ name: z.string(), value: optionalText })),
-});
-
-export const daemonSetSchema = z.object({
-  metadata: metadataSchema,
-  spec: z.object({ template: z.object({ spec: z.object({ containers: listOf(containerSchema) }) }) }),
-});
-
-export type DaemonSet = z.output<typeof daemonSetSchema>;
 
 const lockSchema = z.looseObject({ nodeID: z.string(), created: z.string().optional(), TTL: z.number().optional() });
 const multiLockSchema = z.looseObject({ maxOwners: z.number(), locks: listOf(lockSchema) });
@@ -34,17 +21,17 @@ export function isKured(daemonSet: DaemonSet): boolean {
  * Only the lock counts. kured puts its reboot-in-progress annotation on a node before it asks for the lock,
  * so waiting for that to go while we hold the lock would never end.
  */
-export function kuredAtWork(kured: DaemonSet, nodes: readonly KubeNode[]): string[] {
+export function kuredAtWork(kured: DaemonSet, nodes: readonly KubeNode[], now: number): string[] {
   return locksIn(kured.metadata.annotations[lockKey(kured)]).flatMap((lock) => {
     // A lock in any other name, such as "manual", is somebody's way of keeping kured still.
     const node = nodes.find((node) => nameOf(node) === lock.nodeID);
-    const over = node === undefined || (hasExpired(lock) && isReady(node) && !node.spec.unschedulable);
+    const over = node === undefined || (hasExpired(lock, now) && isReady(node) && !node.spec.unschedulable);
     return over ? [] : [`kured holds its lock to reboot ${lock.nodeID}`];
   });
 }
 
 /** Takes every free place in the lock. */
-export function holdKured(kured: DaemonSet): Edit | undefined {
+export function holdKured(kured: DaemonSet, now: number): Edit | undefined {
   const key = lockKey(kured);
   const current = kured.metadata.annotations[key];
   const places = Math.max(
@@ -61,7 +48,7 @@ export function holdKured(kured: DaemonSet): Edit | undefined {
   const ours = Array.from({ length: places }, (_, place) => ({
     nodeID: multi ? `${OUR_ID}-${place + 1}` : OUR_ID,
     metadata: { unschedulable: false },
-    created: new Date().toISOString(),
+    created: new Date(now).toISOString(),
     TTL: 0,
   }));
   const value = multi ? { maxOwners: places, locks: [...locks.filter((lock) => !isOurs(lock)), ...ours] } : ours[0];
@@ -102,8 +89,8 @@ function isOurs(lock: KuredLock): boolean {
 }
 
 /** `TTL` is in nanoseconds, and 0 means for ever. */
-function hasExpired({ created = '', TTL }: KuredLock): boolean {
-  return TTL !== undefined && TTL > 0 && Date.parse(created) + TTL / 1e6 < Date.now();
+function hasExpired({ created = '', TTL }: KuredLock, now: number): boolean {
+  return TTL !== undefined && TTL > 0 && Date.parse(created) + TTL / 1e6 < now;
 }
 
 function lockKey(kured: DaemonSet): string {

@@ -1,7 +1,8 @@
-import { Conflict, type Kubectl, NotFound } from '../../clients/kubernetes/kubectl.js';
-import { Failure, Unreachable } from '../../model/util/errors.js';
+import { Conflict, NotFound } from '../../clients/kubernetes/kubectl-errors.js';
 import type { Lease } from '../../model/kube/objects.js';
-import { type Claim, deleteLease, holderOf, isHeldBy, readLease, writeLease } from './lease.js';
+import { SECOND } from '../../model/util/duration.js';
+import { Failure, Unreachable } from '../../model/util/errors.js';
+import { type Claim, holderOf, isHeldBy, type LockAccess, writeLease } from './lease.js';
 
 export interface LockTiming {
   /** A Lease that stays unchanged for this long has lost its holder. */
@@ -13,64 +14,101 @@ export interface LockTiming {
 
 export class LockLost extends Failure {}
 
-/** The Lease, once it is ours. It is renewed in the background until `release`. */
+/** The Lease, once it is ours. It is renewed in the background until `release` or `abandon`. */
 export class Lock {
-  readonly #kubectl: Kubectl;
+  readonly #access: LockAccess;
   readonly #claim: Claim;
   readonly #timing: LockTiming;
+  readonly #over = new AbortController();
   #lease: Lease;
-  #ended: LockLost | undefined;
-  #timer: NodeJS.Timeout | undefined;
   #renewal: Promise<void> | undefined;
+  #lastAwake: number;
+  #asleepSince: number | undefined;
+  #stops = 0;
 
-  constructor(kubectl: Kubectl, claim: Claim, lease: Lease, timing: LockTiming) {
-    this.#kubectl = kubectl;
+  constructor(access: LockAccess, claim: Claim, lease: Lease, timing: LockTiming) {
+    this.#access = access;
     this.#claim = claim;
     this.#lease = lease;
     this.#timing = timing;
-    this.#renewIn(timing.renewMs);
+    this.#lastAwake = access.clock.date();
+    void this.#keepRenewing();
   }
 
-  /** False once it is released, or known to be lost. */
-  get isHeld(): boolean {
-    return this.#ended === undefined;
+  /** Aborted, with a `LockLost`, once the lock is released or known to be lost. */
+  get signal(): AbortSignal {
+    return this.#over.signal;
+  }
+
+  /**
+   * The date at which this process stopped for long enough to lose the lock, if no renewal has succeeded since. Without
+   * such a stop, an API that does not answer us has let nobody else take the lock either.
+   */
+  get asleepSince(): number | undefined {
+    this.#noteAwake();
+    return this.#asleepSince;
   }
 
   /** Proves that the lock is ours by renewing it. Throws `LockLost`, or `Unreachable` if there is no telling. */
   async assertHeld(): Promise<void> {
-    if (this.#ended) throw this.#ended;
-    await (this.#renewal ??= this.#renew());
+    do {
+      this.signal.throwIfAborted();
+      await (this.#renewal ??= this.#renew().finally(() => (this.#renewal = undefined)));
+    } while (this.asleepSince !== undefined);
   }
 
   /** Deletes the Lease if it is still ours. After `Unreachable` it can be called again. */
   async release(): Promise<void> {
-    this.#ended ??= new LockLost('This run has released its lock.');
-    clearTimeout(this.#timer);
+    this.abandon();
     await this.#renewal?.catch(() => undefined);
-    await this.#change((lease) => deleteLease(this.#kubectl, lease)).catch((error: unknown) => {
+    await this.#change((lease) => this.#access.kubernetes.deleteLock(lease)).catch((error: unknown) => {
       if (!(error instanceof LockLost)) throw error;
     });
   }
 
-  async #renew(): Promise<void> {
-    let pause = this.#timing.pollMs;
-    try {
-      this.#lease = await this.#change((lease) => writeLease(this.#kubectl, this.#claim, lease));
-      pause = this.#timing.renewMs;
-    } catch (error) {
-      if (error instanceof LockLost) this.#ended = error;
-      throw error;
-    } finally {
-      this.#renewal = undefined;
-      this.#renewIn(pause);
-    }
+  /** Stops renewing, and leaves the Lease for the next run to take over. */
+  abandon(): void {
+    this.#over.abort(new LockLost('This run has released its lock.'));
   }
 
   /** A failure in the background is not lost: `assertHeld` meets it again. Time without an API never ends the lock. */
-  #renewIn(milliseconds: number): void {
-    clearTimeout(this.#timer);
-    if (this.#ended) return;
-    this.#timer = setTimeout(() => void this.assertHeld().catch(() => undefined), milliseconds).unref();
+  async #keepRenewing(): Promise<void> {
+    const { renewMs, pollMs } = this.#timing;
+    for (let pause = renewMs; !this.signal.aborted;) {
+      pause = await this.#access.clock
+        .sleep(pause, this.signal)
+        .then(() => this.assertHeld())
+        .then(
+          () => renewMs,
+          () => pollMs,
+        );
+    }
+  }
+
+  async #renew(): Promise<void> {
+    this.#noteAwake();
+    const stops = this.#stops;
+    try {
+      this.#lease = await this.#change((lease) => writeLease(this.#access, this.#claim, lease));
+    } catch (error) {
+      if (error instanceof LockLost) this.#over.abort(error);
+      throw error;
+    } finally {
+      this.#noteAwake();
+    }
+    // A reply that was sent before this process stopped says nothing of now.
+    if (this.#stops === stops) this.#asleepSince = undefined;
+  }
+
+  /** The limit is above a request's own, and below the time after which another run takes the lock over. */
+  #noteAwake(): void {
+    const now = this.#access.clock.date();
+    const limitMs = 0.75 * this.#timing.durationSeconds * SECOND;
+    if (now - this.#lastAwake > limitMs) {
+      this.#asleepSince ??= this.#lastAwake;
+      this.#stops++;
+    }
+    this.#lastAwake = now;
   }
 
   /** A conflict need not be a rival: a renewal whose reply was lost has moved the resourceVersion too. */
@@ -81,12 +119,10 @@ export class Lock {
       } catch (error) {
         if (!(error instanceof Conflict || error instanceof NotFound)) throw error;
       }
-      const lease = await readLease(this.#kubectl);
+      const lease = await this.#access.kubernetes.readLock();
       if (!lease || !isHeldBy(lease, this.#claim)) {
-        const fate = lease ? `is now held by ${holderOf(lease)}` : 'was deleted';
-        throw new LockLost(
-          `This run's lock (Lease kube-system/k3s-rescale) ${fate}. Once no other run is at work, run this again.`,
-        );
+        const fate = lease ? `is now held by ${holderOf(lease)}` : 'was deleted, or taken over and released';
+        throw new LockLost(`This run's lock (Lease kube-system/k3s-rescale) ${fate}.`);
       }
       this.#lease = lease;
     }

@@ -1,46 +1,57 @@
 // Keeps the others that drain nodes, kured and the system-upgrade-controller, still for the length of a run.
-import { Conflict, type Kubectl, NotFound } from '../../clients/kubernetes/kubectl.js';
+import type { Clients } from '../../clients/clients.js';
+import { Conflict, NotFound } from '../../clients/kubernetes/kubectl-errors.js';
+import type { UpgradePlan } from '../../model/kube/upgrade-plans.js';
+import type { DaemonSet } from '../../model/kube/daemon-set.js';
+import { type KubeNode, type KubeObject, nameOf } from '../../model/kube/objects.js';
 import { Unreachable } from '../../model/util/errors.js';
-import { UPGRADE_PLANS, type UpgradePlan, upgradePlanSchema } from '../../model/kube/upgrade-plans.js';
-import { itemsOf, type KubeNode } from '../../model/kube/objects.js';
-import type { Edit } from './hold.js';
-import { type DaemonSet, daemonSetSchema, holdKured, isKured, kuredAtWork, releaseKured } from './kured.js';
+import { type Edit, HOLD } from './hold.js';
+import { holdKured, isKured, kuredAtWork, releaseKured } from './kured.js';
 import { holdUpgrades, releaseUpgrades, upgradesAtWork } from './upgrades.js';
+
+type Access = Pick<Clients, 'kubernetes' | 'clock'>;
 
 interface Maintenance {
   readonly kureds: readonly DaemonSet[];
   readonly plans: readonly UpgradePlan[];
   readonly nodes: readonly KubeNode[];
+  readonly readAt: number;
 }
 
 const ROUNDS = 8;
 const PATCHES_AT_ONCE = 4;
 
 /** What either is doing to a node at this moment. Changes nothing. */
-export async function maintenanceAtWork(kubectl: Kubectl): Promise<string[]> {
-  return atWork(await readMaintenance(kubectl));
+export async function maintenanceAtWork(access: Access): Promise<string[]> {
+  return atWork(await readMaintenance(access));
+}
+
+/** The names of the objects on which a run has left its hold. Changes nothing. */
+export async function heldObjects(access: Access): Promise<string[]> {
+  const { kureds, nodes } = await readMaintenance(access);
+  return [...kureds, ...nodes].filter(({ metadata }: KubeObject) => HOLD in metadata.annotations).map(nameOf);
 }
 
 /**
  * Holds both off, and returns nothing once they are held. While either is at work it returns what they are doing,
  * and holds neither, so that they can finish: call it again until the list is empty.
+ * `permit` is called between each look and its edits, and throws to prevent them.
  */
-export async function holdMaintenance(kubectl: Kubectl): Promise<string[]> {
-  const held = await converge(kubectl, (found) =>
-    atWork(found).length > 0
-      ? releases(found)
-      : [...found.kureds.map(holdKured), ...found.nodes.map((node) => holdUpgrades(node, found.plans))],
-  );
-  return atWork(held);
+export async function holdMaintenance(access: Access, permit?: () => Promise<void>): Promise<string[]> {
+  const holds = (found: Maintenance): (Edit | undefined)[] => [
+    ...found.kureds.map((kured) => holdKured(kured, found.readAt)),
+    ...found.nodes.map((node) => holdUpgrades(node, found.plans)),
+  ];
+  return atWork(await converge(access, (found) => (atWork(found).length > 0 ? releases(found) : holds(found)), permit));
 }
 
 /** Puts back what any run has held, from this machine or another. */
-export async function releaseMaintenance(kubectl: Kubectl): Promise<void> {
-  await converge(kubectl, releases);
+export async function releaseMaintenance(access: Access, permit?: () => Promise<void>): Promise<void> {
+  await converge(access, releases, permit);
 }
 
-function atWork({ kureds, plans, nodes }: Maintenance): string[] {
-  return [...kureds.flatMap((kured) => kuredAtWork(kured, nodes)), ...upgradesAtWork(plans)];
+function atWork({ kureds, plans, nodes, readAt }: Maintenance): string[] {
+  return [...kureds.flatMap((kured) => kuredAtWork(kured, nodes, readAt)), ...upgradesAtWork(plans)];
 }
 
 function releases({ kureds, nodes }: Maintenance): (Edit | undefined)[] {
@@ -49,42 +60,31 @@ function releases({ kureds, nodes }: Maintenance): (Edit | undefined)[] {
 
 /** Edits until a fresh look finds nothing left to do, which also catches work that began between a look and an edit. */
 async function converge(
-  kubectl: Kubectl,
+  access: Access,
   editsFor: (found: Maintenance) => (Edit | undefined)[],
+  permit: (() => Promise<void>) | undefined,
 ): Promise<Maintenance> {
   for (let round = 0; round < ROUNDS; round++) {
-    const found = await readMaintenance(kubectl);
+    const found = await readMaintenance(access);
     const edits = editsFor(found).filter((edit) => edit !== undefined);
     if (edits.length === 0) return found;
-    while (edits.length > 0) await Promise.all(edits.splice(0, PATCHES_AT_ONCE).map((edit) => apply(kubectl, edit)));
+    await permit?.();
+    while (edits.length > 0) await Promise.all(edits.splice(0, PATCHES_AT_ONCE).map((edit) => apply(access, edit)));
   }
   throw new Unreachable("kured's lock or the nodes' upgrade labels keep changing: something else is writing them.");
 }
 
-async function apply(kubectl: Kubectl, { kind, object, labels, annotations }: Edit): Promise<void> {
-  const { name, namespace, resourceVersion } = object.metadata;
+async function apply({ kubernetes }: Access, { kind, object, labels, annotations }: Edit): Promise<void> {
   try {
-    await kubectl.patch(
-      kind,
-      name,
-      { metadata: { resourceVersion, labels, annotations } },
-      namespace ? { namespace } : {},
-    );
+    await kubernetes.patchMetadata(kind, object, { labels, annotations });
   } catch (error) {
     if (!(error instanceof Conflict || error instanceof NotFound)) throw error;
   }
 }
 
-async function readMaintenance(kubectl: Kubectl): Promise<Maintenance> {
-  const [daemonSets, custom] = await Promise.all([
-    kubectl.read('/apis/apps/v1/daemonsets', itemsOf(daemonSetSchema)),
-    kubectl.customResources(),
-  ]);
+async function readMaintenance({ kubernetes, clock }: Access): Promise<Maintenance> {
+  const [daemonSets, plans] = await Promise.all([kubernetes.daemonSets(), kubernetes.upgradePlans()]);
   const kureds = daemonSets.filter(isKured);
-  const hasUpgrades = custom.includes(UPGRADE_PLANS.name);
-  const [plans, nodes] = await Promise.all([
-    hasUpgrades ? kubectl.read('/apis/upgrade.cattle.io/v1/plans', itemsOf(upgradePlanSchema)) : [],
-    hasUpgrades || kureds.length > 0 ? kubectl.nodes() : [],
-  ]);
-  return { kureds, plans, nodes };
+  const nodes = plans || kureds.length > 0 ? await kubernetes.nodes() : [];
+  return { kureds, plans: plans ?? [], nodes, readAt: clock.date() };
 }

@@ -1,8 +1,9 @@
 // The system-upgrade-controller has no lock. It skips a node whose label for a plan says "disabled".
+import type { Values } from '../../clients/kubernetes/port.js';
 import type { UpgradePlan } from '../../model/kube/upgrade-plans.js';
 import { type KubeNode, nameOf } from '../../model/kube/objects.js';
 import { listed } from '../../model/util/text.js';
-import { type Edit, HOLD, holdAnnotation, type Values, valuesBefore } from './hold.js';
+import { type Edit, HOLD, holdAnnotation, valuesBefore } from './hold.js';
 
 const DISABLED = 'disabled';
 

@@ -1,15 +1,13 @@
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import { findProgram, runProgram } from '../../clients/workstation/program.js';
+import { withoutValues } from '../../model/hcl/diagnostics.js';
 import type { OperatorCommand } from '../../model/settings/control-settings.js';
 import { formatDuration } from '../../model/util/duration.js';
 import { UsageError } from '../../model/util/errors.js';
 import type { Settings } from '../../model/settings/settings.js';
 import type { Session } from '../engine/session.js';
 
-export type Phase = 'check' | 'before-drain' | 'after-uncordon';
+export type Occasion = 'check' | 'before-drain' | 'after-uncordon';
 
 /** What a command is told, each as `K3S_RESCALE_<KEY>`. */
 export type Facts = Readonly<Partial<Record<(typeof FACTS)[number], string>>>;
@@ -29,40 +27,32 @@ const LONGEST_LINE = 500;
 /** Runs a check or hook to its end or its time limit. Facts reach it by the environment, never in the command. */
 export async function runOperatorCommand(
   session: Session,
-  phase: Phase,
+  occasion: Occasion,
   command: OperatorCommand,
   facts: Facts,
 ): Promise<CommandResult> {
-  const { directory, settings, kubectl, emit, signal } = session;
-  const limit = phase === 'check' ? 'check' : 'hook';
+  const { project, settings, kubernetes, workstation, signal } = session;
+  const limit = occasion === 'check' ? 'check' : 'hook';
   const timeoutMs = command.timeout ?? settings.timeouts[limit];
   const env = {
     ...Object.fromEntries(FACTS.map((key) => [`K3S_RESCALE_${key}`, facts[key] ?? ''])),
-    K3S_RESCALE_PHASE: phase,
-    K3S_RESCALE_CONTEXT: (await kubectl.identity()).context,
+    K3S_RESCALE_PHASE: occasion,
+    K3S_RESCALE_CONTEXT: (await kubernetes.identity()).context,
     KUBECONFIG: settings.kubernetes.kubeconfig ?? process.env.KUBECONFIG,
   };
-  const scratch = mkdtempSync(join(tmpdir(), 'k3s-rescale-hook-'));
-  try {
-    const { code, stdout, stderr, timedOut } = await runProgram(SHELL, ['-c', command.run], {
-      cwd: directory,
-      env,
-      timeoutMs,
-      // After a Ctrl-C the node is given back, and the hooks that belong to that must still run.
-      signal: signal.aborted ? undefined : signal,
-      // With pipes, a process that the command leaves in the background would keep us waiting.
-      outputFiles: join(scratch, 'output'),
-      onCommand: (argv) => emit({ type: 'command', argv }),
-    });
-    const ok = code === 0 && !timedOut;
-    const setting = command.timeout === undefined ? `timeouts.${limit}` : 'its timeout';
-    const failure = code === null ? 'was killed' : `exited with ${code}`;
-    const ending = timedOut ? `was ended after ${formatDuration(timeoutMs)} (${setting})` : ok ? 'passed' : failure;
-    const said = ok ? lastLines(stdout, 1) : lastLines(`${stdout}\n${stderr}`, LAST_LINES);
-    return { ok, summary: `"${command.name}" ${ending}${said && `: ${said}`}` };
-  } finally {
-    rmSync(scratch, { recursive: true, force: true });
-  }
+  const { code, stdout, stderr, timedOut } = await workstation.runShell(command.run, {
+    cwd: project.directory,
+    env,
+    timeoutMs,
+    // After a Ctrl-C the node is given back, and the hooks that belong to that must still run.
+    signal: signal.aborted ? undefined : signal,
+  });
+  const ok = code === 0 && !timedOut;
+  const setting = command.timeout === undefined ? `timeouts.${limit}` : 'its timeout';
+  const failure = code === null ? 'was killed' : `exited with ${code}`;
+  const ending = timedOut ? `was ended after ${formatDuration(timeoutMs)} (${setting})` : ok ? 'passed' : failure;
+  const said = ok ? lastLines(stdout, 1) : lastLines(withoutExcerpts(`${stdout}\n${stderr}`), LAST_LINES);
+  return { ok, summary: `"${command.name}" ${ending}${said && `: ${said}`}` };
 }
 
 /** Refuses a check or hook that could never run, without running any. */
@@ -94,6 +84,11 @@ async function defectOf(run: string, cwd: string): Promise<string | undefined> {
   if (program.includes('/')) return `${program} is missing or not executable, seen from ${cwd}`;
   const builtIn = await runProgram(SHELL, ['-c', 'command -v -- "$1"', 'sh', program], { cwd });
   return builtIn.code === 0 ? undefined : `${program} is not on PATH; a script in the project is ./${program}`;
+}
+
+/** A command that runs Terraform passes on its errors, which quote the lines of a variables file. */
+function withoutExcerpts(output: string): string {
+  return / {2}on .+ line \d+/.test(output) ? withoutValues(output, []) : output;
 }
 
 function lastLines(output: string, count: number): string {

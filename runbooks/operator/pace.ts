@@ -1,98 +1,115 @@
+import type { Soak } from '../../model/stored/journal.js';
 import { formatDuration } from '../../model/util/duration.js';
 import { Failure, messageOf, Stopped } from '../../model/util/errors.js';
-import { HEALTH_GATE, type HealthWatch } from '../health-gate.js';
-import { pause } from '../pause.js';
-import { done, runSteps, type Step } from '../engine/runner.js';
-import { type Session, stoppable } from '../engine/session.js';
+import { requireLock } from '../engine/exclusive.js';
+import { writeSoak } from '../engine/journal.js';
+import { NodeHandle } from '../engine/node.js';
+import { beginsOutage, type Job, type Review, type Run, type Work } from '../engine/procedure.js';
+import { firstBaseline, type Pace, workFor } from '../engine/roll.js';
+import { once, runSteps, type Step } from '../engine/runner.js';
+import { stoppable } from '../engine/session.js';
 import { windowProblem } from './window.js';
 
-/** One entry of a run's work list. */
-export interface Stop {
-  readonly node: string;
-  /** False for work that disturbs no pod, and for a node that is out already: neither waits for anything. */
-  readonly takesNodeOut: boolean;
-  /** Quicker than the run's other work, so its time says nothing of theirs. */
-  readonly isBrief?: boolean;
+/** A node that was disturbed, and whose health is looked at again before the next one is. */
+interface Watched {
+  readonly work: Work;
+  /** Undefined for a soak that has yet to begin. */
+  readonly until: number | undefined;
 }
 
-/** Decides when each node may start: after the soak, with the operator's word, and inside the window. */
-export class Pace {
-  private finished = 0;
+/** Lets each node start after the soak, with the operator's word, and inside the window. */
+export class OperatorPace implements Pace {
+  private done = 0;
+  private startedAt = 0;
   private longestMs: number | undefined;
-  /** The last node that was disturbed. */
-  private previous: HealthWatch | undefined;
+  private watched: Watched | undefined;
 
+  /** `gate` gives the steps that must pass after a soak. */
   constructor(
-    private readonly session: Session,
-    private readonly stops: readonly Stop[],
-  ) {}
-
-  /** Runs the next stop's work once it may start, and times it. */
-  async take<Result>(turn: HealthWatch, work: () => Promise<Result>): Promise<Result> {
-    const { takesNodeOut, isBrief } = this.stops[this.finished] ?? {};
-    const wasMarked = turn.marker !== undefined;
-    await this.clearNext();
-    const started = performance.now();
-    const result = await work();
-    if (takesNodeOut && !isBrief) this.longestMs = Math.max(this.longestMs ?? 0, performance.now() - started);
-    if (takesNodeOut || wasMarked) this.previous = turn;
-    this.finished++;
-    return result;
+    private readonly run: Run,
+    private readonly review: Pick<Review, 'fleet' | 'jobs'>,
+    private readonly gate: (work: Work) => readonly Step[],
+  ) {
+    const { soak } = review.fleet.journal;
+    this.watched = soak && this.resume(soak);
   }
 
-  /** Returns when the next stop may start. One that may not ends the run, saying what is left. */
   async clearNext(): Promise<void> {
-    const stop = this.stops[this.finished];
+    const job = this.review.jobs[this.done];
     try {
-      if (stop?.takesNodeOut) await this.clear(stop.node);
+      if (job && beginsOutage(job)) await this.clear(job.target.name);
     } catch (error) {
       const Kind = error instanceof Stopped ? Stopped : Failure;
       throw new Kind(`${messageOf(error)}\n${this.standing()}`);
     }
+    this.startedAt = this.run.session.clock.now();
+  }
+
+  finished(work: Work): void {
+    const { clock, settings } = this.run.session;
+    const { job } = work;
+    // A repair is quicker than the run's other work, so its time says nothing of theirs.
+    const isBrief = job.outage === 'restart' && this.review.jobs.some(({ outage }) => outage === 'power-cycle');
+    if (beginsOutage(job) && !isBrief) this.longestMs = Math.max(this.longestMs ?? 0, clock.now() - this.startedAt);
+    if (settings.soak > 0 && job.outage !== 'none') this.watched = { work, until: undefined };
+    this.done++;
+  }
+
+  /** The soak that an earlier run did not see to its end. */
+  private resume({ node: name, until }: Soak): Watched | undefined {
+    const { fleet } = this.review;
+    const target = fleet.nodes.find((node) => node.name === name);
+    if (!target) return undefined;
+    const node = new NodeHandle(this.run.session, fleet, target);
+    const work = workFor(this.run, { command: '' }, { target, outage: 'none' }, node, firstBaseline(fleet));
+    return { work, until: Date.parse(until) };
   }
 
   private async clear(node: string): Promise<void> {
-    const { session, previous } = this;
-    const { soak, interactive } = session.settings;
-    if (previous && soak > 0) {
-      this.requireWindow(node, soak);
-      await runSteps([soaking], session, stoppable(session));
-      // What the soak is for is trouble that shows late.
-      await runSteps(HEALTH_GATE, previous, stoppable(session, previous.name));
-    }
+    const { session } = this.run;
+    if (this.watched) await this.soak(node, this.watched);
     this.requireWindow(node, 0);
-    if (!interactive) return;
-    const question = `Start on ${node} (${this.finished + 1} of ${this.stops.length})?`;
+    if (!session.settings.interactive) return;
+    const question = `Start on ${node} (${this.done + 1} of ${this.review.jobs.length})?`;
     await session.confirm(question, { evenWithYes: true }).catch(() => {
       throw new Stopped(`Stopped before ${node}, which was not confirmed.`);
     });
     this.requireWindow(node, 0);
   }
 
+  /** The pause is for trouble that shows late. Until the gate has passed, the journal keeps the baseline for a rerun. */
+  private async soak(next: string, { work, until }: Watched): Promise<void> {
+    const { session } = this.run;
+    const { clock, emit, signal, settings } = session;
+    const limitMs = Math.min(settings.soak, until === undefined ? Infinity : Math.max(until - clock.date(), 0));
+    this.requireWindow(next, limitMs);
+    const pause = async (): Promise<void> => {
+      const problem = 'the cluster is left alone before the next node';
+      emit({ type: 'step-waiting', node: undefined, step: 'soak', problem, answered: true, limitMs });
+      await clock.sleep(limitMs, signal);
+    };
+    await runSteps([{ ...once('soak', 'health', pause), when: () => limitMs > 0 }], stoppable(session));
+    await runSteps(this.gate(work), stoppable(session, work.node.name));
+    await session.ask('journal', () => requireLock(this.run).then(() => writeSoak(session, undefined)));
+    this.watched = undefined;
+  }
+
   private requireWindow(node: string, delayMs: number): void {
-    const { window, nodeEstimate } = this.session.settings;
-    const problem = window && windowProblem(window, Date.now() + delayMs, this.longestMs ?? nodeEstimate);
+    const { clock, settings } = this.run.session;
+    const { window, nodeEstimate } = settings;
+    const problem = window && windowProblem(window, clock.date() + delayMs, this.longestMs ?? nodeEstimate);
     const soak = delayMs > 0 ? `, which would start after a soak of ${formatDuration(delayMs)}` : '';
     if (problem) throw new Stopped(`Stopped before ${node}${soak}. ${problem.message} ${problem.remedy}`);
   }
 
   private standing(): string {
-    const names = (stops: readonly Stop[]): string => [...new Set(stops.map(({ node }) => node))].join(', ') || 'none';
+    const { jobs } = this.review;
+    const names = (some: readonly Job[]): string =>
+      [...new Set(some.map(({ target }) => target.name))].join(', ') || 'none';
     return [
-      `Done: ${names(this.stops.slice(0, this.finished))}.`,
-      `Left: ${names(this.stops.slice(this.finished))}.`,
+      `Done: ${names(jobs.slice(0, this.done))}.`,
+      `Left: ${names(jobs.slice(this.done))}.`,
       'No node is cordoned or off by our doing. The same command does what is left.',
     ].join('\n');
   }
 }
-
-const soaking: Step<Session> = {
-  name: 'soak',
-  limit: 'health',
-  async check({ settings: { soak }, emit, signal }) {
-    const problem = 'the cluster is left alone before the next node';
-    emit({ type: 'step-waiting', node: undefined, step: soaking.name, problem, answered: true, limitMs: soak });
-    await pause(soak, signal);
-    return done();
-  },
-};

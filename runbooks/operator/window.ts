@@ -29,9 +29,8 @@ export function windowProblem(window: MaintenanceWindow, time: number, estimateM
 }
 
 /** What the window means for a run that would take this many nodes out, starting now. */
-export function windowConcerns({ window, nodeEstimate, soak }: Settings, nodes: number): Concern[] {
+export function windowConcerns({ window, nodeEstimate, soak }: Settings, nodes: number, now: number): Concern[] {
   if (!window || nodes === 0) return [];
-  const now = Date.now();
   const problem = windowProblem(window, now, nodeEstimate);
   if (problem) return [refusal('outside-window', problem.message, problem.remedy)];
   const closes = closingTime(window, now);

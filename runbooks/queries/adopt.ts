@@ -12,7 +12,7 @@ import { type ClusterConfig, parseCluster } from '../../model/cluster/config.js'
 import { clusterNodes } from '../../model/cluster/nodes.js';
 import { APP_FILE } from '../../model/cluster/starter.js';
 import { Failure } from '../../model/util/errors.js';
-import { joinNodes } from '../inventory.js';
+import { joinMachines } from '../fleet/machines.js';
 
 /** The cluster autoscaler puts this label on the servers that it creates and deletes. */
 const AUTOSCALED = 'hcloud/node-group';
@@ -27,8 +27,12 @@ export interface Adoption {
 export async function describeRunningCluster(hetzner: Hetzner, kubectl: Kubectl, name?: string): Promise<Adoption> {
   const [servers, kubeNodes] = await Promise.all([hetzner.servers(), kubectl.nodes()]);
   // There is no state yet, so every server of the project is a candidate.
-  const candidates = servers.map((server) => ({ ...server, address: '', serverType: server.server_type.name }));
-  const { nodes: joined, otherServers } = joinNodes(candidates, servers, kubeNodes);
+  const state = servers.map((server) => ({ ...server, address: '', serverType: server.server_type.name }));
+  const machines = joinMachines({ state, servers, nodes: kubeNodes });
+  const joined = machines.flatMap(({ name, kind, server, node, role }) =>
+    kind === 'node' && server && node && role ? { name, server, node, role } : [],
+  );
+  const otherServers = machines.filter(({ kind }) => kind === 'not-a-node');
   const running = joined.filter(({ server }) => !(AUTOSCALED in server.labels));
   if (running.length === 0) {
     const { context } = await kubectl.identity();

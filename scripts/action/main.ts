@@ -1,7 +1,8 @@
 // The step that action.yml runs. Its inputs arrive in the environment, so no text is ever spliced into a script.
 import { appendFileSync } from 'node:fs';
 import { readPlanInput } from '../../clients/project/plan-input.js';
-import { EXPECTATIONS, inspectPlan, type Verdict } from '../../inspector/index.js';
+import { EXPECTATIONS, type Verdict } from '../../inspector/verdict.js';
+import { inspectPlan } from '../../inspector/inspect.js';
 import { Failure, messageOf, UsageError } from '../../model/util/errors.js';
 import { printable } from '../../model/util/text.js';
 import { printResult } from '../cli/output/print.js';

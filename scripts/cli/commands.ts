@@ -1,10 +1,20 @@
 import type { Command } from 'commander';
+import { PROCEDURES } from '../../runbooks/procedures/list.js';
 
 interface CommandEntry {
   readonly name: string;
   readonly summary: string;
   readonly load: () => Promise<{ define: (command: Command) => void }>;
 }
+
+/** A procedure that is listed with a name gets its command from here. */
+const PLAIN_PROCEDURES = PROCEDURES.flatMap(({ name, summary = '', load }): CommandEntry[] => {
+  const loadCommand: CommandEntry['load'] = async () => {
+    const [{ defineProcedure }, procedure] = await Promise.all([import('./commands/procedure.js'), load()]);
+    return { define: (command) => defineProcedure(command, procedure) };
+  };
+  return name === undefined ? [] : [{ name, summary, load: loadCommand }];
+});
 
 /** In the order of `--help`. */
 export const COMMANDS: readonly CommandEntry[] = [
@@ -63,6 +73,7 @@ export const COMMANDS: readonly CommandEntry[] = [
     summary: 'Put a node back in service at whatever type it has',
     load: () => import('./commands/abort.js'),
   },
+  ...PLAIN_PROCEDURES,
   {
     name: 'snapshot',
     summary: 'Take an etcd snapshot, and keep a verified copy here',

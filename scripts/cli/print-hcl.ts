@@ -3,9 +3,10 @@ import { absolutePath } from '../../clients/project/settings-file.js';
 import { isRefusal, withConsent } from '../../model/consent/concern.js';
 import { Failure, UsageError } from '../../model/util/errors.js';
 import { describeEdits, type HclEdit } from '../../model/hcl/edit.js';
-import { hclEdits, hclExpansion } from '../../runbooks/hcl-edits.js';
-import { typeConcerns } from '../../runbooks/procedures/resize/preflight/types.js';
-import { selectNodes, takeSurvey } from '../../runbooks/procedures/resize/survey.js';
+import { hclEdits, hclExpansion } from '../../runbooks/fleet/hcl-edits.js';
+import { typeConcerns } from '../../runbooks/checks/types.js';
+import { readFleet } from '../../runbooks/fleet/read.js';
+import { selectNodes } from '../../runbooks/fleet/select.js';
 import type { ClusterOptions } from './options.js';
 import { describeConcerns } from './output/run-plan.js';
 import { type Outcome, runQuery } from './run-session.js';
@@ -24,22 +25,22 @@ export function printHcl(selector: string, to: string | undefined, options: Clus
     );
   }
   return runQuery({ ...options, ssh: false }, async (session) => {
-    const survey = await takeSurvey(session);
-    const nodes = selectNodes(survey.nodes, { names: [selector] });
+    const fleet = await readFleet(session);
+    const nodes = selectNodes(fleet.nodes, { names: [selector] });
     const addresses = nodes.map(({ address }) => address);
     if (to === undefined) {
-      return outcomeOf(await hclExpansion(session, survey.plan, addresses), 'check that the plan is empty');
+      return outcomeOf(await hclExpansion(session, fleet.plan, addresses), 'check that the plan is empty');
     }
     const resized = nodes.filter(({ server }) => server.server_type.name !== to);
     const concerns = withConsent(
-      resized.flatMap((target) => typeConcerns({ target, to }, survey.types)),
+      resized.flatMap((target) => typeConcerns(target, to, fleet.types)),
       [],
     );
     // What needs consent gets it at `apply`.
     const impossible = concerns.filter((concern) => isRefusal(concern) && !concern.risk);
     if (impossible.length > 0) throw new Failure(`${describeConcerns(impossible)}\nNothing was changed.`);
     for (const { message } of concerns) session.emit({ type: 'notice', message });
-    const edits = await hclEdits(session, survey.plan, new Map(addresses.map((address) => [address, to])));
+    const edits = await hclEdits(session, fleet.plan, new Map(addresses.map((address) => [address, to])));
     return outcomeOf(edits, 'run "k3s-rescale apply"');
   });
 }

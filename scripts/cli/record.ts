@@ -1,6 +1,7 @@
 import { appendFileSync } from 'node:fs';
 import { shellQuote } from '../../clients/workstation/program.js';
 import { RunLog } from '../../clients/project/run-logs.js';
+import { operatorName } from '../../clients/workstation/this-machine.js';
 import { messageOf } from '../../model/util/errors.js';
 import { LOG_VERSION, parseRunLog } from '../../model/run/log.js';
 import { reportOf } from '../../model/run/report.js';
@@ -8,7 +9,6 @@ import { redactDeep } from '../../model/util/secrets.js';
 import type { Settings } from '../../model/settings/settings.js';
 import { Webhook } from '../../runbooks/operator/webhook.js';
 import type { RunEvent } from '../../runbooks/engine/events.js';
-import { operator } from '../../runbooks/engine/session.js';
 import { reportAsMarkdown } from './output/report/markdown.js';
 import { ownVersion } from './version.js';
 
@@ -42,7 +42,7 @@ export class RunRecord {
     const [first = '', second] = args;
     const command = first === 'kubelet' ? `${first} ${String(second)}` : first;
     this.log = new RunLog(directory, command, onProblem);
-    const run = { id: this.log.id, command, by: operator() };
+    const run = { id: this.log.id, command, by: operatorName() };
     this.webhook = webhookUrl === undefined ? undefined : new Webhook(webhookUrl, run, (message) => this.warn(message));
     this.write({
       type: 'run-started',

@@ -43,7 +43,7 @@ export async function runQuery(options: Options, work: Work): Promise<void> {
 }
 
 /** For a command that changes things in one short step: it prints like a query, and is recorded like a runbook. */
-export async function runErrand(options: Options, work: Work): Promise<void> {
+export async function runShortCommand(options: Options, work: Work): Promise<void> {
   printDocument(options, await recorded(await openRecord(options, 'query'), work));
 }
 
@@ -97,7 +97,7 @@ async function recorded(setting: Required<Setting>, work: Work): Promise<Outcome
   try {
     const outcome = await inSession(setting, async (session) => {
       // A kubeconfig that cannot be read is the work's to report, if the work needs one.
-      const cluster = await session.kubectl.identity().catch(() => undefined);
+      const cluster = await session.kubernetes.identity().catch(() => undefined);
       if (cluster) record.reached(cluster);
       return work(session);
     });

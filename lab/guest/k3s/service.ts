@@ -5,7 +5,7 @@ import type { HostFacts, K3sRuntime } from '../k3s-runtime.js';
 import { Fatal } from '../kubelet/fatal.js';
 import { type K3sConfig, listOf } from '../kubelet/k3s-config.js';
 import { commandLine } from '../kubelet/kubelet.js';
-import type { Host } from '../system.js';
+import type { Host } from '../host.js';
 import { pathsOf, readConfig } from './config.js';
 import { Journal } from './journal.js';
 import { prepareKubelet, prepareServer } from './startup.js';

@@ -2,7 +2,7 @@ import { zipSync } from 'fflate';
 import { stringify } from 'yaml';
 import type { GuestFiles } from '../files.js';
 import { columns } from '../programs/format.js';
-import type { Host } from '../system.js';
+import type { Host } from '../host.js';
 import { timestamp } from './journal.js';
 import type { K3sService } from './service.js';
 

@@ -5,7 +5,7 @@ import { Fatal } from '../kubelet/fatal.js';
 import type { KubeletConfig } from '../kubelet/flags.js';
 import { type K3sConfig, listOf, type NamedText, textOf } from '../kubelet/k3s-config.js';
 import { commandLine, hasConfigDirectory, K3S_DEFAULTS, kubeletSettings } from '../kubelet/kubelet.js';
-import type { Host } from '../system.js';
+import type { Host } from '../host.js';
 import { configuredPassword, filesIn, passwordOf, pathsOf, usesEtcd } from './config.js';
 import type { Installation } from './unit.js';
 

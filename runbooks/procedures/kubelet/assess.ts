@@ -3,19 +3,22 @@ import { type Concern, refusal } from '../../../model/consent/concern.js';
 import { Failure } from '../../../model/util/errors.js';
 import type { Configz, Pod, StatsSummary } from '../../../model/kube/objects.js';
 import { dropInText, parseFlag } from '../../../model/kubelet/arguments.js';
-import { fitConcerns, type Load, loadOf } from '../../../model/kubelet/fit.js';
+import { fitConcerns } from '../../../model/kubelet/fit.js';
+import { type Load, loadOf } from '../../../model/kubelet/load.js';
 import { listConcerns } from '../../../model/kubelet/kube-hetzner.js';
 import { type Outlook, outlookOf, type PlannedKubelet } from '../../../model/kubelet/outlook.js';
-import type { Guest } from '../../guests.js';
-import type { Survey, SurveyedNode } from '../resize/survey.js';
+import type { Guest } from '../../fleet/guests.js';
+import type { PlannedFleet, ManagedNode } from '../../fleet/fleet.js';
 import { askUntilAnswered, StepTimeout } from '../../engine/runner.js';
 import { type Session, stoppable } from '../../engine/session.js';
 import { awaitsWriter, type Intent } from './intent.js';
 import { readNodeFiles } from './node-files.js';
 
+export const COMMAND = 'kubelet apply';
+
 /** One node: what it has, what it is to have, and what that takes. */
 export interface Assessment {
-  readonly target: SurveyedNode;
+  readonly target: ManagedNode;
   readonly guest: Guest;
   readonly intent: Intent;
   readonly file: GuardedFile;
@@ -26,24 +29,25 @@ export interface Assessment {
   readonly concerns: readonly Concern[];
 }
 
-export type Findings = Pick<Assessment, 'target' | 'concerns'>;
+export type NodeConcerns = Pick<Assessment, 'target' | 'concerns'>;
 
 export async function assess(
   session: Session,
-  survey: Survey,
-  target: SurveyedNode,
+  fleet: PlannedFleet,
+  target: ManagedNode,
   planned: Intent,
   pods: readonly Pod[],
-): Promise<Assessment | Findings> {
+): Promise<Assessment | NodeConcerns> {
   const { name, node, server } = target;
-  const guest = survey.guests.answered.get(name);
-  if (!guest) {
-    const reason = survey.guests.silent.get(name) ?? `the server is ${server.status}`;
+  const guest = fleet.guests.answered.get(name);
+  if (!guest || !node) {
+    const reason =
+      fleet.guests.silent.get(name) ?? (node ? `the server is ${server.status}` : 'its Node has been deleted');
     const remedy = 'Check the server, the ssh settings in rescale.yaml, and the firewall.';
     return { target, concerns: [refusal('ssh', `Its files cannot be read: ${reason}`, remedy)] };
   }
   const read = async (): Promise<[Configz, StatsSummary | undefined]> =>
-    Promise.all([session.kubectl.configz(target.nodeName), readStats(session, target.nodeName)]);
+    Promise.all([session.kubernetes.configz(target.nodeName), readStats(session, target.nodeName)]);
   const quietly = { ...stoppable(session, name), emit: (): void => undefined };
   try {
     const [configz, stats] = await askUntilAnswered('read the kubelet', 'answer', read, quietly);
@@ -65,19 +69,19 @@ export async function assess(
   }
 }
 
-export async function readStats({ kubectl }: Session, nodeName: string): Promise<StatsSummary | undefined> {
-  return kubectl.statsSummary(nodeName).catch((error: unknown) => {
+export async function readStats({ kubernetes }: Session, nodeName: string): Promise<StatsSummary | undefined> {
+  return kubernetes.statsSummary(nodeName).catch((error: unknown) => {
     if (error instanceof Failure) return undefined;
     throw error;
   });
 }
 
-export function isResumed({ marker }: SurveyedNode): boolean {
-  return marker?.command === 'kubelet apply';
+export function isResumed({ marker }: ManagedNode): boolean {
+  return marker?.command === COMMAND;
 }
 
 async function workFor(
-  target: SurveyedNode,
+  target: ManagedNode,
   intent: Intent,
   file: GuardedFile,
   { inForce }: Outlook,

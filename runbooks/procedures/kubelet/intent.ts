@@ -1,6 +1,7 @@
 import { dropInPath } from '../../../clients/guest/kubelet-files.js';
 import type { K3sSetup } from '../../../clients/guest/k3s-setup.js';
-import { type ConfigWriter, configWriters, kubeletListsOf } from '../../../inspector/index.js';
+import { type ConfigWriter, configWriters } from '../../../inspector/kube-hetzner.js';
+import { kubeletListsOf } from '../../../inspector/kubelet-lists.js';
 import { CLUSTER_FILE } from '../../../model/cluster/config.js';
 import { Failure, UsageError } from '../../../model/util/errors.js';
 import { parseFlag, renderArguments } from '../../../model/kubelet/arguments.js';
@@ -17,7 +18,7 @@ import {
 } from '../../../model/kubelet/section.js';
 import type { Values } from '../../../model/kubelet/values.js';
 import { SETTINGS_FILE } from '../../../model/settings/settings.js';
-import type { Survey, SurveyedNode } from '../resize/survey.js';
+import type { Fleet, ManagedNode } from '../../fleet/fleet.js';
 import type { Session } from '../../engine/session.js';
 
 /** What one node's kubelet is to have. Without `module`, our drop-in takes it there. */
@@ -54,20 +55,21 @@ export function noSection(hasClusterFile: boolean): UsageError {
 }
 
 /** From the `kubelet:` section if there is one, and otherwise from kube-hetzner's variables. */
-export function intentsOf(session: Session, survey: Survey): (node: SurveyedNode) => Intent {
+export function intentsOf(session: Session, fleet: Fleet): (node: ManagedNode) => Intent {
   const { clusterFile } = session.project;
   const section = sectionOf(clusterFile?.config, session.settings);
   if (section) {
-    const pools = [...new Set(survey.nodes.flatMap((node) => poolOf(node) ?? []))];
+    const pools = [...new Set(fleet.nodes.flatMap((node) => poolOf(node) ?? []))];
     const [unknown] = clusterFile ? [] : unknownPools(section, pools);
     if (unknown) throw new UsageError(`${SETTINGS_FILE}: ${unknown.path.join('.')} ${unknown.message}`);
     return (node) => ({ wanted: wantedBy(section, poolOf(node)) });
   }
-  const writers = configWriters(survey.plan).filter(({ file }) => file === 'config.yaml');
-  if (writers.length === 0) throw noSection(clusterFile !== undefined);
+  const { plan } = fleet;
+  const writers = plan ? configWriters(plan).filter(({ file }) => file === 'config.yaml') : [];
+  if (!plan || writers.length === 0) throw noSection(clusterFile !== undefined);
   return ({ name, address }) => {
     const writer = writers.find(({ serverAddress }) => serverAddress === address);
-    const lists = kubeletListsOf(survey.plan, address);
+    const lists = kubeletListsOf(plan, address);
     if (writer && lists) return { wanted: wantedByLists(lists), module: { lists, writer } };
     throw new Failure(
       `The plan does not show how kube-hetzner configures ${name}. Nothing was changed.\nName the nodes or pools that it manages, or put a kubelet: section in ${SETTINGS_FILE}.`,
@@ -78,7 +80,7 @@ export function intentsOf(session: Session, survey: Survey): (node: SurveyedNode
 /** The node's arguments now, and once the intent's file is in place. */
 export function changeOf(
   intent: Intent,
-  { role, server }: SurveyedNode,
+  { role, server }: ManagedNode,
   setup: K3sSetup,
   foundation: Foundation,
 ): Change {
@@ -104,6 +106,6 @@ export function changeOf(
   return { foundation, argsNow, argsAfter: argumentsIn(files, setup.flags), wanted, owned };
 }
 
-function poolOf({ poolKey }: SurveyedNode): string | undefined {
+function poolOf({ poolKey }: ManagedNode): string | undefined {
   return poolKey?.split('/')[0];
 }

@@ -1,9 +1,9 @@
 import type { K3sSetup } from '../../../clients/guest/k3s-setup.js';
-import { dropInPath, GuardedFile, ModuleFile, readFoundation } from '../../../clients/guest/kubelet-files.js';
-import type { RemoteHost } from '../../../clients/ssh/remote-host.js';
+import type { GuardedFile } from '../../../clients/guest/kubelet-files.js';
+import type { GuestAccess } from '../../../clients/guest/port.js';
 import { defaultsAreFlagsIn } from '../../../model/kubelet/layers.js';
 import type { Change } from '../../../model/kubelet/outlook.js';
-import type { SurveyedNode } from '../resize/survey.js';
+import type { ManagedNode } from '../../fleet/fleet.js';
 import { changeOf, type Intent } from './intent.js';
 
 export interface NodeFiles {
@@ -16,15 +16,15 @@ export interface NodeFiles {
 
 /** What the settings mean for this node's files. `check`, `apply` and `verify` all go by this, so that they agree. */
 export async function readNodeFiles(
-  host: RemoteHost,
+  host: GuestAccess,
   setup: K3sSetup,
-  target: SurveyedNode,
+  target: ManagedNode,
   planned: Intent,
 ): Promise<NodeFiles> {
-  const config = new ModuleFile(host, setup.configFile);
+  const config = host.moduleFile(setup);
   const { module } = planned;
   const intent = module ? { ...planned, module: { ...module, wasRolledBack: await config.wasRolledBack() } } : planned;
-  const foundation = await readFoundation(host, setup, defaultsAreFlagsIn(target.node.status.nodeInfo.kubeletVersion));
-  const file = module ? config : new GuardedFile(host, dropInPath(setup));
+  const foundation = await host.readFoundation(setup, defaultsAreFlagsIn(target.node?.status.nodeInfo.kubeletVersion));
+  const file = module ? config : host.dropIn(setup);
   return { intent, file, change: changeOf(intent, target, setup, foundation) };
 }

@@ -1,106 +1,101 @@
-import { readK3sSetup } from '../../../clients/guest/k3s-setup.js';
-import { type GuardedFile, guardedFiles } from '../../../clients/guest/kubelet-files.js';
-import { Failure, messageOf, UsageError } from '../../../model/util/errors.js';
+// All of this works over SSH, with the API down.
+import type { GuardedFile } from '../../../clients/guest/kubelet-files.js';
 import type { HetznerServer } from '../../../model/hetzner/objects.js';
-import { findControlPlanes } from '../../reach-api.js';
-import { done, missing, runSteps, type Step, StepTimeout } from '../../engine/runner.js';
-import { ask, hostOf, type Session, stoppable, unstoppable } from '../../engine/session.js';
-import { Crashed, K3sWatch, staysUp } from './watch-k3s.js';
+import { Failure, messageOf, UsageError } from '../../../model/util/errors.js';
+import type { ServerRef } from '../../engine/node.js';
+import type { Run } from '../../engine/procedure.js';
+import { once, runSteps, type Step, StepTimeout } from '../../engine/runner.js';
+import { type Session, stoppable, unstoppable } from '../../engine/session.js';
+import { RERUN } from '../../engine/way-back.js';
+import { findControlPlanes } from '../../fleet/control-planes.js';
+import { hostOf } from '../../fleet/guests.js';
+import { Crashed, K3sWatch } from './watch-k3s.js';
 
-/** A node with a change that nobody has seen to be good. All of this works over SSH, with the API down. */
+/** A change on a node that nobody has seen to be good. */
 export interface Unproven {
-  readonly session: Session;
-  readonly name: string;
   readonly files: readonly GuardedFile[];
   readonly k3s: K3sWatch;
 }
 
-type Undoing = Unproven & { restored?: boolean; restarted?: boolean };
-
-const ROLL_BACK: readonly Step<Undoing>[] = [
-  {
-    name: 'put the old file back',
-    limit: 'answer',
-    check: ({ restored }) => (restored ? done() : missing('the new file is in place')),
-    async act(undoing) {
-      for (const file of undoing.files) await file.restore();
-      undoing.restored = true;
-    },
-  },
-  {
-    name: 'restart k3s',
-    limit: 'boot',
-    when: ({ restarted }) => !restarted,
-    check: ({ restarted }) => (restarted ? done() : missing('k3s has not been restarted')),
-    async act(undoing) {
-      await undoing.k3s.restart(undoing.session.settings.timeouts.boot);
-      undoing.restarted = true;
-    },
-  },
-  staysUp,
-  {
-    name: 'drop the copy',
-    limit: 'answer',
-    async check({ files }) {
-      for (const file of files) await file.release();
-      return done();
-    },
-  },
-];
-
 /** `neverLoaded` says that the k3s process is older than the change, and need not be restarted. */
-export async function rollBack(unproven: Unproven, { neverLoaded = false } = {}): Promise<void> {
-  const { session, name, files } = unproven;
-  try {
-    await runSteps(ROLL_BACK, { ...unproven, restarted: neverLoaded }, unstoppable(session, name));
-  } catch (error) {
-    const copies = files.map(({ path, copy }) => `${copy} holds the old ${path}, and is empty if there was none.`);
-    throw new Failure(
-      [`Rolling ${name} back failed: ${messageOf(error)}`, ...copies, 'Remove the cause, then run this again.'].join(
-        '\n',
-      ),
-    );
-  }
+export function rollBack(
+  { guard }: Run,
+  server: ServerRef,
+  { files, k3s }: Unproven,
+  { neverLoaded = false } = {},
+): Step[] {
+  const eachFile = (action: (file: GuardedFile) => Promise<void>) => async (): Promise<void> => {
+    for (const file of files) await action(file);
+  };
+  return [
+    once(
+      'put the old file back',
+      'answer',
+      eachFile((file) => file.restore()),
+    ),
+    { ...once('restart k3s', 'boot', () => k3s.restart(guard, 'revive k3s', server)), when: () => !neverLoaded },
+    k3s.staysUp(),
+    once(
+      'drop the copy',
+      'answer',
+      eachFile((file) => file.release()),
+    ),
+  ];
 }
 
+/** For when rolling back has failed. */
+export function whereTheCopiesAre({ files }: Unproven): string {
+  return files.map(({ path, copy }) => `${copy} holds the old ${path}, and is empty if there was none.`).join('\n');
+}
+
+/** The files whose change an earlier run did not see through: our drop-in, or the one that kube-hetzner writes. */
 export async function findUnproven(session: Session, server: HetznerServer): Promise<Unproven | undefined> {
   const host = server.status === 'running' ? hostOf(session, server) : undefined;
   if (!host) return undefined;
-  const setup = await readK3sSetup(host);
-  const files = await guardedFiles(host, setup);
-  const k3s = new K3sWatch(host, setup.role, session.settings.timeouts.staysUp);
-  return files.length === 0 ? undefined : { session, name: server.name, files, k3s };
+  const setup = await host.readSetup();
+  const candidates = [host.dropIn(setup), host.moduleFile(setup)];
+  const guarded = await Promise.all(candidates.map((file) => file.isGuarded()));
+  const files = candidates.filter((_, index) => guarded[index]);
+  return files.length === 0 ? undefined : { files, k3s: new K3sWatch(session, host, setup.role) };
 }
 
-/** Rolls back what a killed run left on this server, if k3s does not stay up with it. Returns whether it did. */
-export async function rescue(session: Session, server: HetznerServer): Promise<boolean> {
+/** What a killed run left on this server, if k3s does not stay up with it. It only reads. */
+export async function findCrashing(session: Session, server: HetznerServer): Promise<Unproven | undefined> {
   const unproven = await findUnproven(session, server).catch((error: unknown) => {
     // The preflight names a node that SSH does not reach.
     if (error instanceof UsageError || !(error instanceof Failure)) throw error;
   });
-  if (!unproven) return false;
+  if (!unproven) return undefined;
   try {
-    await runSteps([staysUp], unproven, stoppable(session, server.name));
-    return false;
+    await runSteps([unproven.k3s.staysUp()], stoppable(session, server.name));
+    return undefined;
   } catch (error) {
-    if (!(error instanceof Crashed || error instanceof StepTimeout)) throw error;
+    if (error instanceof Crashed || error instanceof StepTimeout) return unproven;
+    throw error;
   }
-  await session.confirm(
-    `k3s does not stay up on ${server.name}, where an earlier run changed its settings. Put the old ones back?`,
-  );
-  await rollBack(unproven);
-  return true;
+}
+
+export function askToRollBack(name: string): string {
+  return `k3s does not stay up on ${name}, where an earlier run changed its settings. Put the old ones back?`;
 }
 
 /**
  * Lock and marker are behind the API, which a bad file on a control plane takes down. An API that answers is no reason
- * to skip this: in a crash loop it does so for some seconds at a time. Returns the ids of those rolled back.
+ * to skip this: in a crash loop it does so for some seconds at a time.
  */
-export async function rescueControlPlanes(session: Session): Promise<number[]> {
-  const servers = await ask(session, 'find the control planes', async () =>
-    Promise.all((await findControlPlanes(session)).map((id) => session.hetzner.server(id))),
-  );
-  const rescued: number[] = [];
-  for (const server of servers) if (await rescue(session, server)) rescued.push(server.id);
-  return rescued;
+export async function rescueControlPlanes(run: Run): Promise<void> {
+  const { session } = run;
+  for (const server of await session.ask('find the control planes', () => findControlPlanes(session))) {
+    const { name, id: serverId } = server;
+    const unproven = await findCrashing(session, server);
+    if (!unproven) continue;
+    await session.confirm(askToRollBack(name));
+    await runSteps(rollBack(run, { name, serverId, isControlPlane: true }, unproven), unstoppable(session, name)).catch(
+      (error: unknown) => {
+        throw new Failure(
+          [`Rolling ${name} back failed: ${messageOf(error)}`, whereTheCopiesAre(unproven), RERUN].join('\n'),
+        );
+      },
+    );
+  }
 }

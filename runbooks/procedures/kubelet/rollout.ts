@@ -1,14 +1,12 @@
 import { z } from 'zod';
-import { mergeIntoConfigMap, NAMESPACE, readConfigMap } from '../../../clients/kubernetes/config-map.js';
-import type { Kubectl } from '../../../clients/kubernetes/kubectl.js';
+import type { Kubernetes } from '../../../clients/kubernetes/port.js';
+import { symptomsIn } from '../../../model/kubelet/symptoms.js';
 import { Failure } from '../../../model/util/errors.js';
 import { parseJson } from '../../../model/util/json.js';
-import { itemsOf, podSchema } from '../../../model/kube/objects.js';
-import { type Sightings, warningEventSchema } from '../../../model/kubelet/symptoms.js';
+import type { Session } from '../../engine/session.js';
 
 const NAME = 'k3s-rescale-kubelet';
 
-const configMapSchema = z.object({ data: z.object({ rollout: z.string().optional() }).default({}) });
 const rolloutSchema = z.object({
   version: z.literal(1),
   since: z.string(),
@@ -22,24 +20,30 @@ const rolloutSchema = z.object({
 /** The last rollout. It is kept in the cluster, so that `verify` works from any machine. */
 export type Rollout = z.infer<typeof rolloutSchema>;
 
-export async function readRollout(kubectl: Kubectl): Promise<Rollout | undefined> {
-  const text = (await readConfigMap(kubectl, NAME, configMapSchema))?.data.rollout;
+export async function readRollout(kubernetes: Kubernetes): Promise<Rollout | undefined> {
+  const text = (await kubernetes.readRecords(NAME)).rollout;
   const rollout = parseJson(text, rolloutSchema);
   if (rollout || text === undefined) return rollout;
   throw new Failure(
-    `This version cannot read ConfigMap ${NAMESPACE}/${NAME}. Use the k3s-rescale that wrote it, or: kubectl -n ${NAMESPACE} delete configmap ${NAME}`,
+    `This version cannot read ConfigMap kube-system/${NAME}. Use the k3s-rescale that wrote it, or: kubectl -n kube-system delete configmap ${NAME}`,
   );
 }
 
-export async function writeRollout(kubectl: Kubectl, rollout: Rollout): Promise<void> {
-  await mergeIntoConfigMap(kubectl, NAME, { rollout: JSON.stringify(rollout) });
-}
-
-export async function readSightings(kubectl: Kubectl): Promise<Sightings> {
-  const [nodes, pods, events] = await Promise.all([
-    kubectl.nodes(),
-    kubectl.read('/api/v1/pods', itemsOf(podSchema)),
-    kubectl.read('/api/v1/events?fieldSelector=type%3DWarning', itemsOf(warningEventSchema)),
-  ]);
-  return { nodes, pods, events };
+/** A run with the same settings carries on the same rollout, so that it cannot write off what the first one caused. */
+export async function recordRollout(
+  { kubernetes, workstation, clock }: Session,
+  digest: string,
+  hasWork: boolean,
+): Promise<void> {
+  const earlier = await readRollout(kubernetes);
+  if (earlier && (!hasWork || earlier.settings === digest)) return;
+  const before = symptomsIn(await kubernetes.sightings()).map(({ id }) => id);
+  const rollout: Rollout = {
+    version: 1,
+    since: new Date(clock.date()).toISOString(),
+    by: workstation.operator,
+    settings: digest,
+    before,
+  };
+  await kubernetes.writeRecords(NAME, { rollout: JSON.stringify(rollout) });
 }

@@ -1,115 +1,129 @@
-import { readClusterView } from '../../../clients/kubernetes/cluster-view.js';
-import { Failure, Unreachable } from '../../../model/util/errors.js';
-import { etcdConcerns } from '../../../model/kube/etcd.js';
+import { describeConcern, isRefusal, withConsent } from '../../../model/consent/concern.js';
 import { isReady } from '../../../model/kube/objects.js';
 import { dropInText } from '../../../model/kubelet/arguments.js';
 import { compare, describeDifference } from '../../../model/kubelet/comparison.js';
-import { fitConcerns, loadOf } from '../../../model/kubelet/fit.js';
+import { fitConcerns } from '../../../model/kubelet/fit.js';
+import { loadOf } from '../../../model/kubelet/load.js';
 import { restartChanges } from '../../../model/kubelet/outlook.js';
+import { Failure, Unreachable } from '../../../model/util/errors.js';
 import { counted } from '../../../model/util/text.js';
-import { othersUp, refusalsIn } from '../resize/steps/get-ready.js';
-import { done, missing, type Step, waiting, waitingOn } from '../../engine/runner.js';
-import { readStats } from './assess.js';
-import type { KubeletTurn } from './turn.js';
+import type { Work } from '../../engine/procedure.js';
+import { done, missing, once, NotYet, type Step, waiting, waitingOn } from '../../engine/runner.js';
+import { type Assessment, readStats } from './assess.js';
+import { K3sWatch } from './watch-k3s.js';
 
-/** The checks that can have changed since the run began. */
-export const preflight: Step<KubeletTurn> = {
-  name: 'preflight',
-  limit: 'answer',
-  async check(turn) {
-    const { session, run, nodeName, assessment } = turn;
-    const [view, stats] = await Promise.all([
-      readClusterView(turn.kubectl),
-      readStats(session, nodeName),
-      turn.readNode(),
-      run.lock.assertHeld(),
-    ]);
-    turn.view = view;
-    const load = loadOf(
-      view.pods.filter((pod) => pod.spec.nodeName === nodeName),
-      stats,
-    );
-    const fit = fitConcerns(assessment.outlook, load);
-    return waitingOn(refusalsIn(turn, [...(await othersUp(turn)), ...etcdConcerns(view, nodeName), ...fit]));
-  },
-};
+/** The steps that change one node's kubelet settings. */
+export class SettingsChange {
+  readonly k3s: K3sWatch;
+  /** The k3s process that ran before anything was changed. Undefined until the change has begun. */
+  private oldInvocation: string | undefined;
 
-export const keepCopy: Step<KubeletTurn> = {
-  name: 'keep the old file',
-  limit: 'answer',
-  async check(turn) {
-    const { file } = turn.assessment;
-    await turn.run.lock.assertHeld();
-    turn.oldInvocation ??= await turn.k3s.service.invocation();
-    return (await file.isGuarded()) ? done() : missing('there is no copy');
-  },
-  act: ({ assessment }) => assessment.file.guard(),
-};
+  constructor(
+    private readonly work: Work,
+    private readonly assessment: Assessment,
+  ) {
+    const { host, setup } = assessment.guest;
+    this.k3s = new K3sWatch(work.session, host, setup.role);
+  }
 
-export const writeDropIn: Step<KubeletTurn> = {
-  name: 'write',
-  limit: 'answer',
-  when: ({ assessment }) => assessment.intent.module === undefined,
-  async check({ assessment: { file, intent } }) {
-    return (await file.read()) === dropInText(intent.wanted) ? done(file.path) : missing(`${file.path} differs`);
-  },
-  act: ({ assessment: { file, intent } }) => file.write(dropInText(intent.wanted)),
-};
+  get hasBegun(): boolean {
+    return this.oldInvocation !== undefined;
+  }
 
-/**
- * kube-hetzner's writer has done this already, unless it is set to leave the restart to kured. `configz` cannot show
- * all that it writes, so only a new process proves that its file is loaded, also if a killed run was the one to run it.
- */
-export const restart: Step<KubeletTurn> = {
-  name: 'restart k3s',
-  limit: 'boot',
-  when: ({ assessment }) => assessment.intent.module !== undefined || restartChanges(assessment.outlook),
-  async check({ k3s, oldInvocation }) {
-    const isNew = (await k3s.service.invocation()) !== oldInvocation;
-    return isNew ? done() : missing('the old process is still running');
-  },
-  act: ({ k3s, session }) => k3s.restart(session.settings.timeouts.boot),
-};
+  async isOldProcess(): Promise<boolean> {
+    return (await this.k3s.service.invocation()) === this.oldInvocation;
+  }
 
-/** `Ready` and the boot id outlast a restart. `configz` is the new process itself speaking. */
-export const inForce: Step<KubeletTurn> = {
-  name: 'settings in force',
-  limit: 'boot',
-  async check(turn) {
-    const [node, configz] = await Promise.all([turn.readNode(), turn.kubectl.configz(turn.nodeName)]).catch(
-      (error: unknown) => {
-        // Whatever the way to a starting kubelet answers, it is no reason yet to roll back.
-        throw error instanceof Failure ? new Unreachable(error.message) : error;
+  /** For the preflight: whether the pods that are on the node by now still fit. */
+  async misfits(): Promise<string[]> {
+    const { session, node } = this.work;
+    const pods = node.fleet.view.pods.filter((pod) => pod.spec.nodeName === node.nodeName);
+    const concerns = fitConcerns(this.assessment.outlook, loadOf(pods, await readStats(session, node.nodeName)));
+    return withConsent(concerns, session.accepted).filter(isRefusal).map(describeConcern);
+  }
+
+  keepCopy(): Step {
+    const { file } = this.assessment;
+    return {
+      name: 'keep the old file',
+      limit: 'answer',
+      check: async () => {
+        this.oldInvocation ??= await this.k3s.service.invocation();
+        return (await file.isGuarded()) ? done() : missing('there is no copy');
       },
-    );
-    const comparison = compare(turn.assessment.outlook.expected, node, configz);
-    const wrong = comparison.differences.filter(({ key }) => !key.startsWith('allocatable.'));
-    if (wrong.length > 0) {
-      throw new Failure(
-        `The kubelet of ${turn.name} started with other values: ${wrong.map(describeDifference).join('; ')}.`,
+      act: () => file.guard(),
+    };
+  }
+
+  writeDropIn(): Step {
+    const { file, intent } = this.assessment;
+    const text = dropInText(intent.wanted);
+    return {
+      name: 'write',
+      limit: 'answer',
+      when: () => intent.module === undefined,
+      check: async () => ((await file.read()) === text ? done(file.path) : missing(`${file.path} differs`)),
+      act: () => file.write(text),
+    };
+  }
+
+  /**
+   * kube-hetzner's writer has done this already, unless it is set to leave the restart to kured. `configz` cannot show
+   * all that it writes, so only a new process proves that its file is loaded, also if a killed run was the one to run it.
+   */
+  restart(): Step {
+    const { guard, node } = this.work;
+    const { intent, outlook } = this.assessment;
+    return {
+      name: 'restart k3s',
+      limit: 'boot',
+      when: () => intent.module !== undefined || restartChanges(outlook),
+      check: async () => ((await this.isOldProcess()) ? missing('the old process is still running') : done()),
+      act: () => this.k3s.restart(guard, 'restart k3s', node),
+    };
+  }
+
+  /** `Ready` and the boot id outlast a restart. `configz` is the new process itself speaking. */
+  inForce(): Step {
+    const { session, node } = this.work;
+    const check: Step['check'] = async () => {
+      const [seen, configz] = await Promise.all([node.requireNode(), session.kubernetes.configz(node.nodeName)]).catch(
+        (error: unknown) => {
+          // Whatever the way to a starting kubelet answers, it is no reason yet to roll back.
+          throw error instanceof Failure ? new Unreachable(error.message) : error;
+        },
       );
-    }
-    if (!isReady(node)) return waiting('the Node is not Ready');
-    turn.comparison = comparison;
-    const detail = `configz has ${counted(comparison.keysCompared, 'key')} as wanted, and allocatable is as computed`;
-    return waitingOn(comparison.differences.map(describeDifference), detail);
-  },
-};
+      const { differences, keysCompared } = compare(this.assessment.outlook.expected, seen, configz);
+      const wrong = differences.filter(({ key }) => !key.startsWith('allocatable.'));
+      if (wrong.length > 0) {
+        throw new Failure(
+          `The kubelet of ${node.name} started with other values: ${wrong.map(describeDifference).join('; ')}.`,
+        );
+      }
+      if (!isReady(seen)) return waiting('the Node is not Ready');
+      const detail = `configz has ${counted(keysCompared, 'key')} as wanted, and allocatable is as computed`;
+      return waitingOn(differences.map(describeDifference), detail);
+    };
+    return { name: 'settings in force', limit: 'boot', check };
+  }
 
-export const dropCopy: Step<KubeletTurn> = {
-  name: 'drop the copy',
-  limit: 'answer',
-  async check({ k3s, assessment }) {
-    if ((await k3s.upFor()) === undefined) return waiting('k3s is not running');
-    await assessment.file.accept();
-    return done();
-  },
-};
+  dropCopy(): Step {
+    return once('drop the copy', 'answer', async () => {
+      if ((await this.k3s.upFor()) === undefined) throw new NotYet('k3s is not running');
+      await this.assessment.file.accept();
+    });
+  }
+}
 
-/** The same step, which ends at once if k3s crashes instead of waiting out its limit. */
-export function whileUp(step: Step<KubeletTurn>): Step<KubeletTurn> {
+/** After a rollback. Only a kubelet that runs answers `configz`. */
+export function kubeletAnswers({ session, node }: Work): Step {
   return {
-    ...step,
-    check: async (turn) => ((await turn.k3s.upFor()) === undefined ? waiting('k3s is not running') : step.check(turn)),
+    name: 'node',
+    limit: 'boot',
+    async check() {
+      const seen = await node.readNode();
+      if (seen) await session.kubernetes.configz(node.nodeName);
+      return seen && isReady(seen) ? done('Ready') : waiting('the Node is not Ready');
+    },
   };
 }

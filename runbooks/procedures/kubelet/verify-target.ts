@@ -1,9 +1,8 @@
-import { readK3sSetup } from '../../../clients/guest/k3s-setup.js';
-import type { RemoteHost } from '../../../clients/ssh/remote-host.js';
+import type { GuestAccess } from '../../../clients/guest/port.js';
 import { Failure } from '../../../model/util/errors.js';
 import type { Difference, Expected } from '../../../model/kubelet/comparison.js';
 import { expectedOf } from '../../../model/kubelet/outlook.js';
-import type { SurveyedNode } from '../resize/survey.js';
+import type { ManagedNode } from '../../fleet/fleet.js';
 import { awaitsWriter, type Intent } from './intent.js';
 import { readNodeFiles } from './node-files.js';
 
@@ -18,7 +17,7 @@ export interface Target {
   readonly unread?: string;
 }
 
-export async function targetOf(node: SurveyedNode, planned: Intent, host: RemoteHost | undefined): Promise<Target> {
+export async function targetOf(node: ManagedNode, planned: Intent, host: GuestAccess | undefined): Promise<Target> {
   const hidden = planned.module?.lists.shared.find(({ args }) => args === undefined);
   if (hidden) {
     throw new Failure(
@@ -29,7 +28,7 @@ export async function targetOf(node: SurveyedNode, planned: Intent, host: Remote
   const withoutFiles = { name, nodeName, expected: { values: planned.wanted, owned: [] }, undone: undoneOf(planned) };
   if (!host) return { ...withoutFiles, unread: 'SSH is not used' };
   try {
-    const { intent, change } = await readNodeFiles(host, await readK3sSetup(host), node, planned);
+    const { intent, change } = await readNodeFiles(host, await host.readSetup(), node, planned);
     return { name, nodeName, expected: expectedOf(change), undone: undoneOf(intent) };
   } catch (error) {
     if (!(error instanceof Failure)) throw error;

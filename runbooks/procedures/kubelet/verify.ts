@@ -4,11 +4,12 @@ import { isReady, nameOf } from '../../../model/kube/objects.js';
 import { compare, type Comparison } from '../../../model/kubelet/comparison.js';
 import { newSymptoms, type Symptom, symptomsIn } from '../../../model/kubelet/symptoms.js';
 import { mapInParallel } from '../../../model/util/parallel.js';
-import { pause } from '../../pause.js';
-import { type Selection, selectNodes, surveyWithoutPlan, takeSurvey } from '../resize/survey.js';
-import { ask, hostOf, type Session } from '../../engine/session.js';
+import { createSession, type Session } from '../../engine/session.js';
+import { hostOf } from '../../fleet/guests.js';
+import { readFleet, readFleetWithoutPlan } from '../../fleet/read.js';
+import { type Selection, selectNodes } from '../../fleet/select.js';
 import { intentsOf } from './intent.js';
-import { readRollout, readSightings, type Rollout } from './rollout.js';
+import { readRollout, type Rollout } from './rollout.js';
 import { type Target, targetOf } from './verify-target.js';
 
 export interface Gap {
@@ -49,14 +50,14 @@ const AT_ONCE = 8;
 
 /** `kubelet verify`. It changes nothing. It reads the nodes' files once if SSH reaches them, and goes on if not. */
 export async function verifyKubelets(whole: Session, selection: Selection, watch: Watch): Promise<Verification> {
-  const session = { ...whole, ssh: undefined };
-  const survey = await (session.project.clusterFile ? surveyWithoutPlan : takeSurvey)(session);
-  const intentOf = intentsOf(session, survey);
-  const targets = await mapInParallel(selectNodes(survey.nodes, selection), AT_ONCE, (node) =>
+  const session = createSession(whole, { ...whole, guests: undefined });
+  const fleet = await (session.project.clusterFile ? readFleetWithoutPlan : readFleet)(session);
+  const intentOf = intentsOf(session, fleet);
+  const targets = await mapInParallel(selectNodes(fleet.nodes, selection), AT_ONCE, (node) =>
     targetOf(node, intentOf(node), hostOf(whole, node.server)),
   );
   const unread = targets.flatMap(({ name, unread: reason }) => (reason === undefined ? [] : [{ node: name, reason }]));
-  const rollout = await ask(session, 'read the rollout', () => readRollout(session.kubectl));
+  const rollout = await session.ask('read the rollout', () => readRollout(session.kubernetes));
   const before = new Set(rollout?.before);
   const watched = await keepLooking(session, () => look(session, targets, before), watch);
   return { ...watched, unread, rollout: rollout ? { since: rollout.since, by: rollout.by } : null };
@@ -64,20 +65,20 @@ export async function verifyKubelets(whole: Session, selection: Selection, watch
 
 /** Ends at the first bad news. A gap is not bad news, unless it outlasts the watch by the time that an answer may take. */
 export async function keepLooking(
-  { settings: { timeouts }, signal, emit }: Pick<Session, 'settings' | 'signal' | 'emit'>,
+  { settings: { timeouts }, signal, emit, clock }: Pick<Session, 'settings' | 'signal' | 'emit' | 'clock'>,
   lookOnce: () => Promise<Findings>,
   { lengthMs, intervalMs }: Watch,
 ): Promise<Omit<Verification, 'rollout' | 'unread'>> {
   // The wall clock, because time for which this machine slept is a gap too.
-  const started = Date.now();
+  const started = clock.date();
   const gaps: Gap[] = [];
   let gap: { from: number; reason: string } | undefined;
   const closeGap = (): void => {
-    if (gap) gaps.push({ since: new Date(gap.from).toISOString(), ms: Date.now() - gap.from, reason: gap.reason });
+    if (gap) gaps.push({ since: new Date(gap.from).toISOString(), ms: clock.date() - gap.from, reason: gap.reason });
     gap = undefined;
   };
   for (let isFirst = true; ; isFirst = false) {
-    const lookedAt = Date.now();
+    const lookedAt = clock.date();
     // An API server that is starting may refuse what it allowed before, and a credential may be mid-renewal.
     const findings = await lookOnce().catch((error: unknown): Findings => {
       if (isFirst || !(error instanceof Failure)) throw error;
@@ -88,11 +89,11 @@ export async function keepLooking(
       gap = { from: lookedAt, reason: silence };
       emit({ type: 'notice', message: `Could not look, and trying again: ${silence}` });
     } else if (silence === undefined && gap) {
-      emit({ type: 'notice', message: `Answering again, after a gap of ${formatDuration(Date.now() - gap.from)}.` });
+      emit({ type: 'notice', message: `Answering again, after a gap of ${formatDuration(clock.date() - gap.from)}.` });
       closeGap();
     }
     const isBad = findings.regressions.length > 0 || findings.nodes.some(({ differences }) => differences.length > 0);
-    const watchedMs = Date.now() - started;
+    const watchedMs = clock.date() - started;
     const leftMs = lengthMs + (gap ? timeouts.answer : 0) - watchedMs;
     if (isBad || leftMs <= 0 || signal.aborted) {
       const interrupted = !isBad && leftMs > 0;
@@ -100,14 +101,18 @@ export async function keepLooking(
       return { ...findings, passed: !isBad && !interrupted && silence === undefined, watchedMs, interrupted, gaps };
     }
     const pauseMs = Math.min(gap ? timeouts.poll : intervalMs, leftMs);
-    const pausedAt = Date.now();
-    await pause(pauseMs, signal).catch(() => undefined);
-    if (Date.now() - pausedAt > pauseMs + timeouts.answer)
+    const pausedAt = clock.date();
+    await clock.sleep(pauseMs, signal).catch(() => undefined);
+    if (clock.date() - pausedAt > pauseMs + timeouts.answer)
       gap ??= { from: pausedAt, reason: 'this machine was asleep' };
   }
 }
 
-async function look({ kubectl }: Session, targets: readonly Target[], before: ReadonlySet<string>): Promise<Findings> {
+async function look(
+  { kubernetes }: Session,
+  targets: readonly Target[],
+  before: ReadonlySet<string>,
+): Promise<Findings> {
   const silences: string[] = [];
   const unlessSilent = <T>(question: Promise<T>, about: string): Promise<T | undefined> =>
     question.catch((error: unknown) => {
@@ -115,7 +120,7 @@ async function look({ kubectl }: Session, targets: readonly Target[], before: Re
       silences.push(`${about}: ${error.message}`);
       return undefined;
     });
-  const sightings = await unlessSilent(readSightings(kubectl), 'the API');
+  const sightings = await unlessSilent(kubernetes.sightings(), 'the API');
   if (!sightings) return { nodes: [], regressions: [], known: [], silences };
 
   const nodeByName = new Map(sightings.nodes.map((node) => [nameOf(node), node]));
@@ -124,7 +129,7 @@ async function look({ kubectl }: Session, targets: readonly Target[], before: Re
     const node = nodeByName.get(nodeName);
     if (!node || !isReady(node)) silences.push(`Node ${nodeName} is ${node ? 'not Ready' : 'gone'}`);
     if (!node) return [];
-    const configz = await unlessSilent(kubectl.configz(nodeName), `the kubelet of ${name}`);
+    const configz = await unlessSilent(kubernetes.configz(nodeName), `the kubelet of ${name}`);
     if (!configz) return [];
     const comparison = compare(expected, node, configz);
     return [{ node: name, ...comparison, differences: [...comparison.differences, ...undone] }];

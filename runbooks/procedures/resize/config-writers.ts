@@ -1,14 +1,14 @@
 // From 3.0 on, what kube-hetzner reserves on a control plane follows its memory. So a resize leaves that node's config
 // writer pending, and targeting a writer pulls in every server that has yet to change: it can only run at the end.
-import { configWriters } from '../../../inspector/index.js';
+import { configWriters } from '../../../inspector/kube-hetzner.js';
 import type { Concern } from '../../../model/consent/concern.js';
 import { etcdConcerns } from '../../../model/kube/etcd.js';
-import { argumentsIn } from '../../../model/kubelet/layers.js';
 import { controlPlaneReserve } from '../../../model/kubelet/kube-hetzner.js';
+import { argumentsIn } from '../../../model/kubelet/layers.js';
 import { listed } from '../../../model/util/text.js';
+import type { Job } from '../../engine/procedure.js';
 import type { Session } from '../../engine/session.js';
-import type { Job } from './jobs.js';
-import type { Survey, SurveyedNode } from './survey.js';
+import type { ManagedNode, PlannedFleet } from '../../fleet/fleet.js';
 
 export interface FollowingWriters {
   /** The control planes whose writer this run ends with. */
@@ -17,13 +17,13 @@ export interface FollowingWriters {
 }
 
 /** It reads the nodes' own files, so a rerun finds what a killed run left. */
-export function followingWriters(session: Session, survey: Survey, jobs: readonly Job[]): FollowingWriters {
-  const pending = configWriters(survey.plan).filter(({ action, file }) => action !== 'no-op' && file === 'config.yaml');
-  const typeAtEnd = (node: SurveyedNode): string =>
-    jobs.findLast(({ target }) => target === node)?.to ?? node.server.server_type.name;
-  const due = survey.nodes.flatMap((node) => {
+export function followingWriters(session: Session, fleet: PlannedFleet, jobs: readonly Job[]): FollowingWriters {
+  const pending = configWriters(fleet.plan).filter(({ action, file }) => action !== 'no-op' && file === 'config.yaml');
+  const typeAtEnd = (node: ManagedNode): string =>
+    jobs.findLast(({ target }) => target.name === node.name)?.goal?.to ?? node.server.server_type.name;
+  const due = fleet.nodes.flatMap((node) => {
     const writer = pending.find(({ serverAddress }) => serverAddress === node.address);
-    const follows = writer?.role === 'control-plane' && hasOldReserve(survey, node, typeAtEnd(node));
+    const follows = writer?.role === 'control-plane' && hasOldReserve(fleet, node, typeAtEnd(node));
     return follows ? { name: node.name, writer: writer.address } : [];
   });
   const names = due.map(({ name }) => name);
@@ -34,26 +34,26 @@ export function followingWriters(session: Session, survey: Survey, jobs: readonl
     const message = `${fact}. That stays pending, because ${reason}; a bare apply would do it with no health check.`;
     return { due: [], concerns: [{ rule: 'writer-pending', severity: 'warning', message, remedy }] };
   };
-  if (survey.nodes.some((node) => typeAtEnd(node) !== node.configured)) {
+  if (fleet.nodes.some((node) => typeAtEnd(node) !== node.configured)) {
     return left('another resize is pending', 'The "k3s-rescale apply" that does the last resize ends with it.');
   }
-  if (!session.useSsh || session.settings.kubelet) {
+  if (!session.guests || session.settings.kubelet) {
     const remedy = 'Apply each control_plane_config with -target, one at a time, and check the node in between.';
-    return left(session.useSsh ? 'rescale.yaml has kubelet settings of its own' : 'SSH is not used', remedy);
+    return left(session.guests ? 'rescale.yaml has kubelet settings of its own' : 'SSH is not used', remedy);
   }
   // A worker's writer never follows a resize.
   if (pending.some(({ role }) => role === 'worker')) {
     return left('it would bring another edit along', 'Run "k3s-rescale kubelet apply" afterwards.');
   }
   const message = `${fact}. This run ends with that: a cordon and a restart of k3s, one node at a time.`;
-  const downtime = survey.nodes
+  const downtime = fleet.nodes
     .filter(({ name }) => names.includes(name))
-    .flatMap(({ nodeName }) => etcdConcerns(survey.view, nodeName).filter(({ risk }) => risk === 'api-downtime'));
+    .flatMap(({ nodeName }) => etcdConcerns(fleet.view, nodeName).filter(({ risk }) => risk === 'api-downtime'));
   return { due, concerns: [{ rule: 'writer-follows', severity: 'note', message }, ...downtime] };
 }
 
 /** Whether the node was resized by us, or is about to be, and still reserves what suited the type before. */
-function hasOldReserve({ types, guests }: Survey, node: SurveyedNode, typeAtEnd: string): boolean {
+function hasOldReserve({ types, guests }: PlannedFleet, node: ManagedNode, typeAtEnd: string): boolean {
   const { name, server, marker, lastResize } = node;
   const live = server.server_type.name;
   const before = typeAtEnd === live ? (marker?.before.type ?? lastResize?.from) : live;

@@ -1,47 +1,61 @@
-import { isRefusal } from '../../../model/consent/concern.js';
-import { Failure } from '../../../model/util/errors.js';
-import { counted } from '../../../model/util/text.js';
+import { pendingChanges } from '../../../inspector/pending.js';
+import { withConsent } from '../../../model/consent/concern.js';
+import { counted, listed } from '../../../model/util/text.js';
+import { runChecks } from '../../checks/list.js';
 import type { RunPlan } from '../../engine/events.js';
-import { holdOffMaintenance, waitForMaintenance } from '../../exclusive.js';
-import { ask, type Session } from '../../engine/session.js';
-import { type Job, planJobs, type Request } from './jobs.js';
-import { startWhatWasLeftOff } from './left-off.js';
-import { preflight } from './preflight/preflight.js';
+import type { Request, Review } from '../../engine/procedure.js';
+import type { Session } from '../../engine/session.js';
+import type { PlannedFleet } from '../../fleet/fleet.js';
+import { readFleet } from '../../fleet/read.js';
+import { followingWriters } from './config-writers.js';
+import { planJobs, type ResizeJob } from './jobs.js';
+import { leftAlone } from './left-alone.js';
 import { describeRun } from './run-plan.js';
-import { type Survey, takeSurvey } from './survey.js';
 
-export interface Review {
-  readonly survey: Survey;
-  readonly jobs: readonly Job[];
+export interface ResizeReview extends Review<ResizeJob> {
+  readonly fleet: PlannedFleet;
   readonly plan: RunPlan;
 }
 
 /** The `plan` command: what `apply` would do and all that it would refuse. It changes nothing. */
-export async function reviewResizes(session: Session, request: Request): Promise<Review> {
-  const survey = await takeSurvey(session);
-  const jobs = planJobs(survey, request, session.accepted);
-  const concerns = await ask(session, 'preflight', () => preflight(session, survey, jobs, request), 'plan');
-  return { survey, jobs, plan: await describeRun(session, survey, jobs, concerns) };
+export async function reviewResizes(session: Session, request: Request): Promise<ResizeReview> {
+  const fleet = await readFleet(session);
+  const jobs = planJobs(fleet, request, session.accepted);
+  const checked = await session.ask(
+    'preflight',
+    () => runChecks('plan', { session, request, fleet, outage: jobs }),
+    'plan',
+  );
+  const { due, concerns: ofWriters } = followingWriters(session, fleet, jobs);
+  const left = leftAlone(
+    session,
+    fleet,
+    jobs,
+    due.map(({ writer }) => writer),
+  );
+  const concerns = withConsent([...checked, ...ofWriters, ...left], session.accepted);
+  const plan = await describeRun(session, fleet, jobs, concerns);
+
+  const { context } = plan.cluster;
+  const names = due.map(({ name }) => name);
+  const settled = new Set(jobs.map(({ target }) => target.server.id));
+  const idleQuestion = names.length > 0 ? `Restart k3s on ${listed(names)} of ${context}?` : undefined;
+  return {
+    ...{ fleet, jobs, concerns, plan },
+    event: { type: 'planned', plan },
+    question: jobs.length > 0 ? `Go ahead with ${counted(settled.size, 'node')} of ${context}?` : idleQuestion,
+    finalPlan: { pending: new Set(pendingChanges(fleet.plan).map(({ address }) => address)), settled },
+    followUp: names.length > 0 ? writersOf(names) : undefined,
+  };
 }
 
-/** Shows the plan, and returns only if nothing is refused, the operator agrees and nobody else is at work on a node. */
-export async function agreeOn(session: Session, review: () => Promise<Review>): Promise<Review> {
-  try {
-    // While kured has a node out, the cluster would be refused, or its weakness taken for the normal state.
-    await waitForMaintenance(session);
-    const reviewed = await review();
-    const { jobs, plan } = reviewed;
-    session.emit({ type: 'planned', plan });
-    const refusals = plan.concerns.filter(isRefusal);
-    if (refusals.length > 0)
-      throw new Failure(`Refused, for ${counted(refusals.length, 'reason')} given above. Nothing was changed.`);
-    if (jobs.length === 0) return reviewed;
-    await session.confirm(
-      `Go ahead with ${counted(new Set(jobs.map(({ target }) => target)).size, 'node')} of ${plan.cluster.context}?`,
-    );
-    if (jobs.some(({ disrupts }) => disrupts)) await holdOffMaintenance(session);
-    return reviewed;
-  } catch (error) {
-    throw await startWhatWasLeftOff(session, error, ['apply']);
-  }
+/** kube-hetzner's config writers are run as `kubelet apply` would, with its checks and its way back. */
+function writersOf(names: readonly string[]): Review['followUp'] {
+  return {
+    command: 'kubelet apply',
+    names,
+    notice: `Running the config writer of ${listed(names)}.`,
+    explain: (message) =>
+      `Every resize is done, but a config writer of ${listed(names)} is still pending.\n${message}\n"k3s-rescale kubelet apply" runs those that are left.`,
+  };
 }

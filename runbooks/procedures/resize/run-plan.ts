@@ -1,27 +1,28 @@
 import type { Concern } from '../../../model/consent/concern.js';
 import { costChange, totalCost } from '../../../model/hetzner/cost.js';
-import type { HetznerType } from '../../../model/hetzner/objects.js';
+import { diskAfter, type HetznerType } from '../../../model/hetzner/objects.js';
 import { stopsApi } from '../../../model/kube/etcd.js';
 import type { PlannedNode, RunPlan, Shape } from '../../engine/events.js';
 import type { Session } from '../../engine/session.js';
-import { diskAfter, type Job, withEdit } from './jobs.js';
-import type { Survey } from './survey.js';
+import type { Fleet } from '../../fleet/fleet.js';
+import { withEdit } from './edit.js';
+import type { ResizeJob } from './jobs.js';
 
 /** The work list as the operator sees it before agreeing. */
 export async function describeRun(
-  { kubectl, project: { clusterFile } }: Session,
-  survey: Survey,
-  jobs: readonly Job[],
+  { kubernetes, project: { clusterFile } }: Session,
+  fleet: Fleet,
+  jobs: readonly ResizeJob[],
   concerns: readonly Concern[],
 ): Promise<RunPlan> {
-  const { context, server } = await kubectl.identity();
-  const nodes = jobs.map((job) => describeJob(survey, job));
-  const possible = jobs.filter(({ toType }) => toType !== undefined);
-  const after = clusterFile && possible.reduce(withEdit, clusterFile.text);
+  const { context, server } = await kubernetes.identity();
+  const nodes = jobs.map((job) => describeJob(fleet, job));
+  const possible = jobs.filter(({ goal }) => goal.toType !== undefined);
+  const after = clusterFile && possible.reduce((text, job) => withEdit(clusterFile, text, job), clusterFile.text);
   return {
     cluster: { context, server },
     nodes,
-    currency: survey.currency,
+    currency: fleet.currency,
     monthlyChange: totalCost(nodes.map(({ monthlyChange }) => monthlyChange)),
     edit:
       clusterFile && after && after !== clusterFile.text
@@ -31,8 +32,9 @@ export async function describeRun(
   };
 }
 
-function describeJob(survey: Survey, job: Job): PlannedNode {
-  const { target, work, reasons, toType, keepDisk } = job;
+function describeJob(fleet: Fleet, job: ResizeJob): PlannedNode {
+  const { target, work, reasons, outage, goal } = job;
+  const { to, toType, keepDisk } = goal;
   const { server } = target;
   const shape = (name: string, type: HetznerType | undefined, diskGb: number): Shape => ({
     type: name,
@@ -47,11 +49,13 @@ function describeJob(survey: Survey, job: Job): PlannedNode {
     work,
     reasons,
     before: shape(server.server_type.name, server.server_type, server.primary_disk_size),
-    after: shape(job.to, toType, diskAfter(job)),
+    after: shape(to, toType, diskAfter(server, goal)),
     keepDisk,
-    monthlyChange: job.changesType
-      ? toType && costChange(server.server_type, toType, server.location.name)
-      : { net: 0, gross: 0 },
-    stopsApi: (job.changesType || (work === 'mend' && job.disrupts)) && stopsApi(survey.view, target.nodeName),
+    monthlyChange:
+      outage === 'power-cycle'
+        ? toType && costChange(server.server_type, toType, server.location.name)
+        : { net: 0, gross: 0 },
+    stopsApi:
+      (outage === 'power-cycle' || (work === 'mend' && outage !== 'none')) && stopsApi(fleet.view, target.nodeName),
   };
 }

@@ -27,11 +27,19 @@ const SECRETS = ['token', 'agent-token', 'vpn-auth'];
 
 export function pathsOn({
   setup,
-}: K3sServer): Record<'work' | 'snapshot' | 'db' | 'etcd' | 'resetFlag' | 'dropIn', string> {
+}: K3sServer): Record<'work' | 'snapshot' | 'oldData' | 'db' | 'etcd' | 'resetFlag' | 'dropIn', string> {
   const work = `${setup.dataDir}/server/k3s-rescale-restore`;
   const db = `${setup.dataDir}/server/db`;
   const dropIn = `${setup.configFile}.d/${DROP_IN}`;
-  return { work, snapshot: `${work}/snapshot`, db, etcd: `${db}/etcd`, resetFlag: `${db}/reset-flag`, dropIn };
+  return {
+    work,
+    snapshot: `${work}/snapshot`,
+    oldData: `${work}/old-data`,
+    db,
+    etcd: `${db}/etcd`,
+    resetFlag: `${db}/reset-flag`,
+    dropIn,
+  };
 }
 
 export function stageSecrets(server: K3sServer): Command[] {
@@ -50,6 +58,16 @@ export function stageSecrets(server: K3sServer): Command[] {
 export function stageSnapshot(first: K3sServer, file: string): Command[] {
   const { snapshot } = pathsOn(first);
   return [{ argv: ['tee', snapshot], input: { description: 'the snapshot', file } }];
+}
+
+/** It outlasts a run that is killed, so that the rerun can tell the data from before the restore from a first attempt's. */
+export function noteOldData(first: K3sServer, text: string): Command[] {
+  return [
+    {
+      argv: ['tee', pathsOn(first).oldData],
+      input: { description: 'the list of data that earlier restores set aside', text },
+    },
+  ];
 }
 
 export function stop({ setup }: K3sServer): Command[] {
@@ -131,12 +149,12 @@ export function everyCommand(
     servers.flatMap((server) => commands(server).map((command) => ({ ...command, server: server.name })));
   return [
     ...on(members, stageSecrets),
-    ...on([first], (server) => stageSnapshot(server, file)),
+    ...on([first], (server) => [...stageSnapshot(server, file), ...noteOldData(server, '')]),
     ...on([...apiOnly, ...peers, first], stop),
     ...on([first], (server) => [...prepareReset(server), reset(server)]),
     ...on(peers, (peer) => [...pointAt(first, peer), ...setAside(peer, seconds)]),
     ...on([...members, ...apiOnly], start),
-    ...on(members, cleanUp),
+    ...on([...peers, first], cleanUp),
   ];
 }
 

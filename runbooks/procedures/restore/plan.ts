@@ -1,14 +1,11 @@
-import { join } from 'node:path';
-import { filesystemUnder } from '../../../clients/guest/measure.js';
 import { shellLine } from '../../../clients/ssh/remote-host.js';
 import { type Concern, describeConcern, isRefusal, refusal, withConsent } from '../../../model/consent/concern.js';
 import { Failure } from '../../../model/util/errors.js';
 import { takenAt } from '../../../model/stored/snapshot.js';
-import { ask, type Session } from '../../engine/session.js';
-import { SNAPSHOT_DIRECTORY } from '../../snapshot.js';
+import type { Session } from '../../engine/session.js';
 import { everyCommand } from './commands.js';
 import { assignRoles, noEtcd, restoreConcerns, withSavedToken } from './preflight.js';
-import type { Fleet } from './servers.js';
+import type { FoundServers } from './servers.js';
 import { fetchSource } from './source.js';
 import type { Restore } from './steps.js';
 
@@ -40,21 +37,23 @@ const REWIND = refusal(
 export async function planRestore(
   session: Session,
   { snapshot, without, dryRun }: RestoreOptions,
-  { servers, concerns }: Fleet,
-  scratch: string,
+  { servers, concerns }: FoundServers,
 ): Promise<{ restore: Restore; plan: RestorePlan }> {
   if (servers.length === 0 && concerns.length > 0) throw refused(concerns);
-  const places = { copies: join(session.directory, SNAPSHOT_DIRECTORY), servers, scratch };
-  const source = await ask(session, 'check the snapshot', () => fetchSource(snapshot, places), 'snapshot');
+  const source = await session.ask(
+    'check the snapshot',
+    () => fetchSource(snapshot, session.project.snapshots, servers),
+    'snapshot',
+  );
   const roles = assignRoles(servers.map((server) => withSavedToken(server, source)));
   if (!roles) throw refused([...concerns, noEtcd(servers)]);
   const { first, peers, apiOnly } = roles;
-  const { freeBytes } = await ask(session, 'room for the restore', () =>
-    filesystemUnder(first.host, first.setup.dataDir),
+  const { freeBytes } = await session.ask('room for the restore', () =>
+    first.guest.filesystemUnder(first.setup.dataDir),
   );
 
   const { name, origin, bytes, sha256, path } = source;
-  const seconds = Math.floor(Date.now() / 1000);
+  const seconds = Math.floor(session.clock.date() / 1000);
   const all = [...concerns, ...restoreConcerns(roles, source, freeBytes), ...without.map(leftOut), REWIND];
   return {
     restore: { ...roles, source, seconds, commandLimitMs: session.settings.timeouts.snapshot },

@@ -1,8 +1,8 @@
 import { Failure, messageOf } from '../../../model/util/errors.js';
-import { runSteps, type RunnerOptions, type Step, StepTimeout } from '../../engine/runner.js';
+import { runSteps, type RunnerOptions, StepTimeout } from '../../engine/runner.js';
 import type { K3sServer } from './servers.js';
 import * as steps from './steps.js';
-import type { Restore, Turn } from './steps.js';
+import type { Restore, ServerStep } from './steps.js';
 
 /** k3s is untouched throughout, so the run can stop at any of these. */
 export async function stage(restore: Restore, options: RunnerOptions): Promise<void> {
@@ -25,31 +25,32 @@ export async function replaceData(restore: Restore, options: RunnerOptions): Pro
   // Before anything starts: two peers that came up with their old data would have a quorum.
   await on(peers, [steps.pointAtFirst, steps.setAside]);
   await on([first, ...peers, ...apiOnly], [steps.startK3s]);
-  await runSteps([steps.oneCluster], restore, options);
+  await runSteps([steps.oneCluster(restore)], options);
 }
 
 export async function cleanUp(restore: Restore, options: RunnerOptions): Promise<void> {
   const { first, peers } = restore;
-  const on = inTurn(restore, options);
-  await on([first, ...peers], [steps.cleanUp]);
+  // The first server's directory has the note for a rerun, so it goes last.
+  await inTurn(restore, options)([...peers, first], [steps.cleanUp]);
 }
 
 /** One server goes through all of the steps before the next begins. */
 function inTurn(
   restore: Restore,
   options: RunnerOptions,
-): (servers: readonly K3sServer[], list: Step<Turn>[]) => Promise<void> {
+): (servers: readonly K3sServer[], list: ServerStep[]) => Promise<void> {
   return async (servers, list) => {
-    for (const server of servers) await takeTurn({ restore, server }, list, options);
+    for (const server of servers) {
+      try {
+        await runSteps(
+          list.map((step) => step(restore, server)),
+          { ...options, node: server.name },
+        );
+      } catch (error) {
+        if (!(error instanceof StepTimeout) || error.step !== steps.START_K3S) throw error;
+        const journal = await server.guest.k3s('server').journalTail(15).catch(messageOf);
+        throw new Failure(`${error.message}\nThe end of k3s's journal:\n${journal}`);
+      }
+    }
   };
-}
-
-async function takeTurn(turn: Turn, list: Step<Turn>[], options: RunnerOptions): Promise<void> {
-  try {
-    await runSteps(list, turn, { ...options, node: turn.server.name });
-  } catch (error) {
-    if (!(error instanceof StepTimeout) || error.step !== steps.startK3s.name) throw error;
-    const journal = await steps.serviceOf(turn.server).journalTail(15).catch(messageOf);
-    throw new Failure(`${error.message}\nThe end of k3s's journal:\n${journal}`);
-  }
 }

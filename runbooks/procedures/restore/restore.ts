@@ -1,49 +1,43 @@
-import { mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { isRefusal } from '../../../model/consent/concern.js';
-import { exclusively } from '../../exclusive.js';
-import { describeHolder } from '../../exclusion/acquire.js';
+import { obtainConsent } from '../../engine/consent.js';
+import { exclusively } from '../../engine/exclusive.js';
+import { Guard } from '../../engine/guard.js';
 import { type Session, stoppable } from '../../engine/session.js';
-import { SNAPSHOT_DIRECTORY } from '../../snapshot.js';
-import { clearLeftovers } from './leftovers.js';
+import { describeHolder } from '../../exclusion/acquire.js';
+import { readBareFleet } from '../../fleet/read.js';
+import { attempt } from '../../fleet/reader.js';
+import { type Aftermath, settleAfterRestore } from './aftermath.js';
+import type { KeptData } from './old-data.js';
 import { planRestore, refused, type RestoreOptions, type RestorePlan } from './plan.js';
-import { type KeptData, rewind } from './rewind.js';
+import { rewind } from './rewind.js';
 import { findServers } from './servers.js';
 import { localFileOf } from './source.js';
 
-export interface RestoreResult extends RestorePlan {
+export interface RestoreResult extends RestorePlan, Aftermath {
   readonly restored: boolean;
   readonly kept: readonly KeptData[];
-  /** Nodes that are off, or that the snapshot shows in the middle of a run and are not seen to be well now. */
-  readonly stillMarked: readonly string[];
 }
 
 /** The `restore` command. It needs Terraform's state, Hetzner and SSH, and the Kubernetes API only afterwards. */
 export async function restoreSnapshot(session: Session, options: RestoreOptions): Promise<RestoreResult> {
   // A mistyped path need not wait for Terraform.
-  localFileOf(options.snapshot, join(session.directory, SNAPSHOT_DIRECTORY));
-  const fleet = await findServers(session, options.without);
-  const scratch = await mkdtemp(join(tmpdir(), 'k3s-rescale-restore-'));
-  try {
-    const { restore, plan } = await planRestore(session, options, fleet, scratch);
-    options.onPlan(plan);
-    if (plan.concerns.some(isRefusal)) throw refused(plan.concerns);
-    if (options.dryRun) return { ...plan, restored: false, kept: [], stillMarked: [] };
+  localFileOf(options.snapshot, session.project.snapshots);
+  const found = await findServers(session, options.without);
+  const { restore, plan } = await planRestore(session, options, found);
+  options.onPlan(plan);
+  const question = `Stop k3s on ${plan.servers.join(', ')}, and put every Kubernetes object back to ${plan.snapshot.name}?`;
+  await obtainConsent(session, { concerns: plan.concerns, question: options.dryRun ? undefined : question }, refused);
+  if (options.dryRun) return { ...plan, restored: false, kept: [], stillMarked: [], remarks: [] };
 
-    await session.confirm(
-      `Stop k3s on ${plan.servers.join(', ')}, and put every Kubernetes object back to ${plan.snapshot.name}?`,
-    );
-    if (fleet.apiAnswers) await requireNoOtherRun(session);
-    const kept = await rewind(restore, stoppable(session));
-    return { ...plan, restored: true, kept, stillMarked: await clearLeftovers(session, fleet, options.without) };
-  } finally {
-    await rm(scratch, { recursive: true, force: true });
-  }
+  if (found.apiAnswers) await requireNoOtherRun(session);
+  // The journal is in etcd too, so what it says now has to be carried across.
+  const unfinished = found.apiAnswers ? (await attempt(() => readBareFleet(session))).value?.marked : undefined;
+  const kept = await rewind(restore, stoppable(session));
+  return { ...plan, restored: true, kept, ...(await settleAfterRestore(session, unfinished ?? [], options.without)) };
 }
 
 /** The lock cannot be held through a restore, and a broken cluster may not take it at all. So it is only asked for if it seems taken. */
 async function requireNoOtherRun(session: Session): Promise<void> {
-  const holder = await describeHolder(session.kubectl).catch(() => undefined);
-  if (holder !== undefined) await exclusively(session, 'restore', () => Promise.resolve());
+  const holder = await describeHolder(session).catch(() => undefined);
+  if (holder !== undefined)
+    await exclusively({ session, guard: new Guard(session) }, 'restore', () => Promise.resolve());
 }

@@ -1,17 +1,11 @@
-import { entriesIn } from '../../../clients/guest/replies.js';
 import { Failure, messageOf } from '../../../model/util/errors.js';
 import { askUntilAnswered, type RunnerOptions } from '../../engine/runner.js';
-import { pathsOn, start } from './commands.js';
+import { noteOldData, pathsOn, start } from './commands.js';
+import { type KeptData, oldDataBeforeRestore, replacedData } from './old-data.js';
 import { cleanUp, replaceData, stage, stopEverywhere } from './procedure.js';
 import type { K3sServer } from './servers.js';
 import * as steps from './steps.js';
 import type { Restore } from './steps.js';
-
-/** Where a server keeps the etcd data that was replaced. */
-export interface KeptData {
-  readonly server: string;
-  readonly path: string;
-}
 
 /** Replaces etcd's data on every server. The signal is heeded until k3s is first stopped. */
 export async function rewind(restore: Restore, options: RunnerOptions): Promise<KeptData[]> {
@@ -19,26 +13,27 @@ export async function rewind(restore: Restore, options: RunnerOptions): Promise<
   const members = [first, ...peers];
   const everyone = [...apiOnly, ...peers, first];
   const toTheEnd = { ...options, signal: undefined };
-  const [before, running] = await Promise.all([oldData(members), thoseRunning(everyone)]);
-  const newlyKept = async (): Promise<KeptData[]> =>
-    (await oldData(members)).filter(
-      (now) => !before.some(({ server, path }) => server === now.server && path === now.path),
-    );
-  // A peer that an earlier run has emptied needs its drop-in until it has joined.
-  const wasCutShort = members.some((server) => server.setup.files.some(({ path }) => path === pathsOn(server).dropIn));
+  const [before, running] = await Promise.all([oldDataBeforeRestore(members), thoseRunning(everyone)]);
+  const newlyKept = (): Promise<KeptData[]> => replacedData(members, before);
+  // A peer that an earlier run has emptied needs its drop-in until it has joined, and no peer may start with its old data.
+  const wasCutShort =
+    (await newlyKept()).length > 0 ||
+    members.some((server) => server.setup.files.some(({ path }) => path === pathsOn(server).dropIn));
 
   try {
     await stage(restore, options);
+    await steps.run(restore, first, noteOldData(first, JSON.stringify(before)));
     options.signal?.throwIfAborted();
   } catch (error) {
-    if (!wasCutShort) await cleanUp(restore, toTheEnd).catch(() => undefined);
+    if (wasCutShort) throw unfinished(error, await newlyKept().catch(() => []));
+    await cleanUp(restore, toTheEnd).catch(() => undefined);
     throw new Failure(`${messageOf(error)}\nk3s was not stopped, and its data was not touched.`);
   }
 
   const backOut = async (error: unknown): Promise<never> => {
     const outcomes: string[] = [];
     for (const server of running) {
-      const outcome = await steps.run({ restore, server }, start(server)).then(
+      const outcome = await steps.run(restore, server, start(server)).then(
         () => `k3s is starting again on ${server.name}.`,
         (cause: unknown) => `k3s may be stopped on ${server.name}: ${messageOf(cause)}`,
       );
@@ -48,8 +43,8 @@ export async function rewind(restore: Restore, options: RunnerOptions): Promise<
     throw new Failure([messageOf(error), 'The data was not replaced.', ...outcomes].join('\n'));
   };
 
-  await stopEverywhere(restore, toTheEnd).catch((error: unknown) => {
-    if (wasCutShort) throw unfinished(error, []);
+  await stopEverywhere(restore, toTheEnd).catch(async (error: unknown) => {
+    if (wasCutShort) throw unfinished(error, await newlyKept().catch(() => []));
     return backOut(error);
   });
   try {
@@ -66,17 +61,8 @@ export async function rewind(restore: Restore, options: RunnerOptions): Promise<
 }
 
 async function thoseRunning(servers: readonly K3sServer[]): Promise<K3sServer[]> {
-  const states = await Promise.all(servers.map((server) => steps.serviceOf(server).state()));
+  const states = await Promise.all(servers.map((server) => server.guest.k3s('server').state()));
   return servers.filter((_, index) => states[index]?.activeState !== 'inactive');
-}
-
-async function oldData(servers: readonly K3sServer[]): Promise<KeptData[]> {
-  const onServer = async (server: K3sServer): Promise<KeptData[]> => {
-    const { db, etcd } = pathsOn(server);
-    const paths = (await entriesIn(server.host, db)).filter((path) => path.startsWith(`${etcd}-old-`));
-    return paths.map((path) => ({ server: server.name, path }));
-  };
-  return (await Promise.all(servers.map(onServer))).flat();
 }
 
 function unfinished(error: unknown, kept: readonly KeptData[]): Failure {
@@ -85,7 +71,7 @@ function unfinished(error: unknown, kept: readonly KeptData[]): Failure {
       messageOf(error),
       'The restore is not finished, and the Kubernetes API may be down. Containers keep running.',
       ...kept.map(({ server, path }) => `The data from before is in ${server}:${path}`),
-      'Mend the cause, then run the same command again: it starts over, and keeps what it replaces.',
+      'Remove the cause, then run the same command again: it starts over, and keeps what it replaces.',
     ].join('\n'),
   );
 }

@@ -1,22 +1,25 @@
-import { type K3sSetup, readK3sSetupAndSecrets } from '../../../clients/guest/k3s-setup.js';
+import type { K3sSetup } from '../../../clients/guest/k3s-setup.js';
 import { NoK3s } from '../../../clients/guest/k3s-unit.js';
+import type { GuestAccess } from '../../../clients/guest/port.js';
 import { readIfPresent } from '../../../clients/guest/replies.js';
-import type { RemoteHost } from '../../../clients/ssh/pool.js';
-import type { StateServer } from '../../../clients/terraform/state.js';
+import { apiIsReady } from '../../../clients/kubernetes/port.js';
+import type { RemoteHost } from '../../../clients/ssh/remote-host.js';
 import { clusterNodes } from '../../../model/cluster/nodes.js';
 import { type Concern, refusal } from '../../../model/consent/concern.js';
-import { Failure, UsageError } from '../../../model/util/errors.js';
-import { addressesOf, allAddressesOf, type HetznerServer } from '../../../model/hetzner/objects.js';
 import { textOf } from '../../../model/guest/k3s-options.js';
-import { type KubeNode, nameOf, roleOf } from '../../../model/kube/objects.js';
+import { addressesOf, allAddressesOf, type HetznerServer } from '../../../model/hetzner/objects.js';
+import { Failure, UsageError } from '../../../model/util/errors.js';
 import { mapInParallel } from '../../../model/util/parallel.js';
 import { didYouMean } from '../../../model/util/suggest.js';
-import { joinNodes } from '../../inventory.js';
-import { ask, hostOf, type Session } from '../../engine/session.js';
+import type { Session } from '../../engine/session.js';
+import { GUESTS_AT_ONCE, hostOf } from '../../fleet/guests.js';
+import { joinMachines } from '../../fleet/machines.js';
+import type { KubeNode } from '../../../model/kube/objects.js';
 
 /** A machine that runs `k3s server`. */
 export interface K3sServer {
   readonly name: string;
+  readonly guest: GuestAccess;
   readonly host: RemoteHost;
   readonly setup: K3sSetup;
   /** Where the other servers reach it. */
@@ -27,20 +30,16 @@ export interface K3sServer {
   readonly tokenOnDisk: string | undefined;
 }
 
-export interface Fleet {
-  readonly state: readonly StateServer[];
-  readonly managed: readonly HetznerServer[];
+export interface FoundServers {
   readonly servers: readonly K3sServer[];
   readonly apiAnswers: boolean;
   readonly concerns: readonly Concern[];
 }
 
-const AT_ONCE = 16;
-
 /** Finds every k3s server by asking the machines in the Terraform state. The Kubernetes API helps if it is there. */
-export async function findServers(session: Session, without: readonly string[]): Promise<Fleet> {
+export async function findServers(session: Session, without: readonly string[]): Promise<FoundServers> {
   const terraform = await session.project.terraform();
-  const [state, all, nodes] = await ask(session, 'find the servers', () =>
+  const [state, all, nodes] = await session.ask('find the servers', () =>
     Promise.all([terraform.stateServers(), session.hetzner.servers(), nodesIfAnswered(session)]),
   );
   const managed = all.filter(({ id }) => state.some((server) => server.id === id));
@@ -51,16 +50,19 @@ export async function findServers(session: Session, without: readonly string[]):
         'Check HCLOUD_TOKEN, --dir and --workspace.',
     );
   }
-  const joined = nodes && joinNodes(state, managed, nodes).nodes;
-  const strangers = (nodes ?? [])
-    .filter((node) => roleOf(node) === 'control-plane' && !joined?.some((known) => known.node === node))
-    .map(nameOf);
+  const machines = joinMachines({ state, servers: all, nodes });
+  const joined = nodes && machines.filter(({ kind, server }) => kind === 'node' && server);
+  const strangers = machines
+    .filter(({ kind, role }) => kind === 'not-in-state' && role === 'control-plane')
+    .map(({ name }) => name);
   requireKnown(without, [...new Set([...managed, ...state].map(({ name }) => name)), ...strangers]);
 
   const declared = session.project.clusterFile ? clusterNodes(session.project.clusterFile.config) : [];
-  const roles = new Map<string, string>([...declared, ...(joined ?? [])].map(({ name, role }) => [name, role]));
+  const roles = new Map<string, string | undefined>(
+    [...declared, ...(joined ?? [])].map(({ name, role }) => [name, role]),
+  );
   const asked = managed.filter(({ name }) => !without.includes(name) && roles.get(name) !== 'worker');
-  const answers = await mapInParallel(asked, AT_ONCE, (server) => readServer(session, server));
+  const answers = await mapInParallel(asked, GUESTS_AT_ONCE, (server) => readServer(session, server));
   const concerns = [
     ...(joined?.length === 0
       ? [await otherCluster(session)]
@@ -70,12 +72,12 @@ export async function findServers(session: Session, without: readonly string[]):
     ...answers.flatMap((answer) => (answer && 'rule' in answer ? [answer] : [])),
   ];
   const servers = answers.flatMap((answer) => (answer && 'host' in answer ? [answer] : []));
-  return { state, managed, servers, apiAnswers: nodes !== undefined, concerns };
+  return { servers, apiAnswers: nodes !== undefined, concerns };
 }
 
-async function nodesIfAnswered({ kubectl }: Session): Promise<KubeNode[] | undefined> {
+async function nodesIfAnswered({ kubernetes }: Session): Promise<KubeNode[] | undefined> {
   try {
-    return (await kubectl.readyz()) ? await kubectl.nodes() : undefined;
+    return (await apiIsReady(kubernetes)) ? await kubernetes.nodes() : undefined;
   } catch (error) {
     if (error instanceof Failure && !(error instanceof UsageError)) return undefined;
     throw error;
@@ -85,11 +87,12 @@ async function nodesIfAnswered({ kubectl }: Session): Promise<KubeNode[] | undef
 /** `undefined` for a machine that is no k3s server. */
 async function readServer(session: Session, server: HetznerServer): Promise<K3sServer | Concern | undefined> {
   const { name } = server;
-  const host = hostOf(session, server);
-  if (!host) throw new UsageError('A restore works over SSH. Leave out --no-ssh.');
+  const guest = hostOf(session, server);
+  if (!guest) throw new UsageError('A restore works over SSH. Leave out --no-ssh.');
   if (server.status !== 'running') return cannotStop(name, `it is ${server.status}.`);
   try {
-    const { setup, secrets } = await readK3sSetupAndSecrets(host);
+    const host = guest.rootShell();
+    const { setup, secrets } = await guest.readSetupAndSecrets();
     const addresses = allAddressesOf(server);
     if (!addresses.some((address) => setup.addresses.includes(address))) {
       const message = `SSH to ${name} leads to a machine with the addresses ${setup.addresses.join(', ')}, not ${addresses.join(', ')}`;
@@ -105,6 +108,7 @@ async function readServer(session: Session, server: HetznerServer): Promise<K3sS
     const address = privateIp ?? ipv4 ?? ipv6 ?? name;
     return {
       name,
+      guest,
       host,
       setup,
       address,
@@ -126,8 +130,8 @@ function cannotStop(name: string, reason: string): Concern {
   );
 }
 
-async function otherCluster({ kubectl }: Session): Promise<Concern> {
-  const { context, server } = await kubectl.identity();
+async function otherCluster({ kubernetes }: Session): Promise<Concern> {
+  const { context, server } = await kubernetes.identity();
   const message = `No server of the Terraform state is a node of context "${context}" at ${server}`;
   return refusal('not-the-same-cluster', message, 'Check --context, --kubeconfig, --dir and --workspace.');
 }

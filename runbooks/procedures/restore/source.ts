@@ -1,9 +1,7 @@
-import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
-import { basename, join, posix, resolve } from 'node:path';
-import { verifyCopy } from '../../../clients/guest/local-copies.js';
+import { basename, join, posix } from 'node:path';
 import { entriesIn } from '../../../clients/guest/replies.js';
 import { snapshotDirectory } from '../../../clients/guest/snapshots.js';
-import { decodeText } from '../../../model/util/decode.js';
+import type { SnapshotFiles } from '../../../clients/project/port.js';
 import { Failure, messageOf, UsageError } from '../../../model/util/errors.js';
 import { type SnapshotCheck, takenAt } from '../../../model/stored/snapshot.js';
 import { didYouMean } from '../../../model/util/suggest.js';
@@ -19,21 +17,13 @@ export interface Source extends SnapshotCheck {
   readonly token: string | undefined;
 }
 
-export interface Places {
-  /** Where `snapshot` and `apply` keep their copies. */
-  readonly copies: string;
-  readonly servers: readonly K3sServer[];
-  /** Private, and removed after the run. */
-  readonly scratch: string;
-}
-
 const SHOWN_NAMES = 10;
 
 /** The file that SNAPSHOT means on this machine, if any. A path that leads nowhere is a `UsageError`. */
-export function localFileOf(given: string, copies: string): string | undefined {
+export function localFileOf(given: string, copies: SnapshotFiles): string | undefined {
   const isPath = given !== basename(given);
-  const candidates = isPath ? [given] : [given, join(copies, given.replace(/\.zip$/, ''))];
-  const found = candidates.find((path) => statSync(path, { throwIfNoEntry: false })?.isFile());
+  const candidates = isPath ? [given] : [given, join(copies.directory, given.replace(/\.zip$/, ''))];
+  const found = candidates.map((path) => copies.fileAt(path)).find((path) => path !== undefined);
   if (found === undefined && isPath) {
     throw new UsageError(`${given} is not a file on this machine. For a snapshot on a server, give its name alone.`);
   }
@@ -42,16 +32,23 @@ export function localFileOf(given: string, copies: string): string | undefined {
       `${found} is a copy of a SQLite datastore, and restore is for etcd. docs/snapshots.md has the four commands for it.`,
     );
   }
-  return found === undefined ? undefined : resolve(found);
+  return found;
 }
 
 /** Finds the snapshot, here or else on a server, and proves it whole. */
-export async function fetchSource(given: string, { copies, servers, scratch }: Places): Promise<Source> {
+export async function fetchSource(
+  given: string,
+  copies: SnapshotFiles,
+  servers: readonly K3sServer[],
+): Promise<Source> {
   const local = localFileOf(given, copies);
   if (local !== undefined) {
-    const tokenFile = `${local}.token`;
-    const token = existsSync(tokenFile) ? decodeText(readFileSync(tokenFile)).text.trim() : '';
-    return { ...(await check(local, local, scratch)), name: basename(local), origin: local, token: token || undefined };
+    return {
+      ...(await check(copies, local, local)),
+      name: basename(local),
+      origin: local,
+      token: copies.tokenOf(local),
+    };
   }
 
   const listings = await Promise.all(
@@ -61,17 +58,16 @@ export async function fetchSource(given: string, { copies, servers, scratch }: P
   );
   const found = listings.flat().find(({ path }) => [given, `${given}.zip`].includes(posix.basename(path)));
   if (!found) {
-    const here = existsSync(copies) ? readdirSync(copies) : [];
-    throw noSuchSnapshot(given, [...here, ...listings.flat().map(({ path }) => posix.basename(path))]);
+    throw noSuchSnapshot(given, [...copies.names(), ...listings.flat().map(({ path }) => posix.basename(path))]);
   }
-  const file = join(scratch, 'download');
+  const file = copies.scratchFile('download');
   const origin = `${found.host.name}:${found.path}`;
   await found.host.download(found.path, file);
-  return { ...(await check(file, origin, scratch)), name: posix.basename(found.path), origin, token: undefined };
+  return { ...(await check(copies, file, origin)), name: posix.basename(found.path), origin, token: undefined };
 }
 
-async function check(file: string, origin: string, scratch: string): Promise<SnapshotCheck & { path: string }> {
-  const checked = await verifyCopy(file, join(scratch, 'unzipped')).catch((error: unknown) => {
+async function check(copies: SnapshotFiles, file: string, origin: string): Promise<SnapshotCheck & { path: string }> {
+  const checked = await copies.verify(file).catch((error: unknown) => {
     throw new UsageError(`Cannot read ${origin}: ${messageOf(error)}`);
   });
   if (checked.defect === undefined) return checked;

@@ -1,6 +1,6 @@
-import { attempt } from '../status/sources.js';
+import { attempt } from '../../fleet/reader.js';
 
-export interface Check {
+export interface DoctorCheck {
   readonly name: string;
   /** A warning leaves the exit code at 0. A check is skipped when one that it needs has failed. */
   readonly result: 'ok' | 'warning' | 'failed' | 'skipped';
@@ -8,15 +8,15 @@ export interface Check {
   readonly detail: string;
 }
 
-export type Finding = Omit<Check, 'name'>;
+export type Observation = Omit<DoctorCheck, 'name'>;
 
-export const ok = (detail: string): Finding => ({ result: 'ok', detail });
-export const warning = (detail: string): Finding => ({ result: 'warning', detail });
-export const failed = (detail: string): Finding => ({ result: 'failed', detail });
-export const skipped = (detail: string): Finding => ({ result: 'skipped', detail });
+export const ok = (detail: string): Observation => ({ result: 'ok', detail });
+export const warning = (detail: string): Observation => ({ result: 'warning', detail });
+export const failed = (detail: string): Observation => ({ result: 'failed', detail });
+export const skipped = (detail: string): Observation => ({ result: 'skipped', detail });
 
 /** A `Failure` fails this check and no other: its message has the remedy. */
-export async function check(name: string, look: () => Finding | Promise<Finding>): Promise<Check> {
+export async function check(name: string, look: () => Observation | Promise<Observation>): Promise<DoctorCheck> {
   const { value, problem } = await attempt(look);
   return { name, ...(problem === undefined ? value : failed(problem)) };
 }

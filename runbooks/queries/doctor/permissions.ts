@@ -1,8 +1,6 @@
-import { z } from 'zod';
-import type { Kubectl } from '../../../clients/kubernetes/kubectl.js';
-import { failed, type Finding, ok } from './check.js';
+import type { Kubernetes } from '../../../clients/kubernetes/port.js';
+import { failed, type Observation, ok } from './check.js';
 
-const REVIEWS = '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews';
 const OWN_OBJECTS = { namespace: 'kube-system' };
 
 /** A refusal of one of these would come halfway through a run. */
@@ -20,14 +18,10 @@ const NEEDED = [
   ...['create', 'patch'].map((verb) => ({ verb, resource: 'configmaps', ...OWN_OBJECTS })),
 ];
 
-/** Asks as `kubectl auth can-i` does, which stores nothing. */
-export async function permissions(kubectl: Kubectl): Promise<Finding> {
-  const schema = z.object({ status: z.object({ allowed: z.boolean() }) });
+export async function permissions(kubernetes: Kubernetes): Promise<Observation> {
   const denied = await Promise.all(
     NEEDED.map(async (needed) => {
-      const spec = { resourceAttributes: needed };
-      const review = { apiVersion: 'authorization.k8s.io/v1', kind: 'SelfSubjectAccessReview', spec };
-      if ((await kubectl.create(REVIEWS, review, schema)).status.allowed) return [];
+      if (await kubernetes.allows(needed)) return [];
       return `${needed.verb} ${needed.resource}${'subresource' in needed ? `/${needed.subresource}` : ''}`;
     }),
   ).then((answers) => answers.flat());

@@ -1,40 +1,44 @@
 import { basename } from 'node:path';
-import { z } from 'zod';
-import type { Kubectl } from '../../../clients/kubernetes/kubectl.js';
-import { runProgram } from '../../../clients/workstation/program.js';
-import { chooseProgram, lockedProviderVersion } from '../../../clients/terraform/working-directory.js';
-import { MINUTE } from '../../../model/util/duration.js';
-import { Failure } from '../../../model/util/errors.js';
 import { requireUsableProvider } from '../../../clients/project/project.js';
+import { chooseProgram, lockedProviderVersion } from '../../../clients/terraform/working-directory.js';
+import type { Workstation } from '../../../clients/workstation/port.js';
+import { Failure } from '../../../model/util/errors.js';
 import type { Session } from '../../engine/session.js';
-import { attempt } from '../status/sources.js';
-import { failed, type Finding, ok, skipped, warning } from './check.js';
+import { attempt } from '../../fleet/reader.js';
+import { failed, type Observation, ok, skipped, warning } from './check.js';
 
-export function nodeVersion(version = process.versions.node): Finding {
+export function nodeVersion(version = process.versions.node): Observation {
   const [major = 0, minor = 0] = version.split('.').map(Number);
   return major > 20 || (major === 20 && minor >= 19)
     ? ok(version)
     : failed(`${version} is too old. Install 20.19 or later.`);
 }
 
-export async function terraformVersion({ settings }: Session, directory: string): Promise<Finding> {
+export async function terraformVersion({ settings, workstation }: Session, directory: string): Promise<Observation> {
   const program = settings.terraform.binary ?? chooseProgram(directory);
-  const version = await versionOf(program, ['version'], /^(?:Terraform|OpenTofu) v(\d+\.\d+\.\d+)/m);
+  const version = await versionOf(workstation, program, ['version'], /^(?:Terraform|OpenTofu) v(\d+\.\d+\.\d+)/m);
   const found = `${basename(program)} ${version}`;
   return version.startsWith('0.') ? failed(`${found} is too old. Install 1.0 or later.`) : ok(found);
 }
 
-export function providerVersion(directory: string): Finding {
+export function providerVersion(directory: string): Observation {
   requireUsableProvider(directory);
   const version = lockedProviderVersion(directory);
   return version ? ok(`hcloud ${version}`) : skipped(`No lock file in ${directory} names the hcloud provider.`);
 }
 
 /** Kubernetes supports a kubectl within one minor version of the server. */
-export async function kubectlVersion(kubectl: Kubectl, clusterAnswers: boolean): Promise<Finding> {
-  const client = await versionOf('kubectl', ['version', '--client', '-o=json'], /"gitVersion": *"v(\d+\.\d+\.\d+)/);
-  const schema = z.object({ gitVersion: z.string() });
-  const server = clusterAnswers ? (await attempt(() => kubectl.read('/version', schema))).value?.gitVersion : undefined;
+export async function kubectlVersion(
+  { kubernetes, workstation }: Session,
+  clusterAnswers: boolean,
+): Promise<Observation> {
+  const client = await versionOf(
+    workstation,
+    'kubectl',
+    ['version', '--client', '-o=json'],
+    /"gitVersion": *"v(\d+\.\d+\.\d+)/,
+  );
+  const server = clusterAnswers ? (await attempt(() => kubernetes.version())).value : undefined;
   if (server === undefined) return ok(client);
   const minorOf = (version: string): number => Number(version.split('.')[1]);
   return Math.abs(minorOf(client) - minorOf(server)) > 1
@@ -44,9 +48,13 @@ export async function kubectlVersion(kubectl: Kubectl, clusterAnswers: boolean):
     : ok(`${client}, for a ${server} cluster`);
 }
 
-async function versionOf(program: string, args: readonly string[], pattern: RegExp): Promise<string> {
-  const { stdout } = await runProgram(program, args, { env: { CHECKPOINT_DISABLE: '1' }, timeoutMs: MINUTE });
-  const version = pattern.exec(stdout)?.[1];
+async function versionOf(
+  workstation: Workstation,
+  program: string,
+  args: readonly string[],
+  pattern: RegExp,
+): Promise<string> {
+  const version = pattern.exec(await workstation.versionOutput(program, args))?.[1];
   if (version !== undefined) return version;
   throw new Failure(`"${[program, ...args].join(' ')}" printed no version. Check what is installed under that name.`);
 }

@@ -1,20 +1,21 @@
-import { configWriters } from '../../../inspector/index.js';
-import { checkHardware, checkNodeAlone, describeMeasurement } from '../../../model/guest/growth.js';
+import { configWriters } from '../../../inspector/kube-hetzner.js';
+import { checkHardware, describeMeasurement } from '../../../model/guest/growth.js';
 import { isKubeHetznerServer } from '../../../model/hcl/kube-hetzner.js';
 import { type HetznerServer, isBusy } from '../../../model/hetzner/objects.js';
-import { capacityOf, isReady } from '../../../model/kube/objects.js';
-import { type Marker, markerOf } from '../../../model/stored/marker.js';
+import { isReady } from '../../../model/kube/objects.js';
+import { describeMarker, finishingCommand, type Marker } from '../../../model/stored/marker.js';
 import { Failure } from '../../../model/util/errors.js';
-import { describeMarker } from '../../procedures/resize/jobs.js';
-import { type Lag, lagsOf, wasLastSeenAs } from '../../procedures/resize/lags.js';
-import type { Machine } from './machines.js';
-import type { Sources } from './sources.js';
+import { listed } from '../../../model/util/text.js';
+import { markerIn, missingNodes } from '../../fleet/machines.js';
+import { type Mismatch, mismatchesOf, wasLastSeenAs } from '../../fleet/mismatches.js';
+import type { AskedMachine } from './machines.js';
+import type { Answers } from './sources.js';
 
 /** A way in which the sources disagree. The kinds are public: users' scripts match on them. */
 export interface Drift {
   readonly node: string;
   readonly kind:
-    | Lag['kind']
+    | Mismatch['kind']
     | 'half-finished'
     | 'resized-outside'
     | 'config-stale'
@@ -26,7 +27,8 @@ export interface Drift {
     | 'not-ready'
     | 'not-joined'
     | 'not-created'
-    | 'not-configured';
+    | 'not-configured'
+    | 'maintenance-held';
   readonly message: string;
   readonly remedy: string;
 }
@@ -34,7 +36,7 @@ export interface Drift {
 type Found = readonly [kind: Drift['kind'], message: string, remedy: string];
 
 const APPLY = 'Run "k3s-rescale apply"';
-const MENDING: Readonly<Record<Lag['kind'], string>> = {
+const REPAIRS: Readonly<Record<Mismatch['kind'], string>> = {
   'server-off': `${APPLY}: it powers the server on and verifies the node.`,
   'storage-lags': `${APPLY}: it grows the filesystem and restarts k3s under a cordon, with no power cycle.`,
   'capacity-lags': `${APPLY}: it restarts k3s under a cordon, with no power cycle.`,
@@ -43,12 +45,13 @@ const MENDING: Readonly<Record<Lag['kind'], string>> = {
 };
 
 /** `declared` has the addresses of cluster.yaml's nodes. Only sources that answered are compared. */
-export function findDrift(machines: readonly Machine[], sources: Sources, declared: ReadonlySet<string>): Drift[] {
+export function findDrift(machines: readonly AskedMachine[], sources: Answers, declared: ReadonlySet<string>): Drift[] {
   const plan = sources.config.value?.plan;
   const writers = plan ? configWriters(plan).filter(({ action }) => action !== 'no-op') : [];
   const unwritten = new Set(writers.map(({ serverId }) => serverId));
+  const lost = new Set(missingNodes(machines, declared, sources.kubernetes.value?.history ?? new Map()));
   const drift = machines.flatMap((machine) => {
-    const found = driftOf(machine, sources, declared);
+    const found = driftOf(machine, sources, declared, lost.has(machine));
     if (found.length === 0 && machine.server && unwritten.has(machine.server.id)) {
       const remedy = 'Run "k3s-rescale kubelet apply". A bare apply restarts k3s on all such nodes at once.';
       found.push(['writer-pending', "kube-hetzner has yet to write this node's k3s configuration", remedy]);
@@ -61,7 +64,18 @@ export function findDrift(machines: readonly Machine[], sources: Sources, declar
     const message = 'it is in the configuration and not in the state';
     drift.push({ node: name, kind: 'not-created', message, remedy: 'Create it with your usual deploy.' });
   }
-  return drift;
+  return [...drift, ...orphanedHolds(machines, sources)];
+}
+
+/** A run that was killed between two nodes has marked none, and has not let kured and the upgrade controller go. */
+function orphanedHolds(machines: readonly AskedMachine[], { kubernetes }: Answers): Drift[] {
+  const { held = [], lockHolder } = kubernetes.value ?? {};
+  const [node] = held;
+  if (node === undefined || machines.some((machine) => unfinishedRun(machine, undefined))) return [];
+  const message = `kured or the upgrade controller is held off (on ${listed(held)}), and no node is marked`;
+  const release = '"k3s-rescale apply": it releases the hold, also with nothing else to do.';
+  const remedy = lockHolder ? `${lockHolder} may still be at work. If not, run ${release}` : `Run ${release}`;
+  return [{ node, kind: 'maintenance-held', message, remedy }];
 }
 
 /** Whether the configuration is behind the server, and should take the server's type. */
@@ -69,7 +83,7 @@ export function isAdoptable({ kind }: Drift): boolean {
   return kind === 'resized-outside' || kind === 'config-stale';
 }
 
-function driftOf(machine: Machine, sources: Sources, declared: ReadonlySet<string>): Found[] {
+function driftOf(machine: AskedMachine, sources: Answers, declared: ReadonlySet<string>, isLost: boolean): Found[] {
   const { kind, server, node, inState, configured } = machine;
   if (kind === 'not-in-state') return [];
   if (inState && sources.hetzner.value && !server) {
@@ -79,6 +93,15 @@ function driftOf(machine: Machine, sources: Sources, declared: ReadonlySet<strin
     return [['server-missing', `the state has server ${inState.id}, and the Hetzner project does not`, remedy]];
   }
   if (kind === 'not-a-node') {
+    if (isLost && server?.status === 'off') {
+      return [
+        [
+          'not-joined',
+          'the server is off, and is not a node of the cluster',
+          "Start it in Hetzner's console: its k3s registers the Node again.",
+        ],
+      ];
+    }
     const shouldBe = inState && (declared.has(inState.address) || isKubeHetznerServer(inState));
     const remedy = 'See "journalctl -u k3s -u k3s-agent" on it.';
     return shouldBe ? [['not-joined', 'the server is not a node of the cluster', remedy]] : [];
@@ -97,22 +120,32 @@ function driftOf(machine: Machine, sources: Sources, declared: ReadonlySet<strin
 }
 
 /** All else that is odd about such a node is part of the run. */
-function unfinishedRun({ name, node, server }: Machine, lockHolder: string | undefined): Found | undefined {
+function unfinishedRun(machine: AskedMachine, lockHolder: string | undefined): Found | undefined {
+  const { name, node, server } = machine;
   let marker: Marker | undefined;
   try {
-    marker = node && markerOf(node);
+    marker = markerIn(machine);
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
     return ['half-finished', 'it has a marker that this version cannot read', error.message.replace(/^.*\n/, '')];
   }
   if (!marker) return undefined;
-  const command = marker.command === 'prepare' ? `finish ${name}` : marker.command;
-  const finish = `"k3s-rescale ${command}" to finish it, or "k3s-rescale abort ${name}".`;
+  const finish = `"k3s-rescale ${finishingCommand(marker, name)}" to finish it, or "k3s-rescale abort ${name}".`;
   const remedy = lockHolder ? `${lockHolder} may still be at work. If not, run ${finish}` : `Run ${finish}`;
-  return ['half-finished', describeMarker(marker) + (server ? `; the server is ${server.status}` : ''), remedy];
+  const facts = [
+    describeMarker(marker),
+    server && `the server is ${server.status}`,
+    !node && 'its Node has been deleted',
+  ];
+  return ['half-finished', facts.filter(Boolean).join('; '), remedy];
 }
 
-function typeDrift(machine: Machine, server: HetznerServer, sources: Sources, declared: ReadonlySet<string>): Found[] {
+function typeDrift(
+  machine: AskedMachine,
+  server: HetznerServer,
+  sources: Answers,
+  declared: ReadonlySet<string>,
+): Found[] {
   const live = server.server_type.name;
   const { type = live, address = '' } = machine.configured ?? {};
   if (type === live) return [];
@@ -131,24 +164,20 @@ function typeDrift(machine: Machine, server: HetznerServer, sources: Sources, de
   return [['resize-pending', message, `${APPLY}. A bare apply would cut the power without a drain.`]];
 }
 
-function serverDrift(machine: Machine, server: HetznerServer): Found[] {
+function serverDrift(machine: AskedMachine, server: HetznerServer): Found[] {
   if (isBusy(server))
     return [['server-busy', `Hetzner is at work on it (${server.status})`, 'Look again when that is over.']];
   const guest = machine.guest?.value;
-  const found = lagsOf({ ...machine, server }, guest).map(({ kind, message }): Found => [kind, message, MENDING[kind]]);
+  const found = mismatchesOf({ ...machine, server }, guest).map(({ kind, message }): Found => [
+    kind,
+    message,
+    REPAIRS[kind],
+  ]);
   const hardware = { cores: server.server_type.cores, memoryGb: server.server_type.memory };
   const wrong = guest && checkHardware(guest, hardware).find(({ ok }) => !ok);
   if (wrong) {
     const remedy = 'Check that SSH leads to this server, and that no kernel option limits cores or memory.';
     found.push(['guest-differs', describeMeasurement(wrong), remedy]);
   }
-  if (guest || !machine.node || server.status !== 'running') return found;
-  // Without the guest there is no telling how much of the disk the kubelet should see.
-  const capacity = capacityOf(machine.node);
-  const diskGb = server.primary_disk_size;
-  const stale = checkNodeAlone(capacity, hardware, { diskGb, capacity }, diskGb).find(
-    ({ ok, layer }) => !ok && layer !== 'Node storage',
-  );
-  const remedy = `${APPLY} with SSH: it restarts k3s under a cordon.`;
-  return stale ? [...found, ['capacity-lags', describeMeasurement(stale), remedy]] : found;
+  return found;
 }

@@ -12,13 +12,13 @@ import {
 } from '../../../model/kube/objects.js';
 import { isMarked } from '../../../model/stored/marker.js';
 import type { Shape } from '../../engine/events.js';
-import type { Machine } from './machines.js';
-import type { Sources } from './sources.js';
+import type { AskedMachine } from './machines.js';
+import type { Answers } from './sources.js';
 
 /** A part is absent if its source was silent or does not have the machine. */
 export interface NodeStatus {
   readonly name: string;
-  readonly kind: Machine['kind'];
+  readonly kind: AskedMachine['kind'];
   readonly serverId?: number;
   readonly address?: string;
   readonly config?: { readonly type?: string };
@@ -49,14 +49,14 @@ export interface Totals {
 }
 
 export interface Silence {
-  readonly source: keyof Sources | 'guest' | 'kubelet';
+  readonly source: keyof Answers | 'guest' | 'kubelet';
   /** Empty for a source that answers for all nodes. */
   readonly nodes: readonly string[];
   readonly problem: string;
 }
 
 /** Picks what is shown. Plans and states hold secrets, so nothing else of them may get into the result. */
-export function statusOf({ name, kind, configured, inState, server, node, guest, kubelet }: Machine): NodeStatus {
+export function statusOf({ name, kind, configured, inState, server, node, guest, kubelet }: AskedMachine): NodeStatus {
   const facts = guest?.value;
   const settings = kubelet?.value;
   return {
@@ -94,7 +94,7 @@ export function statusOf({ name, kind, configured, inState, server, node, guest,
   };
 }
 
-export function totalsOf(rows: readonly NodeStatus[], { hetzner, kubernetes }: Sources): Totals {
+export function totalsOf(rows: readonly NodeStatus[], { hetzner, kubernetes }: Answers): Totals {
   const nodes = rows.filter(({ kind }) => kind !== 'not-a-node');
   const servers = nodes.flatMap((row) => row.hetzner ?? []);
   const kubeNodes = nodes.flatMap((row) => row.kubernetes ?? []);
@@ -121,7 +121,7 @@ export function totalsOf(rows: readonly NodeStatus[], { hetzner, kubernetes }: S
   };
 }
 
-export function silencesIn(sources: Sources, machines: readonly Machine[]): Silence[] {
+export function silencesIn(sources: Answers, machines: readonly AskedMachine[]): Silence[] {
   const whole = (['config', 'state', 'hetzner', 'kubernetes'] as const).flatMap((source) => {
     const { problem } = sources[source];
     return problem === undefined ? [] : { source, nodes: [], problem };

@@ -1,25 +1,17 @@
-import type { Kubectl } from '../../../clients/kubernetes/kubectl.js';
 import type { StateServer } from '../../../clients/terraform/state.js';
-import { type Plan, plannedServers } from '../../../inspector/index.js';
+import type { Plan } from '../../../inspector/plan.js';
+import { plannedServers } from '../../../inspector/servers.js';
 import { clusterNodes } from '../../../model/cluster/nodes.js';
-import { Failure } from '../../../model/util/errors.js';
 import type { HetznerServer } from '../../../model/hetzner/objects.js';
 import type { KubeNode } from '../../../model/kube/objects.js';
-import { describeHolder } from '../../exclusion/acquire.js';
-import { type LastResize, readHistory } from '../../procedures/resize/history.js';
+import type { LastResize } from '../../../model/stored/history.js';
+import type { Journal } from '../../../model/stored/journal.js';
 import type { Session } from '../../engine/session.js';
-
-/** What a source said, or why it did not. */
-export type Answer<Value> = { value: Value; problem?: undefined } | { value?: undefined; problem: string };
-
-/** A server that the configuration asks for. */
-export interface ConfiguredServer {
-  readonly address: string;
-  readonly id?: number;
-  readonly name: string;
-  /** Undefined where it is known only after an apply. */
-  readonly type: string | undefined;
-}
+import { describeHolder } from '../../exclusion/acquire.js';
+import { heldObjects } from '../../exclusion/maintenance.js';
+import type { ConfiguredServer, Sources } from '../../fleet/machines.js';
+import { readHistory, readJournal } from '../../fleet/read.js';
+import { type Answer, attempt } from '../../fleet/reader.js';
 
 export interface Config {
   readonly servers: readonly ConfiguredServer[];
@@ -32,18 +24,21 @@ export interface Cluster {
   readonly server: string;
   readonly nodes: readonly KubeNode[];
   readonly history: ReadonlyMap<number, LastResize>;
+  readonly journal: Journal;
   readonly lockHolder: string | undefined;
+  /** The names of kured's DaemonSet and of the Nodes, if they have a hold of ours. */
+  readonly held: readonly string[];
 }
 
-export interface Sources {
+export interface Answers {
   readonly config: Answer<Config>;
   readonly state: Answer<readonly StateServer[]>;
   readonly hetzner: Answer<{ readonly servers: readonly HetznerServer[]; readonly currency: string }>;
   readonly kubernetes: Answer<Cluster>;
 }
 
-/** Asks all four at once. One that fails costs only its own answer. */
-export async function readSources(session: Session): Promise<Sources> {
+/** Asks the four that answer for all nodes, at once. One that fails costs only its own answer. */
+export async function askSources(session: Session): Promise<Answers> {
   const terraform = session.project.terraform();
   const inState = attempt(async () => (await terraform).stateServers());
   const readConfig = async (): Promise<Config> => {
@@ -62,18 +57,14 @@ export async function readSources(session: Session): Promise<Sources> {
       const [servers, currency] = await Promise.all([session.hetzner.servers(), session.hetzner.currency()]);
       return { servers, currency };
     }),
-    attempt(() => readCluster(session.kubectl)),
+    attempt(() => readCluster(session)),
   ]);
   return { config, state, hetzner, kubernetes };
 }
 
-export async function attempt<Value>(question: () => Value | Promise<Value>): Promise<Answer<Value>> {
-  try {
-    return { value: await question() };
-  } catch (error) {
-    if (!(error instanceof Failure)) throw error;
-    return { problem: error.message.replace(' Nothing was changed.', '') };
-  }
+export function sourcesIn({ config, state, hetzner, kubernetes }: Answers): Sources {
+  const { nodes, journal } = kubernetes.value ?? {};
+  return { config: config.value?.servers, state: state.value, servers: hetzner.value?.servers, nodes, journal };
 }
 
 function configIn(plan: Plan): Config {
@@ -83,12 +74,14 @@ function configIn(plan: Plan): Config {
   return { servers, plan };
 }
 
-async function readCluster(kubectl: Kubectl): Promise<Cluster> {
-  const identity = await kubectl.identity();
-  const [nodes, history, lockHolder] = await Promise.all([
-    kubectl.nodes(),
-    readHistory(kubectl),
-    describeHolder(kubectl),
+async function readCluster(session: Session): Promise<Cluster> {
+  const { context, server } = await session.kubernetes.identity();
+  const [nodes, journal, history, lockHolder, held] = await Promise.all([
+    session.kubernetes.nodes(),
+    readJournal(session),
+    readHistory(session),
+    describeHolder(session),
+    heldObjects(session),
   ]);
-  return { ...identity, nodes, history, lockHolder };
+  return { context, server, nodes, journal, history, lockHolder, held };
 }

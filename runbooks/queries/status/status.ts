@@ -1,15 +1,17 @@
-import { pendingChanges } from '../../../inspector/index.js';
+import { pendingChanges } from '../../../inspector/pending.js';
 import { setServerType } from '../../../model/cluster/edit.js';
 import { clusterNodes } from '../../../model/cluster/nodes.js';
 import type { HclEdit } from '../../../model/hcl/edit.js';
 import type { ConfigEdit } from '../../engine/events.js';
-import { hclEdits } from '../../hcl-edits.js';
-import { differentClusters } from '../../inventory.js';
 import type { Session } from '../../engine/session.js';
+import { hclEdits } from '../../fleet/hcl-edits.js';
+import { joinMachines } from '../../fleet/machines.js';
+import { requireOneCluster } from '../../fleet/one-cluster.js';
+import { attempt } from '../../fleet/reader.js';
 import { type Drift, findDrift, isAdoptable } from './drift.js';
-import { askMachines, joinSources, type Machine } from './machines.js';
+import { askMachines } from './machines.js';
 import { type NodeStatus, type Silence, silencesIn, statusOf, type Totals, totalsOf } from './report.js';
-import { attempt, readSources, type Sources } from './sources.js';
+import { type Answers, askSources, sourcesIn } from './sources.js';
 
 export interface Status {
   readonly cluster: { readonly context: string; readonly server: string } | undefined;
@@ -28,9 +30,9 @@ export interface Status {
 
 /** The `status` command. It changes nothing, and takes neither our lock nor Terraform's. */
 export async function readStatus(session: Session): Promise<Status> {
-  const sources = await readSources(session);
-  const joined = joinSources(sources);
-  await requireOneCluster(session, sources, joined);
+  const sources = await askSources(session);
+  const joined = joinMachines(sourcesIn(sources));
+  await requireOneCluster(session, sourcesIn(sources), joined);
   const machines = await askMachines(session, joined);
   const file = session.project.clusterFile;
   const drift = findDrift(machines, sources, new Set(file && clusterNodes(file.config).map(({ address }) => address)));
@@ -45,7 +47,7 @@ export async function readStatus(session: Session): Promise<Status> {
     totals: totalsOf(nodes, sources),
     drift,
     unreachable: silencesIn(sources, machines),
-    guestsAsked: session.useSsh,
+    guestsAsked: session.guests !== undefined,
     lockHolder: cluster?.lockHolder,
     otherChanges: (plan ? pendingChanges(plan) : [])
       .filter(({ address }) => !named.has(address))
@@ -54,21 +56,9 @@ export async function readStatus(session: Session): Promise<Status> {
   };
 }
 
-/** Throws if state, Hetzner and Kubernetes all answered and have no node in common. */
-export async function requireOneCluster(
-  session: Session,
-  { state, hetzner, kubernetes }: Sources,
-  machines: readonly Machine[],
-): Promise<void> {
-  if (!state.value || !hetzner.value || !kubernetes.value) return;
-  if (machines.some(({ kind, server }) => kind === 'node' && server)) return;
-  const others = machines.flatMap(({ inState, server }) => (inState && server) ?? []);
-  throw await differentClusters(session, state.value, others, kubernetes.value.nodes);
-}
-
 async function adoptionOf(
   session: Session,
-  { config }: Sources,
+  { config }: Answers,
   nodes: readonly NodeStatus[],
   drift: readonly Drift[],
 ): Promise<Status['adoption']> {

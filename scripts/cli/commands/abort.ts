@@ -1,7 +1,9 @@
 import type { Command } from 'commander';
-import { abortNode } from '../../../runbooks/procedures/resize/halves.js';
+import { perform } from '../../../runbooks/procedures/perform.js';
+import { abort } from '../../../runbooks/procedures/resize/abort.js';
 import { addControlOptions } from '../control-options.js';
 import { acceptOption, addClusterOptions, type ClusterOptions, yesOption } from '../options.js';
+import { withVerdict } from '../output/results.js';
 import { runRunbook } from '../run-session.js';
 
 const EXAMPLES = `
@@ -14,16 +16,17 @@ export function define(command: Command): void {
     .addOption(acceptOption().hideHelp())
     .addOption(yesOption());
   addControlOptions(command, ['afterUncordon', 'hookTimeout', 'webhookEnv']);
-  addClusterOptions(command).addHelpText('after', EXAMPLES).action(abort);
+  addClusterOptions(command).addHelpText('after', EXAMPLES).action(run);
 }
 
-async function abort(name: string, options: ClusterOptions): Promise<void> {
+async function run(name: string, options: ClusterOptions): Promise<void> {
   await runRunbook(options, async (session) => {
-    const result = await abortNode(session, name);
-    const { type } = result.after;
-    const text =
-      `${result.node} is running and verified as ${type}, and has no cordon or marker of ours.\n` +
-      `The configuration was not touched: unless it says ${type}, the resize is still pending there.`;
-    return { text, json: { nodes: [result] } };
+    const { nodes, verdict } = await perform(session, abort, { names: [name] });
+    const text = nodes.map(
+      ({ node, after: { type } }) =>
+        `${node} is running and verified as ${type}, and has no cordon or marker of ours.\n` +
+        `The configuration was not touched: unless it says ${type}, the resize is still pending there.`,
+    );
+    return withVerdict(verdict, text.join('\n'), { nodes });
   });
 }

@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
 import { readPlanInput } from '../../../clients/project/plan-input.js';
 import { counted } from '../../../model/util/text.js';
-import { applyResizes } from '../../../runbooks/procedures/resize/apply.js';
+import { perform } from '../../../runbooks/procedures/perform.js';
+import { apply } from '../../../runbooks/procedures/resize/apply.js';
 import { addControlOptions } from '../control-options.js';
 import {
   addClusterOptions,
@@ -11,7 +12,7 @@ import {
   wholeNumber,
   yesOption,
 } from '../options.js';
-import { describeResults } from '../output/results.js';
+import { describeResults, withVerdict } from '../output/results.js';
 import { runRunbook } from '../run-session.js';
 
 interface ApplyOptions extends ClusterOptions, SelectionOptions {
@@ -32,14 +33,14 @@ export function define(command: Command): void {
     .option('--max-nodes <count>', 'refuse if more resizes than this are pending', wholeNumber(0))
     .option('--plan <file>', 'refuse unless the resizes are those of this reviewed plan')
     .addOption(yesOption());
-  addClusterOptions(addControlOptions(command)).addHelpText('after', EXAMPLES).action(apply);
+  addClusterOptions(addControlOptions(command)).addHelpText('after', EXAMPLES).action(run);
 }
 
-async function apply(names: string[], options: ApplyOptions): Promise<void> {
+async function run(names: string[], options: ApplyOptions): Promise<void> {
   const { to, role, maxNodes, allowAttribute: allowAttributes } = options;
   await runRunbook(options, async (session) => {
     const reviewed = options.plan === undefined ? undefined : await readPlanInput(options.plan);
-    const nodes = await applyResizes(session, { names, to, role, maxNodes, allowAttributes, reviewed });
+    const { nodes, verdict } = await perform(session, apply, { names, to, role, maxNodes, allowAttributes, reviewed });
     const resized = nodes.filter(({ before, after }) => before.type !== after.type).length;
     const mended = nodes.length - resized;
     const work = [
@@ -50,6 +51,6 @@ async function apply(names: string[], options: ApplyOptions): Promise<void> {
       nodes.length === 0
         ? `Nothing to do: no resize is pending for ${names.length > 0 || role ? 'those nodes' : 'any node'}. Any other change is left for your usual deploy.`
         : `${describeResults(nodes)}\nDone: ${work.filter(Boolean).join(' and ')}, and verified.`;
-    return { text, json: { nodes } };
+    return withVerdict(verdict, text, { nodes });
   });
 }

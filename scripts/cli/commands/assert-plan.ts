@@ -1,6 +1,7 @@
 import { Option, type Command } from 'commander';
 import { readPlanInput } from '../../../clients/project/plan-input.js';
-import { EXPECTATIONS, inspectPlan, type Expectation } from '../../../inspector/index.js';
+import { EXPECTATIONS, type Expectation } from '../../../inspector/verdict.js';
+import { inspectPlan } from '../../../inspector/inspect.js';
 import { printResult } from '../output/print.js';
 import { verdictAsAnnotations } from '../output/verdict/github.js';
 import { verdictAsJson } from '../output/verdict/json.js';

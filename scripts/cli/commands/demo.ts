@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { withLab } from '../../demo/rehearsal.js';
-import { tellStory } from '../../demo/story.js';
+import { tellStory } from '../demo-story.js';
 import { withInterrupts } from '../interrupts.js';
 import { printProgress, printResult } from '../output/print.js';
 

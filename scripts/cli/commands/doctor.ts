@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { counted } from '../../../model/util/text.js';
-import type { Check } from '../../../runbooks/queries/doctor/check.js';
+import type { DoctorCheck } from '../../../runbooks/queries/doctor/check.js';
 import { examine } from '../../../runbooks/queries/doctor/doctor.js';
 import { addClusterOptions, type ClusterOptions } from '../options.js';
 import { paragraph } from '../output/wrap.js';
@@ -30,7 +30,7 @@ async function doctor(options: ClusterOptions): Promise<void> {
   });
 }
 
-function describeCheck({ name, result, detail }: Check): string {
+function describeCheck({ name, result, detail }: DoctorCheck): string {
   const label = `${(result === 'failed' ? 'FAILED' : result).padEnd(9)}${name.padEnd(13)}`;
   return paragraph(label + detail, ' '.repeat(result === 'failed' ? 9 : label.length));
 }

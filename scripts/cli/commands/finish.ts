@@ -1,8 +1,9 @@
 import type { Command } from 'commander';
-import { finishNode } from '../../../runbooks/procedures/resize/halves.js';
+import { perform } from '../../../runbooks/procedures/perform.js';
+import { finish } from '../../../runbooks/procedures/resize/finish.js';
 import { addControlOptions } from '../control-options.js';
 import { acceptOption, addClusterOptions, type ClusterOptions, yesOption } from '../options.js';
-import { describeResults } from '../output/results.js';
+import { describeResults, withVerdict } from '../output/results.js';
 import { runRunbook } from '../run-session.js';
 
 const EXAMPLES = `
@@ -18,13 +19,13 @@ export function define(command: Command): void {
     .addOption(acceptOption().hideHelp())
     .addOption(yesOption());
   addControlOptions(command, ['check', 'afterUncordon', 'hookTimeout', 'webhookEnv']);
-  addClusterOptions(command).addHelpText('after', EXAMPLES).action(finish);
+  addClusterOptions(command).addHelpText('after', EXAMPLES).action(run);
 }
 
-async function finish(name: string, options: ClusterOptions): Promise<void> {
+async function run(name: string, options: ClusterOptions): Promise<void> {
   await runRunbook(options, async (session) => {
-    const result = await finishNode(session, name);
-    const text = `${describeResults([result])}\nDone: ${result.node} is verified and in service, and the plan is empty.`;
-    return { text, json: { nodes: [result] } };
+    const { nodes, verdict } = await perform(session, finish, { names: [name] });
+    const text = `${describeResults(nodes)}\nDone: ${nodes.map(({ node }) => node).join()} is verified and in service, and the plan is empty.`;
+    return withVerdict(verdict, text, { nodes });
   });
 }

@@ -2,11 +2,14 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { formatDuration, parseDuration, SECOND } from '../../../model/util/duration.js';
 import type { Role } from '../../../model/kube/objects.js';
 import { counted } from '../../../model/util/text.js';
-import { applyKubelets } from '../../../runbooks/procedures/kubelet/apply.js';
+import { perform } from '../../../runbooks/procedures/perform.js';
+import { kubeletApply, kubeletResults } from '../../../runbooks/procedures/kubelet/apply.js';
+import { requireSsh } from '../../../runbooks/procedures/kubelet/review.js';
 import { verifyKubelets } from '../../../runbooks/procedures/kubelet/verify.js';
 import { addControlOptions } from '../control-options.js';
 import { acceptOption, addClusterOptions, type ClusterOptions, yesOption } from '../options.js';
 import { describeKubeletResults, describeVerification } from '../output/kubelet.js';
+import { withVerdict } from '../output/results.js';
 import { runQuery, runRunbook } from '../run-session.js';
 import { check } from './kubelet-check.js';
 
@@ -91,12 +94,14 @@ export function define(command: Command): void {
 
 async function apply(names: string[], options: KubeletOptions): Promise<void> {
   await runRunbook(options, async (session) => {
-    const nodes = await applyKubelets(session, { names, role: options.role });
+    requireSsh(session);
+    const { finished, verdict } = await perform(session, kubeletApply, { names, role: options.role });
+    const nodes = kubeletResults(finished);
     const text =
       nodes.length === 0
         ? 'Nothing to do: the settings are in force already, and no node was restarted.'
         : `${describeKubeletResults(nodes)}\nDone: the settings are verified on ${counted(nodes.length, 'node')}. Keep an eye on them with: k3s-rescale kubelet verify --watch 24h`;
-    return { text, json: { nodes } };
+    return withVerdict(verdict, text, { nodes });
   });
 }
 

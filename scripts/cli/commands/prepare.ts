@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
-import { prepareNode } from '../../../runbooks/procedures/resize/halves.js';
+import { perform } from '../../../runbooks/procedures/perform.js';
+import { prepare } from '../../../runbooks/procedures/resize/prepare.js';
 import { addControlOptions } from '../control-options.js';
 import {
   acceptOption,
@@ -9,6 +10,7 @@ import {
   type SelectionOptions,
   yesOption,
 } from '../options.js';
+import { withVerdict } from '../output/results.js';
 import { runRunbook } from '../run-session.js';
 
 const EXAMPLES = `
@@ -33,13 +35,17 @@ export function define(command: Command): void {
     'hookTimeout',
     'webhookEnv',
   ]);
-  addClusterOptions(command).addHelpText('after', EXAMPLES).action(prepare);
+  addClusterOptions(command).addHelpText('after', EXAMPLES).action(run);
 }
 
-async function prepare(name: string, options: ClusterOptions & SelectionOptions): Promise<void> {
+async function run(name: string, options: ClusterOptions & SelectionOptions): Promise<void> {
   await runRunbook(options, async (session) => {
-    const { node, to } = await prepareNode(session, name, { allowAttributes: options.allowAttribute });
+    const { finished, verdict } = await perform(session, prepare, {
+      names: [name],
+      allowAttributes: options.allowAttribute,
+    });
+    const [node = name, to = ''] = finished.flatMap(({ job }) => [job.target.name, job.goal.to]);
     const next = `Deploy now to make it ${to}, then run: k3s-rescale finish ${node}\nTo go back instead: k3s-rescale abort ${node}`;
-    return { text: `${node} is drained, and its server is off.\n${next}`, json: { node, to } };
+    return withVerdict(verdict, `${node} is drained, and its server is off.\n${next}`, { node, to });
   });
 }

@@ -62,13 +62,13 @@ function describeCommands({ commands }: RestorePlan): string {
   return [...lines, '# This was a dry run: nothing was changed.'].join('\n');
 }
 
-function describeResult({ snapshot, servers, kept, stillMarked }: RestoreResult): string {
+function describeResult({ snapshot, servers, kept, stillMarked, remarks }: RestoreResult): string {
   return [
     `Restored ${snapshot.name} on ${servers.join(', ')}.`,
     ...kept.map(({ server, path }) => `The data that it replaced is in ${server}:${path}`),
+    ...remarks,
     ...stillMarked.map(
-      (node) =>
-        `${node} is off, or was being worked on at the time of the snapshot and is not seen to be well now. Run: k3s-rescale abort ${node}`,
+      (node) => `${node} is not seen to be well. Once its server and k3s run, check it with: k3s-rescale abort ${node}`,
     ),
   ].join('\n');
 }

@@ -1,9 +1,9 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { formatBytes } from '../../../model/util/quantity.js';
 import { namePrefixProblem } from '../../../model/stored/snapshot.js';
-import { takeSnapshot } from '../../../runbooks/snapshot.js';
+import { takeSnapshot } from '../../../runbooks/procedures/snapshot.js';
 import { addClusterOptions, type ClusterOptions, yesOption } from '../options.js';
-import { runErrand } from '../run-session.js';
+import { runShortCommand } from '../run-session.js';
 
 const EXAMPLES = `
 Example:
@@ -15,7 +15,7 @@ export function define(command: Command): void {
 }
 
 async function snapshot(options: ClusterOptions & { readonly name: string }): Promise<void> {
-  await runErrand(options, async (session) => {
+  await runShortCommand(options, async (session) => {
     const backup = await takeSnapshot(session, options.name);
     const text = [
       `${backup.name} (${formatBytes(backup.bytes)}) is verified by its checksum, and kept.`,

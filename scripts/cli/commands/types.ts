@@ -4,7 +4,8 @@ import { groupBy } from '../../../model/util/group.js';
 import { listed } from '../../../model/util/text.js';
 import { type TypeChoice, typeChoices } from '../../../model/hetzner/type-choices.js';
 import type { Shape } from '../../../runbooks/engine/events.js';
-import { selectNodes, takeSurvey } from '../../../runbooks/procedures/resize/survey.js';
+import { readFleet } from '../../../runbooks/fleet/read.js';
+import { selectNodes } from '../../../runbooks/fleet/select.js';
 import { addClusterOptions, type ClusterOptions } from '../options.js';
 import { table } from '../output/table.js';
 import { paragraph } from '../output/wrap.js';
@@ -32,8 +33,8 @@ export function define(command: Command): void {
 
 async function types(names: string[], options: ClusterOptions): Promise<void> {
   await runQuery({ ...options, ssh: false }, async (session) => {
-    const survey = await takeSurvey(session);
-    const servers = selectNodes(survey.nodes, { names }).map(({ server }) => server);
+    const fleet = await readFleet(session);
+    const servers = selectNodes(fleet.nodes, { names }).map(({ server }) => server);
     const alike = groupBy(servers, (each) =>
       [each.server_type.name, each.location.name, each.primary_disk_size].join(),
     );
@@ -44,11 +45,11 @@ async function types(names: string[], options: ClusterOptions): Promise<void> {
           nodes: members.map(({ name }) => name),
           location: server.location.name,
           current: { type, cores, memoryGb, diskGb: server.primary_disk_size },
-          choices: typeChoices(server, survey.types),
+          choices: typeChoices(server, fleet.types),
         };
       }),
     );
-    const { currency } = survey;
+    const { currency } = fleet;
     const legend = `${currency} is the change a month for each node. Stock reserves nothing. To keep a disk, set keepDisk in cluster.yaml, or keep_disk in HCL.`;
     const text = [...groups.map((group) => describeGroup(group, currency)), paragraph(legend, '')].join('\n\n');
     return { text, json: { currency, groups } };

@@ -5,7 +5,7 @@ import { describeDifference } from '../../../model/kubelet/comparison.js';
 import type { KeyChange, KubeletPlan, PlannedKubelet } from '../../../model/kubelet/outlook.js';
 import { RESOURCES } from '../../../model/kubelet/values.js';
 import { counted, listed, printable } from '../../../model/util/text.js';
-import type { KubeletResult } from '../../../runbooks/procedures/kubelet/roll.js';
+import type { KubeletResult } from '../../../runbooks/procedures/kubelet/apply.js';
 import type { Verification } from '../../../runbooks/procedures/kubelet/verify.js';
 import { change, describeConcerns } from './run-plan.js';
 import { table, tableWithin } from './table.js';

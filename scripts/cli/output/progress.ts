@@ -26,7 +26,7 @@ type Wait = Extract<RunEvent, { type: 'step-waiting' }>;
 const INSTANT_MS = SECOND;
 const REMINDER_MS = MINUTE / 2;
 /** Steps of a node's turn that are news only when they are slow. */
-const BOOKKEEPING = new Set(['instance-type label', 'record']);
+const BOOKKEEPING = new Set(['instance-type label', 'record', 'undo the edit']);
 
 /** Timestamped lines on stderr. A step that lasts says now and then that it does, and why. */
 export function plainLines(verbosity: Verbosity): Display {

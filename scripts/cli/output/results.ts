@@ -1,9 +1,16 @@
 import { formatDuration } from '../../../model/util/duration.js';
 import { formatBytes } from '../../../model/util/quantity.js';
 import type { NodeResult } from '../../../runbooks/engine/events.js';
+import type { Verdict } from '../../../runbooks/engine/verdict.js';
 import { change } from './run-plan.js';
 import { tableWithin } from './table.js';
 import { widthOf, wrap } from './wrap.js';
+
+/** A command's outcome, with the verdict's remarks below its text and among its JSON. */
+export function withVerdict({ remarks }: Verdict, text: string, json: object): { text: string; json: object } {
+  const lines = remarks.map((remark) => wrap(remark, widthOf(process.stdout), '  '));
+  return { text: [text, ...lines].join('\n'), json: { ...json, remarks } };
+}
 
 /** Before and after, as Kubernetes measured it. */
 export function describeResults(results: readonly NodeResult[], width = widthOf(process.stdout)): string {
@@ -21,11 +28,11 @@ export function describeResults(results: readonly NodeResult[], width = widthOf(
   const inGib = layout(' GiB', (bytes) => (bytes / 2 ** 30).toFixed(1));
   return [
     tableWithin(width, layout('', formatBytes), inGib),
-    ...results.flatMap(remarks).map((remark) => wrap(remark, width, '  ')),
+    ...results.flatMap(notesOn).map((remark) => wrap(remark, width, '  ')),
   ].join('\n');
 }
 
-function remarks({ node, before, after, keepDisk, apiDowntimeMs }: NodeResult): string[] {
+function notesOn({ node, before, after, keepDisk, apiDowntimeMs }: NodeResult): string[] {
   return [
     keepDisk && before.type !== after.type && `${node}: the disk stayed at ${after.diskGb} GB (keepDisk).`,
     !after.guest && `${node}: the guest's hardware, partition and filesystem were not verified.`,

@@ -7,7 +7,6 @@ import fc from 'fast-check';
 import type { FaultName } from '../../../lab/faults.js';
 import { formatDuration } from '../../../model/util/duration.js';
 import { mapInParallel } from '../../../model/util/parallel.js';
-import { EVERY_STEP } from '../../../runbooks/procedures/resize/procedure.js';
 import { printProgress, printResult } from '../../cli/output/print.js';
 import { type Rehearsal, withLab } from '../../demo/rehearsal.js';
 import { playRound, type Round, type RoundResult } from './round.js';
@@ -35,9 +34,16 @@ const FAULTS: FaultName[] = [
   'volume-stuck',
 ];
 
+/** The steps of a resize that goes well. Their names are public. */
+const STEPS = (
+  'preflight, edit cluster.yaml, plan and inspect, snapshot, use another control plane, cordon, database switchover, ' +
+  'drain, volumes detached, plan and inspect again, last look, shut down, apply, power on, addresses and volumes, guest, ' +
+  'disk, control plane, node, uncordon, instance-type label, workloads healthy, kubelet heartbeat, state, record, unmark'
+).split(', ');
+
 const evenly = <T>(values: readonly T[]): fc.Arbitrary<T> => fc.constantFrom(...values);
 const kill = fc.record({
-  step: evenly(EVERY_STEP.map(({ name }) => name)),
+  step: evenly(STEPS),
   afterMs: evenly([0, 10, 50, 150, 400]),
   signal: evenly<NodeJS.Signals>(['SIGKILL', 'SIGKILL', 'SIGKILL', 'SIGTERM']),
 });

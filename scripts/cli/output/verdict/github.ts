@@ -1,4 +1,4 @@
-import type { Finding, Verdict } from '../../../../inspector/index.js';
+import type { Finding, Verdict } from '../../../../inspector/verdict.js';
 import { printable } from '../../../../model/util/text.js';
 import { inertInLogs } from './text.js';
 import { diskEffect, headline, messageOf } from './wording.js';

@@ -1,4 +1,4 @@
-import type { Verdict } from '../../../../inspector/index.js';
+import type { Verdict } from '../../../../inspector/verdict.js';
 import { printableLines } from '../../../../model/util/text.js';
 import { inertInLogs } from './text.js';
 

@@ -1,4 +1,4 @@
-import type { Finding, ResizeSummary, Verdict } from '../../../../inspector/index.js';
+import type { Finding, ResizeSummary, Verdict } from '../../../../inspector/verdict.js';
 import { counted } from '../../../../model/util/text.js';
 import { escapeMarkdown, fenced } from '../markdown.js';
 import { comparison, diskEffect, groupFindings, headline, messageOf, priceChange, type Group } from './wording.js';

@@ -1,4 +1,4 @@
-import type { ResizeSummary, Verdict } from '../../../../inspector/index.js';
+import type { ResizeSummary, Verdict } from '../../../../inspector/verdict.js';
 import { printable } from '../../../../model/util/text.js';
 import { table } from '../table.js';
 import { comparison, diskEffect, groupFindings, headline, messageOf, priceChange, type Group } from './wording.js';

@@ -1,4 +1,4 @@
-import type { Finding, Mode, ResizeSummary, TypeSummary, Verdict } from '../../../../inspector/index.js';
+import type { Finding, Mode, ResizeSummary, TypeSummary, Verdict } from '../../../../inspector/verdict.js';
 import { PRICE_LIST_DATE } from '../../../../model/hetzner/server-types.js';
 import { counted } from '../../../../model/util/text.js';
 

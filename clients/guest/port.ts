@@ -1,0 +1,46 @@
+import type { EtcdMemberHealth, Filesystem, GuestFacts, K3sRole, ServiceState } from '../../model/guest/facts.js';
+import type { Foundation } from '../../model/kubelet/layers.js';
+import type { Backup, SnapshotRoom } from '../../model/stored/snapshot.js';
+import type { RemoteHost, ServerAddresses } from '../ssh/remote-host.js';
+import type { BackupOptions } from './backup.js';
+import type { K3sSetup } from './k3s-setup.js';
+import type { GuardedFile, ModuleFile } from './kubelet-files.js';
+
+/** k3s under systemd on one node. */
+export interface K3sControl {
+  state(): Promise<ServiceState>;
+  /** Tells one k3s process from the next. */
+  invocation(): Promise<string>;
+  journalTail(lines: number): Promise<string>;
+  /** Only the guard may call this. It resolves when k3s says that it is ready, which it may do just before a crash. */
+  restartService(timeoutMs: number): Promise<void>;
+}
+
+/** One server's operating system. A call that got no answer throws `Unreachable`. */
+export interface GuestAccess extends Pick<RemoteHost, 'name' | 'route' | 'forward' | 'disconnect'> {
+  /** Throws `NoK3s` on a machine that has none. */
+  readSetup(): Promise<K3sSetup>;
+  /** For the one job that needs the secrets, which are by option name: running k3s by hand as its unit would. */
+  readSetupAndSecrets(): Promise<{ setup: K3sSetup; secrets: ReadonlyMap<string, string> }>;
+  measure(kubeletRoot: string): Promise<GuestFacts>;
+  filesystemUnder(path: string): Promise<Filesystem>;
+  /** Grows the kubelet's partition and filesystem while they are mounted. It is safe to repeat. */
+  growStorage(facts: GuestFacts): Promise<void>;
+  etcdHealth(): Promise<EtcdMemberHealth>;
+  k3s(role: K3sRole): K3sControl;
+  /** Our drop-in with the kubelet's settings. */
+  dropIn(setup: K3sSetup): GuardedFile;
+  /** config.yaml, as kube-hetzner writes it. */
+  moduleFile(setup: K3sSetup): ModuleFile;
+  readFoundation(setup: K3sSetup, defaultsAreFlags: boolean): Promise<Foundation>;
+  snapshotRoom(setup: K3sSetup): Promise<SnapshotRoom>;
+  /** Only the guard may call this, because for SQLite it stops k3s for as long as the copy takes. */
+  saveBackup(options: BackupOptions): Promise<Backup>;
+  /** Only a restore may call this: it runs the very commands that its dry run prints. */
+  rootShell(): RemoteHost;
+}
+
+export interface Guests {
+  /** Connects to nothing yet. Throws a `UsageError` if the settings give no way to that server. */
+  of(server: ServerAddresses): GuestAccess;
+}

@@ -1,0 +1,33 @@
+import type { RemoteHost } from '../ssh/remote-host.js';
+import { takeBackup } from './backup.js';
+import { etcdMemberHealth } from './etcd-health.js';
+import { growStorage } from './grow.js';
+import { K3sService } from './k3s-service.js';
+import { readK3sSetup, readK3sSetupAndSecrets } from './k3s-setup.js';
+import { dropInPath, GuardedFile, ModuleFile, readFoundation } from './kubelet-files.js';
+import { filesystemUnder, measureGuest } from './measure.js';
+import type { GuestAccess } from './port.js';
+import { snapshotRoom } from './snapshots.js';
+
+/** A guest that is reached through its shell. */
+export function guestOn(host: RemoteHost): GuestAccess {
+  return {
+    name: host.name,
+    route: host.route,
+    forward: (port) => host.forward(port),
+    disconnect: () => host.disconnect(),
+    readSetup: () => readK3sSetup(host),
+    readSetupAndSecrets: () => readK3sSetupAndSecrets(host),
+    measure: (kubeletRoot) => measureGuest(host, kubeletRoot),
+    filesystemUnder: (path) => filesystemUnder(host, path),
+    growStorage: (facts) => growStorage(host, facts),
+    etcdHealth: () => etcdMemberHealth(host),
+    k3s: (role) => new K3sService(host, role),
+    dropIn: (setup) => new GuardedFile(host, dropInPath(setup)),
+    moduleFile: (setup) => new ModuleFile(host, setup.configFile),
+    readFoundation: (setup, defaultsAreFlags) => readFoundation(host, setup, defaultsAreFlags),
+    snapshotRoom: (setup) => snapshotRoom(host, setup),
+    saveBackup: (options) => takeBackup(host, options),
+    rootShell: () => host,
+  };
+}

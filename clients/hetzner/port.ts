@@ -1,0 +1,20 @@
+import type { HetznerAction, HetznerServer, HetznerType } from '../../model/hetzner/objects.js';
+
+/**
+ * The Hetzner Cloud API. It has no call that changes a type: only Terraform does that. A call throws `Unreachable` if it
+ * got no answer, and `HetznerRefusal` if asking again would not help.
+ */
+export interface Cloud {
+  server(id: number): Promise<HetznerServer>;
+  servers(): Promise<HetznerServer[]>;
+  serverTypes(): Promise<HetznerType[]>;
+  currency(): Promise<string>;
+  /** The last few, newest first. */
+  recentActions(serverId: number): Promise<HetznerAction[]>;
+  tokenIsReadOnly(): Promise<boolean>;
+  /**
+   * Only the guard may call this. `shutdown` presses the power button, and `poweroff` cuts the power. It is sent once:
+   * the server's status tells the outcome.
+   */
+  sendPowerAction(serverId: number, action: 'shutdown' | 'poweroff' | 'poweron'): Promise<void>;
+}

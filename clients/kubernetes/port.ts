@@ -1,0 +1,104 @@
+import type { UpgradePlan } from '../../model/kube/upgrade-plans.js';
+import type { DaemonSet } from '../../model/kube/daemon-set.js';
+import type * as objects from '../../model/kube/objects.js';
+import type { ClusterView } from '../../model/kube/view.js';
+import type { Sightings } from '../../model/kubelet/symptoms.js';
+import { Unreachable } from '../../model/util/errors.js';
+
+/** Labels or annotations by key. As in a merge patch, null removes the key. */
+export type Values = Readonly<Record<string, string | null>>;
+
+export interface MetadataPatch {
+  readonly labels?: Values;
+  readonly annotations?: Values;
+}
+
+/** What we write into Lease kube-system/k3s-rescale. */
+export interface LockContent {
+  readonly annotations: Readonly<Record<string, string>>;
+  readonly spec: objects.Lease['spec'];
+}
+
+export interface DrainOptions {
+  readonly timeoutMs: number;
+  /** Without it, each pod's own grace period. */
+  readonly gracePeriodSeconds?: number;
+  /** Only pods that match are evicted. */
+  readonly podSelector?: string;
+  /** Also deletes pods that no controller will recreate. */
+  readonly force?: boolean;
+  /** Ends the drain, which then throws the signal's reason. */
+  readonly signal?: AbortSignal;
+  /** Called each time that the API server refuses to evict a pod, which is named as `namespace/name`. */
+  readonly onHeld?: (pod: string, reason: string) => void;
+}
+
+/** The arguments of `kubectl auth can-i`. */
+export interface Permission {
+  readonly verb: string;
+  readonly resource: string;
+  readonly subresource?: string;
+  readonly group?: string;
+  readonly namespace?: string;
+}
+
+/**
+ * The cluster's API. A call that got no answer throws `Unreachable`, and a write may then still have been carried out.
+ * A write that takes an object holds only while that object is unchanged, and throws `Conflict` or `NotFound` otherwise.
+ */
+export interface Kubernetes {
+  /** Which cluster this is, from the kubeconfig alone. */
+  identity(): Promise<{ readonly context: string; readonly server: string }>;
+  /** Returns if the API server, or the one at `route`, says that it is ready. */
+  requireReady(route?: string): Promise<void>;
+  /** Sends later calls to another control plane's API. `undefined` goes back to the kubeconfig's address. */
+  routeThrough(url: string | undefined): void;
+  version(): Promise<string>;
+  allows(permission: Permission): Promise<boolean>;
+
+  node(name: string): Promise<objects.KubeNode | undefined>;
+  nodes(): Promise<objects.KubeNode[]>;
+  nodeLease(name: string): Promise<objects.Lease | undefined>;
+  /** Oldest first. */
+  eventsOf(node: string): Promise<objects.KubeEvent[]>;
+  /** These two go through the API server to the node's kubelet. */
+  statsSummary(node: string): Promise<objects.StatsSummary>;
+  configz(node: string): Promise<objects.Configz>;
+  podsOn(node: string): Promise<objects.Pod[]>;
+  attachments(): Promise<objects.Attachment[]>;
+  view(): Promise<ClusterView>;
+  /** As `earlier`, with only what `pendingSwitchovers` looks at read afresh. */
+  switchoverView(earlier: ClusterView): Promise<ClusterView>;
+  sightings(): Promise<Sightings>;
+  daemonSets(): Promise<DaemonSet[]>;
+  /** `undefined` where the system-upgrade-controller is not installed. */
+  upgradePlans(): Promise<UpgradePlan[] | undefined>;
+
+  readLock(): Promise<objects.Lease | undefined>;
+  /** Without `seen` it creates the Lease, and throws `Conflict` if there is one. */
+  writeLock(content: LockContent, seen: objects.Lease | undefined): Promise<objects.Lease>;
+  /** A Lease that is gone already is no error. */
+  deleteLock(seen: objects.Lease): Promise<void>;
+
+  /** The data of one of our ConfigMaps in kube-system, which is empty if there is no such ConfigMap. */
+  readRecords(name: string): Promise<Readonly<Record<string, string>>>;
+  /** Sets or removes these keys, and leaves the others. */
+  writeRecords(name: string, data: Values): Promise<void>;
+
+  patchMetadata(kind: 'node' | 'daemonset.apps', seen: objects.KubeObject, patch: MetadataPatch): Promise<void>;
+  /** Only the guard may call this. It sets the cordon and the annotations in one patch. */
+  patchCordon(seen: objects.KubeNode, cordoned: boolean, annotations: Values): Promise<void>;
+  /** Only the guard may call this. It is `kubectl drain`, which also cordons. Throws `DrainTimeout` at the limit. */
+  evictPods(node: string, options: DrainOptions): Promise<void>;
+}
+
+/** Whether the API server, or the one at `route`, says that it is ready. No answer is `false` too. */
+export async function apiIsReady(kubernetes: Pick<Kubernetes, 'requireReady'>, route?: string): Promise<boolean> {
+  try {
+    await kubernetes.requireReady(route);
+    return true;
+  } catch (error) {
+    if (error instanceof Unreachable) return false;
+    throw error;
+  }
+}

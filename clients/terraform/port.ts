@@ -1,0 +1,35 @@
+import type { Plan } from '../../inspector/plan.js';
+import type { Places } from '../../model/hcl/places.js';
+import type { StateServer } from './state.js';
+import type { Backend } from './working-directory.js';
+
+export interface PlanScope {
+  readonly target?: string;
+  readonly refreshOnly?: boolean;
+  /** An address to replace although nothing has changed. */
+  readonly replace?: string;
+  /** For a plan that is only read: it neither waits for somebody's apply nor makes that fail. */
+  readonly unlocked?: boolean;
+  /** The server that the plan resizes. It goes into the file's name, by which a later run finds an apply of it. */
+  readonly serverId?: number;
+}
+
+export interface SavedPlan {
+  readonly file: string;
+  readonly plan: Plan;
+}
+
+/** Terraform or OpenTofu in one directory. A call that needs the state lock throws `StateLocked` while it is taken. */
+export interface Infrastructure {
+  readonly options: { readonly program: string; readonly directory: string; readonly workspace?: string };
+  plan(scope?: PlanScope): Promise<SavedPlan>;
+  stateServers(): Promise<StateServer[]>;
+  backend(): Backend;
+  /** The root module's files, only to tell the operator in which of them a value is written. */
+  places(): Places;
+  /**
+   * Only the guard may call this. Throws `StalePlan` if the state has changed since the plan was made. The apply goes
+   * on to its end even if this process is killed.
+   */
+  applySavedPlan(saved: SavedPlan): Promise<void>;
+}

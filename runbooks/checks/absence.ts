@@ -1,0 +1,52 @@
+import { type Concern, isRefusal } from '../../model/consent/concern.js';
+import { isDownsize } from '../../model/hetzner/server-types.js';
+import { asServerType } from '../../model/hetzner/type-choices.js';
+import { downsizeConcerns } from '../../model/kube/downsize.js';
+import { etcdConcerns, redundancyConcerns } from '../../model/kube/etcd.js';
+import { capacityOf } from '../../model/kube/objects.js';
+import type { ClusterView } from '../../model/kube/view.js';
+import { drainConcerns } from '../../model/rules/drain.js';
+import { placementConcerns } from '../../model/rules/placement.js';
+import { pendingSwitchovers } from '../../model/rules/switchovers.js';
+import type { Job } from '../engine/procedure.js';
+import { type Check, resumed, takenDown } from './check.js';
+
+/** Whether the cluster can do without each node for a while. */
+export const absence: Check = {
+  at: ['plan', 'turn'],
+  run({ session, fleet: { view }, outage }) {
+    const first = resumed(outage);
+    return takenDown(outage).flatMap((job) => {
+      const { podSelector } = session.settings.drain;
+      const concerns = job.outage === 'restart' ? ofRestart(view, job) : ofPowerCycle(view, job, podSelector);
+      // While a node is still out, the others look worse than they will at their turn, when they are checked again.
+      return first && job !== first ? concerns.filter((concern) => !isRefusal(concern) || concern.risk) : concerns;
+    });
+  },
+};
+
+/** There is no drain, and no risk to the data: containers outlive a restart of k3s. */
+function ofRestart(view: ClusterView, { target: { name, nodeName } }: Job): Concern[] {
+  const switchovers = pendingSwitchovers(view, nodeName).map((fact): Concern => ({
+    rule: 'database-switchover',
+    severity: 'note',
+    message: `The cordon on ${name} causes a switchover, which drops connections once: ${fact}.`,
+  }));
+  return [...etcdConcerns(view, nodeName), ...switchovers];
+}
+
+function ofPowerCycle(view: ClusterView, { target, goal }: Job, podSelector: string | undefined): Concern[] {
+  const { nodeName, server, node, marker } = target;
+  const ofEtcd = [...etcdConcerns(view, nodeName), ...redundancyConcerns(view, nodeName)];
+  // Halfway through a drain the budgets look spent. If they really are, the drain says so and is rolled back.
+  if (!node || (marker && node.spec.unschedulable)) return server.status === 'running' ? ofEtcd : [];
+  const concerns = [
+    ...ofEtcd,
+    ...drainConcerns(view, nodeName, { podSelector }),
+    ...placementConcerns(view, nodeName, { podSelector }),
+  ];
+  const toType = goal?.toType;
+  if (!toType || !isDownsize(asServerType(server.server_type), asServerType(toType))) return concerns;
+  const memoryBytes = (capacityOf(node).memoryBytes * toType.memory) / server.server_type.memory;
+  return [...concerns, ...downsizeConcerns(view, nodeName, { cores: toType.cores, memoryBytes })];
+}

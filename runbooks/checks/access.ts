@@ -1,0 +1,34 @@
+import { type Concern, refusal } from '../../model/consent/concern.js';
+import { type Check, powerCycled, resumed } from './check.js';
+
+/** Whether we could do the work, and verify it. */
+export const access: Check = {
+  at: ['plan'],
+  async run({ session: { hetzner, guests }, fleet, outage }) {
+    const cycled = powerCycled(outage);
+    const concerns = [...fleet.guests.silent]
+      .filter(([name]) => name !== resumed(outage)?.target.name)
+      .map(([name, reason]): Concern => ({
+        ...refusal(
+          'ssh',
+          `${name} could not be checked over SSH: ${reason}`,
+          'Check the ssh settings in rescale.yaml, and the firewall.',
+        ),
+        severity: cycled.length > 0 ? 'refusal' : 'warning',
+      }));
+    if (!guests && outage.length > 0) {
+      const message =
+        "Without SSH the guest's cores, memory, block device, partition and filesystem are not verified, only Hetzner's figures and the Node's capacity.";
+      concerns.push({ rule: 'no-ssh', severity: 'warning', message });
+      for (const { target } of cycled.filter((job) => job.target.role === 'control-plane')) {
+        const cause = `${target.name} is a control plane, and without SSH neither etcd nor a snapshot can be checked.`;
+        concerns.push(refusal('no-ssh', cause, 'Leave it out with --role worker, or give up --no-ssh.'));
+      }
+    }
+    if (cycled.length > 0 && (await hetzner.tokenIsReadOnly())) {
+      const message = 'HCLOUD_TOKEN is read-only: it can plan, but not shut a server down or resize it.';
+      concerns.push(refusal('read-only-token', message, 'Use a token with Read & Write permission.'));
+    }
+    return concerns;
+  },
+};

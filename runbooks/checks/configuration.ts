@@ -1,0 +1,117 @@
+import { inspectPlan } from '../../inspector/inspect.js';
+import { pendingChanges } from '../../inspector/pending.js';
+import { withoutInstanceKeys } from '../../inspector/plan.js';
+import { isResize, plannedServers } from '../../inspector/servers.js';
+import type { RuleId } from '../../inspector/verdict.js';
+import { type Concern, isRefusal, refusal } from '../../model/consent/concern.js';
+import { describeEdits } from '../../model/hcl/edit.js';
+import { counted, listed } from '../../model/util/text.js';
+import type { Request } from '../engine/procedure.js';
+import type { Session } from '../engine/session.js';
+import type { PlannedFleet } from '../fleet/fleet.js';
+import { hclEdits } from '../fleet/hcl-edits.js';
+import { asConcern, planNode } from '../fleet/node-plan.js';
+import { type Check, type Outage, resized } from './check.js';
+
+type Resizes = ReturnType<typeof resized>;
+
+/** Wherever in the plan these are, the set of nodes is about to change. */
+const SCALING: readonly RuleId[] = [
+  'node-count',
+  'server-created',
+  'server-destroyed',
+  'count-to-map',
+  'address-changed',
+  'pool-shifted',
+  'keys-changed',
+  'map-renames',
+];
+/** These would come along with a node's own targeted plan. */
+const ON_THE_SERVER: readonly RuleId[] = ['server-attribute', 'unknown-value', 'import', 'type-spelling'];
+
+/** Whether the configuration allows each resize to be applied alone. */
+export const configuration: Check = {
+  at: ['plan'],
+  run: ({ session, fleet, outage, request }) =>
+    fleet.plan ? configurationConcerns(session, { ...fleet, plan: fleet.plan }, outage, request) : [],
+};
+
+async function configurationConcerns(
+  session: Session,
+  fleet: PlannedFleet,
+  outage: Outage,
+  request: Request,
+): Promise<Concern[]> {
+  const resizes = resized(outage);
+  const concerns = [...limitConcerns(resizes, request), ...reviewConcerns(fleet, resizes, request)];
+  concerns.push(...(await editsByHand(session, fleet, outage)));
+  if (resizes.length === 0) return concerns;
+
+  const addresses = new Set<string | undefined>(resizes.map(({ target }) => target.address));
+  // With --to the type is not in this plan yet, so keep_disk would seem to change for nothing.
+  const allowAttributes = ['keep_disk', ...(request.allowAttributes ?? [])];
+  const { findings } = inspectPlan(fleet.plan, { expect: 'resize', allowAttributes });
+  const refusals = findings.filter(isRefusal);
+  const scaling = refusals.filter(({ rule }) => SCALING.includes(rule));
+  if (scaling.length > 0) {
+    const message = 'The plan also adds or removes servers, and a resize cannot be combined with that.';
+    concerns.push(
+      refusal('scale-first', message, 'Scale first, with your usual deploy and without the new types; then resize.'),
+    );
+  }
+  const own = refusals.filter(({ rule, address }) => ON_THE_SERVER.includes(rule) && addresses.has(address));
+  concerns.push(...[...scaling, ...own].filter(({ rule }) => rule !== 'node-count').map(asConcern));
+  return concerns.some(isRefusal) ? concerns : pulledIn(session, fleet, resizes, request);
+}
+
+/** Only cluster.yaml is ours to edit. */
+async function editsByHand(session: Session, { plan }: PlannedFleet, outage: Outage): Promise<Concern[]> {
+  const theirs = outage.flatMap(({ target, goal }) =>
+    goal?.needsEdit && !target.declared && !target.marker ? { target, to: goal.to } : [],
+  );
+  if (theirs.length === 0) return [];
+  const edits = await hclEdits(session, plan, new Map(theirs.map(({ target, to }) => [target.address, to])));
+  const message = `The type of ${listed(theirs.map(({ target }) => target.name))} is set in your own Terraform files, which we do not edit.`;
+  return [refusal('edit-by-hand', message, `Write this, then run "k3s-rescale apply":\n\n${describeEdits(edits)}`)];
+}
+
+function limitConcerns(resizes: Resizes, { maxNodes = Infinity }: Request): Concern[] {
+  if (resizes.length <= maxNodes) return [];
+  const message = `${counted(resizes.length, 'resize')} pending (${listed(resizes.map(({ target }) => target.name))}), and --max-nodes allows ${maxNodes}.`;
+  return [refusal('max-nodes', message, 'Name the node to resize now, or take the others out of the configuration.')];
+}
+
+function reviewConcerns(fleet: PlannedFleet, resizes: Resizes, { reviewed }: Request): Concern[] {
+  if (!reviewed) return [];
+  const describe = (name = '', id = 0, from = '', to = '', keepDisk = false): string =>
+    `${name} (id ${id}) from ${from} to ${to}, ${keepDisk ? 'keeping' : 'growing'} its disk`;
+  const isDone = (id?: number, type?: string): boolean =>
+    fleet.nodes.some(({ server }) => server.id === id && server.server_type.name === type);
+  const seen = plannedServers(reviewed)
+    .filter((server) => isResize(server) && !isDone(server.id, server.typeAfter))
+    .map(({ name, id, typeBefore, typeAfter, keepDiskAfter }) =>
+      describe(name, id, typeBefore, typeAfter, keepDiskAfter),
+    );
+  const due = resizes.map(({ target: { name, server }, goal: { to, keepDisk } }) =>
+    describe(name, server.id, server.server_type.name, to, keepDisk),
+  );
+  if (seen.toSorted().join() === due.toSorted().join()) return [];
+  const message = `The reviewed plan resizes ${listed(seen) || 'nothing that is still to do'}, but this run would resize ${listed(due) || 'nothing'}.`;
+  return [refusal('not-as-reviewed', message, 'Plan again, and have that reviewed.')];
+}
+
+/**
+ * `-target` brings in whatever a server depends on. Dependencies join resource blocks, so one plan a block finds them.
+ * Our own stack's servers do not depend on each other.
+ */
+async function pulledIn(session: Session, fleet: PlannedFleet, resizes: Resizes, request: Request): Promise<Concern[]> {
+  if (pendingChanges(fleet.plan).length < 2) return [];
+  const planned = resizes.filter(({ target, goal }) => !target.declared && !goal.needsEdit);
+  const concerns: Concern[] = [];
+  for (const { target, goal } of new Map(
+    planned.map((each) => [withoutInstanceKeys(each.target.address), each]),
+  ).values()) {
+    concerns.push(...(await planNode(session, fleet, target, goal, request)).refusals);
+  }
+  return concerns;
+}

@@ -1,0 +1,36 @@
+import { refusal } from '../../model/consent/concern.js';
+import { healthProblems } from '../../model/rules/health.js';
+import { initialHealthConcerns } from '../../model/rules/initial-health.js';
+import { listed } from '../../model/util/text.js';
+import { type Check, powerCycled, resumed, takenDown } from './check.js';
+
+/** What is already wrong, and so is not waited for. */
+export const initialHealth: Check = {
+  at: ['plan'],
+  run({ fleet, outage }) {
+    if (takenDown(outage).length === 0) return [];
+    return initialHealthConcerns(fleet.view, {
+      resumed: resumed(outage)?.target.nodeName,
+      drains: powerCycled(outage).length > 0,
+    });
+  },
+};
+
+/** Trouble that showed after an earlier run's last node must not become this run's baseline. */
+export const lastSoak: Check = {
+  at: ['plan'],
+  run({ fleet: { journal, view }, outage }) {
+    const { soak } = journal;
+    const problems =
+      soak && takenDown(outage).length > 0 && !resumed(outage) ? healthProblems(view, soak.baseline) : [];
+    if (!soak || problems.length === 0) return [];
+    const message = `The cluster has been worse since the work on ${soak.node} than it was before: ${listed(problems)}.`;
+    return [
+      refusal(
+        'soak-failed',
+        message,
+        `Repair that. If it is as it should be, run "k3s-rescale abort ${soak.node}" first.`,
+      ),
+    ];
+  },
+};

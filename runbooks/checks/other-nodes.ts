@@ -1,0 +1,32 @@
+import { refusal } from '../../model/consent/concern.js';
+import { isReady } from '../../model/kube/objects.js';
+import { membersDown, othersDown, othersMarked } from '../fleet/others-out.js';
+import { type Check, resumed, takenDown } from './check.js';
+
+/** No second node may go out. */
+export const otherNodes: Check = {
+  at: ['plan', 'turn'],
+  async run({ session, fleet, outage }, moment) {
+    const marked = othersMarked(
+      fleet,
+      outage.flatMap(({ target, resumes }) => (resumes ? target.nodeName : [])),
+    );
+    // Bringing the records of such a node up to date would hide that it has never come back from its resize.
+    const dead = outage
+      .filter(({ target: { node }, outage: kind }) => kind === 'none' && node && !isReady(node))
+      .map(({ target: { nodeName } }) =>
+        refusal(
+          'node-not-ready',
+          `Node ${nodeName} is not Ready, so it cannot be verified.`,
+          `Bring ${nodeName} back first.`,
+        ),
+      );
+    if (takenDown(outage).length === 0) return [...marked, ...dead];
+    const own = (moment === 'turn' ? outage[0] : resumed(outage))?.target;
+    // The `access` check names a guest that is silent at the start.
+    const asked = fleet.nodes.filter(
+      ({ name }) => name !== own?.name && (moment === 'turn' || fleet.guests.answered.has(name)),
+    );
+    return [...marked, ...othersDown(fleet, own), ...(await membersDown(session, asked))];
+  },
+};

@@ -1,0 +1,84 @@
+import { type Concern, refusal, type Risk } from '../../model/consent/concern.js';
+import { type HetznerType, stockOf } from '../../model/hetzner/objects.js';
+import { isDownsize, possibleTypes, typeChangeObstacles } from '../../model/hetzner/server-types.js';
+import { asServerType } from '../../model/hetzner/type-choices.js';
+import { didYouMean } from '../../model/util/suggest.js';
+import type { ManagedNode, TypeGoal } from '../fleet/fleet.js';
+import { wasLastSeenAs } from '../fleet/mismatches.js';
+import { type Check, resized } from './check.js';
+
+export const serverTypes: Check = {
+  at: ['plan', 'turn'],
+  run: ({ fleet, outage }) => resized(outage).flatMap(({ target, goal }) => typeConcerns(target, goal.to, fleet.types)),
+};
+
+export const undoneResizes: Check = {
+  at: ['plan'],
+  run: ({ session, outage }) =>
+    resized(outage).flatMap(({ target, goal }) => undoConcerns(target, goal, session.accepted)),
+};
+
+/** What Hetzner would say only once the server is off, by its list of types as it is now. */
+export function typeConcerns({ name, server }: ManagedNode, to: string, types: readonly HetznerType[]): Concern[] {
+  const current = server.server_type;
+  const location = server.location.name;
+  const shape = { architecture: current.architecture, diskGb: server.primary_disk_size };
+  const inStock = types.filter((type) => type.name !== current.name && stockOf(type, location) === 'available');
+  const choices = possibleTypes(shape, inStock.map(asServerType)).map((type) => type.name);
+  const instead =
+    choices.length > 0
+      ? `Available in ${location}: ${choices.join(', ')}.`
+      : `No other type that fits is available in ${location} now.`;
+
+  const wanted = types.find((type) => type.name === to);
+  if (!wanted) {
+    const suggestion = didYouMean(
+      to,
+      types.map((type) => type.name),
+    );
+    return [refusal('unknown-type', `Hetzner has no server type "${to}".${suggestion}`, instead)];
+  }
+  const concerns = typeChangeObstacles(shape, asServerType(wanted)).map((obstacle): Concern => ({
+    ...obstacle,
+    message: `${name}: ${obstacle.message}`,
+    remedy: instead,
+  }));
+  const stock = stockOf(wanted, location);
+  if (stock !== 'available') {
+    const why = { 'sold-out': 'sold out', retired: 'no longer sold', 'not-offered': 'not offered' }[stock];
+    concerns.push(refusal('out-of-stock', `${to} is not available in ${location}: it is ${why}.`, instead));
+  }
+  if (wanted.storage_type !== current.storage_type) {
+    const message = `${name} has ${current.storage_type} storage and ${to} has ${wanted.storage_type}; Hetzner cannot change that.`;
+    concerns.push(refusal('storage-type', message, instead));
+  }
+  if (isDownsize(asServerType(current), asServerType(wanted))) {
+    const message = `${name} would go from ${current.cores} cores and ${current.memory} GB to ${wanted.cores} and ${wanted.memory} GB.`;
+    concerns.push({ rule: 'downsize', severity: 'refusal', message, risk: 'downsize' });
+  }
+  const listing = types.find((type) => type.name === current.name);
+  if (!listing || ['retired', 'not-offered'].includes(stockOf(listing, location))) {
+    const message = `Hetzner no longer sells ${current.name} in ${location}, so there is no way back to it.`;
+    concerns.push({ rule: 'no-way-back', severity: 'warning', message });
+  }
+  return concerns;
+}
+
+/** A configuration that is merely behind the server must not be taken for a wish to go back. */
+export function undoConcerns(target: ManagedNode, { to, needsEdit }: TypeGoal, accepted: readonly Risk[]): Concern[] {
+  const { name, server, lastResize, declared, marker } = target;
+  if (needsEdit) return [];
+  const live = server.server_type.name;
+  const adopt = declared
+    ? `Run "k3s-rescale status --adopt" to keep ${live}.`
+    : `To keep ${live}, make the edit that "k3s-rescale status" prints.`;
+  if (lastResize?.from === to && lastResize.to === live) {
+    // Consent to a smaller node is already consent to going back.
+    if (accepted.includes('downsize')) return [];
+    const message = `${name} was resized from ${to} to ${live} at ${lastResize.at}, and this configuration would undo that.`;
+    return [refusal('undoes-resize', message, `If this checkout is stale, update it. ${adopt}`, 'undo-resize')];
+  }
+  if (marker || !wasLastSeenAs(target, to)) return [];
+  const message = `${name} was resized from ${to} to ${live} outside Terraform, and the configuration would undo that.`;
+  return [refusal('undoes-resize', message, adopt, 'undo-resize')];
+}

@@ -1,0 +1,168 @@
+// One command from start to end. Every procedure goes this way, and so gets the lock, the guard and the verdict.
+import { describeConcern, isRefusal } from '../../model/consent/concern.js';
+import { Failure, messageOf, UsageError } from '../../model/util/errors.js';
+import { ApiRoute } from '../fleet/api-route.js';
+import { obtainConsent } from './consent.js';
+import type { NodeResult } from './events.js';
+import { exclusively, holdOffMaintenance, requireLock, waitForMaintenance } from './exclusive.js';
+import { Guard } from './guard.js';
+import { reconcileJournal, writeSoak } from './journal.js';
+import { tieUpLooseEnds } from './loose-ends.js';
+import {
+  type Finished,
+  handsBack,
+  type Job,
+  type Procedure,
+  type Request,
+  type Review,
+  type Run,
+} from './procedure.js';
+import { reachApi } from './reach-api.js';
+import { type Pace, roll, type Rolled } from './roll.js';
+import { runSteps } from './runner.js';
+import { type Session, stoppable } from './session.js';
+import { deliverVerdict, type Verdict, WorkloadsWorse } from './verdict.js';
+import { NodeFailure } from './way-back.js';
+
+/** What the engine needs from the folders above it. */
+export interface Services {
+  readonly procedures: Run['procedures'];
+  readonly paceFor: (run: Run, review: Review) => Pace;
+}
+
+export interface Outcome<J extends Job = Job> {
+  readonly nodes: NodeResult[];
+  readonly finished: readonly Finished<J>[];
+  readonly verdict: Verdict;
+}
+
+export async function carryOut<J extends Job>(
+  session: Session,
+  procedure: Procedure<J>,
+  request: Request,
+  services: Services,
+): Promise<Outcome<J>> {
+  const route = new ApiRoute(session);
+  const run: Run = { session, request, route, guard: new Guard(session), procedures: services.procedures };
+  const looseEnds: string[] = [];
+  const named = procedure.leaves === 'handed-over' || handsBack(procedure) ? request.names : [];
+  try {
+    await procedure.rescue?.(run);
+    await reachApi(run, procedure);
+    const outcome = await exclusively(run, [procedure.command, ...named].join(' '), async () => {
+      const ended = await underLock(run, procedure, services).catch(async (error: unknown) => {
+        const recovered = error instanceof NodeFailure ? error.serverId : undefined;
+        looseEnds.push(...(await tieUpLooseEnds(run, procedure, { failed: true, recovered })));
+        throw error;
+      });
+      looseEnds.push(...(await tieUpLooseEnds(run, procedure, { failed: false })));
+      return ended;
+    });
+    return { ...outcome, verdict: { remarks: [...outcome.verdict.remarks, ...looseEnds] } };
+  } catch (error) {
+    throw withWhatWasDone(error, run.guard, looseEnds);
+  } finally {
+    route.close();
+  }
+}
+
+async function underLock<J extends Job>(run: Run, procedure: Procedure<J>, services: Services): Promise<Outcome<J>> {
+  const { session } = run;
+  // While kured has a node out, the cluster would be refused, or its weakness taken for the normal state.
+  if (!handsBack(procedure)) await waitForMaintenance(session);
+  const review = await procedure.review(run);
+  if (review.event) session.emit(review.event);
+  await obtainConsent(session, review);
+  const { finished, baseline } = await begin(run, procedure, review, services);
+  const followed = review.followUp && (await followUp(run, review.followUp, services));
+
+  const subjects = [
+    ...(followed?.finished ?? []).map(({ node }) => ({ node, standard: 'serving' as const })),
+    ...finished.map(({ node }) => ({ node, standard: procedure.leaves })),
+  ];
+  const { soak } = review.fleet.journal;
+  const disturbed = [...finished, ...(followed?.finished ?? [])].findLast(({ job }) => job.outage !== 'none');
+  const judgesWorkloads = procedure.leaves !== 'handed-over' && procedure.purpose !== 'gives up' && (disturbed ?? soak);
+  const verdict = await deliverVerdict(session, {
+    start: review.fleet,
+    subjects,
+    baseline: judgesWorkloads ? baseline : undefined,
+    finalPlan: subjects.length > 0 ? review.finalPlan : undefined,
+  }).catch(async (error: unknown) => {
+    // Otherwise a rerun would take these workloads for the normal state.
+    if (error instanceof WorkloadsWorse && disturbed) {
+      const until = new Date(session.clock.date()).toISOString();
+      await record(run, () => writeSoak(session, { version: 1, node: disturbed.node.name, until, baseline })).catch(
+        () => undefined,
+      );
+    }
+    throw error;
+  });
+  if (soak && procedure.leaves !== 'handed-over') await record(run, () => writeSoak(session, undefined));
+
+  const results = finished.map(({ result }) => result);
+  const others = (followed?.finished ?? []).filter(({ result }) => results.every(({ node }) => node !== result.node));
+  const restarted = others.map(({ result }) => ({ ...result, outOfServiceMs: undefined, apiDowntimeMs: undefined }));
+  return { nodes: [...results, ...restarted], finished, verdict };
+}
+
+async function begin<J extends Job>(
+  run: Run,
+  procedure: Procedure<J>,
+  review: Review<J>,
+  services: Services,
+): Promise<Rolled<J>> {
+  const { session } = run;
+  const { jobs, fleet, firstSteps = [] } = review;
+  if (!handsBack(procedure) && jobs.some(({ outage }) => outage !== 'none')) await holdOffMaintenance(run);
+  const hasRecords = fleet.marked.length > 0 || fleet.journal.entries.size > 0;
+  if (hasRecords) await session.ask('journal', () => reconcileJournal(session, () => requireLock(run)));
+  await runSteps(firstSteps, stoppable(session));
+  return roll(run, procedure, review, services.paceFor(run, review));
+}
+
+/** The operator has agreed to it as part of the first procedure. */
+async function followUp(
+  run: Run,
+  { command, names, notice, explain }: NonNullable<Review['followUp']>,
+  services: Services,
+): Promise<Rolled<Job>> {
+  run.session.emit({ type: 'notice', message: notice });
+  try {
+    const procedure = (await run.procedures()).find((each) => each.command === command);
+    if (!procedure) throw new TypeError(`There is no procedure "${command}".`);
+    const next = { ...run, request: { names } };
+    const review = await procedure.review(next);
+    const refusals = review.concerns.filter(isRefusal);
+    if (refusals.length > 0) throw new Failure(refusals.map(describeConcern).join('\n'));
+    return await begin(next, procedure, { ...review, firstSteps: [] }, services);
+  } catch (error) {
+    if (error instanceof Failure) error.message = explain(error.message);
+    throw error;
+  }
+}
+
+function record(run: Run, write: () => Promise<void>): Promise<void> {
+  return run.session.ask('journal', () => requireLock(run).then(write));
+}
+
+/** A refusal says that nothing was changed. Whether that is true, only the guard knows. */
+function withWhatWasDone(error: unknown, { sent }: Guard, looseEnds: readonly string[]): unknown {
+  const early = sent.filter(({ unlocked }) => unlocked);
+  const lines = new Set([
+    ...early.map(({ act, subject: { name } }) =>
+      act === 'power on'
+        ? `The Kubernetes API was down, so this run powered on ${name}.`
+        : `This run put the old settings back on ${name}, and restarted its k3s.`,
+    ),
+    ...looseEnds,
+  ]);
+  const claim = / ?Nothing was changed\.|(?:, so|, and) nothing was changed(?=\.)/g;
+  const message = messageOf(error);
+  if (!(error instanceof Error) || (lines.size === 0 && (sent.length === 0 || !claim.test(message)))) return error;
+  const truthful = [sent.length > 0 ? message.replace(claim, '') : message, ...lines].join('\n');
+  // Exit 2 says that nothing was changed, too.
+  if (error instanceof UsageError && sent.length > 0) return new Failure(truthful);
+  error.message = truthful;
+  return error;
+}

@@ -1,0 +1,112 @@
+import { Failure, messageOf, Unreachable } from '../../model/util/errors.js';
+import { acquireLock, LockTaken } from '../exclusion/acquire.js';
+import { LockLost } from '../exclusion/lock.js';
+import { holdMaintenance, maintenanceAtWork, releaseMaintenance } from '../exclusion/maintenance.js';
+import type { Guard } from './guard.js';
+import { reconcileJournal } from './journal.js';
+import { askUntilAnswered, NotYet, once, runSteps, type Step, waitingOn } from './runner.js';
+import { type Session, stoppable, unstoppable } from './session.js';
+
+interface Holder {
+  readonly session: Session;
+  readonly guard: Guard;
+}
+
+/**
+ * Does the work as the cluster's only operator. kured and the upgrade controller are let go afterwards,
+ * unless a node is still marked: they would take a second node down, or lift our cordon.
+ */
+export async function exclusively<T>(holder: Holder, command: string, work: () => Promise<T>): Promise<T> {
+  const { session, guard } = holder;
+  // A run that has started a server must get as far as learning why that was off.
+  const options = guard.sent.length > 0 ? unstoppable(session) : stoppable(session);
+  await askUntilAnswered('lock', 'answer', () => takeLock(holder, command, options.signal), options);
+  let result: T;
+  try {
+    result = await work();
+  } catch (error) {
+    await letGo(holder).catch((cause: unknown) => session.emit({ type: 'notice', message: messageOf(cause) }));
+    throw error;
+  }
+  await letGo(holder);
+  return result;
+}
+
+/** Takes the lock again after it was lost, and says whether that worked. It waits a while for a run that holds it. */
+export async function regainLock(holder: Holder): Promise<boolean> {
+  const { session } = holder;
+  const take = (): Promise<void> =>
+    takeLock(holder, 'cleaning up').catch((error: unknown) => {
+      throw error instanceof LockTaken ? new NotYet('another run holds the lock') : error;
+    });
+  try {
+    await askUntilAnswered('lock', 'answer', take, unstoppable(session));
+    return true;
+  } catch (error) {
+    if (error instanceof Failure) return false;
+    throw error;
+  }
+}
+
+export function requireLock({ guard }: Holder): Promise<void> {
+  return guard.lock?.assertHeld() ?? Promise.reject(new LockLost('This run has no lock.'));
+}
+
+export function waitForMaintenance(session: Session): Promise<void> {
+  const check: Step['check'] = async () => waitingOn(await maintenanceAtWork(session));
+  return runSteps([{ name: 'wait for kured and upgrades', limit: 'maintenance', check }], stoppable(session));
+}
+
+export function holdOffMaintenance(holder: Holder): Promise<void> {
+  const { session } = holder;
+  const hold = async (): Promise<void> => {
+    const atWork = await holdMaintenance(session, () => requireLock(holder));
+    if (atWork.length > 0) throw new NotYet(atWork.join('; '));
+  };
+  return runSteps([once('hold off kured and upgrades', 'maintenance', hold)], stoppable(session));
+}
+
+async function takeLock({ session, guard }: Holder, command: string, signal?: AbortSignal): Promise<void> {
+  const { operator, process } = session.workstation;
+  const onWait = (message: string): void => session.emit({ type: 'notice', message });
+  // A lock that was only in doubt may still be ours, and would be taken for a live rival's.
+  await guard.lock?.release();
+  guard.lock = await acquireLock(session, { holder: `${operator} (pid ${process.pid}, ${command})`, onWait, signal });
+}
+
+async function letGo(holder: Holder): Promise<void> {
+  const { session, guard } = holder;
+  const permit = (): Promise<void> => requireLock(holder);
+  const release = async (): Promise<void> => {
+    try {
+      // A run that has lost its lock still owes the release of its holds, unless another run is at work and will see to it.
+      await permit().catch((error: unknown) => {
+        if (error instanceof LockLost) return takeLock(holder, 'cleaning up');
+        throw error;
+      });
+      if (!(await reconcileJournal(session, permit))) await releaseMaintenance(session, permit);
+      await guard.lock?.release();
+    } catch (error) {
+      // The marker keeps others out, and the Lease that we cannot reach is taken over by the next run.
+      if (error instanceof LockTaken || (error instanceof Unreachable && hasStoppedControlPlane(guard))) return;
+      throw error instanceof LockLost ? new NotYet(error.message) : error;
+    }
+  };
+  try {
+    await askUntilAnswered('unlock', 'answer', release, unstoppable(session));
+  } catch (error) {
+    await guard.lock?.release().catch(() => undefined);
+    throw new Failure(
+      `The lock, and any hold on kured and upgrades, may not have been released: ${messageOf(error)}\nThe next run takes both over and releases them.`,
+    );
+  } finally {
+    guard.lock?.abandon();
+  }
+}
+
+function hasStoppedControlPlane({ sent }: Guard): boolean {
+  const last = sent.at(-1);
+  return (
+    last !== undefined && last.subject.isControlPlane && (last.act === 'shut down' || last.act === 'cut the power')
+  );
+}

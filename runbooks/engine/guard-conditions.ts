@@ -1,0 +1,167 @@
+// What each act that can hurt depends on. All of it is read afresh, just before the act.
+import { describeConcern } from '../../model/consent/concern.js';
+import { type HetznerServer, isBusy } from '../../model/hetzner/objects.js';
+import { attachmentsToWaitFor } from '../../model/kube/attachments.js';
+import { nameOf } from '../../model/kube/objects.js';
+import { emptinessOf } from '../../model/rules/emptiness.js';
+import { Failure, Unreachable } from '../../model/util/errors.js';
+import { type Lock, LockLost } from '../exclusion/lock.js';
+import type { ApplyWatch } from '../exclusion/state-lock.js';
+import type { Fleet, ManagedNode } from '../fleet/fleet.js';
+import { membersDown, othersDown, othersMarked } from '../fleet/others-out.js';
+import type { ServerRef } from './node.js';
+import type { Session } from './session.js';
+
+export interface Situation {
+  readonly act: Act;
+  readonly session: Session;
+  readonly subject: ServerRef;
+  readonly lock: Lock | undefined;
+  readonly applies: ApplyWatch;
+  /** The uids of the pods that were on the node when its drain began. */
+  readonly podsAtDrain: ReadonlySet<string>;
+  readonly server: () => Promise<HetznerServer>;
+  /** One reading for all conditions. Undefined if the API is silent, and this act may do without it. */
+  readonly cluster: () => Promise<{ readonly fleet: Fleet; readonly own: ManagedNode } | undefined>;
+}
+
+interface Rules {
+  /** In this order. The lock comes last: while it is ours, no other run has changed what was read before it. */
+  readonly needs: readonly (keyof typeof CONDITIONS)[];
+  /** When the act goes ahead although the Kubernetes API does not answer: always, or for a control plane alone. */
+  readonly withoutApi?: 'always' | 'control-plane';
+}
+
+const OUT_OF_SERVICE = ['marked', 'cordoned', 'othersUp'] as const;
+
+export const ACTS = {
+  cordon: { needs: ['othersUp', 'lock'] },
+  evict: { needs: [...OUT_OF_SERVICE, 'lock'] },
+  'shut down': { needs: [...OUT_OF_SERVICE, 'empty', 'lock'] },
+  // A guest that hangs in its shutdown has stopped its API server.
+  'cut the power': { needs: ['consent', ...OUT_OF_SERVICE, 'empty', 'lock'], withoutApi: 'control-plane' },
+  'change the type': { needs: ['noApply', 'serverOff', 'lock'], withoutApi: 'always' },
+  'power on': { needs: ['noApply', 'lock'], withoutApi: 'always' },
+  /** Takes back a shutdown of ours after the lock was lost, so it cannot ask for the lock. */
+  'undo the shutdown': { needs: ['noApply'] },
+  'restart k3s': { needs: [...OUT_OF_SERVICE, 'lock'] },
+  /** For a node that is out already, and needs the restart to come back. */
+  'refresh k3s': { needs: ['othersUp', 'lock'] },
+  /** For a k3s that does not run as it should, which may be why the API is down. */
+  'revive k3s': { needs: ['lock'], withoutApi: 'always' },
+  'copy the datastore': { needs: ['lock'] },
+  'refresh the state': { needs: ['lock'] },
+  uncordon: { needs: ['lock'] },
+  /** Any other act of a step, such as a hook or a write to the journal. */
+  write: { needs: ['lock'], withoutApi: 'always' },
+} satisfies Record<string, Rules>;
+
+export type Act = keyof typeof ACTS;
+
+export function mayGoWithoutApi({ act, subject }: Pick<Situation, 'act' | 'subject'>): boolean {
+  const { withoutApi }: Rules = ACTS[act];
+  return withoutApi === 'always' || (withoutApi === 'control-plane' && subject.isControlPlane);
+}
+
+type Condition = (situation: Situation) => Promise<string[]> | string[];
+type Name =
+  'lock' | 'lockAfterwards' | 'marked' | 'cordoned' | 'empty' | 'othersUp' | 'serverOff' | 'noApply' | 'consent';
+
+/** Each returns what may yet pass, and throws for what will not. */
+export const CONDITIONS: Record<Name, Condition> = {
+  async lock(situation) {
+    const { act, lock } = situation;
+    // A run that has no lock yet acts only to bring back the API, behind which the lock is.
+    if (!lock && mayGoWithoutApi(situation)) return [];
+    if (!lock) throw new LockLost(`This run has no lock, and may not ${act}.`);
+    try {
+      await lock.assertHeld();
+    } catch (error) {
+      if (!(error instanceof Unreachable) || !mayGoWithoutApi(situation)) throw error;
+      const { asleepSince } = lock;
+      if (asleepSince !== undefined && act === 'cut the power') throw error;
+      if (asleepSince !== undefined) await requireNoShutdownSince(situation, asleepSince);
+    }
+    return [];
+  },
+
+  /** Hetzner and Terraform take no fencing token, so this process may have stopped between its checks and its act. */
+  async lockAfterwards({ lock }) {
+    await lock?.assertHeld().catch((error: unknown) => {
+      if (!(error instanceof Unreachable)) throw error;
+      if (lock.asleepSince === undefined) return;
+      throw new LockLost('This run was stopped for long enough to lose its lock, and Kubernetes does not answer.');
+    });
+    return [];
+  },
+
+  async marked({ cluster, subject }) {
+    const seen = await cluster();
+    if (seen && !seen.own.marker)
+      throw new Failure(`Somebody has uncordoned or unmarked ${subject.name}: it has no marker.`);
+    return [];
+  },
+
+  async cordoned({ cluster, subject }) {
+    const own = (await cluster())?.own;
+    if (!own || own.node?.spec.unschedulable) return [];
+    if (!own.node) throw new Failure(`Node ${own.nodeName} has been deleted from the cluster.`);
+    throw new Failure(`Somebody has uncordoned or unmarked ${subject.name}: it has no cordon.`);
+  },
+
+  async empty({ cluster, session, podsAtDrain }) {
+    const seen = await cluster();
+    // Nothing can be evicted from a server that is off, and nothing runs there.
+    if (!seen || seen.own.server.status === 'off') return [];
+    const { fleet, own } = seen;
+    const wanted = { podSelector: session.settings.drain.podSelector, baseline: own.marker?.baseline };
+    const { toEvict, scope, brokenBudgets } = emptinessOf(fleet.view, own.nodeName, wanted, podsAtDrain);
+    return [
+      ...brokenBudgets,
+      ...toEvict.map((pod) => `${nameOf(pod)} is on the node`),
+      ...attachmentsToWaitFor(fleet.view, own.nodeName, scope),
+    ];
+  },
+
+  async othersUp({ act, cluster, session, subject }) {
+    // The restart of a worker that is out already takes nothing more away.
+    if (act === 'refresh k3s' && !subject.isControlPlane) return [];
+    const seen = await cluster();
+    if (!seen) return [];
+    const { fleet, own } = seen;
+    const marked = othersMarked(fleet, [own.nodeName]);
+    // Nor does the cordon of a server that is off, which is the first step to starting it.
+    if (act === 'cordon' && own.server.status === 'off') return marked.map(describeConcern);
+    const members = await membersDown(
+      session,
+      fleet.nodes.filter((node) => node !== own),
+    );
+    return [...marked, ...othersDown(fleet, own), ...members].map(describeConcern);
+  },
+
+  async serverOff({ server, subject }) {
+    const now = await server();
+    if (isBusy(now)) return [`Hetzner is at work on the server (${now.status})`];
+    if (now.status === 'off') return [];
+    throw new Failure(
+      `${subject.name} is running again as ${now.server_type.name}, and an apply now would cut its power.`,
+    );
+  },
+
+  /** Our own apply takes the state lock by itself. */
+  noApply: ({ act, applies, subject }) =>
+    act === 'change the type' ? applies.orphans(subject.serverId) : applies.obstacles(subject.serverId),
+
+  consent: ({ session }) =>
+    session.accepted.includes('hard-poweroff') ? [] : ['--accept hard-poweroff was not given'],
+};
+
+/** With the API down, only Hetzner can tell that another run has had the node while this process was stopped. */
+async function requireNoShutdownSince({ session, subject }: Situation, since: number): Promise<void> {
+  const actions = await session.hetzner.recentActions(subject.serverId);
+  if (actions.some(({ command, started }) => /^(shutdown|stop)_server$/.test(command) && Date.parse(started) > since)) {
+    throw new LockLost(
+      `This run was stopped for long enough to lose its lock, and ${subject.name} was shut down meanwhile.`,
+    );
+  }
+}

@@ -1,0 +1,82 @@
+// Before the lock is released: servers that this run, or an earlier one, would otherwise leave in the wrong power state.
+import type { Marker } from '../../model/stored/marker.js';
+import { Failure } from '../../model/util/errors.js';
+import { readBareFleet } from '../fleet/read.js';
+import { isSelected } from '../fleet/select.js';
+import { NodeHandle } from './node.js';
+import { noApplyAtWork, powerOn, shutDown } from './power.js';
+import { handsBack, type Procedure, type Run } from './procedure.js';
+import { askUntilAnswered, runSteps, type Step } from './runner.js';
+import { unstoppable } from './session.js';
+
+export interface Ending {
+  readonly failed: boolean;
+  /** The server whose way back has been taken already. */
+  readonly recovered?: number;
+}
+
+/** Returns a sentence for each server that it switched, or could not. It needs neither a configuration nor SSH. */
+export async function tieUpLooseEnds(run: Run, procedure: Procedure, { failed, recovered }: Ending): Promise<string[]> {
+  const { session, guard, request } = run;
+  if (guard.lock?.signal.aborted !== false || (!failed && !guard.sent.some(({ unlocked }) => unlocked))) return [];
+  const quietly = { ...unstoppable(session), emit: (): void => undefined };
+  const fleet = await askUntilAnswered('read the cluster', 'answer', () => readBareFleet(session), quietly).catch(
+    ignoreFailure,
+  );
+  const lines: string[] = [];
+  for (const target of fleet?.nodes ?? []) {
+    const { marker, server } = target;
+    if (!fleet || !marker?.shutdownAsked) continue;
+    const node = new NodeHandle(session, fleet, target);
+    const isOurs =
+      guard.lastSent(node, 'shut down') !== undefined || (handsBack(procedure) && isSelected(target, request));
+    const isRunning = server.status === 'running' && !server.locked;
+    if (marker.command === 'prepare' && !isOurs) {
+      const weStartedIt = guard.lastSent(node, 'power on', 'undo the shutdown') !== undefined;
+      if (isRunning && weStartedIt && node.type !== marker.to.type) lines.push(await turnOffAgain(run, node, marker));
+    } else if (failed && !isRunning && node.serverId !== recovered) {
+      lines.push(await start(run, node));
+    }
+  }
+  return lines;
+}
+
+/** We had to start it to read the journal, and the deploy that it waits for would cut its power. */
+async function turnOffAgain(run: Run, node: NodeHandle, { by }: Marker): Promise<string> {
+  const { name } = node;
+  const fact = `"prepare" by ${by} had turned ${name} off for a deploy`;
+  const problem = await problemWith(run, node, () => Promise.resolve(), [shutDown(run, node)]);
+  return problem === undefined
+    ? `${fact}, so it was shut down again. Deploy, then run "k3s-rescale finish ${name}".`
+    : `${fact}, and shutting it down again failed: ${problem}\nA deploy now would cut its power. First run "k3s-rescale prepare ${name}" again.`;
+}
+
+async function start(run: Run, node: NodeHandle): Promise<string> {
+  const { name } = node;
+  const ask = (): Promise<void> => run.session.confirm(`This run cannot go on, and ${name} was left off. Power it on?`);
+  const problem = await problemWith(run, node, ask, [noApplyAtWork(run, node), powerOn(run, node)]);
+  if (problem !== undefined) return `${name} was left off, and it is still off: ${problem}`;
+  const how = run.guard.lastSent(node, 'power on') ? 'was powered on' : 'is running again';
+  return `${name}, which was left off, ${how}. It is still marked: run this again, or "k3s-rescale abort ${name}".`;
+}
+
+async function problemWith(
+  { session, guard }: Run,
+  node: NodeHandle,
+  ask: () => Promise<void>,
+  steps: Step[],
+): Promise<string | undefined> {
+  try {
+    await ask();
+    await runSteps(steps, { ...unstoppable(session, node.name), fence: guard.fence(node) });
+    return undefined;
+  } catch (error) {
+    if (error instanceof Failure) return error.message;
+    throw error;
+  }
+}
+
+function ignoreFailure(error: unknown): undefined {
+  if (error instanceof Failure) return undefined;
+  throw error;
+}

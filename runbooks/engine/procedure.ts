@@ -1,0 +1,150 @@
+// What a procedure tells the engine, and what the engine gives it.
+import type { Plan } from '../../inspector/plan.js';
+import type { Concern } from '../../model/consent/concern.js';
+import type { Baseline } from '../../model/kube/baseline.js';
+import type { Soak } from '../../model/stored/journal.js';
+import type { ApiRoute } from '../fleet/api-route.js';
+import type { Fleet, ManagedNode, TypeGoal } from '../fleet/fleet.js';
+import type { Selection } from '../fleet/select.js';
+import type { NodeResult, RunEvent } from './events.js';
+import type { Guard } from './guard.js';
+import type { NodeHandle } from './node.js';
+import type { Step } from './runner.js';
+import type { Session } from './session.js';
+import type { PlanExpectation, Standard } from './verdict-criteria.js';
+
+/** What the operator asked for. */
+export interface Request extends Selection {
+  /** In lower case. Without it, each node's type is the configuration's. */
+  readonly to?: string;
+  readonly maxNodes?: number;
+  /** The plan that a reviewer saw. */
+  readonly reviewed?: Plan;
+  /** Server attributes that may change together with the type. */
+  readonly allowAttributes?: readonly string[];
+}
+
+/** One node's part in a run. */
+export interface Job {
+  readonly target: ManagedNode;
+  /** `return` is for a node that is out already, and `none` for work that disturbs no pod. */
+  readonly outage: 'power-cycle' | 'restart' | 'return' | 'none';
+  readonly goal?: TypeGoal;
+  /** It carries on the work that the node's marker stands for. A marker refuses any other job. */
+  readonly resumes?: boolean;
+}
+
+/** Whether the job takes a node out of service that is in service now. */
+export function beginsOutage({ outage, target }: Job): boolean {
+  return (outage === 'power-cycle' || outage === 'restart') && !target.marker;
+}
+
+/** What all parts of one command share. */
+export interface Run {
+  readonly session: Session;
+  readonly request: Request;
+  readonly guard: Guard;
+  readonly route: ApiRoute;
+  /** Every procedure that this release has. */
+  readonly procedures: () => Promise<readonly Procedure[]>;
+}
+
+/** What the steps of one job work with. It does not change. */
+export interface Work extends Run {
+  /** The procedure's, for the marker. */
+  readonly command: string;
+  readonly job: Job;
+  readonly node: NodeHandle;
+  /** How healthy the cluster was before, which it must be again. */
+  readonly baseline: Baseline;
+  /** The soak that would begin now, if one follows this job. */
+  readonly soak: () => Soak | undefined;
+}
+
+export interface Phase {
+  readonly steps: readonly Step[];
+  /** Whether a signal may stop the run in it. */
+  readonly stoppable: boolean;
+  /** Chooses what to do about a failure in it. After a lost lock the engine decides instead. */
+  readonly wayBack: (error: unknown) => WayBack | Promise<WayBack>;
+}
+
+/** How a node stands, by fresh reads. */
+export interface Standing {
+  readonly type: string;
+  /** The server runs, and the Node is Ready and has no cordon. */
+  readonly inService: boolean;
+  readonly running: boolean;
+  readonly marked: boolean;
+  readonly cordoned: boolean;
+}
+
+export interface WayBack {
+  readonly steps: readonly Step[];
+  /** What to say of the node once the steps have passed. Where it returns nothing, the engine states the bare facts. */
+  readonly describe?: (standing: Standing) => string | false;
+  readonly advice: string;
+  /** What was found out about the cause, to follow the error. */
+  readonly evidence?: string;
+  /** What the operator needs to know if the steps fail. */
+  readonly ifItFails?: string;
+  /** Also quotes Hetzner's actions, the Node's conditions and events, and k3s's journal. */
+  readonly diagnose?: boolean;
+}
+
+/** What a procedure means to do, and all that speaks against it. Making it changes nothing. */
+export interface Review<J extends Job = Job> {
+  readonly fleet: Fleet;
+  readonly jobs: readonly J[];
+  readonly concerns: readonly Concern[];
+  /** Shows it to the operator. */
+  readonly event?: RunEvent;
+  /** Asked before anything is changed. */
+  readonly question?: string;
+  /** Added to a refusal. */
+  readonly wayOut?: string;
+  /** Run after the operator has agreed, before the first job. */
+  readonly firstSteps?: readonly Step[];
+  /** What the verdict holds a last plan to. Without it, no plan is made. */
+  readonly finalPlan?: PlanExpectation;
+  /** Another procedure that the run ends with, and how to word its failure. */
+  readonly followUp?: {
+    readonly command: string;
+    readonly names: readonly string[];
+    readonly notice: string;
+    readonly explain: (message: string) => string;
+  };
+}
+
+export interface Finished<J extends Job = Job> {
+  readonly job: J;
+  readonly node: NodeHandle;
+  readonly result: NodeResult;
+}
+
+export interface Procedure<J extends Job = Job> {
+  /** Its name on the command line and in markers. */
+  readonly command: string;
+  /** What the verdict holds its nodes to. */
+  readonly leaves: Standard;
+  /**
+   * What it does about a server that is off. One that `resizes` may start it in order to finish its resize. One that
+   * `hands back` was called to bring the named node back, whoever left it so. One that `gives up` does the same, and
+   * does not hold the workloads to their baseline.
+   */
+  readonly purpose?: 'resizes' | 'hands back' | 'gives up';
+  /** Whether the operator's hooks run around its work, and so also when that is aborted. */
+  readonly runsHooks?: boolean;
+  review(run: Run): Promise<Review<J>>;
+  phases(work: Work, job: J): readonly Phase[] | Promise<readonly Phase[]>;
+  /** The event for a job that is done. Without this, it is `node-finished`. */
+  announce?(finished: Finished<J>): RunEvent | undefined;
+  /** Before the lock is taken: repairs, over SSH alone, what a killed run of it may have done to the API. */
+  rescue?(run: Run): Promise<void>;
+  /** For `abort`: takes back what an unfinished run of it changed on the node. */
+  undo?(work: Work): Promise<readonly Step[]>;
+}
+
+export function handsBack({ purpose }: Procedure): boolean {
+  return purpose === 'hands back' || purpose === 'gives up';
+}

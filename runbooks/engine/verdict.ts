@@ -1,0 +1,192 @@
+import { apiIsReady } from '../../clients/kubernetes/port.js';
+import type { Baseline } from '../../model/kube/baseline.js';
+import { isReady } from '../../model/kube/objects.js';
+import { Failure } from '../../model/util/errors.js';
+import { mapInParallel } from '../../model/util/parallel.js';
+import { listed } from '../../model/util/text.js';
+import type { Fleet, ManagedNode } from '../fleet/fleet.js';
+import { GUESTS_AT_ONCE } from '../fleet/guests.js';
+import { refreshFleet } from '../fleet/read.js';
+import { attempt } from '../fleet/reader.js';
+import type { NodeHandle } from './node.js';
+import { type CheckResult, runSteps, StepTimeout, waitingOn } from './runner.js';
+import { type Session, stoppable } from './session.js';
+import {
+  CRITERIA,
+  type Evidence,
+  type NodeEvidence,
+  nodeProblems,
+  type PlanExpectation,
+  type Standard,
+} from './verdict-criteria.js';
+
+export interface Expectation {
+  /** The fleet at the start of the run. */
+  readonly start: Fleet;
+  /** The nodes that the run worked on. */
+  readonly subjects: readonly { readonly node: NodeHandle; readonly standard: Standard }[];
+  /** Without it, the workloads are not judged. */
+  readonly baseline?: Baseline;
+  readonly finalPlan?: PlanExpectation;
+}
+
+export interface Verdict {
+  /** What was not checked, and the nodes that were out before the run and still are. Each is a sentence. */
+  readonly remarks: readonly string[];
+}
+
+/** The cluster is not as the run should have left it. */
+export class NotDone extends Failure {
+  constructor(
+    message: string,
+    /** The nodes that fail. None means that it is the workloads or the plan. */
+    readonly nodes: readonly string[] = [],
+    /** What is wrong with each of them. */
+    readonly problems: readonly string[] = [],
+  ) {
+    super(message);
+  }
+}
+
+export class WorkloadsWorse extends NotDone {}
+
+/** The check that ends every command that changes something. It returns only if the command may exit 0. */
+export async function deliverVerdict(session: Session, expectation: Expectation): Promise<Verdict> {
+  const { clock, settings } = session;
+  const { baseline, finalPlan: expected, subjects } = expectation;
+  const witness = new Witness(session, expectation);
+  // The leases get the time of the plan to move in.
+  if (expected) await attempt(() => witness.listen());
+  const makePlan = async (): Promise<Evidence['finalPlan']> =>
+    expected && { expected, plan: (await (await session.project.terraform()).plan()).plan };
+  const finalPlan = expected && (await session.ask('final plan', makePlan, 'plan'));
+
+  let remarks: string[] = [];
+  let failing: NodeEvidence[] = [];
+  let failingSince: number | undefined;
+  let worse: string[] = [];
+  const check = async (): Promise<CheckResult> => {
+    const { nodes, view } = await witness.look();
+    const judged = nodes.filter((node) => !wasOutBefore(node));
+    failing = judged.filter((node) => nodeProblems(node).length > 0);
+    failingSince = failing.length > 0 ? (failingSince ?? clock.now()) : undefined;
+    if (failingSince !== undefined && clock.now() - failingSince >= settings.timeouts.answer) throw nodesFail(failing);
+    if (failing.length > 0) return waitingOn(failing.flatMap(nodeProblems));
+
+    const evidence = { nodes: judged, workloads: baseline && view && { view, baseline }, finalPlan };
+    worse = CRITERIA.workloads(evidence);
+    const [planProblem] = worse.length === 0 ? CRITERIA.plan(evidence) : [];
+    if (planProblem !== undefined) throw new NotDone(planProblem);
+    remarks = remarksOn(expectation, nodes);
+    return waitingOn(worse);
+  };
+  // A workload gets the time that it has after any node's turn.
+  const limit = subjects.length > 0 && baseline ? 'health' : 'answer';
+  await runSteps([{ name: 'verdict', limit, check }], stoppable(session)).catch((error: unknown) => {
+    if (!(error instanceof StepTimeout)) throw error;
+    if (!error.answered)
+      throw new NotDone(`Not done: the last check of the cluster could not be made. ${error.message}\nRun this again.`);
+    throw failing.length > 0 ? nodesFail(failing) : new WorkloadsWorse(notDone(worse));
+  });
+  return { remarks };
+}
+
+function nodesFail(failing: readonly NodeEvidence[]): NotDone {
+  const problems = failing.flatMap(nodeProblems);
+  return new NotDone(
+    notDone(problems),
+    failing.map(({ now }) => now.name),
+    problems.map((problem) => `${problem}.`),
+  );
+}
+
+function notDone(problems: readonly string[]): string {
+  return `Not done: the last check of the cluster found that ${problems.join('; ')}.\nSee "k3s-rescale status", repair that, then run this again.`;
+}
+
+/** Reads the evidence, and remembers from look to look whose lease it has seen move. */
+class Witness {
+  private readonly firstRenewals = new Map<string, string | undefined>();
+  private readonly heard = new Set<string>();
+
+  constructor(
+    private readonly session: Session,
+    private readonly expectation: Expectation,
+  ) {}
+
+  async listen(): Promise<void> {
+    const silent = this.expectation.start.nodes.filter(({ nodeName }) => !this.heard.has(nodeName));
+    await mapInParallel(silent, GUESTS_AT_ONCE, async ({ nodeName }) => {
+      const renewed = (await this.session.kubernetes.nodeLease(nodeName))?.spec.renewTime;
+      if (!this.firstRenewals.has(nodeName)) this.firstRenewals.set(nodeName, renewed);
+      else if (renewed !== undefined && renewed !== this.firstRenewals.get(nodeName)) this.heard.add(nodeName);
+    });
+  }
+
+  async look(): Promise<{ nodes: NodeEvidence[]; view: Fleet['view'] | undefined }> {
+    const { session } = this;
+    const { start, subjects } = this.expectation;
+    const tookApi = subjects.some(({ node, standard }) => standard === 'handed-over' && node.isControlPlane);
+    const seenInCluster = !tookApi || (await apiIsReady(session.kubernetes));
+    if (seenInCluster) await this.listen();
+    const sized = subjects.filter(({ standard }) => standard === 'sized');
+    // The slow reads wait until every node has been heard from, without which the verdict cannot pass.
+    const allHeard = start.nodes.every((node) => this.heard.has(node.nodeName) || wasOut(node));
+    const [state] = await Promise.all([
+      sized.length > 0 && allHeard
+        ? session.project.terraform().then((terraform) => terraform.stateServers())
+        : undefined,
+      mapInParallel(allHeard ? sized.filter(({ node }) => node.guest) : [], GUESTS_AT_ONCE, ({ node }) =>
+        node.measure(),
+      ),
+    ]);
+    const fleet = seenInCluster ? await refreshFleet(session, start) : undefined;
+    const current = fleet?.nodes ?? (await this.fromHetznerAlone());
+    const nodes = current.map((seen, index): NodeEvidence => {
+      const subject = subjects.findLast(({ node }) => node.serverId === seen.server.id);
+      return {
+        standard: subject?.standard,
+        earlier: subject?.node.seen ?? start.nodes[index] ?? seen,
+        now: { ...seen, inState: state?.find(({ id }) => id === seen.server.id) },
+        seenInCluster,
+        heardFrom: this.heard.has(seen.nodeName),
+        guest: subject?.node.guest?.facts,
+      };
+    });
+    return { nodes, view: fleet?.view };
+  }
+
+  private async fromHetznerAlone(): Promise<ManagedNode[]> {
+    const servers = new Map((await this.session.hetzner.servers()).map((server) => [server.id, server]));
+    return this.expectation.start.nodes.map((node) => ({
+      ...node,
+      server: servers.get(node.server.id) ?? node.server,
+    }));
+  }
+}
+
+function wasOut({ server, node, marker }: ManagedNode): boolean {
+  return server.status !== 'running' || !node || !isReady(node) || marker !== undefined;
+}
+
+function wasOutBefore({ standard, earlier }: NodeEvidence): boolean {
+  return standard === undefined && wasOut(earlier);
+}
+
+function remarksOn({ start }: Expectation, nodes: readonly NodeEvidence[]): string[] {
+  const stillOut = [
+    // There is no telling whether they would have been heard from in time.
+    ...nodes.filter(wasOutBefore).flatMap((node) => nodeProblems({ ...node, heardFrom: true })),
+    ...start.missingNodes.map(({ name }) => `${name} has no Node in the cluster`),
+  ];
+  const unmeasured = nodes.filter(({ standard, guest }) => standard === 'sized' && !guest).map(({ now }) => now.name);
+  return [
+    ...stillOut.map((problem) => `Warning: ${problem}. It was out of service before this run, and was left as it is.`),
+    ...(unmeasured.length > 0
+      ? [`Not checked: the guest of ${listed(unmeasured)}, because SSH did not reach it or is not used.`]
+      : []),
+    ...(nodes.some(({ seenInCluster }) => !seenInCluster)
+      ? ['Not checked: the Nodes, because the Kubernetes API is down while this control plane is off.']
+      : []),
+  ];
+}

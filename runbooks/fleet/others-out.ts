@@ -1,0 +1,50 @@
+// Whether the cluster is already without a node. The preflight and the guard ask the same questions.
+import type { Clients } from '../../clients/clients.js';
+import { type Concern, refusal } from '../../model/consent/concern.js';
+import { isEtcdMember, isReady } from '../../model/kube/objects.js';
+import { describeMarker, finishingCommand } from '../../model/stored/marker.js';
+import type { Fleet, ManagedNode } from './fleet.js';
+import { hostOf } from './guests.js';
+
+/** A marker blocks every node but its own. `except` has the Nodes' names. */
+export function othersMarked({ marked }: Fleet, except: readonly string[]): Concern[] {
+  return marked
+    .filter(({ nodeName }) => !except.includes(nodeName))
+    .map(({ nodeName, marker }) => {
+      const remedy = `Run "k3s-rescale ${finishingCommand(marker, nodeName)}" or "k3s-rescale abort ${nodeName}" first, in the project that manages it.`;
+      return refusal('another-node-marked', `On ${nodeName}, ${describeMarker(marker)}.`, remedy);
+    });
+}
+
+/** A Node stays Ready for most of a minute after its server went off, so Hetzner's word counts too. */
+export function othersDown({ nodes, missingNodes }: Fleet, except: ManagedNode | undefined): Concern[] {
+  const others = nodes.filter(({ name }) => name !== except?.name);
+  const notReady = [
+    ...others.filter(({ node }) => !node || !isReady(node)).map(({ nodeName }) => nodeName),
+    ...missingNodes.map(({ name }) => name),
+  ];
+  const notRunning = [...others.map(({ server }) => server), ...missingNodes].filter(
+    ({ status }) => status !== 'running',
+  );
+  const harm = 'and a resize would take a second node down.';
+  return [
+    ...notReady.map((name) =>
+      refusal('node-not-ready', `Node ${name} is not Ready, ${harm}`, `Bring ${name} back first.`),
+    ),
+    ...notRunning.map(({ name, status }) =>
+      refusal('server-not-running', `${name} is ${status}, ${harm}`, 'Bring it back first.'),
+    ),
+  ];
+}
+
+/** Asks each etcd member itself: the Node's condition goes stale, and /readyz stays ok with one of three down. */
+export async function membersDown(clients: Clients, nodes: readonly ManagedNode[]): Promise<Concern[]> {
+  const members = nodes.filter(({ node, server }) => node && isEtcdMember(node) && server.status === 'running');
+  const concerns = members.map(async ({ name, server }): Promise<Concern[]> => {
+    const health = await hostOf(clients, server)?.etcdHealth();
+    if (!health || (health.healthy && !health.learner)) return [];
+    const message = `etcd member ${name} is not healthy (${health.reason ?? 'it is still a learner'}), so no other node may go down.`;
+    return [refusal('etcd-member-down', message, `Bring it back first: see "journalctl -u k3s" on ${name}.`)];
+  });
+  return (await Promise.all(concerns)).flat();
+}

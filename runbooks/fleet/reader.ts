@@ -1,0 +1,22 @@
+import type { Clients } from '../../clients/clients.js';
+import type { Timeouts } from '../../model/settings/settings.js';
+import { Failure } from '../../model/util/errors.js';
+
+/** Puts a question as a named step, again and again until it gets an answer or the limit passes. */
+export type Ask = <T>(name: string, question: () => Promise<T>, limit?: keyof Timeouts) => Promise<T>;
+
+export interface Reader extends Clients {
+  readonly ask: Ask;
+}
+
+/** What a source said, or why it did not. */
+export type Answer<Value> = { value: Value; problem?: undefined } | { value?: undefined; problem: string };
+
+export async function attempt<Value>(question: () => Value | Promise<Value>): Promise<Answer<Value>> {
+  try {
+    return { value: await question() };
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    return { problem: error.message.replace(' Nothing was changed.', '') };
+  }
+}

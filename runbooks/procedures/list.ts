@@ -1,0 +1,17 @@
+import type { Procedure } from '../engine/procedure.js';
+
+interface Listed {
+  readonly load: () => Promise<Procedure>;
+  /** With these two, the command line offers it under this name, for nodes and pools. The others have a command file. */
+  readonly name?: string;
+  readonly summary?: string;
+}
+
+/** Every procedure. Each is loaded on demand, so that this list costs the gate's start-up nothing. */
+export const PROCEDURES: readonly Listed[] = [
+  { load: async () => (await import('./resize/apply.js')).apply },
+  { load: async () => (await import('./resize/prepare.js')).prepare },
+  { load: async () => (await import('./resize/finish.js')).finish },
+  { load: async () => (await import('./resize/abort.js')).abort },
+  { load: async () => (await import('./kubelet/apply.js')).kubeletApply },
+];

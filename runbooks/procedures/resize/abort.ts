@@ -1,0 +1,17 @@
+import { apiIsReady } from '../../../clients/kubernetes/port.js';
+import type { Procedure } from '../../engine/procedure.js';
+import { handBackPhases, reviewHandBack } from './hand-back.js';
+import type { ResizeJob } from './jobs.js';
+
+/** The node returns to service at whatever type its server has. The configuration is left as it is. */
+export const abort: Procedure<ResizeJob> = {
+  command: 'abort',
+  purpose: 'gives up',
+  leaves: 'sized',
+  review: reviewHandBack,
+  phases: (work) => handBackPhases(work, { asItIs: true }),
+  async rescue(run) {
+    if (await apiIsReady(run.session.kubernetes)) return;
+    for (const other of await run.procedures()) if (other !== abort) await other.rescue?.(run);
+  },
+};

@@ -1,0 +1,38 @@
+// What `finish` and `abort` share. Neither needs a configuration that works, or the machine that began the work.
+import { describeMarker } from '../../../model/stored/marker.js';
+import { Failure } from '../../../model/util/errors.js';
+import { noApplyAtWork } from '../../engine/power.js';
+import type { Phase, Review, Run, Work } from '../../engine/procedure.js';
+import { holdNode } from '../../engine/way-back.js';
+import { readFleetWithoutPlan } from '../../fleet/read.js';
+import { selectOne } from '../../fleet/select.js';
+import { returnToService } from '../../steps/give-back.js';
+import { jobAsItIs, type ResizeJob } from './jobs.js';
+
+export async function reviewHandBack({ session, request, procedures }: Run): Promise<Review<ResizeJob>> {
+  const fleet = await readFleetWithoutPlan(session);
+  const target = selectOne(fleet.nodes, request);
+  const { name, marker } = target;
+  if (marker && !(await procedures()).some(({ command }) => command === marker.command)) {
+    throw new Failure(
+      `On ${name}, ${describeMarker(marker)}, and this version does not know that command. Nothing was changed.\nUse the k3s-rescale that began it.`,
+    );
+  }
+  const { context, server } = await session.kubernetes.identity();
+  const question = `Power on ${name} of ${context} (${server}) if it is off, verify it, and lift our cordon?`;
+  return { fleet, jobs: [jobAsItIs(fleet, target)], concerns: [], question };
+}
+
+/** The procedure that marked the node says what has to be taken back first, and whether hooks belong to its work. */
+export async function handBackPhases(work: Work, { asItIs }: { readonly asItIs: boolean }): Promise<Phase[]> {
+  const { node, procedures } = work;
+  const owner = (await procedures()).find(({ command }) => command === node.marker?.command);
+  const first = [
+    { ...noApplyAtWork(work, node), when: () => node.server.status === 'off' },
+    ...((await owner?.undo?.(work)) ?? []),
+  ];
+  return [
+    { steps: first, stoppable: false, wayBack: (error) => holdNode(work, error) },
+    ...returnToService(work, { hooks: owner?.runsHooks ?? false, asItIs }),
+  ];
+}

@@ -1,0 +1,69 @@
+// One node's way through a resize. Start reading here.
+import { shutDown } from '../../engine/power.js';
+import type { Phase, Work } from '../../engine/procedure.js';
+import { RERUN } from '../../engine/way-back.js';
+import { beforeDrainHooks, checksBeforeCordon } from '../../operator/hooks.js';
+import { stateAgrees, typeLabel } from '../../steps/bookkeeping.js';
+import { drain, switchover, volumesDetached } from '../../steps/drain.js';
+import { returnToService } from '../../steps/give-back.js';
+import { cordon } from '../../steps/marking.js';
+import { lastLook, preflight, snapshot, useAnotherMember } from '../../steps/take-out.js';
+import { TypeChange } from './change-type.js';
+import { TypeEdit } from './edit.js';
+import type { ResizeJob } from './jobs.js';
+import { afterChange, beforeChange } from './ways-back.js';
+
+export function resizePhases(work: Work, job: ResizeJob): Phase[] {
+  const edit = new TypeEdit(work, job);
+  const comeBack = (): Phase[] => returnToService(work, { hooks: true, first: [edit.make()] });
+  switch (job.outage) {
+    case 'power-cycle': {
+      const change = new TypeChange(work, job.goal, false);
+      return [
+        ...takeOut(work, job, edit, change),
+        { steps: [change.apply()], stoppable: false, wayBack: () => afterChange(work, job) },
+        ...returnToService(work, { hooks: true }),
+      ];
+    }
+    case 'restart':
+    case 'return': {
+      // A repair may restart k3s, so it takes a cordon, but no drain: containers outlive a restart.
+      const begin: Phase = { steps: [cordon(work)], stoppable: true, wayBack: () => beforeChange(work, job, edit) };
+      return job.work === 'mend' ? [begin, ...comeBack()] : comeBack();
+    }
+    case 'none':
+      return [
+        {
+          steps: [edit.make(), typeLabel(work), stateAgrees(work)],
+          stoppable: true,
+          wayBack: () => ({ steps: [], advice: RERUN }),
+        },
+      ];
+  }
+}
+
+/** Ends with the node drained and its server off. */
+export function takeOut(work: Work, job: ResizeJob, edit: TypeEdit, change: TypeChange): Phase[] {
+  const emptyTheNode = [
+    preflight(work),
+    checksBeforeCordon(work),
+    edit.make(),
+    change.inspect('plan and inspect'),
+    snapshot(work),
+    useAnotherMember(work),
+    cordon(work),
+    beforeDrainHooks(work),
+    switchover(work),
+    drain(work),
+    volumesDetached(work),
+    change.inspect('plan and inspect again'),
+    lastLook(work),
+  ];
+  const wayBack: Phase['wayBack'] = () => beforeChange(work, job, edit);
+  return [
+    { steps: emptyTheNode, stoppable: true, wayBack },
+    { steps: [shutDown(work, work.node)], stoppable: false, wayBack },
+    // A grown disk cannot be taken back, so a stop that came during the shutdown still counts.
+    { steps: [], stoppable: true, wayBack },
+  ];
+}

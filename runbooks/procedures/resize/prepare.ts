@@ -1,0 +1,51 @@
+import { type Concern, refusal } from '../../../model/consent/concern.js';
+import type { Procedure, Review, Run } from '../../engine/procedure.js';
+import { planNode } from '../../fleet/node-plan.js';
+import { selectOne } from '../../fleet/select.js';
+import { TypeChange } from './change-type.js';
+import { TypeEdit } from './edit.js';
+import type { ResizeJob } from './jobs.js';
+import { takeOut } from './phases.js';
+import { reviewResizes } from './review.js';
+
+/** The first half of a resize, for a pipeline that runs the deploy itself. It ends with the node drained and its server off. */
+export const prepare: Procedure<ResizeJob> = {
+  command: 'prepare',
+  purpose: 'resizes',
+  leaves: 'handed-over',
+  runsHooks: true,
+  review,
+  phases: (work, job) => takeOut(work, job, new TypeEdit(work, job), new TypeChange(work, job.goal, true)),
+  announce: () => undefined,
+};
+
+/** The team's deploy has no -target, so the whole plan must be this one resize. */
+async function review({ session, request }: Run): Promise<Review<ResizeJob>> {
+  const { fleet, jobs, plan: whole } = await reviewResizes(session, request);
+  const target = selectOne(fleet.nodes, request);
+  const job = jobs.find(
+    (each) => each.target.name === target.name && each.outage === 'power-cycle' && !each.goal.needsEdit,
+  );
+  const inspect = async (): Promise<Concern[]> => {
+    if (job) return (await planNode(session, fleet, target, job.goal, { ...request, whole: true })).refusals;
+    const message = `No resize of ${target.name} is pending: it is ${target.server.server_type.name}, and so is the configuration.`;
+    return [refusal('no-resize', message, 'Change its type first.')];
+  };
+  const unfinished = jobs
+    .filter((each) => each !== job && each.outage !== 'none')
+    .map(({ target: { name }, reasons }) =>
+      refusal(
+        'unfinished',
+        `${name} needs attention first: ${reasons.join('; ')}.`,
+        `Run "k3s-rescale finish ${name}" or "k3s-rescale abort ${name}".`,
+      ),
+    );
+  // What `apply` would leave to a deploy, or end with, is here the deploy's own business.
+  const others = whole.concerns.filter(({ rule }) => !/^(other-changes$|writer-)/.test(rule));
+  const concerns = [...(await session.ask('plan and inspect', inspect, 'plan')), ...unfinished, ...others];
+  return {
+    ...{ fleet, concerns, jobs: job ? [job] : [] },
+    event: { type: 'planned', plan: { ...whole, concerns } },
+    question: `Go ahead with 1 node of ${whole.cluster.context}?`,
+  };
+}

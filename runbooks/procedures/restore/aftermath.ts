@@ -1,0 +1,93 @@
+import { capacityOf, isReady } from '../../../model/kube/objects.js';
+import { Failure, messageOf } from '../../../model/util/errors.js';
+import { exclusively } from '../../engine/exclusive.js';
+import { Guard } from '../../engine/guard.js';
+import { writeMarker, writeSoak } from '../../engine/journal.js';
+import { NodeHandle } from '../../engine/node.js';
+import { done, once, runSteps, type Step, StepTimeout, waiting } from '../../engine/runner.js';
+import { type Session, stoppable } from '../../engine/session.js';
+import { deliverVerdict, NotDone } from '../../engine/verdict.js';
+import type { Fleet } from '../../fleet/fleet.js';
+import { readFleetWithoutPlan } from '../../fleet/read.js';
+import { uncordon, unmark } from '../../steps/marking.js';
+
+export interface Aftermath {
+  /** The nodes that are not seen to be well. Those that a run was working on keep their marker. */
+  readonly stillMarked: readonly string[];
+  /** What is wrong with them, and what was not checked. */
+  readonly remarks: readonly string[];
+}
+
+/**
+ * A snapshot from the middle of a run brings back that run's lock, marker, cordon and hold on kured, and any snapshot
+ * takes away the markers that are newer, which are in `unfinished`. A node keeps either kind only if it is not well.
+ */
+export async function settleAfterRestore(
+  session: Session,
+  unfinished: Fleet['marked'],
+  leftOut: readonly string[],
+): Promise<Aftermath> {
+  const holder = { session, guard: new Guard(session) };
+  try {
+    await session.ask('Kubernetes API', () => session.kubernetes.requireReady(), 'boot');
+    const whole = await readFleetWithoutPlan({ ...session, guests: undefined });
+    const fleet = { ...whole, nodes: whole.nodes.filter(({ name }) => !leftOut.includes(name)) };
+    // Taking the lock and letting it go clears the snapshot's lock and hold.
+    return await exclusively(holder, 'restore', async () => {
+      if (fleet.journal.soak) await session.ask('journal', () => writeSoak(session, undefined));
+      const nodes = fleet.nodes.map((target) => new NodeHandle(session, fleet, target));
+      for (const node of nodes) await release(holder, node, unfinished);
+      const subjects = nodes.map((node) => ({ node, standard: 'serving' as const }));
+      try {
+        return { stillMarked: [], ...(await deliverVerdict(session, { start: fleet, subjects })) };
+      } catch (error) {
+        if (error instanceof NotDone && error.nodes.length > 0)
+          return { stillMarked: error.nodes, remarks: error.problems };
+        throw error;
+      }
+    });
+  } catch (error) {
+    throw new Failure(
+      `etcd has been restored, and k3s is running: do not restore again. But the cluster could not be checked for a lock or marker that came back with the snapshot:\n${messageOf(error)}\n` +
+        'Once kubectl reaches the cluster, run `k3s-rescale status`.',
+    );
+  }
+}
+
+async function release(
+  { session, guard }: { session: Session; guard: Guard },
+  node: NodeHandle,
+  unfinished: Fleet['marked'],
+): Promise<void> {
+  const newer = unfinished.find(({ marker }) => marker.serverId === node.serverId)?.marker;
+  if (!newer && !node.marker) return;
+  const markAgain = async (): Promise<void> => {
+    const seen = await node.readNode();
+    // Whose cordon the Node has is for the snapshot to say.
+    if (seen && newer) await writeMarker(session, seen, { ...newer, cordonIsOurs: node.marker?.cordonIsOurs ?? false });
+  };
+  const options = { ...stoppable(session, node.name), fence: guard.fence(node) };
+  await runSteps([{ ...once('journal', 'answer', markAgain), when: () => newer !== undefined }], options);
+  if (node.server.status !== 'running' || !node.seen.node) return;
+  const work = { session, guard, node, soak: (): undefined => undefined };
+  await runSteps([reportsAgain(session, node), uncordon(work), unmark(work)], options).catch((error: unknown) => {
+    if (!(error instanceof StepTimeout)) throw error;
+  });
+}
+
+/** What the Node says is as old as the snapshot, until its kubelet has been heard from. */
+function reportsAgain({ kubernetes }: Session, node: NodeHandle): Step {
+  const renewals = new Set<string | undefined>();
+  return {
+    name: 'the Node reports again',
+    limit: 'answer',
+    async check() {
+      renewals.add((await kubernetes.nodeLease(node.nodeName))?.spec.renewTime);
+      if (renewals.size < 2) return waiting('its kubelet has not been heard from');
+      const seen = await node.requireNode();
+      const [{ cores }, wanted] = [capacityOf(seen), node.server.server_type.cores];
+      if (cores !== wanted) return waiting(`the Node has ${cores} cores, the server ${wanted}`);
+      return isReady(seen) ? done() : waiting('the Node is not Ready');
+    },
+  };
+}

@@ -1,0 +1,78 @@
+// The ways in which a node goes back into service.
+import { keptOn, powerOn } from '../engine/power.js';
+import type { Phase, Standing, Work } from '../engine/procedure.js';
+import type { Step } from '../engine/runner.js';
+import { holdNode } from '../engine/way-back.js';
+import { afterUncordonHooks } from '../operator/hooks.js';
+import { stillAttached } from './attachments.js';
+import { remember, stateAgrees, typeLabel } from './bookkeeping.js';
+import { briefly, healthGate, healthSteps } from './health.js';
+import { uncordon, unmark } from './marking.js';
+import { controlPlaneBack, diskGrew, guestHardware, nodeBack } from './verify.js';
+
+export interface Manner {
+  /** Whether the operator's after-uncordon hooks run. */
+  readonly hooks: boolean;
+  /** A node that matches its server goes back into service, whatever else was hoped for. */
+  readonly asItIs?: boolean;
+  /** Run after the uncordon, before all else. */
+  readonly first?: readonly Step[];
+}
+
+/** For a node whose server was not touched: only our cordon and marker have to go. */
+export function giveBack(work: Work, { hooks }: Manner): Step[] {
+  const { node } = work;
+  const noSoak = { ...work, soak: (): undefined => undefined };
+  const ifMarked = (step: Step): Step => ({
+    ...step,
+    when: () => (node.marker ?? node.entry) !== undefined && step.when?.() !== false,
+  });
+  return [
+    { ...nodeBack(work), when: () => !node.seen.node },
+    uncordon(work),
+    ...(hooks ? [afterUncordonHooks(work)] : []),
+    briefly(healthSteps(work).workloads),
+    unmark(noSoak),
+  ].map(ifMarked);
+}
+
+/** For a server that may be off, or have another type: starts it, verifies each layer, and ends with the node unmarked. */
+export function returnToService(work: Work, { hooks, asItIs = false, first = [] }: Manner): [Phase, Phase] {
+  const { node } = work;
+  const comeBack = [
+    powerOn(work, node),
+    ...(asItIs ? [] : [stillAttached(work)]),
+    keptOn(work, node, guestHardware(work)),
+    diskGrew(work, { asPlanned: !asItIs }),
+    keptOn(work, node, controlPlaneBack(work)),
+    keptOn(work, node, nodeBack(work)),
+    uncordon(work),
+  ];
+  const { workloads, heartbeat } = healthSteps(work);
+  const settle = [
+    ...(asItIs ? [briefly(workloads)] : []),
+    ...first,
+    typeLabel(work),
+    ...(hooks ? [afterUncordonHooks(work)] : []),
+    ...(asItIs ? [heartbeat] : healthGate(work)),
+    stateAgrees(work),
+    remember(work),
+    unmark(work),
+  ];
+  const stillMarked = ({ inService, marked, type }: Standing): string | false =>
+    inService &&
+    marked &&
+    `${node.name} is verified and in service as ${type}, but stays marked, so no other node is touched.`;
+  return [
+    { steps: comeBack, stoppable: false, wayBack: (error) => holdNode(work, error) },
+    {
+      steps: settle,
+      stoppable: true,
+      async wayBack(error) {
+        const hold = await holdNode(work, error);
+        const advice = `Run this again to finish, or "k3s-rescale abort ${node.name}" to stop waiting.`;
+        return hold.steps.length > 0 ? hold : { steps: [], describe: stillMarked, advice };
+      },
+    },
+  ];
+}

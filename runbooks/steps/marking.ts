@@ -1,0 +1,77 @@
+import { diskAfter } from '../../model/hetzner/objects.js';
+import type { KubeNode } from '../../model/kube/objects.js';
+import type { Marker } from '../../model/stored/marker.js';
+import { isRecorded, removeMarker, writeMarker } from '../engine/journal.js';
+import type { Work } from '../engine/procedure.js';
+import { done, missing, type Step } from '../engine/runner.js';
+
+/** Marks the node and cordons it, unless somebody has already. An earlier run's marker stays. */
+export function cordon(work: Work): Step {
+  const { session, guard, node } = work;
+  return {
+    name: 'cordon',
+    limit: 'answer',
+    async check() {
+      const { spec } = await node.requireNode();
+      const { marker } = node;
+      if (!marker || !spec.unschedulable || !isRecorded(node, marker))
+        return missing('the node is not marked and cordoned');
+      return done(marker.cordonIsOurs ? undefined : 'somebody else had cordoned it, so it will stay cordoned');
+    },
+    async act() {
+      const { node: seen, marker } = node.seen;
+      if (marker && seen?.spec.unschedulable) return writeMarker(session, seen, marker);
+      await guard.cordon(node, (now) => ({
+        ...(node.marker ?? newMarker(work, now)),
+        cordonIsOurs: !now.spec.unschedulable || node.marker?.cordonIsOurs === true,
+      }));
+    },
+  };
+}
+
+export function uncordon({ guard, node }: Pick<Work, 'guard' | 'node'>): Step {
+  return {
+    name: 'uncordon',
+    limit: 'answer',
+    async check() {
+      const { spec } = await node.requireNode();
+      if (node.marker?.cordonIsOurs) return missing('the node has our cordon');
+      return done(spec.unschedulable ? 'the cordon is not ours, and stays' : undefined);
+    },
+    async act() {
+      const { node: seen, marker } = node.seen;
+      if (seen && marker) await guard.uncordon(node, seen, marker);
+    },
+  };
+}
+
+/** It needs the Node, because the journal is all that remembers a node that has none. */
+export function unmark({ session, node, soak }: Pick<Work, 'session' | 'node' | 'soak'>): Step {
+  return {
+    name: 'unmark',
+    limit: 'answer',
+    async check() {
+      await node.requireNode();
+      return node.marker || node.entry ? missing('the node has our marker') : done();
+    },
+    act: () => removeMarker(session, node, soak()),
+  };
+}
+
+function newMarker(
+  { session: { workstation, clock }, command, job: { goal }, node, baseline }: Work,
+  seen: KubeNode,
+): Omit<Marker, 'cordonIsOurs'> {
+  return {
+    version: 1,
+    command,
+    by: workstation.operator,
+    since: new Date(clock.date()).toISOString(),
+    serverId: node.serverId,
+    shutdownAsked: false,
+    // The Node's boot id is fresh; the guest was measured when the run began.
+    before: { ...node.sizes, bootId: seen.status.nodeInfo.bootID },
+    to: { type: goal?.to ?? node.type, diskGb: diskAfter(node.server, goal) },
+    baseline,
+  };
+}

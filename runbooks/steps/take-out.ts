@@ -1,0 +1,101 @@
+import { describeConcern, isRefusal } from '../../model/consent/concern.js';
+import { diskAfter } from '../../model/hetzner/objects.js';
+import { stopsApi } from '../../model/kube/etcd.js';
+import { servesApi } from '../../model/kube/objects.js';
+import type { Marker } from '../../model/stored/marker.js';
+import { Failure } from '../../model/util/errors.js';
+import { runChecks } from '../checks/list.js';
+import { isRecorded, writeMarker } from '../engine/journal.js';
+import { whileBusy } from '../engine/power.js';
+import type { Work } from '../engine/procedure.js';
+import { done, missing, once, type Step, waiting, waitingOn } from '../engine/runner.js';
+import { holdsDatastore, snapshotSources } from '../fleet/guests.js';
+import { attachedTo } from './attachments.js';
+import { backUp } from './back-up.js';
+
+/** The checks that can have changed since the run began. One that fails is given time: the last node only just came back. */
+export function preflight({ session, request, job, node }: Work, more?: () => Promise<string[]>): Step {
+  return {
+    name: 'preflight',
+    limit: 'answer',
+    async check() {
+      const [fleet, types] = await Promise.all([
+        node.readFleet(),
+        job.goal ? session.hetzner.serverTypes() : node.fleet.types,
+      ]);
+      const { name, server, type, marker } = node;
+      const busy = whileBusy(server);
+      if (busy) return busy;
+      if (type !== node.target.server.server_type.name) {
+        throw new Failure(`${name} has been changed to ${type} by somebody else since this run began.`);
+      }
+      if (server.status === 'off' && !marker?.shutdownAsked) return waiting(`${name} has been turned off`);
+      const outage = [{ ...job, target: node.seen }];
+      const concerns = await runChecks('turn', { session, request, fleet: { ...fleet, types }, outage });
+      return waitingOn([...concerns.filter(isRefusal).map(describeConcern), ...((await more?.()) ?? [])]);
+    },
+  };
+}
+
+/** Once a run, and again before each control plane. */
+export function snapshot(work: Work): Step {
+  const { session, guard, job, node } = work;
+  const take = async (): Promise<undefined> => {
+    const own = node.isControlPlane && node.host ? (node.guest ?? (await node.measure())) : undefined;
+    const source = own && holdsDatastore(own) ? own : snapshotSources(node.fleet.guests)[0];
+    if (source) await backUp(work, node, source, `pre-${job.goal?.to ?? node.type}`);
+    else if (!session.accepted.includes('no-snapshot')) {
+      throw new Failure(
+        'No control plane that holds the datastore answers, so no snapshot can be taken. Run this again.',
+      );
+    }
+  };
+  const when = (): boolean => node.server.status === 'running' && (node.isControlPlane || !guard.hasBackedUp);
+  return { ...once('snapshot', 'snapshot', take), when };
+}
+
+/** The kubeconfig may lead to this very node, and there is no telling from here. So we go through another member. */
+export function useAnotherMember({ route, node }: Work): Step {
+  const reroute = async (): Promise<string> => {
+    const others = node.fleet.nodes.filter((other) => other.name !== node.name && other.node && servesApi(other.node));
+    const through = await route.through(others.map(({ server }) => server));
+    return through
+      ? `through ${through.name}`
+      : 'none can be reached directly; if the kubeconfig leads to this node, we wait out the gap';
+  };
+  const when = (): boolean => node.isControlPlane && !stopsApi(node.fleet.view, node.nodeName);
+  return { ...once('use another control plane', 'answer', reroute), when };
+}
+
+/**
+ * Gives what stands in the way of the shutdown time to pass, and then records that the server may go off at any moment.
+ * The guard looks once more when the shutdown is sent.
+ */
+export function lastLook({ session, guard, command, job: { goal }, node }: Work): Step {
+  const wanted = (marker: Marker): Marker => ({
+    ...marker,
+    command,
+    to: { type: goal?.to ?? node.type, diskGb: diskAfter(node.server, goal) },
+    attached: attachedTo(node),
+    shutdownAsked: true,
+  });
+  let isClear = false;
+  return {
+    name: 'last look',
+    limit: 'answer',
+    async check() {
+      const obstacles = isClear ? [] : await guard.obstacles('shut down', node);
+      if (obstacles.length > 0) return waitingOn(obstacles);
+      isClear = true;
+      // The steps after the power-on go by this marker, and the API may be down by then.
+      await node.requireNode();
+      if (!node.marker) throw new Failure(`Somebody has uncordoned or unmarked ${node.name}.`);
+      if (!isRecorded(node, wanted(node.marker))) return missing('the shutdown is not recorded');
+      return done('the lock and cordon are in place, and the node is empty');
+    },
+    async act() {
+      const { node: seen, marker } = node.seen;
+      if (seen && marker) await writeMarker(session, seen, wanted(marker));
+    },
+  };
+}

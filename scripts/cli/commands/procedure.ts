@@ -1,0 +1,30 @@
+// The command of a procedure that has no command file of its own.
+import { type Command, Option } from 'commander';
+import type { Role } from '../../../model/kube/objects.js';
+import { counted } from '../../../model/util/text.js';
+import type { Procedure } from '../../../runbooks/engine/procedure.js';
+import { perform } from '../../../runbooks/procedures/perform.js';
+import { addControlOptions } from '../control-options.js';
+import { acceptOption, addClusterOptions, type ClusterOptions, yesOption } from '../options.js';
+import { withVerdict } from '../output/results.js';
+import { runRunbook } from '../run-session.js';
+
+export function defineProcedure(command: Command, procedure: Procedure): void {
+  command
+    .argument('[node|pool...]', "servers' names, POOL/KEY or pools; all by default")
+    .addOption(new Option('--role <role>', 'only nodes of this role').choices(['worker', 'control-plane']))
+    .addOption(acceptOption())
+    .addOption(yesOption())
+    .addHelpText('after', `\nExample:\n  k3s-rescale ${command.name()} worker-nbg1/0`);
+  addClusterOptions(addControlOptions(command)).action(
+    (names: string[], options: ClusterOptions & { readonly role?: Role }) =>
+      runRunbook(options, async (session) => {
+        const { nodes, verdict } = await perform(session, procedure, { names, role: options.role });
+        return withVerdict(
+          verdict,
+          nodes.length === 0 ? 'Nothing to do.' : `Done: ${counted(nodes.length, 'node')}, verified.`,
+          { nodes },
+        );
+      }),
+  );
+}
