@@ -56,6 +56,7 @@ function reservedCalls(files, owner) {
 const REAL_CLIENTS = {
   regex:
     '/clients/(hetzner/hetzner|kubernetes/(kubectl|cluster-client)|terraform/terraform|ssh/pool|guest/(k3s-service|backup|ssh-guest))\\.js$',
+  allowTypeImports: true,
   message: "Use the session's clients.",
 };
 
@@ -87,7 +88,7 @@ export default defineConfig(
   importDirection('runbooks', LAYERS.runbooks, { ignores: ['runbooks/queries/adopt.ts'], more: [REAL_CLIENTS] }),
   PROCEDURES.map((name) => {
     const others = {
-      regex: `/(${PROCEDURES.filter((other) => other !== name).join('|')})/`,
+      regex: `^(\\.\\./)+(procedures/)?(${PROCEDURES.filter((other) => other !== name).join('|')})/`,
       message: 'No procedure imports another.',
     };
     return importDirection('runbooks', LAYERS.runbooks, {

@@ -59,7 +59,9 @@ export class Guard {
   fence(subject: ServerRef): RunnerOptions['fence'] {
     return {
       beforeLook: () => this.lock?.signal.throwIfAborted(),
-      beforeAct: async () => void (await this.obstacles('write', subject)),
+      beforeAct: async () => {
+        await this.obstacles('write', subject);
+      },
     };
   }
 
