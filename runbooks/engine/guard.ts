@@ -21,6 +21,8 @@ export interface SentAct {
   readonly subject: ServerRef;
   /** By `Clock.now`. */
   readonly at: number;
+  /** When its call ended. A process that was stopped in between has sent it only then. */
+  endedAt?: number;
   /** The run had no lock yet. */
   readonly unlocked: boolean;
   /** The lock turned out to be lost right after it, so it may have come after another run's work. */
@@ -172,6 +174,7 @@ export class Guard {
       if (error instanceof HetznerRefusal) this.log.splice(this.log.indexOf(sent), 1);
       throw error;
     } finally {
+      sent.endedAt = this.session.clock.now();
       await this.lookAfterwards(sent);
     }
   }

@@ -66,7 +66,7 @@ function shutdownEnded({ session: { clock, settings }, guard, node }: Work): Ste
     when: () => sent !== undefined,
     async check() {
       const server = await node.readServer();
-      const mayGoOff = server.status === 'running' && clock.now() - (sent?.at ?? 0) < settings.timeouts.shutdown;
+      const mayGoOff = server.status === 'running' && clock.now() - (sent?.endedAt ?? 0) < settings.timeouts.shutdown;
       // A shutdown that is known to have taken effect is over, whatever the server does now.
       const isPending = mayGoOff && (sent?.unconfirmed === true || node.oldBootId === undefined);
       return isBusy(server) || isPending ? waiting('the guest may still act on the shutdown') : done();
