@@ -26,12 +26,13 @@ export async function tieUpLooseEnds(run: Run, procedure: Procedure, { failed, r
   const lines: string[] = [];
   for (const target of fleet?.nodes ?? []) {
     const { marker, server } = target;
-    if (!fleet || !marker?.shutdownAsked) continue;
+    const weShutItDown = guard.lastSent({ serverId: server.id }, 'shut down') !== undefined;
+    // A hand-over that fails is taken back, also if somebody has removed its marker.
+    if (!fleet || !(marker?.shutdownAsked === true || (weShutItDown && procedure.leaves === 'handed-over'))) continue;
     const node = new NodeHandle(session, fleet, target);
-    const isOurs =
-      guard.lastSent(node, 'shut down') !== undefined || (handsBack(procedure) && isSelected(target, request));
+    const isOurs = weShutItDown || (handsBack(procedure) && isSelected(target, request));
     const isRunning = server.status === 'running' && !server.locked;
-    if (marker.command === 'prepare' && !isOurs) {
+    if (marker?.command === 'prepare' && !isOurs) {
       const weStartedIt = guard.lastSent(node, 'power on', 'undo the shutdown') !== undefined;
       if (isRunning && weStartedIt && node.type !== marker.to.type) lines.push(await turnOffAgain(run, node, marker));
     } else if (failed && !isRunning && node.serverId !== recovered) {
@@ -57,7 +58,8 @@ async function start(run: Run, node: NodeHandle): Promise<string> {
   const problem = await problemWith(run, node, ask, [noApplyAtWork(run, node), powerOn(run, node)]);
   if (problem !== undefined) return `${name} was left off, and it is still off: ${problem}`;
   const how = run.guard.lastSent(node, 'power on') ? 'was powered on' : 'is running again';
-  return `${name}, which was left off, ${how}. It is still marked: run this again, or "k3s-rescale abort ${name}".`;
+  const next = node.marker ? ` It is still marked: run this again, or "k3s-rescale abort ${name}".` : '';
+  return `${name}, which was left off, ${how}.${next}`;
 }
 
 async function problemWith(
