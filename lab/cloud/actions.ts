@@ -24,32 +24,48 @@ interface Work {
   readonly finish?: () => string | undefined;
 }
 
+/** What actions are timed by. The simulation supplies its own. */
+export interface Time {
+  readonly stamp: () => string;
+  /** Returns a function that calls it off. */
+  readonly after: (milliseconds: number, run: () => void) => () => void;
+}
+
+const REAL_TIME: Time = {
+  stamp: timestamp,
+  after(milliseconds, run) {
+    const timer = setTimeout(run, milliseconds);
+    return () => clearTimeout(timer);
+  },
+};
+
 /** Every action of a project. A running one locks the resources that it names. */
 export class Actions {
   readonly all = new Map<number, Action>();
-  private readonly running = new Map<Action, { timer: NodeJS.Timeout; waiters: (() => void)[] }>();
+  private readonly running = new Map<Action, { cancel: () => void; waiters: (() => void)[] }>();
 
   constructor(
     private readonly nextId: () => number,
     private readonly pace: number,
+    private readonly time = REAL_TIME,
   ) {}
 
   start(command: string, resources: readonly Resource[], { milliseconds = 100, finish }: Work = {}): Action {
     const action = this.add(command, resources);
     const waiters: (() => void)[] = [];
-    const timer = setTimeout(() => {
+    const cancel = this.time.after(milliseconds * this.pace, () => {
       this.running.delete(action);
-      end(action, finish?.());
+      end(action, finish?.(), this.time);
       for (const wake of waiters) wake();
-    }, milliseconds * this.pace);
-    this.running.set(action, { timer, waiters });
+    });
+    this.running.set(action, { cancel, waiters });
     return action;
   }
 
   /** Records an action that took no time. */
   done(command: string, resources: readonly Resource[]): Action {
     const action = this.add(command, resources);
-    end(action, undefined);
+    end(action, undefined, this.time);
     return action;
   }
 
@@ -68,9 +84,9 @@ export class Actions {
   }
 
   close(): void {
-    for (const [action, { timer, waiters }] of this.running) {
-      clearTimeout(timer);
-      end(action, 'the lab was closed');
+    for (const [action, { cancel, waiters }] of this.running) {
+      cancel();
+      end(action, 'the lab was closed', this.time);
       for (const wake of waiters) wake();
     }
     this.running.clear();
@@ -82,7 +98,7 @@ export class Actions {
       command,
       status: 'running',
       progress: 0,
-      started: timestamp(),
+      started: this.time.stamp(),
       finished: null,
       resources,
       error: null,
@@ -92,9 +108,9 @@ export class Actions {
   }
 }
 
-function end(action: Action, failure: string | undefined): void {
+function end(action: Action, failure: string | undefined, time: Time): void {
   action.status = failure === undefined ? 'success' : 'error';
   action.error = failure === undefined ? null : { code: 'action_failed', message: failure };
   action.progress = 100;
-  action.finished = timestamp();
+  action.finished = time.stamp();
 }

@@ -3,7 +3,7 @@ import type { EventEmitter } from 'node:events';
 import type { Faults } from '../faults.js';
 import type { Machine } from '../machine.js';
 import { timestamp } from '../timestamp.js';
-import { Actions } from './actions.js';
+import { Actions, type Time } from './actions.js';
 import { formatIpv4 } from './addresses.js';
 import type { Image, Location, ServerType } from './catalog.js';
 import { ApiError } from './errors.js';
@@ -131,8 +131,9 @@ export class Project {
     readonly events: EventEmitter<CloudEvents>,
     readonly faults: Faults,
     pace: number,
+    time?: Time,
   ) {
-    this.actions = new Actions(() => ++this.lastId, pace);
+    this.actions = new Actions(() => ++this.lastId, pace, time);
   }
 
   newEntity(name: string, labels: Labels): Entity {
