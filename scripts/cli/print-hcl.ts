@@ -26,7 +26,7 @@ export function printHcl(selector: string, to: string | undefined, options: Clus
   }
   return runQuery({ ...options, ssh: false }, async (session) => {
     const fleet = await readFleet(session);
-    const nodes = selectNodes(fleet.nodes, { names: [selector] });
+    const nodes = selectNodes(fleet, { names: [selector] });
     const addresses = nodes.map(({ address }) => address);
     if (to === undefined) {
       return outcomeOf(await hclExpansion(session, fleet.plan, addresses), 'check that the plan is empty');

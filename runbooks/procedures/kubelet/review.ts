@@ -36,7 +36,7 @@ export async function reviewKubelets(session: Session, selection: Selection): Pr
   requireSsh(session);
   const fleet = await readFleet(session);
   const intentOf = intentsOf(session, fleet);
-  const selected = new Set(selectNodes(fleet.nodes, selection));
+  const selected = new Set(selectNodes(fleet, selection));
   const targets = inOrder(fleet).filter((node) => selected.has(node) || isResumed(node));
   const pods = groupBy(fleet.view.pods, (pod) => pod.spec.nodeName);
   const results = await mapInParallel(targets, AT_ONCE, (target) =>

@@ -53,7 +53,7 @@ export async function verifyKubelets(whole: Session, selection: Selection, watch
   const session = createSession(whole, { ...whole, guests: undefined });
   const fleet = await (session.project.clusterFile ? readFleetWithoutPlan : readFleet)(session);
   const intentOf = intentsOf(session, fleet);
-  const targets = await mapInParallel(selectNodes(fleet.nodes, selection), AT_ONCE, (node) =>
+  const targets = await mapInParallel(selectNodes(fleet, selection), AT_ONCE, (node) =>
     targetOf(node, intentOf(node), hostOf(whole, node.server)),
   );
   const unread = targets.flatMap(({ name, unread: reason }) => (reason === undefined ? [] : [{ node: name, reason }]));

@@ -11,7 +11,7 @@ import { jobAsItIs, type ResizeJob } from './jobs.js';
 
 export async function reviewHandBack({ session, request, procedures }: Run): Promise<Review<ResizeJob>> {
   const fleet = await readFleetWithoutPlan(session);
-  const target = selectOne(fleet.nodes, request);
+  const target = selectOne(fleet, request);
   const { name, marker } = target;
   if (marker && !(await procedures()).some(({ command }) => command === marker.command)) {
     throw new Failure(

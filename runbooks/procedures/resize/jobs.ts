@@ -16,7 +16,7 @@ export interface ResizeJob extends Job {
 
 /** The work list: what an earlier run left comes first, then the repairs, then the resizes. */
 export function planJobs(fleet: Fleet, request: Request, accepted: readonly Risk[]): ResizeJob[] {
-  const selected = new Set(selectNodes(fleet.nodes, request));
+  const selected = new Set(selectNodes(fleet, request));
   const jobs = fleet.nodes.flatMap((target): ResizeJob[] => {
     const { marker, server, node } = target;
     const asked = selected.has(target) ? request.to : undefined;

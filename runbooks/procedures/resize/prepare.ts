@@ -22,7 +22,7 @@ export const prepare: Procedure<ResizeJob> = {
 /** The team's deploy has no -target, so the whole plan must be this one resize. */
 async function review({ session, request }: Run): Promise<Review<ResizeJob>> {
   const { fleet, jobs, plan: whole } = await reviewResizes(session, request);
-  const target = selectOne(fleet.nodes, request);
+  const target = selectOne(fleet, request);
   const job = jobs.find(
     (each) => each.target.name === target.name && each.outage === 'power-cycle' && !each.goal.needsEdit,
   );

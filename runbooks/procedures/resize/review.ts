@@ -1,12 +1,15 @@
 import { pendingChanges } from '../../../inspector/pending.js';
-import { withConsent } from '../../../model/consent/concern.js';
+import { isResize, plannedServers } from '../../../inspector/servers.js';
+import { type Concern, refusal, withConsent } from '../../../model/consent/concern.js';
 import { counted, listed } from '../../../model/util/text.js';
+import { takenDown } from '../../checks/check.js';
 import { runChecks } from '../../checks/list.js';
 import type { RunPlan } from '../../engine/events.js';
 import type { Request, Review } from '../../engine/procedure.js';
 import type { Session } from '../../engine/session.js';
 import type { PlannedFleet } from '../../fleet/fleet.js';
 import { readFleet } from '../../fleet/read.js';
+import { describeMissing } from '../../fleet/select.js';
 import { followingWriters } from './config-writers.js';
 import { planJobs, type ResizeJob } from './jobs.js';
 import { leftAlone } from './left-alone.js';
@@ -33,7 +36,9 @@ export async function reviewResizes(session: Session, request: Request): Promise
     jobs,
     due.map(({ writer }) => writer),
   );
-  const concerns = withConsent([...checked, ...ofWriters, ...left], session.accepted);
+  // With a node to take down, the checks have refused already.
+  const unreachable = takenDown(jobs).length === 0 ? outOfReach(fleet, request) : [];
+  const concerns = withConsent([...checked, ...unreachable, ...ofWriters, ...left], session.accepted);
   const plan = await describeRun(session, fleet, jobs, concerns);
 
   const { context } = plan.cluster;
@@ -47,6 +52,15 @@ export async function reviewResizes(session: Session, request: Request): Promise
     finalPlan: { pending: new Set(pendingChanges(fleet.plan).map(({ address }) => address)), settled },
     followUp: names.length > 0 ? writersOf(names) : undefined,
   };
+}
+
+/** A run over all nodes cannot be done while one that has lost its Node is to be resized. */
+function outOfReach({ plan, missingNodes }: PlannedFleet, { names, role, to }: Request): Concern[] {
+  if (names.length > 0 || role) return [];
+  const pending = new Set(plannedServers(plan).flatMap((server) => (isResize(server) ? server.id : [])));
+  return missingNodes
+    .filter(({ id, server_type: type }) => (to === undefined ? pending.has(id) : to !== type.name))
+    .map((server) => refusal('node-not-ready', `${server.name} cannot be resized.`, describeMissing(server)));
 }
 
 /** kube-hetzner's config writers are run as `kubelet apply` would, with its checks and its way back. */

@@ -34,7 +34,7 @@ export function define(command: Command): void {
 async function types(names: string[], options: ClusterOptions): Promise<void> {
   await runQuery({ ...options, ssh: false }, async (session) => {
     const fleet = await readFleet(session);
-    const servers = selectNodes(fleet.nodes, { names }).map(({ server }) => server);
+    const servers = selectNodes(fleet, { names }).map(({ server }) => server);
     const alike = groupBy(servers, (each) =>
       [each.server_type.name, each.location.name, each.primary_disk_size].join(),
     );
