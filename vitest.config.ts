@@ -1,29 +1,68 @@
+import { readdirSync, readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
+import { join } from 'node:path';
 import { defineConfig } from 'vitest/config';
 
 const MINUTE = 60_000;
+
+/** The one run on a lab that `npm test` makes. */
+const SMOKE = 'test/e2e/resize.e2e.test.ts';
+/** It takes no program, but the provider's bindings, which the build generates. */
+const SYNTHESIS = 'test/stacks/cluster.test.ts';
+/** They need no program, but take seconds each: many generated cases, or ESLint. */
+const THOROUGH = [
+  'test/docs/manual.test.ts',
+  'test/inspector/properties.test.ts',
+  'test/model/kubelet/rules.test.ts',
+  'test/scripts/dev/eslint-config.test.ts',
+];
+/** A test that uses one of these starts etcd and an API server. */
+const STARTS_A_CLUSTER = /\b(startLab|startOwnLab|startRig)\(|'lab', 'up'/;
+
+const files = readdirSync(join(import.meta.dirname, 'test'), { recursive: true, encoding: 'utf8' })
+  .filter((path) => path.endsWith('.test.ts'))
+  .map((path) => `test/${path}`);
+const says = (pattern: RegExp) => (path: string) => pattern.test(readFileSync(join(import.meta.dirname, path), 'utf8'));
+
+function tierOf(path: string): string {
+  if (path.startsWith('test/simulation/')) return 'simulation';
+  if (THOROUGH.includes(path)) return 'thorough';
+  if (path.endsWith('.host.test.ts')) return 'host';
+  if (path === SMOKE || path === SYNTHESIS) return 'e2e';
+  if (path.endsWith('.e2e.test.ts'))
+    return path.startsWith('test/e2e/') || says(STARTS_A_CLUSTER)(path) ? 'lab' : 'e2e';
+  return says(/\bvi\.mock\(/)(path) ? 'unit-mocked' : 'unit';
+}
+
 const setupFiles = ['test/support/isolate.ts'];
-const globalSetup = ['test/support/install-programs.ts'];
-const patient = { setupFiles, globalSetup, testTimeout: 10 * MINUTE, hookTimeout: 10 * MINUTE };
+/** These files share their workers' modules, since importing those anew for each would take longer than the tests. */
+const inMemory = { isolate: false, setupFiles: [...setupFiles, 'test/support/tidy-worker.ts'] };
+const withPrograms = {
+  setupFiles,
+  globalSetup: ['test/support/fresh-build.ts', 'test/support/install-programs.ts'],
+  testTimeout: 15 * MINUTE,
+  hookTimeout: 10 * MINUTE,
+};
+
+const TIERS = {
+  unit: { ...inMemory, testTimeout: MINUTE },
+  // A mocked module must not reach another file.
+  'unit-mocked': { setupFiles, testTimeout: MINUTE },
+  thorough: { ...inMemory, testTimeout: MINUTE },
+  simulation: { ...inMemory, testTimeout: 5 * MINUTE },
+  // The built command, Terraform, kubectl and SSH.
+  e2e: withPrograms,
+  lab: withPrograms,
+  // They need root: loop devices, OpenSSH, a real kubelet.
+  host: withPrograms,
+};
 
 export default defineConfig({
   test: {
     // A lab's tests spend much of their time waiting, so two cores can carry three.
     maxWorkers: Math.min(availableParallelism() + 1, 6),
-    projects: [
-      {
-        test: {
-          name: 'unit',
-          include: ['test/**/*.test.ts'],
-          exclude: ['test/**/*.{e2e,host}.test.ts'],
-          setupFiles,
-          testTimeout: MINUTE,
-        },
-      },
-      // Start real programs: the built command, Terraform, a lab.
-      { test: { name: 'e2e', include: ['test/**/*.e2e.test.ts'], ...patient } },
-      // Need root: loop devices, OpenSSH, a real kubelet.
-      { test: { name: 'host', include: ['test/**/*.host.test.ts'], ...patient } },
-    ],
+    projects: Object.entries(TIERS).map(([name, options]) => ({
+      test: { name, include: files.filter((path) => tierOf(path) === name), ...options },
+    })),
   },
 });
