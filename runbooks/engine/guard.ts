@@ -168,6 +168,7 @@ export class Guard {
     if (obstacles.length > 0) throw new NotYet(obstacles.join('; '));
     const sent: SentAct = { act, subject, at: this.session.clock.now(), unlocked: !this.lock };
     this.log.push(sent);
+    const wasStopped = this.watchForStop();
     try {
       return await send();
     } catch (error) {
@@ -175,8 +176,20 @@ export class Guard {
       throw error;
     } finally {
       sent.endedAt = this.session.clock.now();
+      if (wasStopped()) {
+        const message = `This run was stopped for a while as it sent "${act}" for ${subject.name}, so what it had checked before may no longer have been so.`;
+        this.session.emit({ type: 'notice', message });
+      }
       await this.lookAfterwards(sent);
     }
+  }
+
+  /** The lock keeps other runs out meanwhile, but not people. Without a lock, only the length of the call can tell. */
+  private watchForStop(): () => boolean {
+    const { lock, session } = this;
+    const [stops, began] = [lock?.stops, session.clock.date()];
+    if (lock?.signal.aborted === false) return () => lock.stops !== stops;
+    return () => session.clock.date() - began > session.settings.timeouts.answer;
   }
 
   private async lookAfterwards(sent: SentAct): Promise<void> {
