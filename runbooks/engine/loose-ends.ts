@@ -18,17 +18,20 @@ export interface Ending {
 /** Returns a sentence for each server that it switched, or could not. It needs neither a configuration nor SSH. */
 export async function tieUpLooseEnds(run: Run, procedure: Procedure, { failed, recovered }: Ending): Promise<string[]> {
   const { session, guard, request } = run;
-  if (guard.lock?.signal.aborted !== false || (!failed && !guard.sent.some(({ unlocked }) => unlocked))) return [];
+  if (!failed && !guard.sent.some(({ unlocked }) => unlocked)) return [];
+  const unreached = procedure.leaves === 'handed-over' && recovered === undefined ? stillHandedOver(run) : [];
+  if (guard.lock?.signal.aborted !== false) return failed ? unreached : [];
   const quietly = { ...unstoppable(session), emit: (): void => undefined };
   const fleet = await askUntilAnswered('read the cluster', 'answer', () => readBareFleet(session), quietly).catch(
     ignoreFailure,
   );
+  if (!fleet) return failed ? unreached : [];
   const lines: string[] = [];
-  for (const target of fleet?.nodes ?? []) {
+  for (const target of fleet.nodes) {
     const { marker, server } = target;
     const weShutItDown = guard.lastSent({ serverId: server.id }, 'shut down') !== undefined;
     // A hand-over that fails is taken back, also if somebody has removed its marker.
-    if (!fleet || !(marker?.shutdownAsked === true || (weShutItDown && procedure.leaves === 'handed-over'))) continue;
+    if (!(marker?.shutdownAsked === true || (weShutItDown && procedure.leaves === 'handed-over'))) continue;
     const node = new NodeHandle(session, fleet, target);
     const isOurs = weShutItDown || (handsBack(procedure) && isSelected(target, request));
     const isRunning = server.status === 'running' && !server.locked;
@@ -40,6 +43,14 @@ export async function tieUpLooseEnds(run: Run, procedure: Procedure, { failed, r
     }
   }
   return lines;
+}
+
+/** Without the lock and the API, a hand-over cannot be taken back. The operator must at least hear of it. */
+function stillHandedOver({ guard }: Run): string[] {
+  const name = guard.sent.findLast(({ act }) => act === 'shut down')?.subject.name;
+  return name === undefined
+    ? []
+    : [`This run turned ${name} off, and has not started it. To go back: k3s-rescale abort ${name}`];
 }
 
 /** We had to start it to read the journal, and the deploy that it waits for would cut its power. */
