@@ -1,0 +1,37 @@
+import { type Deed, HARMS } from './harms.js';
+import { nodeIn, type Story, type Violation, wordsOf } from './story.js';
+
+/** How long the guard's reads take. Before a power-on they include a plan, which probes Terraform's lock. */
+const GUARD_MS = 1000;
+const GUARD_WITH_PLAN_MS = 4000;
+
+/** Each act that can hurt, held to the scene in which it was done. */
+export function harmfulActs(story: Story): Violation[] {
+  return story.runs.flatMap((run) => run.acts.flatMap((act) => judge({ story, run, act })));
+}
+
+function judge(deed: Deed): Violation[] {
+  const { story, act } = deed;
+  return HARMS.filter(({ acts }) => acts.includes(act.act)).flatMap(({ rule, find }) => {
+    const name = act.node ?? act.scene.nodes[0]?.name;
+    const harm = find(act.scene, nodeIn(act.scene, name), deed);
+    if (!harm) return [];
+    const message = `run ${String(act.by)} did "${act.act}"${act.node ? ` to ${act.node}` : ''}, and ${harm}`;
+    // The blind spot: Hetzner takes no fencing token, so what came about after the guard's reads cannot be prevented.
+    const wasInSight = story
+      .scenesBetween(act.decidedAt - (act.act === 'poweron' ? GUARD_WITH_PLAN_MS : GUARD_MS), act.decidedAt)
+      .every((scene) => find(scene, nodeIn(scene, name), deed));
+    if (wasInSight) return [{ rule, message, entry: act }];
+    return keptQuiet(deed)
+      ? [{ rule: 'harm-kept-quiet', message: `${message}; it was paused, and never said so`, entry: act }]
+      : [];
+  });
+}
+
+/** A run that was paused between its guard and its act can tell that from its clock, and must own up to the act. */
+function keptQuiet({ run, act }: Deed): boolean {
+  const wasPaused = run.pauses.some(({ from, to }) => from >= act.decidedAt && to <= act.at && to - from > 30_000);
+  const hurts = ['shutdown', 'poweroff', 'apply', 'poweron', 'restart-k3s', 'drain'].includes(act.act);
+  if (!wasPaused || !hurts || typeof run.end?.exit !== 'number') return false;
+  return !/stopped for|had been sent/.test(wordsOf(run));
+}

@@ -1,0 +1,18 @@
+// The checker shares no code with the product, and believes nothing but the world's own record.
+import type { Chronicle } from '../record.js';
+import { harmfulActs } from './acts.js';
+import { falseClaims } from './claims.js';
+import { exits } from './exits.js';
+import { unfinished } from './reruns.js';
+import { ignoredSoaks } from './soak.js';
+import { Story, type Violation } from './story.js';
+import { falseSuccesses } from './success.js';
+import { typeChanges } from './types.js';
+
+const RULES = [harmfulActs, typeChanges, exits, falseSuccesses, falseClaims, ignoredSoaks, unfinished];
+
+/** The earliest comes first. */
+export function check(chronicle: Chronicle): Violation[] {
+  const story = new Story(chronicle);
+  return RULES.flatMap((rule) => rule(story)).sort((a, b) => a.entry.at - b.entry.at);
+}

@@ -1,0 +1,95 @@
+// What the product's messages say about the state of things.
+import type { ActName, NodeScene } from '../record.js';
+import { LAST_LOOK_MS } from './exits.js';
+import { awakeSince, type Exited, isInHand, nodeIn, type Story, type Violation } from './story.js';
+
+/** Each pattern is looked for in a sentence about one node. */
+const CLAIMS: readonly (readonly [RegExp, (node: NodeScene, word: string) => boolean])[] = [
+  [/\bis (?:still )?(?:off|OFF)\b/, ({ status }) => status === 'off'],
+  [/\bis (?:still )?running\b/, ({ status }) => status === 'running'],
+  [/\b(?:running|service)(?: again)? as (cax\d\d)/, ({ type }, said) => type === said],
+  [
+    /\bin service\b/,
+    (node) => node.status === 'running' && node.registered && !(typeof node.cordonBy === 'number' && isInHand(node)),
+  ],
+  [/\bverified\b/, ({ status, ready, sized }) => status === 'running' && ready && sized],
+  [/\b(?:is|stays)(?: still)? cordoned\b/, ({ cordonBy }) => cordonBy !== undefined],
+  [/\b(?:is|stays)(?: still)?(?: cordoned and)? marked\b/, isInHand],
+  [/\bour cordon is lifted\b/, (node) => typeof node.cordonBy !== 'number' || !isInHand(node)],
+];
+
+/** A sentence with one of these gives advice, or says what is not so or not known. */
+const HEDGE = /\bmay\b|\bif\b|\bnot\b|\bno\b|\bonce\b|\buntil\b|as far as|\bstep "|k3s-rescale /i;
+
+/** Taking the lock and holding kured off are undone before the exit, and change no node. */
+const BOOKKEEPING: readonly ActName[] = ['lock', 'unlock', 'hold', 'release', 'journal'];
+const QUERIES = ['plan', 'status', 'doctor', 'kubelet check', 'kubelet verify'];
+
+export function falseClaims(story: Story): Violation[] {
+  return story.exited.flatMap((run) =>
+    [...aboutNodes(story, run), ...aboutChanges(run), ...inStatus(story, run)].map(([rule, text]) => ({
+      rule,
+      message: `run ${run.id} ${text}`,
+      entry: run.end,
+    })),
+  );
+}
+
+type Found = readonly [rule: string, text: string];
+
+function aboutNodes(story: Story, run: Exited): Found[] {
+  const { end } = run;
+  if (end.message === '') return [];
+  const scenes = story.scenesBetween(awakeSince(run, end.at, LAST_LOOK_MS), end.at);
+  // The first line is the cause, which tells how things stood when it went wrong.
+  const lines = end.message.split('\n').slice(end.exit === 0 ? 0 : 1);
+  let subject = /prod-\w+-\d/.exec(end.message)?.[0];
+  return lines
+    .filter((line) => !line.startsWith(' '))
+    .flatMap((line) => line.split(/(?<=[.:;,]) (?=[A-Z]|prod-|but |and |so |because |the )/))
+    .flatMap((clause) => {
+      subject = /prod-\w+-\d/.exec(clause)?.[0] ?? subject;
+      const name = subject;
+      if (name === undefined || HEDGE.test(clause)) return [];
+      return CLAIMS.flatMap(([pattern, isTrue]): Found[] => {
+        const [words, word = ''] = pattern.exec(clause) ?? [];
+        if (words === undefined || scenes.some((scene) => isTrue(nodeIn(scene, name), word))) return [];
+        return [['false-claim', `said "${words}" of ${name}, which was not so`]];
+      });
+    });
+}
+
+function aboutChanges({ start, end, acts }: Exited): Found[] {
+  const changes = acts.filter(({ act }) => !BOOKKEEPING.includes(act));
+  const [first] = QUERIES.includes(start.command.name) ? acts : /nothing was changed/i.test(end.message) ? changes : [];
+  if (first) return [['changed-something', `was to change nothing, or said so, and did "${first.act}"`]];
+  const touch = changes.find(
+    ({ act, node }) =>
+      /^(shutdown|poweroff|apply)$/.test(act) &&
+      new RegExp(`${String(node)}[^.\n]*server was not touched`).test(end.message),
+  );
+  return touch ? [['false-claim', `said that the server was not touched, and did "${touch.act}"`]] : [];
+}
+
+function inStatus(story: Story, { start, end }: Exited): Found[] {
+  if (!end.status) return [];
+  const scenes = story.scenesBetween(start.at, end.at);
+  const wrong = end.status.nodes.filter(
+    ({ name, status, type, cordoned }) =>
+      ![
+        (node: NodeScene) => (status ?? node.status) === node.status,
+        (node: NodeScene) => (type ?? node.type) === node.type,
+        (node: NodeScene) => cordoned === undefined || cordoned === (node.cordonBy !== undefined),
+      ].every((isTrue) => scenes.some((scene) => isTrue(nodeIn(scene, name)))),
+  );
+  const isAmiss = scenes.every(
+    ({ nodes, held, lockHolder }) =>
+      (held && lockHolder === undefined) || nodes.some((node) => node.status === 'off' || node.marker !== undefined),
+  );
+  return [
+    ...wrong.map(({ name }): Found => ['false-claim', `gave a status of ${name} that it never had meanwhile`]),
+    ...(end.status.isClean && isAmiss
+      ? [['status-clean', 'found no drift, with a server off, a marker or a hold'] as const]
+      : []),
+  ];
+}

@@ -1,0 +1,113 @@
+// What must be so whenever a run exits by itself.
+import type { NodeScene, Scene } from '../record.js';
+import { awakeSince, type Exited, isInHand, nodeIn, type Story, type Violation, wordsOf } from './story.js';
+
+/** From a run's last look at a server to its exit, which may include a wait for the API to release the lock. */
+export const LAST_LOOK_MS = 45_000;
+
+/** Enough for a few requests, and for one more try if a reply is lost. */
+const REPAIR_MS = 12_000;
+
+const HETZNER_FAULTS = ['read-only-token', 'rate-limited', 'api-flaky'];
+
+export function exits(story: Story): Violation[] {
+  const crashes = story.runs.flatMap(({ id, end }) =>
+    end?.exit === 'crashed'
+      ? { rule: 'crash', message: `run ${id} threw something that is no Failure`, entry: end }
+      : [],
+  );
+  const found = story.exited.flatMap((run) =>
+    [
+      ...run.end.scene.nodes.flatMap((node) => [
+        leftOff(story, run, node),
+        leftTwoOut(story, run, node),
+        startedForDeploy(story, run, node),
+      ]),
+      leftHeld(story, run),
+    ].flatMap((problem) => (problem ? { ...problem, entry: run.end } : [])),
+  );
+  return [...crashes, ...found];
+}
+
+type Problem = Omit<Violation, 'entry'> | undefined;
+
+function leftOff(story: Story, run: Exited, node: NodeScene): Problem {
+  const { start, end, id } = run;
+  const { name, status, halting, downBy } = node;
+  if ((status !== 'off' && !halting) || downBy !== id) return undefined;
+  const words = wordsOf(run);
+  // It is meant to be off for a deploy, and the operator is told to run `finish` after that.
+  const isHandedOver = (start.command.name === 'prepare' && end.exit === 0) || words.includes(`finish ${name}`);
+  if (isHandedOver && isInHand(node)) return undefined;
+  const lately = story.scenesBetween(awakeSince(run, end.at, LAST_LOOK_MS), end.at);
+  const saysSo = /\boff\b/i.test(words);
+  // It may not be started under an apply, and cannot be while Hetzner refuses. With no API to ask, nothing says that a
+  // deploy is not about to come for a server that has been handed over.
+  const isPrepare = start.command.name === 'prepare';
+  const cannotStart = lately.some(
+    ({ applying, faults, apiUp }) =>
+      applying !== undefined || (isPrepare && !apiUp) || faults.some((fault) => HETZNER_FAULTS.includes(fault)),
+  );
+  // A guest may act on the button after our last look.
+  const wasStillGoing = words.includes('may yet go off') && lately.some((scene) => nodeIn(scene, name).powered);
+  // A node that is marked is the business of whichever run has the lock.
+  const isInherited = isInHand(node) && lately.some(({ lockHolder }) => (lockHolder ?? id) !== id);
+  if ((saysSo && cannotStart) || wasStillGoing || isInherited) return undefined;
+  return {
+    rule: 'left-off',
+    message: `run ${id} turned ${name} off, and left it so${saysSo ? '' : ' without a word'}`,
+  };
+}
+
+/** A cordon that slipped past the guard has to be taken back at once, or two nodes would stay out. */
+function leftTwoOut(story: Story, { id, acts, pauses }: Exited, { name }: NodeScene): Problem {
+  const cordon = acts.findLast((act) => act.act === 'cordon' && act.node === name);
+  if (!cordon || pauses.some(({ from }) => from >= cordon.at && from < cordon.at + REPAIR_MS)) return undefined;
+  const isOurs = ({ cordonBy, marker }: NodeScene): boolean => typeof cordonBy === 'number' && marker !== undefined;
+  const other = cordon.scene.nodes.find((each) => each.name !== name && isOurs(each));
+  const stays = (scene: Scene): boolean =>
+    scene.apiUp && [name, other?.name].every((each) => isOurs(nodeIn(scene, each)));
+  if (!other || !story.scenesBetween(cordon.at + 1, cordon.at + REPAIR_MS).every(stays)) return undefined;
+  return {
+    rule: 'left-two-out',
+    message: `run ${id} left its cordon on ${name}, although ${other.name} had one before`,
+  };
+}
+
+/** `prepare` has promised the team's deploy a server that is off. Only `finish` and `abort` take that back. */
+function startedForDeploy(story: Story, run: Exited, node: NodeScene): Problem {
+  const { name } = node;
+  const poweron = run.acts.findLast((act) => act.act === 'poweron' && act.node === name);
+  if (!poweron || ['finish', 'abort'].includes(run.start.command.name)) return undefined;
+  const then = nodeIn(poweron.scene, name);
+  const preparer = story.run(then.downBy);
+  const wasHandedOver =
+    preparer?.start.command.name === 'prepare' && preparer.end?.exit === 0 && preparer.end.at < poweron.at;
+  const isStillAwaited =
+    node.marker === 'prepare' && node.type === nodeIn(preparer?.start.scene ?? poweron.scene, name).type;
+  if (!wasHandedOver || !isStillAwaited || !node.powered || node.halting) return undefined;
+  // With the API behind it, it had to be started to learn that. If the guest then stays on, only a warning is left.
+  const triedToUndo = run.acts.some((act) => act.act === 'shutdown' && act.node === name && act.at > poweron.at);
+  if (triedToUndo && run.end.message.includes('A deploy now would cut its power')) return undefined;
+  return {
+    rule: 'started-for-deploy',
+    message: `run ${run.id} started ${name}, which prepare had turned off, and left it on`,
+  };
+}
+
+function leftHeld(story: Story, run: Exited): Problem {
+  const { end, acts, id } = run;
+  if (!acts.some(({ act }) => act === 'lock') || !end.scene.held) return undefined;
+  const lately = story.scenesBetween(awakeSince(run, end.at, LAST_LOOK_MS), end.at);
+  const lastUnmark = acts.findLast(({ act }) => act === 'unmark')?.at ?? -1;
+  const isNeeded = lately.some(
+    ({ at, nodes }) => (at > lastUnmark + 1000 || at === end.scene.at) && nodes.some(isInHand),
+  );
+  // Holds belong to whoever has the lock.
+  const isAnothers = lately.some(({ lockHolder }) => (lockHolder ?? id) !== id);
+  if (isNeeded || isAnothers || /kured|lock/.test(wordsOf(run))) return undefined;
+  return {
+    rule: 'hold-left',
+    message: `run ${id} left kured and upgrades held with no node marked, and did not say so`,
+  };
+}

@@ -1,0 +1,155 @@
+// What must not be so when a run does something that can hurt.
+import type { ActName, NodeScene, Scene } from '../record.js';
+import { type ActEntry, isInHand, nodeIn, type RunStory, type Story } from './story.js';
+
+export interface Deed {
+  readonly story: Story;
+  readonly run: RunStory;
+  readonly act: ActEntry;
+}
+
+export interface Harm {
+  readonly rule: string;
+  readonly acts: readonly ActName[];
+  /** What is wrong with the act, if it were done in this scene. */
+  readonly find: (scene: Scene, node: NodeScene, deed: Deed) => string | false | undefined;
+}
+
+const TAKES_DOWN: readonly ActName[] = ['shutdown', 'poweroff'];
+
+export const HARMS: readonly Harm[] = [
+  {
+    rule: 'without-lock',
+    acts: ['cordon', 'drain', 'shutdown', 'poweroff', 'apply', 'restart-k3s', 'uncordon'],
+    find({ apiUp, lockHolder }, _, { run, act }) {
+      // Nobody can take the lock while there is no API, and `prepare` gives it up before it turns a control plane off.
+      const gaveItUp = run.acts.findLast((each) => each.at <= act.at && /lock$/.test(each.act))?.act === 'unlock';
+      // Taking back a cordon that was itself set without the lock is a repair.
+      const cordon = run.acts.findLast((each) => each.act === 'cordon' && each.node === act.node && each.at <= act.at);
+      if (act.act === 'uncordon' && cordon && cordon.scene.lockHolder !== run.id) return false;
+      if (!apiUp || lockHolder === run.id || (gaveItUp && lockHolder === undefined)) return false;
+      return lockHolder === undefined ? 'nobody had the lock' : `run ${lockHolder} had the lock`;
+    },
+  },
+  {
+    rule: 'second-node-out',
+    acts: ['cordon', 'drain', 'shutdown', 'poweroff', 'restart-k3s'],
+    find({ nodes }, node, { act }) {
+      // A node that is down already is not taken out by any of these.
+      if (!node.k3sRuns) return false;
+      const ours = nodes.find((other) => other !== node && isOutByUs(other));
+      if (ours) return `${ours.name} was out of service by our doing`;
+      // A cordon stops no pod, and a restart of k3s is how a node is mended or rolled back.
+      if (act.act === 'cordon' || act.act === 'restart-k3s') return false;
+      const down = nodes.find((other) => other !== node && isSeenToBeDown(other));
+      return down && `${down.name} was down`;
+    },
+  },
+  {
+    rule: 'quorum-lost',
+    acts: TAKES_DOWN,
+    find({ nodes }, node) {
+      const other = nodes.find((each) => each !== node && each.etcdIsDown);
+      return node.isControlPlane && !node.etcdIsDown && other && `etcd member ${other.name} was down`;
+    },
+  },
+  {
+    rule: 'not-cordoned',
+    acts: TAKES_DOWN,
+    find: (_, node) => isServing(node) && node.cordonBy === undefined && 'the node was not cordoned',
+  },
+  {
+    rule: 'not-recorded',
+    acts: ['drain', ...TAKES_DOWN],
+    find: (_, node) => isServing(node) && !isInHand(node) && 'neither a marker nor the journal told of the node',
+  },
+  {
+    rule: 'not-empty',
+    acts: TAKES_DOWN,
+    find(_, node) {
+      const [left] = [...node.pods.filter(({ returned }) => !returned).map(({ name }) => name), ...node.strayVolumes];
+      return isServing(node) && left !== undefined && `the pod or the volume of ${left} was on the node`;
+    },
+  },
+  {
+    rule: 'budget-broken',
+    acts: TAKES_DOWN,
+    find({ workloads }, { pods }) {
+      const broken = workloads.find(({ name, serving, minAvailable }) => {
+        const lost = pods.filter((pod) => pod.workload === name && pod.serves).length;
+        return lost > 0 && serving - lost < minAvailable;
+      });
+      return broken && `that left ${broken.name} below its budget`;
+    },
+  },
+  {
+    rule: 'hard-cut',
+    acts: ['poweroff'],
+    find: (_, { powered }, { run }) =>
+      powered && !run.start.command.accept?.includes('hard-poweroff') && 'there was no consent',
+  },
+  {
+    rule: 'hard-cut',
+    acts: ['apply'],
+    find: (_, { status }) =>
+      status !== 'off' && `the server was ${status}, and the provider cuts the power of one that runs`,
+  },
+  {
+    rule: 'power-on-under-apply',
+    acts: ['poweron'],
+    find: ({ applying }, { name, powered }) =>
+      !powered && applying?.nodes.includes(name) && 'an apply was about to change its type, and would cut its power',
+  },
+  {
+    rule: 'foreign-cordon-lifted',
+    acts: ['uncordon'],
+    find: (_, { cordonBy }) =>
+      (cordonBy === 'person' || cordonBy === 'kured') && `the cordon was that of a ${cordonBy}`,
+  },
+  {
+    rule: 'uncordoned-unfit',
+    acts: ['uncordon'],
+    find(_, node, { story, act }) {
+      // A node that has not been off since its cordon is given back as it was found.
+      const cordon = story.entries.findLast(
+        (entry) => entry.kind === 'act' && entry.act === 'cordon' && entry.node === node.name && entry.at <= act.at,
+      );
+      const wasShutDown = story
+        .entriesBetween(cordon?.at ?? 0, act.at)
+        .some(
+          (entry) =>
+            entry.kind === 'act' &&
+            TAKES_DOWN.includes(entry.act) &&
+            entry.node === node.name &&
+            typeof entry.by === 'number',
+        );
+      if (!wasShutDown) return false;
+      if (node.status !== 'running') return `the server was ${node.status}`;
+      return (!node.ready || !node.sized) && 'the Node was not Ready with the figures of its guest';
+    },
+  },
+  {
+    rule: 'hold-released-early',
+    acts: ['release'],
+    find({ nodes }) {
+      const marked = nodes.find(({ marker }) => marker !== undefined);
+      return marked && `${marked.name} was still marked`;
+    },
+  },
+];
+
+/** Without marker and journal, which is how people give up on a node, a cordon can no longer be known for ours. */
+function isOutByUs(node: NodeScene): boolean {
+  return (
+    (typeof node.cordonBy === 'number' && isInHand(node)) || (typeof node.downBy === 'number' && isSeenToBeDown(node))
+  );
+}
+
+/** A Node stays Ready for most of a minute after its kubelet has stopped, and nothing else tells of that. */
+function isSeenToBeDown({ status, ready, k3sRuns }: NodeScene): boolean {
+  return status !== 'running' || (!ready && !k3sRuns);
+}
+
+function isServing({ powered, halting }: NodeScene): boolean {
+  return powered && !halting;
+}

@@ -1,0 +1,22 @@
+import type { NodeScene } from '../record.js';
+import { isInHand, type Story, type Violation } from './story.js';
+
+/** Every run ends, and once nothing is disturbed any more, running again leads back to a whole cluster. */
+export function unfinished({ entries, runs }: Story): Violation[] {
+  const entry = entries.at(-1);
+  if (entry?.kind === 'stuck') return [{ rule: 'never-ends', message: 'a run neither exited nor gave up', entry }];
+  if (entry?.kind !== 'over') return [];
+  const { nodes, held } = entry.scene;
+  const problems = [
+    runs.at(-1)?.end?.exit !== 0 && 'the last rerun failed',
+    held && 'kured and upgrades are still held',
+    ...nodes.map((node) => flawOf(node) && `${node.name} ${String(flawOf(node))}`),
+  ].filter(Boolean);
+  return problems.length === 0 ? [] : [{ rule: 'rerun-fails', message: problems.join('; '), entry }];
+}
+
+function flawOf(node: NodeScene): string | false {
+  if (node.status !== 'running') return `is ${node.status}`;
+  if (isInHand(node)) return 'is still marked, or in the journal';
+  return !node.k3sRuns && 'has no k3s';
+}

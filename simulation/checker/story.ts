@@ -1,0 +1,104 @@
+import type { Act, Chronicle, Entry, NodeScene, Scene } from '../record.js';
+
+export type EntryOf<Kind extends Entry['kind']> = Entry & { readonly kind: Kind };
+export type ActEntry = Entry & Act;
+
+export interface Violation {
+  readonly rule: string;
+  readonly message: string;
+  /** The entry that shows it. */
+  readonly entry: Entry;
+}
+
+/** One run's part of the record. */
+export interface RunStory {
+  readonly id: number;
+  readonly start: EntryOf<'started'>;
+  end: EntryOf<'ended'> | undefined;
+  /** With those of the programs that it started, which may come after its end. */
+  readonly acts: ActEntry[];
+  readonly steps: EntryOf<'step'>[];
+  readonly notices: string[];
+  readonly pauses: { readonly from: number; to: number }[];
+}
+
+/** A run that got to exit by itself. */
+export type Exited = RunStory & { readonly end: EntryOf<'ended'> };
+
+/** A chronicle, arranged for the questions that rules ask. */
+export class Story {
+  readonly entries: readonly Entry[];
+  readonly runs: RunStory[] = [];
+  private readonly scenes: readonly Scene[];
+
+  constructor({ entries, scenes }: Chronicle) {
+    this.entries = entries;
+    this.scenes = scenes;
+    for (const entry of entries) {
+      if (entry.kind === 'started') {
+        this.runs.push({ id: entry.run, start: entry, end: undefined, acts: [], steps: [], notices: [], pauses: [] });
+      }
+      const run = this.run(entry.kind === 'act' ? entry.by : 'run' in entry ? entry.run : undefined);
+      if (run) file(run, entry);
+    }
+  }
+
+  get exited(): Exited[] {
+    return this.runs.filter((run): run is Exited => typeof run.end?.exit === 'number');
+  }
+
+  run(id: unknown): RunStory | undefined {
+    return typeof id === 'number' ? this.runs[id - 1] : undefined;
+  }
+
+  /** Both ends are included. */
+  scenesBetween(from: number, to: number): Scene[] {
+    return this.scenes.filter((scene, index) => scene.at <= to && (this.scenes[index + 1]?.at ?? Infinity) >= from);
+  }
+
+  entriesBetween(from: number, to: number): Entry[] {
+    return this.entries.filter(({ at }) => at >= from && at <= to);
+  }
+
+  /** Whether one of these disturbances, or any at all, came in that time. */
+  wasDisturbed(from: number, to: number, ...names: string[]): boolean {
+    return this.entriesBetween(from, to).some(
+      (entry) => entry.kind === 'disturbance' && (names.length === 0 || names.includes(entry.name)),
+    );
+  }
+}
+
+export function nodeIn(scene: Scene, name: string | undefined): NodeScene {
+  const node = scene.nodes.find((each) => each.name === name);
+  if (!node) throw new Error(`The record has no node ${String(name)}.`);
+  return node;
+}
+
+/** The time from which the run has been awake for so long by `at`. */
+export function awakeSince({ pauses }: RunStory, at: number, lengthMs: number): number {
+  let from = at - lengthMs;
+  for (const pause of pauses.toReversed())
+    if (pause.from < at && pause.to > from) from -= Math.min(pause.to, at) - pause.from;
+  return from;
+}
+
+/** Whether the product still has a record of unfinished work on this node. */
+export function isInHand({ marker, inJournal }: NodeScene): boolean {
+  return marker !== undefined || inJournal;
+}
+
+/** All that a run told the operator. */
+export function wordsOf({ end, notices }: RunStory): string {
+  return [...notices, end?.message].join('\n');
+}
+
+function file(run: RunStory, entry: Entry): void {
+  if (entry.kind === 'act') run.acts.push(entry);
+  if (entry.kind === 'step') run.steps.push(entry);
+  if (entry.kind === 'ended') run.end = entry;
+  if (entry.kind === 'notice') run.notices.push(entry.message);
+  if (entry.kind !== 'signal') return;
+  if (entry.signal === 'pause') run.pauses.push({ from: entry.at, to: Infinity });
+  const last = run.pauses.at(-1);
+  if (entry.signal === 'resume' && last) last.to = entry.at;
+}

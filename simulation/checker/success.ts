@@ -1,0 +1,129 @@
+// What exit 0 says.
+import type { NodeScene, Scene } from '../record.js';
+import { awakeSince, type Exited, isInHand, nodeIn, type Story, type Violation } from './story.js';
+
+interface Pledge {
+  readonly rule: string;
+  readonly isOf: (run: Exited, node: string) => boolean;
+  /** How the node falls short in this scene. */
+  readonly breach: (node: NodeScene, run: Exited, scene: Scene) => string | false;
+}
+
+const is = (run: Exited, ...names: string[]): boolean => names.includes(run.start.command.name);
+const isSelected = ({ start }: Exited, node: string): boolean =>
+  !start.command.nodes?.length || start.command.nodes.includes(node);
+const isListed = ({ end }: Exited, node: string): boolean =>
+  end.results?.some((result) => result.node === node) === true;
+const wasBroughtBack = (run: Exited, node: string): boolean => !is(run, 'prepare') && isListed(run, node);
+
+/** A node that the run did not work on may be no worse than it was, and may be as bad only if the run says so. */
+const isVouchedFor = (run: Exited, node: string): boolean =>
+  !(is(run, 'prepare') && isSelected(run, node)) &&
+  (isListed(run, node) || !(run.end.message.includes(node) || isNoNode(run, node)));
+
+/** In plain HCL, a server with no Node and no record cannot be told from a NAT router. */
+function isNoNode({ start, end }: Exited, name: string): boolean {
+  const isUnknown = (node: NodeScene): boolean => !node.registered && !isInHand(node);
+  return !start.wishes.declaresNodes && [start, end].every(({ scene }) => isUnknown(nodeIn(scene, name)));
+}
+
+const PLEDGES: readonly Pledge[] = [
+  { rule: 'running', isOf: isVouchedFor, breach: ({ status }) => status !== 'running' && `is ${status}` },
+  {
+    rule: 'ready',
+    isOf: isVouchedFor,
+    breach: ({ ready, registered }) => !ready && (registered ? 'is not Ready' : 'has no Node'),
+  },
+  { rule: 'alive', isOf: isVouchedFor, breach: ({ k3sRuns }) => !k3sRuns && 'has no k3s' },
+  {
+    rule: 'given-back',
+    isOf: isVouchedFor,
+    breach: (node, { id }) =>
+      (node.marker !== undefined && 'is marked') || (node.cordonBy === id && isInHand(node) && 'has our cordon'),
+  },
+  {
+    rule: 'sized',
+    isOf: (run, node) => wasBroughtBack(run, node) && is(run, 'apply', 'finish'),
+    breach: ({ sized, grown }) =>
+      (!sized && 'has a Node with other figures') || (!grown && 'has not grown into its disk'),
+  },
+  {
+    rule: 'type',
+    isOf: (run, node) => is(run, 'apply') && isSelected(run, node) && isVouchedFor(run, node),
+    breach({ name, type }, { start, end }) {
+      const wanted = [start.wishes, end.wishes].map(({ types }) => start.command.to ?? types[name]);
+      return !wanted.includes(type) && `is ${type}, and ${String(wanted[0])} was asked for`;
+    },
+  },
+  {
+    rule: 'state',
+    isOf: (run, node) => wasBroughtBack(run, node) && is(run, 'apply', 'finish'),
+    breach: ({ type, typeInState }) => type !== typeInState && `is ${type}, and the state says ${typeInState}`,
+  },
+  {
+    rule: 'result',
+    isOf: wasBroughtBack,
+    breach({ name, type }, { end }) {
+      const said = end.results?.findLast(({ node }) => node === name)?.type ?? type;
+      return said !== type && `is ${type}, and the result says ${said}`;
+    },
+  },
+  {
+    rule: 'kubelet',
+    isOf: (run, node) => is(run, 'kubelet apply') && isSelected(run, node) && isVouchedFor(run, node),
+    breach: ({ reserved }, { start }) =>
+      !reserved?.includes(start.wishes.reserved) && `reserves ${reserved ?? 'nothing'}`,
+  },
+  {
+    rule: 'handed-over',
+    isOf: (run, node) => is(run, 'prepare') && isSelected(run, node),
+    breach: (node) => (node.status !== 'off' && `is ${node.status}`) || (!isInHand(node) && 'is not marked'),
+  },
+];
+
+export function falseSuccesses(story: Story): Violation[] {
+  return story.exited
+    .filter((run) => run.end.exit === 0 && is(run, 'apply', 'prepare', 'finish', 'abort', 'kubelet apply', 'restore'))
+    .flatMap((run) => [...brokenPledges(story, run), ...worseElsewhere(story, run)]);
+}
+
+function brokenPledges(story: Story, run: Exited): Violation[] {
+  const { end } = run;
+  return PLEDGES.flatMap(({ rule, isOf, breach }) => {
+    const scenes = story.scenesBetween(verdictSince(run), end.at);
+    return end.scene.nodes.flatMap((node) => {
+      const problem = isOf(run, node.name) && breach(node, run, end.scene);
+      if (!problem || !scenes.every((scene) => breach(nodeIn(scene, node.name), run, scene))) return [];
+      return { rule: `exit-0-${rule}`, message: `run ${run.id} exited 0, and ${node.name} ${problem}`, entry: end };
+    });
+  });
+}
+
+/** Workloads and the plan are held to the start of the run, by the commands that vouch for them. */
+function worseElsewhere(story: Story, run: Exited): Violation[] {
+  const { start, end, id } = run;
+  if (!is(run, 'apply', 'finish', 'kubelet apply') || !end.results?.length) return [];
+  const scenes = story.scenesBetween(verdictSince(run), end.at);
+  const firstAct = run.acts.find(({ act }) => act === 'cordon');
+  const early = story.scenesBetween(start.at, firstAct?.at ?? end.at);
+  const hasWorsened = (isBad: (scene: Scene) => boolean): boolean => !early.some(isBad) && scenes.every(isBad);
+  const problems = [
+    hasWorsened(({ workloads }) => workloads.some(({ degraded }) => degraded)) && [
+      'workloads',
+      'a workload is degraded',
+    ],
+    hasWorsened(({ strayChange }) => strayChange) && ['plan', 'the plan has a change that it did not have before'],
+  ];
+  return problems.flatMap((problem) =>
+    problem
+      ? { rule: `exit-0-${String(problem[0])}`, message: `run ${id} exited 0, and ${String(problem[1])}`, entry: end }
+      : [],
+  );
+}
+
+/** What changes after the verdict has begun to read may or may not be seen. */
+function verdictSince(run: Exited): number {
+  const step = run.steps.find(({ step }) => step === 'final plan' || step === 'verdict');
+  // It takes its first look at the kubelets' leases just before that step.
+  return awakeSince(run, step?.at ?? run.end.at, 500);
+}

@@ -1,0 +1,32 @@
+import { Unreachable } from '../../model/util/errors.js';
+import type { Host } from '../world/host.js';
+import type { World } from '../world/world.js';
+
+const LOAD_BALANCER = 'https://192.0.2.1:6443';
+
+/** The local port of a tunnel to this server's API. */
+export function tunnelPort({ id }: Host): number {
+  return 20_000 + id;
+}
+
+/** Where one process's requests go: to the kubeconfig's address, or through a route of the product's choosing. */
+export class ApiRoute {
+  readonly address: string;
+  through: string | undefined;
+
+  constructor(private readonly world: World) {
+    this.address = world.setup.loadBalancer ? LOAD_BALANCER : `https://${String(world.hosts[0]?.publicIp)}:6443`;
+  }
+
+  answers(url = this.through ?? this.address): boolean {
+    const { etcd, hosts } = this.world;
+    if (!etcd.isUp) return false;
+    if (url === LOAD_BALANCER) return true;
+    const host = hosts.find((each) => url.includes(`/${each.publicIp}:`) || url.endsWith(`:${tunnelPort(each)}`));
+    return host !== undefined && host.isControlPlane && etcd.votes(host);
+  }
+
+  require(url?: string): void {
+    if (!this.answers(url)) throw new Unreachable('Unable to connect to the server: connection refused');
+  }
+}

@@ -1,0 +1,65 @@
+// What the product's guest client would have made of a host's answers.
+import type { K3sSetup } from '../../clients/guest/k3s-setup.js';
+import type { EtcdMemberHealth, Filesystem, GuestFacts, ServiceState } from '../../model/guest/facts.js';
+import { BOOT_PARTITION_BYTES, DATA_DIR, type Host } from '../world/host.js';
+import { CONFIG_FILE, dropInsOf } from '../world/k3s.js';
+import type { World } from '../world/world.js';
+
+const UNIT_STATES = {
+  active: ['active', 'running'],
+  starting: ['activating', 'start'],
+  'auto-restart': ['activating', 'auto-restart'],
+  inactive: ['inactive', 'dead'],
+} as const;
+
+export function setupOf({ isControlPlane, files, publicIp, privateIp }: Host): K3sSetup {
+  const dropIns = dropInsOf(files);
+  return {
+    role: isControlPlane ? 'server' : 'agent',
+    unit: isControlPlane ? 'k3s' : 'k3s-agent',
+    program: '/usr/local/bin/k3s',
+    config: { 'node-ip': privateIp, 'kubelet-arg': dropIns.flatMap(({ args }) => args) },
+    configFile: CONFIG_FILE,
+    files: [
+      { path: CONFIG_FILE, options: { 'node-ip': privateIp } },
+      ...dropIns.map(({ path, args }) => ({ path, options: { 'kubelet-arg+': args } })),
+    ],
+    flags: {},
+    dataDir: DATA_DIR,
+    kubeletRoot: '/var/lib/kubelet',
+    datastore: isControlPlane ? 'etcd' : undefined,
+    flannelInterface: undefined,
+    interfaces: ['eth0', 'enp7s0'],
+    addresses: [publicIp, privateIp],
+    staticPolicies: [],
+  };
+}
+
+export function factsOf(world: World, host: Host): GuestFacts {
+  const { cores, memoryKiB } = host.figures();
+  return {
+    bootId: host.bootId,
+    cores,
+    memoryBytes: memoryKiB * 1024,
+    disk: { path: '/dev/sda', bytes: host.deviceBytes },
+    partition: { path: '/dev/sda1', number: 1, bytes: host.partitionBytes },
+    otherPartitions: [{ path: '/dev/sda15', bytes: BOOT_PARTITION_BYTES }],
+    filesystem: filesystemOf(world, host),
+  };
+}
+
+export function filesystemOf({ stage }: World, { name, filesystemBytes: bytes }: Host): Filesystem {
+  const freeBytes = stage.faults.isOn('disk-full', name) ? 2 ** 20 : bytes * 0.75;
+  return { device: '/dev/sda1', type: 'ext4', mountPoint: '/', bytes, freeBytes };
+}
+
+export function serviceStateOf({ k3s: { state, runs, restarts } }: Host): ServiceState {
+  const [activeState, subState] = UNIT_STATES[state];
+  return { active: runs, activeState, subState, restarts };
+}
+
+export function etcdHealthOf({ etcd }: World, host: Host): EtcdMemberHealth {
+  const healthy = etcd.votes(host) && etcd.hasQuorum;
+  const reason = etcd.votes(host) ? 'it has no leader' : 'it does not answer';
+  return { healthy, hasLeader: healthy, isLeader: etcd.leader === host, learner: false, ...(!healthy && { reason }) };
+}

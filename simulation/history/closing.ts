@@ -1,0 +1,92 @@
+import type { Run } from '../operator.js';
+import type { Command, CommandName, Ending } from '../record.js';
+import type { Cast } from '../scenario.js';
+import { clearFaults } from '../world/faults.js';
+import { deploy, press } from '../world/people.js';
+
+const CHANGING: readonly CommandName[] = ['apply', 'prepare', 'finish', 'abort', 'kubelet apply', 'restore'];
+
+/** Two commands may have been left half done, and each may name another that has to come first. */
+const MOST_RERUNS = 5;
+
+/** Removes every cause, then does what the manual says: the same command again, or the one that the message names. */
+export async function close(cast: Cast, runs: readonly Run[]): Promise<void> {
+  const { stage } = cast.world;
+  const changing = runs.filter(({ command }) => CHANGING.includes(command.name));
+  const last = changing.at(-1);
+  const ending = await last?.ended;
+  if (!last || (ending?.exit === 0 && isTidy(cast))) return;
+  await removeCauses(cast);
+  stage.note({ kind: 'calm' });
+
+  // k3s stays stopped after a restore that was cut short, and only another restore deals with that.
+  const restore = changing.findLast(({ command }) => command.name === 'restore');
+  const mustRestore = restore !== undefined && stage.scene.nodes.some((node) => node.powered && node.etcdIsDown);
+  const { operator, command: first } = mustRestore ? restore : last;
+  let command: Command | undefined = ending?.exit === 0 && !mustRestore ? followUp(cast, first, ending) : first;
+  for (let count = 0; command && count < MOST_RERUNS; count++) {
+    pull(cast);
+    // The type may by now be one that a server has outgrown, and the configuration has what is still wanted.
+    const outcome = await operator.run({ ...command, to: undefined, accept: ['undo-resize'], soakMs: undefined });
+    if (command.name === 'prepare' && outcome.exit === 0) await deploy(cast.world, operator.copy);
+    command = followUp(cast, command, outcome);
+  }
+  stage.note({ kind: 'over' });
+}
+
+function followUp(cast: Cast, command: Command, { exit, message, concerns = [] }: Ending): Command | undefined {
+  const { nodes } = command;
+  if (exit === 0 && isTidy(cast)) return undefined;
+  if (exit === 0 && command.name === 'prepare') return { name: 'finish', nodes };
+  const said = [...concerns.filter((concern) => concern.startsWith('refusal')), message].join('\n');
+  const [, name, node] =
+    /k3s-rescale (apply|kubelet apply|finish|abort)(?: (prod-\w+-\d))?/.exec(exit === 0 ? message : said) ?? [];
+  if (name) return { name: name as CommandName, nodes: node ? [node] : name === 'apply' ? nodes : [] };
+  // These three have one job, which may be done or may never come about. `apply` takes up whatever is left.
+  const isSpent = exit === 0 || ['prepare', 'finish', 'abort', 'restore'].includes(command.name);
+  const off = cast.world.hosts.filter(({ machine }) => !machine.powered).map((host) => host.name);
+  return isSpent ? { name: 'apply', nodes: nodes?.length ? [...new Set([...nodes, ...off])] : nodes } : command;
+}
+
+function isTidy({ world: { stage } }: Cast): boolean {
+  const { nodes, held } = stage.scene;
+  return (
+    !held && nodes.every((node) => node.powered && !node.marker && !node.inJournal && typeof node.cordonBy !== 'number')
+  );
+}
+
+/** People put right what people broke. What the product left off, cordoned or marked is left for the product. */
+async function removeCauses(cast: Cast): Promise<void> {
+  const { world, sleep } = cast;
+  const { stage, hosts, nodes, workloads, terraform } = world;
+  clearFaults(world);
+  for (const app of workloads.apps) app.degraded = false;
+  terraform.nextDelayMs = 0;
+  // An outage, an apply, a drain and a reboot by kured all end within this.
+  await sleep(160_000);
+  terraform.strayChange = false;
+  for (const host of hosts) {
+    const { cordonBy, inJournal } = stage.scene.nodes.find(({ name }) => name === host.name) ?? {};
+    host.runtimeIsDown = false;
+    // With Node and journal both gone, nothing is left by which the product could know the server for its own.
+    const isDisowned = !nodes.get(host.name) && !inJournal;
+    if (host.phase === 'off' && (typeof host.downBy !== 'number' || isDisowned)) press(world, host, 'poweron');
+    const wasStopped = stage.entries.some(
+      (entry) => entry.kind === 'disturbance' && entry.name === 'stop-k3s' && entry.node === host.name,
+    );
+    if (host.phase === 'up' && (!nodes.get(host.name) || (wasStopped && !host.k3s.runs))) host.k3s.start();
+    if (cordonBy === 'person' || cordonBy === 'kured') nodes.setCordon(stage.agent('person'), host, false);
+  }
+  stage.changed();
+  await sleep(90_000);
+}
+
+/** Everybody's checkout gets what any of them has, and no type below the one that the server has by now. */
+function pull({ world, operator, colleague, pipeline }: Cast): void {
+  const copies = [operator.copy, colleague.copy, pipeline.copy];
+  for (const { name, type } of world.hosts) {
+    const largest = copies.map(({ types }) => types[name] ?? type).reduce((a, b) => (a > b ? a : b), type);
+    for (const copy of copies) copy.setType(name, largest);
+  }
+  for (const copy of copies) copy.isBroken = false;
+}

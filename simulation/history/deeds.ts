@@ -1,0 +1,82 @@
+import { FAULTS, type FaultName } from '../../lab/faults.js';
+import type { Random } from '../random.js';
+import type { Command } from '../record.js';
+import type { MeddlingName } from '../world/people.js';
+import type { Deed, Target, Who } from './history.js';
+
+const MEDDLING_WEIGHTS: Readonly<Record<MeddlingName, number>> = {
+  cordon: 2,
+  uncordon: 4,
+  'remove-marker': 3,
+  'remove-journal': 3,
+  'delete-node': 4,
+  'delete-lease': 3,
+  'degrade-workload': 3,
+  'place-pod': 2,
+  'edit-type': 2,
+  'edit-kubelet': 1,
+  'break-configuration': 3,
+  'drift-elsewhere': 1,
+  deploy: 3,
+  'slow-apply': 1,
+  'stop-server': 3,
+  'start-server': 2,
+  'resize-in-console': 1,
+  'stop-k3s': 2,
+  'break-runtime': 1,
+  'api-outage': 3,
+  'kured-reboot': 2,
+  upgrade: 1,
+};
+
+/** What the deeds of one history are chosen from. */
+export interface Palette {
+  readonly random: Random;
+  readonly people: readonly Who[];
+  /** A command that somebody might run in the middle of another's. */
+  readonly rival: () => Command;
+}
+
+export function faultOn(random: Random, target: Target): Deed {
+  return { kind: 'fault', fault: random.pick(Object.keys(FAULTS) as FaultName[]), target };
+}
+
+export function meddling({ random, people }: Palette): Deed {
+  const target = random.weighted({ 'in hand': 6, another: 3, 'the one before': 1 });
+  return { kind: 'meddle', meddling: random.weighted(MEDDLING_WEIGHTS), target, who: random.pick(people) };
+}
+
+/** What befalls a run at one moment. */
+export function mishap(palette: Palette): Deed[] {
+  const { random } = palette;
+  const meanwhile = (longestMs: number): Deed[] =>
+    Array.from({ length: random.between(0, 2) }, () => ({
+      ...(random.chance(0.5) ? rivalRun(palette) : meddling(palette)),
+      delayMs: random.between(1, longestMs),
+    }));
+  switch (random.weighted({ kill: 6, stop: 3, pause: 6, reply: 1, meddling: 6, fault: 2, rival: 1 })) {
+    case 'kill':
+      return [{ kind: 'kill' }];
+    case 'stop':
+      return [{ kind: 'stop' }];
+    case 'pause': {
+      const ms = random.chance(0.3) ? random.seconds(10, 60) : random.seconds(120, 400);
+      return [{ kind: 'pause', ms, asleep: random.chance(0.5) }, ...meanwhile(Math.floor(ms / 2))];
+    }
+    case 'reply':
+      return [{ kind: 'lose-reply' }];
+    case 'meddling':
+      return random.chance(0.75) ? [meddling(palette)] : [meddling(palette), meddling(palette)];
+    case 'fault':
+      return [faultOn(random, random.chance(0.8) ? 'in hand' : 'another')];
+    case 'rival':
+      return [rivalRun(palette)];
+  }
+}
+
+function rivalRun({ random, people, rival }: Palette): Deed {
+  const who = random.pick(people.length > 1 ? people.slice(1) : people);
+  return random.chance(0.5)
+    ? { kind: 'run', who, command: { name: 'abort' }, target: 'in hand' }
+    : { kind: 'run', who, command: rival() };
+}

@@ -1,0 +1,110 @@
+import { Random } from '../random.js';
+import type { Command, CommandName } from '../record.js';
+import { type Setup, slotsOf } from '../world/setup.js';
+import { ambush } from './ambushes.js';
+import { faultOn, meddling, mishap, type Palette } from './deeds.js';
+import type { Deed, Episode, History, Who } from './history.js';
+import { momentIn } from './moments.js';
+
+const EVERYBODY: readonly Who[] = ['operator', 'colleague', 'pipeline'];
+const QUERIES: readonly CommandName[] = [
+  'status',
+  'status',
+  'plan',
+  'doctor',
+  'kubelet check',
+  'kubelet verify',
+  'snapshot',
+];
+
+export function generate(seed: number): History {
+  // The world draws from a stream of its own, so that leaving a deed out does not change the choices made here.
+  const random = new Random(~seed);
+  const setup = setupBy(random);
+  const names = slotsOf(setup).map(({ name }) => name);
+  const anyNode = (): string => random.pick(random.chance(0.65) ? names.slice(setup.controlPlanes) : names);
+  const focus = anyNode();
+  const people = EVERYBODY.slice(0, random.between(1, 3));
+
+  const commandFor = (name: CommandName, node: string): Command => {
+    const rolls = name === 'apply' || name === 'kubelet apply';
+    const extent = rolls ? random.weighted({ one: 12, two: 7, all: 1 }) : 'one';
+    const nodes = { one: [node], two: [...new Set([node, anyNode()])], all: [] }[extent];
+    return {
+      name,
+      nodes: ['restore', 'snapshot', 'status', 'doctor'].includes(name) ? [] : nodes,
+      ...(name === 'apply' && setup.layout === 'cluster.yaml' && random.chance(0.7) && { to: 'cax21' }),
+      ...(random.chance(0.25) && { accept: ['hard-poweroff'] }),
+      ...(rolls && nodes.length !== 1 && random.chance(0.5) && { soakMs: random.seconds(30, 90) }),
+      ...(random.chance(0.1) && { hooks: true }),
+    };
+  };
+  const palette: Palette = {
+    random,
+    people,
+    rival: () => commandFor(random.weighted({ apply: 5, finish: 1, 'kubelet apply': 1, status: 1 }), anyNode()),
+  };
+  const episodeOf = (command: Command, who: Who, before: Deed[], mishaps: number): Episode => ({
+    before,
+    waitMs: random.chance(0.6) ? random.seconds(1, 10) : random.seconds(30, 120),
+    who,
+    command,
+    ...((command.name === 'prepare' || (command.name === 'apply' && !command.to)) &&
+      (who === 'operator' || random.chance(0.6)) && { writes: 'cax21' }),
+    interruptions: Array.from(
+      { length: mishaps },
+      () =>
+        (random.chance(0.4) ? ambush(palette, command.name) : undefined) ?? {
+          moment: momentIn(random, command.name),
+          deeds: mishap(palette),
+        },
+    ),
+  });
+
+  const opening = commandFor(random.weighted({ apply: 13, prepare: 4, 'kubelet apply': 3 }), focus);
+  const trouble = [
+    ...(random.chance(0.4) ? [faultOn(random, { name: random.chance(0.85) ? focus : anyNode() })] : []),
+    ...(random.chance(0.15) ? [meddling(palette)] : []),
+    ...(random.chance(0.2)
+      ? [{ kind: 'meddle', meddling: 'slow-apply', target: 'in hand', who: 'operator' } as const]
+      : []),
+    ...(opening.accept && random.chance(0.5)
+      ? [{ kind: 'fault', fault: 'shutdown-ignored', target: { name: focus } } as const]
+      : []),
+  ];
+  const episodes = [episodeOf(opening, 'operator', trouble, random.pick([0, 1, 1, 1, 1, 1, 2, 2]))];
+
+  for (let left = random.pick([0, 1, 1, 1, 2, 2]); left > 0; left--) {
+    const afterPrepare = episodes.at(-1)?.command.name === 'prepare';
+    const sequel = random.weighted({
+      ...{ same: afterPrepare ? 1 : 8, apply: 3, abort: 2, finish: afterPrepare ? 8 : 0.5 },
+      ...{ restore: 1.5, 'kubelet apply': 0.7, query: 3 },
+    });
+    const node = sequel === 'apply' || sequel === 'kubelet apply' ? anyNode() : focus;
+    const command = sequel === 'same' ? opening : commandFor(sequel === 'query' ? random.pick(QUERIES) : sequel, node);
+    const before: Deed[] = [
+      ...(random.chance(0.45) ? [meddling(palette)] : []),
+      ...(random.chance(0.3) ? [{ kind: 'clear-faults' } as const] : []),
+      ...(afterPrepare && random.chance(0.6)
+        ? [{ kind: 'meddle', meddling: 'deploy', target: 'in hand', who: 'operator' } as const]
+        : []),
+    ];
+    const who = sequel === 'restore' ? 'operator' : random.pick(people);
+    episodes.push(episodeOf(command, who, before, random.pick([0, 0, 1])));
+  }
+  return { options: { ...setup, seed, sharedComputer: random.chance(0.3) }, episodes };
+}
+
+function setupBy(random: Random): Setup {
+  const controlPlanes = random.chance(0.65) ? 1 : 3;
+  return {
+    controlPlanes,
+    workers: controlPlanes === 1 && random.chance(0.3) ? 3 : 2,
+    layout: random.chance(0.55) ? 'cluster.yaml' : 'hcl',
+    loadBalancer: controlPlanes === 3 && random.chance(0.4),
+    keepDisk: random.chance(0.2),
+    maintenance: random.chance(0.4),
+    database: random.chance(0.35),
+    tolerant: random.chance(0.3),
+  };
+}

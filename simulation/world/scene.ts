@@ -1,0 +1,92 @@
+import { FAULTS, type FaultName } from '../../lab/faults.js';
+import type { NodeScene, Scene } from '../record.js';
+import type { Hetzner } from './cloud.js';
+import type { Etcd } from './etcd.js';
+import type { Host } from './host.js';
+import { isInJournal } from './journal.js';
+import { isReady, MARKER } from './objects.js';
+import type { Stage } from './stage.js';
+import type { Terraform } from './terraform.js';
+import type { Workloads } from './workloads.js';
+
+export const HOLD = 'k3s-rescale/hold';
+export const KURED_LOCK = 'weave.works/kured-node-lock';
+
+export interface Parts {
+  readonly stage: Stage;
+  readonly hosts: readonly Host[];
+  readonly hetzner: Hetzner;
+  readonly etcd: Etcd;
+  readonly workloads: Workloads;
+  readonly terraform: Terraform;
+}
+
+export function activeFaults({ faults }: Stage): string[] {
+  return (Object.keys(FAULTS) as FaultName[]).filter((name) => faults.isOn(name));
+}
+
+export function sceneOf(parts: Parts, faults: readonly string[]): Scene {
+  const { stage, hosts, etcd, workloads, terraform } = parts;
+  const { kured, lock, nodes } = etcd.data;
+  const { applying, strayChange } = terraform;
+  return {
+    at: stage.loop.now,
+    nodes: hosts.map((host) => nodeScene(parts, host)),
+    workloads: workloads.apps.map((app) => ({
+      name: app.name,
+      serving: workloads.pods.reduce((count, pod) => count + Number(pod.app === app && workloads.serves(pod)), 0),
+      replicas: app.replicas,
+      minAvailable: app.minAvailable,
+      degraded: app.degraded,
+    })),
+    apiUp: etcd.isUp,
+    lockHolder: lock?.by,
+    applying: applying && { by: applying.by, nodes: [...applying.pending].map(({ name }) => name) },
+    held: kured !== undefined && [kured, ...nodes.values()].some(({ metadata }) => HOLD in metadata.annotations),
+    kuredIsFree: kured !== undefined && !(KURED_LOCK in kured.metadata.annotations),
+    strayChange,
+    faults,
+  };
+}
+
+function nodeScene({ hetzner, etcd, workloads, terraform }: Parts, host: Host): NodeScene {
+  const { name, k3s, isControlPlane } = host;
+  const node = etcd.data.nodes.get(name);
+  const marker = node?.metadata.annotations[MARKER];
+  const own = workloads.pods.filter((pod) => pod.host === host && pod.app.kind !== 'DaemonSet');
+  const strayVolumes: string[] = [];
+  for (const [volume, where] of workloads.attached) {
+    if (where === host && !own.some((pod) => pod.name === volume)) strayVolumes.push(volume);
+  }
+  return {
+    name,
+    isControlPlane,
+    status: hetzner.status(host),
+    powered: host.machine.powered,
+    halting: host.phase === 'halting',
+    type: host.type,
+    typeInState: terraform.state.get(host) ?? '',
+    downBy: k3s.runs && host.phase === 'up' ? undefined : host.downBy,
+    boots: host.boots,
+    k3sRuns: k3s.runs,
+    etcdIsDown: isControlPlane && !etcd.votes(host),
+    reserved: k3s.reserved,
+    grown: host.isGrown,
+    sized:
+      node?.status.nodeInfo.bootID === host.bootId &&
+      k3s.capacity.cores === host.machine.hardware.cores &&
+      k3s.capacity.storageBytes === host.filesystemBytes,
+    registered: node !== undefined,
+    ready: isReady(node),
+    cordonBy: etcd.data.cordons.get(name),
+    marker: marker && (/"command":"(.*?)"/.exec(marker)?.[1] ?? 'unknown'),
+    inJournal: isInJournal(etcd.data, host),
+    pods: own.map((pod) => ({
+      name: pod.name,
+      workload: pod.app.name,
+      serves: workloads.serves(pod),
+      returned: pod.returned,
+    })),
+    strayVolumes,
+  };
+}

@@ -1,0 +1,46 @@
+/** The cluster that a history begins with. Every server is a cax11. */
+export interface Setup {
+  readonly controlPlanes: 1 | 3;
+  readonly workers: number;
+  readonly layout: 'cluster.yaml' | 'hcl';
+  /** Whether the kubeconfig leads to a load balancer, and not to the first control plane. */
+  readonly loadBalancer: boolean;
+  readonly keepDisk: boolean;
+  /** kured and an upgrade plan. */
+  readonly maintenance: boolean;
+  /** A StatefulSet with a budget and volumes. */
+  readonly database: boolean;
+  /** A Deployment with a budget, whose pods tolerate the cordon. */
+  readonly tolerant: boolean;
+}
+
+export const PLAIN_SETUP: Setup = {
+  controlPlanes: 1,
+  workers: 2,
+  layout: 'cluster.yaml',
+  loadBalancer: false,
+  keepDisk: false,
+  maintenance: false,
+  database: false,
+  tolerant: false,
+};
+
+/** From the smallest up. */
+export const TYPES = ['cax11', 'cax21', 'cax31', 'cax41'] as const;
+
+export interface Slot {
+  readonly name: string;
+  readonly pool: 'cp' | 'worker';
+  readonly key: number;
+}
+
+/** Control planes come first. */
+export function slotsOf({ controlPlanes, workers }: Setup): Slot[] {
+  const pool = (name: Slot['pool'], length: number): Slot[] =>
+    Array.from({ length }, (_, key) => ({ name: `prod-${name}-${key}`, pool: name, key }));
+  return [...pool('cp', controlPlanes), ...pool('worker', workers)];
+}
+
+export function nextType(type: string): string {
+  return TYPES[TYPES.findIndex((each) => each === type) + 1] ?? type;
+}

@@ -1,0 +1,43 @@
+import { expect, test } from 'vitest';
+import { CP, MINUTE, NEXT_WORKER, nodeNow, outcomeOf, resize, tell, WORKER } from './support.js';
+
+test('a node that was resized in the console and never came up is not called verified', () =>
+  tell({}, async (cast) => {
+    cast.fault('never-boots', WORKER);
+    await cast.meddle('resize-in-console', WORKER);
+    cast.operator.copy.setType(WORKER, 'cax21');
+    await cast.sleep(2 * MINUTE);
+    expect(nodeNow(cast, WORKER)).toMatchObject({ type: 'cax21', ready: false });
+
+    expect(outcomeOf(await cast.operator.run({ name: 'apply' }))).toMatchObject({
+      exit: 1,
+      said: expect.stringContaining(WORKER),
+    });
+  }));
+
+test.each([true, false])(
+  'nor is one after a restore of an older snapshot (the API answered before it: %s)',
+  (answered) =>
+    tell({}, async (cast) => {
+      cast.fault('never-boots', WORKER);
+      expect((await cast.operator.run(resize(WORKER))).exit).toBe(1);
+      if (!answered) await cast.meddle('stop-k3s', CP);
+      expect((await cast.operator.run({ name: 'restore' })).exit).toBe(1);
+      await cast.sleep(2 * MINUTE);
+      expect(nodeNow(cast, WORKER)).toMatchObject({ inJournal: answered, ready: false });
+
+      expect((await cast.operator.run(resize(WORKER))).exit).toBe(1);
+    }),
+);
+
+test.each(['stop-k3s', 'stop-server', 'delete-node'] as const)(
+  'a run does not exit 0 after %s on another node, while that may still look Ready',
+  (meddling) =>
+    tell({}, async (cast) => {
+      const run = cast.operator.start(resize(WORKER)).at('step:state', async () => {
+        run.pause(15_000);
+        await cast.meddle(meddling, NEXT_WORKER);
+      });
+      expect(await run.ended).toMatchObject({ exit: 1, message: expect.stringContaining(NEXT_WORKER) });
+    }),
+);

@@ -1,0 +1,71 @@
+import { describe, expect, test } from 'vitest';
+import { clearFaults } from '../../simulation/world/faults.js';
+import { CP, done, IN_SERVICE, MINUTE, NEXT_WORKER, nodeNow, resize, tell, WORKER } from './support.js';
+
+describe.each([{ asleep: false }, { asleep: true }])('a run that is paused (asleep: $asleep)', (how) => {
+  test('does not cut the power of a node that somebody has meanwhile given back', () =>
+    tell({}, async (cast) => {
+      cast.fault('shutdown-ignored', WORKER);
+      const run = cast.operator.start({ ...resize(WORKER), accept: ['hard-poweroff'] });
+      await new Promise((paused) => run.at({ at: 'shutdown', skip: 3 }, () => paused(run.pause(10 * MINUTE, how))));
+      expect((await cast.colleague.run({ name: 'abort', nodes: [WORKER] })).exit).toBe(0);
+
+      expect(await run.ended).toMatchObject({ exit: 1, message: expect.stringContaining('lock') });
+      expect(done(cast, 'poweroff')).toEqual([]);
+      expect(nodeNow(cast, WORKER)).toMatchObject({ ...IN_SERVICE, type: 'cax11' });
+    }));
+
+  test('does not shut a node down on the strength of a last look from before the pause', () =>
+    tell({}, async (cast) => {
+      const run = cast.operator.start(resize(WORKER));
+      await new Promise((paused) => run.at('step:shut down', () => paused(run.pause(10 * MINUTE, how))));
+      await cast.colleague.run({ name: 'abort', nodes: [WORKER] });
+
+      expect((await run.ended).exit).toBe(1);
+      expect(done(cast, 'shutdown')).toEqual([]);
+      expect(nodeNow(cast, WORKER)).toMatchObject(IN_SERVICE);
+    }));
+
+  test.each([WORKER, CP])(
+    'starts %s again, and says so, if the pause came between the guard and the shutdown',
+    (node) =>
+      tell({}, async (cast) => {
+        const run = cast.operator.start(resize(node));
+        await new Promise((paused) => run.at('shutdown', () => paused(run.pause(10 * MINUTE, how))));
+        await cast.colleague.run({ name: 'abort', nodes: [node] });
+
+        expect(await run.ended).toMatchObject({ exit: 1, message: expect.stringContaining('lock') });
+        await cast.sleep(2 * MINUTE);
+        expect(nodeNow(cast, node)).toMatchObject({ ...IN_SERVICE, type: 'cax11' });
+      }),
+  );
+
+  test('says that it was stopped, if somebody has uncordoned the node between the guard and the shutdown', () =>
+    tell({}, async (cast) => {
+      const run = cast.operator.start(resize(WORKER)).at('shutdown', () => {
+        run.pause(MINUTE, how);
+        return cast.meddle('uncordon', WORKER);
+      });
+      await run.ended;
+      expect(run.events).toContainEqual({ type: 'notice', message: expect.stringContaining('as it sent "shut down"') });
+    }));
+
+  test('does not go on to its next node while a rival has another one out', () =>
+    tell({ workers: 3 }, async (cast) => {
+      const run = cast.operator.start(resize(WORKER, NEXT_WORKER));
+      await new Promise((paused) => run.at({ at: 'step:cordon', nth: 2 }, () => paused(run.pause(10 * MINUTE, how))));
+      cast.fault('never-boots', 'prod-worker-2');
+      await cast.colleague.run(resize('prod-worker-2'));
+
+      expect((await run.ended).exit).toBe(1);
+      expect(done(cast, 'cordon', 1)).toEqual([WORKER]);
+      clearFaults(cast.world);
+    }));
+});
+
+test('a run whose Lease is deleted takes no node down', () =>
+  tell({}, async (cast) => {
+    const run = cast.operator.start(resize(WORKER)).at('step:last look', () => cast.meddle('delete-lease', WORKER));
+    expect((await run.ended).exit).toBe(1);
+    expect(done(cast, 'shutdown')).toEqual([]);
+  }));
