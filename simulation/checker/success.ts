@@ -1,6 +1,6 @@
 // What exit 0 says.
 import type { NodeScene, Scene } from '../record.js';
-import { awakeSince, type Exited, isInHand, nodeIn, type Story, type Violation } from './story.js';
+import { type Exited, isInHand, nodeIn, type Story, type Violation } from './story.js';
 
 interface Pledge {
   readonly rule: string;
@@ -122,8 +122,8 @@ function worseElsewhere(story: Story, run: Exited): Violation[] {
 }
 
 /** What changes after the verdict has begun to read may or may not be seen. */
-function verdictSince(run: Exited): number {
-  const step = run.steps.find(({ step }) => step === 'final plan' || step === 'verdict');
-  // It takes its first look at the kubelets' leases just before that step.
-  return awakeSince(run, step?.at ?? run.end.at, 500);
+function verdictSince({ steps, start, end }: Exited): number {
+  const first = steps.findIndex(({ step }) => step === 'final plan' || step === 'verdict');
+  // It begins when the step before it ends, and no request arrives within a millisecond.
+  return first < 0 ? end.at : (steps[first - 1] ?? start).at + 1;
 }

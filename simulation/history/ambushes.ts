@@ -91,13 +91,13 @@ const AMBUSHES: readonly Ambush[] = [
   },
   {
     commands: ['apply', 'finish', 'abort', 'kubelet apply'],
-    moments: ['step:unmark'],
+    moments: ['step:unmark', 'step:unmark', 'step:unmark'],
     deeds: meddlings(
       ['another', 'stop-k3s'],
       ['another', 'break-runtime'],
       ['in hand', 'degrade-workload'],
       ['in hand', 'drift-elsewhere'],
-      ['in hand', 'resize-in-console'],
+      ['in hand', 'push-old-state'],
     ),
   },
   {
@@ -107,7 +107,7 @@ const AMBUSHES: readonly Ambush[] = [
   },
   {
     commands: ['prepare'],
-    moments: ['step:verdict'],
+    moments: ['step:verdict', 'step:verdict'],
     deeds: meddlings(['in hand', 'start-server'], ['in hand', 'remove-marker', 'remove-journal']),
   },
   {
@@ -121,7 +121,7 @@ export function ambush(palette: Palette, command: CommandName): Interruption | u
   const { random } = palette;
   const fitting = AMBUSHES.filter(({ commands }) => commands.includes(command));
   if (fitting.length === 0) return undefined;
-  // One with more moments has more to try.
+  // One that lists more moments, or one moment several times, has more to try.
   const { moments, deeds } = random.pick(fitting.flatMap((each) => each.moments.slice(0, 3).map(() => each)));
   return { moment: { at: random.pick(moments) }, deeds: deeds(palette) };
 }

@@ -16,6 +16,7 @@ const MEDDLING_WEIGHTS: Readonly<Record<MeddlingName, number>> = {
   'edit-type': 2,
   'edit-kubelet': 1,
   'break-configuration': 3,
+  'push-old-state': 1,
   'drift-elsewhere': 1,
   deploy: 3,
   'slow-apply': 1,

@@ -28,6 +28,7 @@ export const MEDDLINGS = {
   'edit-type': (_, { name, type }, copy) => copy.setType(name, nextType(type)),
   'edit-kubelet': (_, __, copy) => (copy.reservedMi = copy.reservedMi === 200 ? 300 : 200),
   'break-configuration': (_, __, copy) => (copy.isBroken = true),
+  'push-old-state': ({ terraform }, host) => terraform.state.set(host, 'cax11'),
   'drift-elsewhere': ({ terraform }) => (terraform.strayChange = true),
   deploy: (world, _, copy) => deploy(world, copy),
   'slow-apply': ({ stage, terraform }) => (terraform.nextDelayMs = stage.random.seconds(30, 90)),
