@@ -76,16 +76,27 @@ describe('reference.md', () => {
   });
 });
 
-test('each refusal, warning and note of the preflight is explained', () => {
-  const sources = sourcesIn(
-    'model/kube',
-    'model/addons',
-    'model/rules',
-    'runbooks/procedures/resize',
-    'runbooks/operator',
-  );
-  const rules = found(/(?:\brule:|\brule =|\brefusal\(|\babout\([^']*)\s*'([\w-]+)'/g, sources);
-  expect(rules.filter((rule) => !readPage('docs/preflight.md').includes(`\`${rule}\``))).toEqual([]);
+describe('each refusal, warning and note is explained', () => {
+  const RULE =
+    /(?:\b(?:rule:|rule =|(?:refusal|refuse|warning)\(|(?<!function )about\([^']*)|\bWOULD_NOT_START =)\s*'([\w-]+)'/g;
+  /** The rules of a command that has a page of its own may be there. Any other file's must be on the preflight's. */
+  const OWN_PAGES = Object.entries({
+    'model/kubelet/': 'docs/kubelet.md',
+    'runbooks/procedures/kubelet/': 'docs/kubelet.md',
+    'runbooks/procedures/restore/': 'docs/snapshots.md',
+    'model/cluster/': 'docs/cluster-yaml.md',
+  });
+  const sources = sourcesIn('model', 'runbooks');
+  const pageOf = (file: string) => OWN_PAGES.find(([folder]) => file.startsWith(folder))?.[1] ?? 'docs/preflight.md';
+
+  test.each([...new Set(sources.map(pageOf))])('in %s', (page) => {
+    const text = readPage(page) + readPage('docs/preflight.md');
+    const rules = found(
+      RULE,
+      sources.filter((file) => pageOf(file) === page),
+    );
+    expect(rules.filter((rule) => !text.includes(`\`${rule}\``))).toEqual([]);
+  });
 });
 
 /** What the real parser says against a line, with nothing run. */

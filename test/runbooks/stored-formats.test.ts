@@ -1,25 +1,25 @@
 // A newer version must open all that an older one has stored.
-import { expect, test } from 'vitest';
-import type { z } from 'zod';
-import type { Kubectl } from '../../clients/kubernetes/kubectl.js';
+import { expect, test, vi } from 'vitest';
+import { parseRunLog } from '../../model/run/log.js';
 import { markerOf } from '../../model/stored/marker.js';
 import { releaseMaintenance } from '../../runbooks/exclusion/maintenance.js';
+import { readHistory } from '../../runbooks/fleet/read.js';
 import { readRollout } from '../../runbooks/procedures/kubelet/rollout.js';
-import { readHistory } from '../../runbooks/procedures/resize/history.js';
-import { parseRunLog } from '../../model/run/log.js';
 import { node } from '../support/kube-objects.js';
-import { MemoryKubectl } from '../support/memory-kubectl.js';
+import { MemoryCluster, type Stored } from '../support/memory-cluster.js';
+import { TestClock } from '../support/ports.js';
 import { reportFrom } from '../support/runs.js';
 import { stored, storedText } from '../support/stored.js';
 
 /** A cluster that has just this ConfigMap. */
-function clusterWith(configMap: { metadata: { name: string; namespace: string } }): Kubectl {
+function clusterWith(configMap: Stored): MemoryCluster {
   const { name, namespace } = configMap.metadata;
-  async function read(path: string, schema: z.ZodType) {
+  const cluster = new MemoryCluster();
+  vi.spyOn(cluster, 'read').mockImplementation(async (path, schema) => {
     expect(path).toBe(`/api/v1/namespaces/${namespace}/configmaps/${name}`);
     return schema.parse(configMap);
-  }
-  return { read } as unknown as Kubectl;
+  });
+  return cluster;
 }
 
 test('the marker opens whole', () => {
@@ -28,7 +28,7 @@ test('the marker opens whole', () => {
 });
 
 test('the holds on kured and on a Node are let go, and what was there before is put back', async () => {
-  const cluster = new MemoryKubectl();
+  const cluster = new MemoryCluster();
   const spec = { template: { spec: { containers: [{ image: 'kured' }] } } };
   cluster.put('daemonsets', {
     metadata: { name: 'kured', namespace: 'kube-system', ...stored('hold-kured').metadata },
@@ -37,7 +37,7 @@ test('the holds on kured and on a Node are let go, and what was there before is 
   const held = node('a');
   cluster.put('nodes', { ...held, metadata: { name: 'a', ...stored('hold-node').metadata } });
 
-  await releaseMaintenance(cluster.client);
+  await releaseMaintenance({ kubernetes: cluster, clock: new TestClock() });
 
   expect(cluster.objects.get('daemonsets/kured')!.metadata.annotations).toEqual({});
   const { labels, annotations } = cluster.objects.get('nodes/a')!.metadata;
@@ -48,7 +48,7 @@ test('the holds on kured and on a Node are let go, and what was there before is 
 });
 
 test('the history opens', async () => {
-  const history = await readHistory(clusterWith(stored('history')));
+  const history = await readHistory({ kubernetes: clusterWith(stored('history')) });
   expect([...history]).toMatchObject([[12341239, { from: 'cax11', to: 'cax21', at: '2026-12-25T13:26:38.025Z' }]]);
 });
 

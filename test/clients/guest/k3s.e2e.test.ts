@@ -15,7 +15,7 @@ describe('K3sService', () => {
     await service.stop();
     expect(await service.state()).toEqual({ active: false, activeState: 'inactive', subState: 'dead', restarts: 0 });
     await service.start();
-    await service.restart();
+    await service.restartService();
     expect((await service.state()).active).toBe(true);
     expect(runtime.calls).toEqual(['start', 'stop', 'start', 'stop', 'start']);
   });
@@ -24,10 +24,12 @@ describe('K3sService', () => {
     const { host, runtime, output } = await labNode({ role: 'agent' });
     const service = new K3sService(host, 'agent');
     await output(DROP_IN, 'kubelet-arg: [memory=1]');
-    await expect(service.restart()).rejects.toThrow(/did not restart on node-0: Job for.*unknown flag: --memory/s);
+    await expect(service.restartService()).rejects.toThrow(
+      /did not restart on node-0: Job for.*unknown flag: --memory/s,
+    );
     await output(DROP_IN, '');
     runtime.gate = new Promise(() => {});
-    await expect(service.restart(500)).rejects.toThrow(/did not restart on node-0 within 0.5s.*journal/s);
+    await expect(service.restartService(500)).rejects.toThrow(/did not restart on node-0 within 0.5s.*journal/s);
   });
 
   test('finds a unit with another name', async () => {

@@ -1,7 +1,11 @@
 import { expect, test } from 'vitest';
 import { readK3sSetup } from '../../../clients/guest/k3s-setup.js';
-import { dropInPath, GuardedFile, guardedFiles, readFoundation } from '../../../clients/guest/kubelet-files.js';
+import { dropInPath, GuardedFile, readFoundation } from '../../../clients/guest/kubelet-files.js';
+import { guestOn } from '../../../clients/guest/ssh-guest.js';
+import { findUnproven } from '../../../runbooks/procedures/kubelet/roll-back.js';
+import { hetznerServer } from '../../support/hetzner-objects.js';
 import { answering, labNode } from '../../support/lab-node.js';
+import { sessionWith } from '../../support/session.js';
 
 test.each([undefined, 'kubelet-arg+: [v=1]\n'])(
   'from %j, a change cut short at any command can be undone',
@@ -9,6 +13,8 @@ test.each([undefined, 'kubelet-arg+: [v=1]\n'])(
     const { host } = await labNode({ role: 'agent' });
     const setup = await readK3sSetup(host);
     const file = new GuardedFile(host, dropInPath(setup));
+    const { session } = sessionWith({}, { guests: { of: () => guestOn(host) } });
+    const unproven = () => findUnproven(session, hetznerServer(1, 'node-0'));
     const changed = 'kubelet-arg+: [v=2]\n';
     await file.write(old);
     for (let allowed = 0, finished = false; !finished; allowed++) {
@@ -24,14 +30,14 @@ test.each([undefined, 'kubelet-arg+: [v=1]\n'])(
         );
 
       expect([old, changed]).toContain(await file.read());
-      if (finished) expect(await guardedFiles(host, setup)).toMatchObject([{ path: file.path }]);
+      if (finished) expect((await unproven())?.files).toMatchObject([{ path: file.path }]);
       // A rerun must not take the unproven file for the old one.
       await file.guard();
       await file.restore();
       await file.release();
       expect(await file.read()).toBe(old);
     }
-    expect(await guardedFiles(host, setup)).toEqual([]);
+    expect(await unproven()).toBeUndefined();
   },
 );
 

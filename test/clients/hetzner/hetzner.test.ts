@@ -56,7 +56,7 @@ test.each<Reply>(['hang up', error(423, 'locked'), error(409, 'conflict'), error
   'a write is sent once, and left to the caller to look at (%j)',
   async (...reply) => {
     const { hetzner, requests } = await hetznerReplying((reply.length === 1 ? reply[0] : reply) as Reply);
-    await expect(hetzner.power(7, 'shutdown')).rejects.toThrow(Unreachable);
+    await expect(hetzner.sendPowerAction(7, 'shutdown')).rejects.toThrow(Unreachable);
     expect(requests).toEqual(['POST /servers/7/actions/shutdown']);
   },
 );

@@ -5,7 +5,9 @@ import { createServer, type RequestListener } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { dirname, join } from 'node:path';
 import { beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { Conflict, Kubectl, type KubectlOptions, NotFound } from '../../../clients/kubernetes/kubectl.js';
+import { Conflict, NotFound } from '../../../clients/kubernetes/kubectl-errors.js';
+import { Kubectl, type KubectlOptions } from '../../../clients/kubernetes/kubectl.js';
+import { apiIsReady } from '../../../clients/kubernetes/port.js';
 import { ensurePrograms } from '../../../lab/programs/programs.js';
 import { Failure, Unreachable, UsageError } from '../../../model/util/errors.js';
 import { scratchDirectory } from '../../support/command.js';
@@ -116,12 +118,12 @@ describe('failures', () => {
     server.close();
     await expect(kubectl.node('a')).rejects.toThrow(Unreachable);
     await expect(kubectl.customResources()).rejects.toThrow(Unreachable);
-    expect(await kubectl.readyz()).toBe(false);
+    expect(await apiIsReady(kubectl)).toBe(false);
   });
 
   test('a denied request comes with a remedy, also from readyz', async () => {
     const { kubectl } = await serve(status(403, 'Forbidden'));
-    await expect(kubectl.readyz()).rejects.toThrow('Use a kubeconfig with that permission');
+    await expect(apiIsReady(kubectl)).rejects.toThrow('Use a kubeconfig with that permission');
   });
 });
 

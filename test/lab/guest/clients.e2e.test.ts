@@ -33,7 +33,7 @@ describe("the product's clients on a guest whose connections keep dropping", () 
     expect(await lagging()).toEqual(['partition']);
     await growStorage(host, await measureGuest(host));
     expect(await lagging()).toEqual([]);
-    await new K3sService(host, 'server').restart();
+    await new K3sService(host, 'server').restartService();
     expect(runtime.starts.at(-1)?.storageBytes).toBe((await measureGuest(host)).filesystem.bytes);
   });
 });

@@ -1,7 +1,8 @@
 // A made-up storage system, added as a real one would be: one definition, and one entry in the list.
 import { describe, expect, test, vi } from 'vitest';
 import { readClusterView, readSwitchovers } from '../../../clients/kubernetes/cluster-view.js';
-import { Kubectl, NotFound } from '../../../clients/kubernetes/kubectl.js';
+import { NotFound } from '../../../clients/kubernetes/kubectl-errors.js';
+import { Kubectl } from '../../../clients/kubernetes/kubectl.js';
 import { baselineSchema } from '../../../model/kube/baseline.js';
 import type { ClusterView } from '../../../model/kube/view.js';
 import { drainConcerns } from '../../../model/rules/drain.js';
@@ -74,7 +75,7 @@ describe('the client', () => {
 
 test('its concerns join those about a drain and those at the start', () => {
   expect(verdicts(drainConcerns(withPool(pool({ copies: ['a'] })), 'a'))).toEqual(['refusal pebble-last-copy']);
-  expect(verdicts(initialHealthConcerns(withPool(pool({ fault: 'degraded' })), []))).toEqual([
+  expect(verdicts(initialHealthConcerns(withPool(pool({ fault: 'degraded' })), { drains: true }))).toEqual([
     'warning pebble-degraded',
   ]);
 });

@@ -54,7 +54,7 @@ test('literals, variables, count, for_each and a module call', async () => {
     configured: typeAfter!,
     wanted: WANTED.includes(address) ? 'cax21' : typeAfter!,
   }));
-  const places = readPlaces({ program: 'tofu', directory: directory.cwd });
+  const places = readPlaces(directory.cwd);
   const edits = plainEdits(wishes, readConfiguration(before.rootModule, before.variables), places);
   const hclIn = (place: string) => edits.find(({ where }) => where.includes(place))!.hcl;
   expect(edits).toHaveLength(7);

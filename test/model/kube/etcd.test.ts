@@ -1,10 +1,12 @@
 import { expect, test } from 'vitest';
-import { etcdConcerns, stopsApi } from '../../../model/kube/etcd.js';
+import { etcdConcerns, redundancyConcerns, stopsApi } from '../../../model/kube/etcd.js';
+import type { KubeNode } from '../../../model/kube/objects.js';
 import { node, server, verdicts } from '../../support/kube-objects.js';
 
 const DOWNTIME = ['refusal api-downtime', 'warning etcd-no-redundancy'];
 const DOWN = ['refusal etcd-member-down'];
 const noEtcd = (name: string, conditions = {}) => server(name, conditions, ['control-plane']);
+const concernsOfA = (nodes: KubeNode[]) => [...etcdConcerns({ nodes }, 'a'), ...redundancyConcerns({ nodes }, 'a')];
 
 test.each([
   ['a worker', [node('a'), server('b')], [], false],
@@ -35,12 +37,12 @@ test.each([
   ],
   ['the only member, with the API elsewhere', [server('a', {}, ['etcd']), noEtcd('b')], DOWNTIME, true],
 ])('%s', (_, nodes, expected, stops) => {
-  expect(verdicts(etcdConcerns({ nodes }, 'a'))).toEqual(expected);
+  expect(verdicts(concernsOfA(nodes))).toEqual(expected);
   expect(stopsApi({ nodes }, 'a')).toBe(stops);
 });
 
 test('downtime can be consented to, and a member that is down cannot', () => {
-  const concerns = etcdConcerns({ nodes: [server('a'), server('b', { Ready: 'False' })] }, 'a');
+  const concerns = concernsOfA([server('a'), server('b', { Ready: 'False' })]);
   expect(concerns.map(({ risk }) => risk)).toEqual([undefined, 'api-downtime', undefined]);
   expect(concerns[0]?.message).toBe('etcd member b is not Ready, so a cannot be spared as well (2 members, quorum 2).');
 });

@@ -1,5 +1,4 @@
 import { describe, expect, test } from 'vitest';
-import { healthBaseline } from '../../../model/rules/take-baseline.js';
 import { pendingSwitchovers } from '../../../model/rules/switchovers.js';
 import { drainBlockers, drainConcerns } from '../../../model/rules/drain.js';
 import { evictablePods } from '../../../model/kube/eviction.js';
@@ -30,19 +29,6 @@ describe('what a drain evicts', () => {
     const pods = [pod('web-1', 'a'), pod('debug-1', 'a', bare)];
     expect(evictablePods(pods, 'a', { podSelector: 'app!=debug' }).map(nameOf)).toEqual(['app/web-1']);
     expect(drainConcerns(view({ pods }), 'a', { podSelector: 'app!=debug' })).toEqual([]);
-  });
-
-  test('not a replacement that came straight back onto the cordoned node', () => {
-    const spec = { tolerations: [{ operator: 'Exists' }] };
-    const workloads = [make.workload('StatefulSet', 'pinned', 1, { spec: { template: { spec: { nodeName: 'a' } } } })];
-    const pods = [
-      pod('operator-old', 'a', { spec }),
-      pod('operator-new', 'a', { spec, metadata: make.LATER }),
-      pod('pinned-0', 'a', { metadata: make.LATER }),
-      pod('web-1', 'a', { metadata: make.LATER }),
-    ];
-    const left = evictablePods(view({ pods, workloads }), 'a', { baseline: healthBaseline(view()) });
-    expect(left.map(nameOf)).toEqual(['app/operator-old', 'app/web-1']);
   });
 
   test('a bare pod needs consent, unless it has finished; emptyDir is a note', () => {

@@ -214,11 +214,10 @@ test('the baseline of 100 nodes and 5,000 pods takes under half of what annotati
 describe('at the start', () => {
   const down = { conditions: { Ready: 'Unknown' } };
 
-  test('a managed node that is down or missing is refused, unless it is the one in hand', () => {
+  test('the node in hand is not described', () => {
     const cluster = view({ nodes: [node('a'), node('b', { ...down, spec: { unschedulable: true } })] });
-    const refusals = initialHealthConcerns(cluster, ['a', 'b', 'c']).filter(({ severity }) => severity === 'refusal');
-    expect(refusals.map(({ remedy }) => remedy)).toEqual(['Bring b back first.', 'Bring c back first.']);
-    expect(initialHealthConcerns(cluster, ['a', 'b'], 'b')).toEqual([]);
+    expect(verdicts(initialHealthConcerns(cluster, { drains: true }))).toEqual(['note foreign-cordon']);
+    expect(initialHealthConcerns(cluster, { drains: true, resumed: 'b' })).toEqual([]);
   });
 
   test('an untidy cluster is only described', () => {
@@ -233,12 +232,13 @@ describe('at the start', () => {
       attachments: [make.attachment('gone', 'a')],
       custom: { ...custom, ...longhorn(['a'], { robustness: 'degraded' }).custom },
     });
-    const concerns = initialHealthConcerns(cluster, ['a', 'b']);
+    const concerns = initialHealthConcerns(cluster, { drains: true });
     expect(verdicts(concerns)).toEqual([
       ...['warning node-pressure', 'warning database-degraded', 'warning longhorn-degraded'],
       ...['note foreign-cordon', 'note untidy-pods', 'note orphaned-attachments'],
     ]);
     expect(concerns[4]?.message).toContain(': app/pg-2 (not ready), app/bad-1 (CrashLoopBackOff).');
+    expect(initialHealthConcerns(cluster, { drains: false })).toEqual(concerns.slice(0, -1));
   });
 });
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { markerOf } from '../../../model/stored/marker.js';
+import { MARKER_V1 } from '../../support/fleet.js';
 import { node } from '../../support/kube-objects.js';
-import { MARKER_V1 } from '../../support/survey.js';
 
 const marked = (text: string) => node('a', { metadata: { annotations: { 'k3s-rescale/in-progress': text } } });
 

@@ -1,24 +1,42 @@
-import { expect, test, vi } from 'vitest';
-import { Failure, Unreachable } from '../../../model/util/errors.js';
+import { describe, expect, test, vi } from 'vitest';
 import { settingsSchema } from '../../../model/settings/settings.js';
+import { Failure, Unreachable } from '../../../model/util/errors.js';
 import type { RunEvent } from '../../../runbooks/engine/events.js';
-import { done, missing, runSteps, waiting, type Look, type Step } from '../../../runbooks/engine/runner.js';
+import {
+  type CheckResult,
+  done,
+  missing,
+  NotYet,
+  once,
+  type RunnerOptions,
+  runSteps,
+  type Step,
+  waiting,
+} from '../../../runbooks/engine/runner.js';
+import { LockLost } from '../../../runbooks/exclusion/lock.js';
+import { TestClock } from '../../support/ports.js';
 
-const { timeouts } = settingsSchema.parse({ timeouts: { poll: '1ms', settle: '1ms', drain: '0' } });
+const { timeouts } = settingsSchema.parse({ timeouts: { poll: '1s', settle: '1s', boot: '8s', drain: '0' } });
 
 /** A check that gives each look in turn, and the last for ever. */
-function seeing(...looks: (Look | Error)[]) {
+function seeing(...looks: (CheckResult | Error)[]) {
   return vi.fn(() => {
-    const look = looks.length > 1 ? looks.shift()! : looks[0];
+    const look = looks.length > 1 ? looks.shift()! : looks[0]!;
     if (look instanceof Error) throw look;
     return look;
   });
 }
 
-async function run(step: Partial<Step<null>> & Pick<Step<null>, 'check'>, signal?: AbortSignal) {
+async function run(step: Partial<Step> & Pick<Step, 'check'>, more: Partial<RunnerOptions> = {}) {
   const events: RunEvent[] = [];
-  const options = { timeouts, emit: (event: RunEvent) => events.push(event), node: 'w-1', signal };
-  await runSteps([{ name: 'step', limit: 'boot', ...step }], null, options);
+  const options = {
+    timeouts,
+    emit: (event: RunEvent) => events.push(event),
+    node: 'w-1',
+    clock: new TestClock(),
+    ...more,
+  };
+  await runSteps([{ name: 'step', limit: 'boot', ...step }], options);
   return events;
 }
 
@@ -71,6 +89,86 @@ test('a stop that comes during a check prevents the act', async () => {
   const stop = new AbortController();
   const act = vi.fn();
   const check = () => (stop.abort(new Failure('stopped')), missing('on'));
-  await expect(run({ check, act }, stop.signal)).rejects.toThrow('stopped');
+  await expect(run({ check, act }, { signal: stop.signal })).rejects.toThrow('stopped');
   expect(act).not.toHaveBeenCalled();
+});
+
+describe('once', () => {
+  test('acts one time, and reports what the act returned', async () => {
+    const act = vi.fn(async () => 'saved');
+    expect((await run(once('save', 'boot', act))).at(-1)).toMatchObject({ type: 'step-done', detail: 'saved' });
+    expect(act).toHaveBeenCalledTimes(1);
+  });
+
+  test('acts again until an act has come to its end', async () => {
+    const act = vi
+      .fn(async () => {})
+      .mockRejectedValueOnce(new Unreachable('lost'))
+      .mockRejectedValueOnce(new NotYet('busy'));
+    await run(once('save', 'boot', act));
+    expect(act).toHaveBeenCalledTimes(3);
+  });
+});
+
+test('"not yet" is an answer, and the act is tried until the limit', async () => {
+  const act = vi.fn().mockRejectedValue(new NotYet('a pod is on the node'));
+  await expect(run({ check: seeing(missing('on')), act })).rejects.toMatchObject({
+    answered: true,
+    message: 'w-1: step "step" did not pass in 8s (timeouts.boot): a pod is on the node',
+  });
+  expect(act).toHaveBeenCalledTimes(9);
+});
+
+test.each([
+  [undefined, [0]],
+  [3000, [0, 3000, 6000]],
+  [0, [0, 1000, 2000, 3000, 4000, 5000, 6000, 7000]],
+])('with repeatAfterMs %s, an act that has no effect is done at %j', async (repeatAfterMs, expected) => {
+  const clock = new TestClock();
+  const times: number[] = [];
+  const act = async () => void expect(times.push(clock.now())).toBeLessThan(100);
+  await expect(run({ check: seeing(missing('on')), act, repeatAfterMs }, { clock })).rejects.toThrow('did not pass');
+  expect(times).toEqual(expected);
+});
+
+describe('an optional step', () => {
+  test('fails with only a notice', async () => {
+    expect((await run({ optional: true, check: seeing(waiting('slow')) })).slice(-2)).toMatchObject([
+      { type: 'step-failed' },
+      { type: 'notice', message: expect.stringMatching(/^Not waiting any longer\. .*slow$/) },
+    ]);
+  });
+
+  test.each([new LockLost('lost'), new TypeError('a bug')])('does not hide %s', async (error) => {
+    await expect(run({ optional: true, check: seeing(error) })).rejects.toBe(error);
+  });
+});
+
+describe('the fence', () => {
+  const lost = new LockLost('lost');
+  const open = () => ({ beforeLook: vi.fn(), beforeAct: vi.fn(async () => {}) });
+
+  test('is asked before each look, so that it ends a wait', async () => {
+    const [fence, check] = [open(), seeing(waiting('busy'))];
+    fence.beforeLook.mockImplementation(() => {
+      if (check.mock.calls.length === 2) throw lost;
+    });
+    await expect(run({ check }, { fence })).rejects.toBe(lost);
+    expect(check).toHaveBeenCalledTimes(2);
+    expect(fence.beforeAct).not.toHaveBeenCalled();
+  });
+
+  test('prevents the act', async () => {
+    const [fence, act] = [open(), vi.fn()];
+    fence.beforeAct.mockRejectedValue(lost);
+    await expect(run({ check: seeing(missing('on')), act }, { fence })).rejects.toBe(lost);
+    expect(act).not.toHaveBeenCalled();
+  });
+
+  test('that gets no answer puts the act off until after another look', async () => {
+    const [fence, act] = [open(), vi.fn()];
+    fence.beforeAct.mockRejectedValueOnce(new Unreachable('no API'));
+    await run({ check: seeing(missing('on'), missing('on'), done()), act }, { fence });
+    expect([fence.beforeAct.mock.calls.length, act.mock.calls.length]).toEqual([2, 1]);
+  });
 });

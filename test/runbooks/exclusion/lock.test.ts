@@ -1,21 +1,26 @@
 import { spawnSync } from 'node:child_process';
-import { beforeEach, expect, onTestFinished, test, vi } from 'vitest';
+import { beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { systemClock } from '../../../clients/workstation/clock.js';
+import type { Clock } from '../../../clients/workstation/port.js';
+import { fateOf, type ProcessId, thisProcess } from '../../../clients/workstation/process.js';
+import { thisMachine } from '../../../clients/workstation/this-machine.js';
 import { Unreachable } from '../../../model/util/errors.js';
 import { acquireLock, describeHolder, type LockOptions } from '../../../runbooks/exclusion/acquire.js';
 import { LockLost } from '../../../runbooks/exclusion/lock.js';
-import { fateOf, type ProcessId, thisProcess } from '../../../clients/workstation/process.js';
-import { MemoryKubectl } from '../../support/memory-kubectl.js';
+import { MemoryCluster } from '../../support/memory-cluster.js';
 
 const LEASE = 'leases/k3s-rescale';
 const timing = { durationSeconds: 20, renewMs: 5, pollMs: 5 };
-let api: MemoryKubectl;
+let api: MemoryCluster;
 
 beforeEach(() => {
-  api = new MemoryKubectl();
+  api = new MemoryCluster();
 });
 
-async function acquire(holder: string, options: Partial<LockOptions> = {}) {
-  const lock = await acquireLock(api.client, { holder, timing, ...options });
+const access = (clock = systemClock) => ({ kubernetes: api, clock, workstation: thisMachine() });
+
+async function acquire(holder: string, options: Partial<LockOptions> = {}, clock?: Clock) {
+  const lock = await acquireLock(access(clock), { holder, timing, ...options });
   onTestFinished(() => lock.release());
   return lock;
 }
@@ -35,7 +40,7 @@ const endedPid = () => spawnSync(process.execPath, ['--version']).pid;
 
 test('the lock shows its holder, is renewed, and leaves nothing behind', async () => {
   const lock = await acquire('ops@laptop');
-  expect(await describeHolder(api.client)).toMatch(/^ops@laptop, since \d{4}-.*:\d\dZ$/);
+  expect(await describeHolder(access())).toMatch(/^ops@laptop, since \d{4}-.*:\d\dZ$/);
   await vi.waitUntil(() => count('replace') >= 2, { timeout: 30_000 });
   await lock.release();
   expect(api.objects.size).toBe(0);
@@ -51,7 +56,7 @@ test.each([
   const losses = results.filter((result) => result.status === 'rejected');
   expect(losses).toHaveLength(1);
   expect(losses[0]?.reason.message).toContain(
-    `Another run holds the lock on this cluster: ${await describeHolder(api.client)}.`,
+    `Another run holds the lock on this cluster: ${await describeHolder(access())}.`,
   );
 });
 
@@ -67,7 +72,7 @@ test('a holder elsewhere that does not renew is taken over, whatever its clock s
   const onWait = vi.fn();
   await acquire('us', { onWait });
   expect(onWait).toHaveBeenCalledWith(expect.stringContaining('held by ci@runner'));
-  expect(await describeHolder(api.client)).toMatch(/^us,/);
+  expect(await describeHolder(access())).toMatch(/^us,/);
 });
 
 test('after an API gap the holder gets its whole time again', async () => {
@@ -88,7 +93,7 @@ test('a lock that is released during the wait is taken', async () => {
 
 test('a dead process of this machine is taken over at once', async () => {
   rivalWrites({ ...thisProcess(), pid: endedPid() });
-  expect(await describeHolder(api.client)).toBeUndefined();
+  expect(await describeHolder(access())).toBeUndefined();
   await acquire('us');
   expect(api.calls).toEqual(['read', 'read', 'replace']);
 });
@@ -147,4 +152,57 @@ test('a lock that was deleted is lost, and is not written back', async () => {
   api.objects.delete(LEASE);
   await expect(lock.assertHeld()).rejects.toThrow('was deleted');
   expect(api.objects.size).toBe(0);
+});
+
+describe('a process that was stopped', () => {
+  const START = Date.parse('2026-03-01T12:00Z');
+
+  /** Only the date moves, as in a laptop that sleeps, and nothing renews in the background. */
+  async function sleeper() {
+    let date = START;
+    const lock = await acquire('us', {}, { now: () => 0, date: () => date, sleep: () => new Promise(() => {}) });
+    return { lock, stopFor: (seconds: number) => (date += seconds * 1000) };
+  }
+
+  test("for over three quarters of the Lease's time knows since when, until it has renewed", async () => {
+    const { lock, stopFor } = await sleeper();
+    stopFor(15);
+    expect(lock.asleepSince).toBeUndefined();
+    stopFor(16);
+    expect(lock.asleepSince).toBe(START + 15_000);
+    await lock.assertHeld();
+    expect(lock.asleepSince).toBeUndefined();
+  });
+
+  test('keeps the date of its first stop while the API does not answer', async () => {
+    const { lock, stopFor } = await sleeper();
+    api.before = gap;
+    for (const seconds of [60, 1, 60]) {
+      stopFor(seconds);
+      await expect(lock.assertHeld()).rejects.toThrow(Unreachable);
+      expect(lock.asleepSince).toBe(START);
+    }
+    api.before = () => {};
+  });
+
+  test('is not one that merely has no API, for however long', async () => {
+    const { lock, stopFor } = await sleeper();
+    api.before = gap;
+    for (let looks = 0; looks < 20; looks++) {
+      stopFor(8);
+      await expect(lock.assertHeld()).rejects.toThrow(Unreachable);
+    }
+    expect(lock.asleepSince).toBeUndefined();
+    api.before = () => {};
+  });
+
+  test('does not trust a reply from before the stop', async () => {
+    const { lock, stopFor } = await sleeper();
+    api.after = () => {
+      api.after = () => {};
+      stopFor(60);
+      rivalWrites();
+    };
+    await expect(lock.assertHeld()).rejects.toThrow('is now held by ci@runner');
+  });
 });

@@ -1,13 +1,14 @@
 import { beforeEach, describe, expect, test } from 'vitest';
 import { holdMaintenance, maintenanceAtWork, releaseMaintenance } from '../../../runbooks/exclusion/maintenance.js';
-import { MemoryKubectl } from '../../support/memory-kubectl.js';
+import { MemoryCluster } from '../../support/memory-cluster.js';
+import { TestClock } from '../../support/ports.js';
 
 const LOCK = 'weave.works/kured-node-lock';
 const LABEL = 'plan.upgrade.cattle.io/agent';
-let api: MemoryKubectl;
+let api: MemoryCluster;
 
 beforeEach(() => {
-  api = new MemoryKubectl();
+  api = new MemoryCluster();
   putNode('a', { [LABEL]: 'hash' });
   putNode('b', {});
 });
@@ -40,8 +41,9 @@ const kuredLock = (key = LOCK) =>
 const labelsOf = (name: string) => api.objects.get(`nodes/${name}`)?.metadata.labels;
 const everything = () =>
   [...api.objects.values()].map(({ metadata: { labels, annotations } }) => ({ labels, annotations }));
-const hold = () => holdMaintenance(api.client);
-const release = () => releaseMaintenance(api.client);
+const access = () => ({ kubernetes: api, clock: new TestClock() });
+const hold = () => holdMaintenance(access());
+const release = () => releaseMaintenance(access());
 const EXPIRED = { nodeID: 'a', created: '2020-01-01T00:00:00Z', TTL: 1e9 };
 
 test('with neither installed, each costs one read', async () => {
@@ -104,7 +106,7 @@ describe('kured', () => {
   test('is still at work after its lock has expired, while the node is cordoned', async () => {
     putKured(EXPIRED);
     putNode('a', {}, true);
-    expect(await maintenanceAtWork(api.client)).toEqual(['kured holds its lock to reboot a']);
+    expect(await maintenanceAtWork(access())).toEqual(['kured holds its lock to reboot a']);
   });
 
   test('keeps a lock that it took between our look and our write', async () => {

@@ -13,7 +13,7 @@ test('facts arrive by the environment, and stay text', async () => {
     ok: true,
     summary: '"mine" passed: before-drain prod /etc/chosen $(touch made); `touch made`',
   });
-  expect(readdirSync(session.directory)).toEqual([]);
+  expect(readdirSync(session.project.directory)).toEqual([]);
 });
 
 test('a failure quotes its last lines, without their colours', async () => {
@@ -25,6 +25,25 @@ test('a failure quotes its last lines, without their colours', async () => {
     {},
   );
   expect(result).toEqual({ ok: false, summary: '"mine" exited with 7: 3 / 4 / no' });
+});
+
+test("a failure that passes on Terraform's error does not quote the line of the variables file", async () => {
+  const { session } = sessionWith({});
+  const error = [
+    'Error: Unterminated template string',
+    '',
+    '  on terraform.tfvars line 2:',
+    '   2: db_password = "hunter2-s3cr3t',
+    '',
+    'No closing marker was found for the string.',
+  ];
+  for (const lines of [error, ['╷', ...error.map((line) => `\x1b[31m│\x1b[0m ${line}`), '╵']]) {
+    writeFileSync(join(session.project.directory, 'error'), lines.join('\n'));
+    const { summary } = await runOperatorCommand(session, 'before-drain', hook('cat error >&2; exit 1'), {});
+    expect(summary).toBe(
+      '"mine" exited with 1: Error: Unterminated template string / on terraform.tfvars line 2: / No closing marker was found for the string.',
+    );
+  }
 });
 
 test('one that hangs has failed, even if it exits 0 when it is ended', async () => {
@@ -49,7 +68,7 @@ test('Ctrl-C ends a running hook, and those of the way back still run', async ()
   const stop = new AbortController();
   const { session } = sessionWith({}, { signal: stop.signal });
   const running = runOperatorCommand(session, 'before-drain', hook(': > started; sleep 600'), {});
-  await vi.waitUntil(() => existsSync(join(session.directory, 'started')), { timeout: 30_000 });
+  await vi.waitUntil(() => existsSync(join(session.project.directory, 'started')), { timeout: 30_000 });
   stop.abort(new Error('Stopped by SIGINT.'));
   await expect(running).rejects.toThrow('Stopped by SIGINT.');
   expect((await runOperatorCommand(session, 'after-uncordon', hook('true'), {})).ok).toBe(true);
@@ -59,8 +78,8 @@ test('every command that could never run is refused at once, and none is run', a
   const good = ['touch made', 'A=1 true', 'if true; then :; fi', 'f () { :; }; f', '"$HOME"/x', '# note\ntrue', 'cd /'];
   const bad = ['echo "open', './plain.sh', './missing.sh now', 'no-such-program --now'];
   const { session } = sessionWith({ hooks: { afterUncordon: [...good, ...bad].map((run) => ({ run })) } });
-  writeFileSync(join(session.directory, 'plain.sh'), 'true\n');
-  const error = await validateOperatorCommands(session.settings, session.directory).catch((error) => error);
+  writeFileSync(join(session.project.directory, 'plain.sh'), 'true\n');
+  const error = await validateOperatorCommands(session.settings, session.project.directory).catch((error) => error);
   expect(error.exitCode).toBe(2);
   expect(error.message.split('\n')).toEqual([
     expect.stringContaining('The after-uncordon hook "echo" cannot run: sh says'),
@@ -69,5 +88,5 @@ test('every command that could never run is refused at once, and none is run', a
     expect.stringContaining('no-such-program is not on PATH'),
     'Nothing was changed.',
   ]);
-  expect(readdirSync(session.directory)).toEqual(['plain.sh']);
+  expect(readdirSync(session.project.directory)).toEqual(['plain.sh']);
 });

@@ -1,24 +1,16 @@
-import { expect, test, vi } from 'vitest';
-import { Failure } from '../../../../model/util/errors.js';
-import { settingsSchema } from '../../../../model/settings/settings.js';
-import { applyKubelets } from '../../../../runbooks/procedures/kubelet/apply.js';
-import { reviewKubelets } from '../../../../runbooks/procedures/kubelet/review.js';
-import { maintenanceAtWork } from '../../../../runbooks/exclusion/maintenance.js';
-
-vi.mock('../../../../runbooks/procedures/kubelet/review.js');
-vi.mock('../../../../runbooks/procedures/kubelet/roll-back.js');
-vi.mock('../../../../runbooks/exclusion/maintenance.js');
-vi.mock('../../../../runbooks/reach-api.js');
-vi.mock('../../../../runbooks/exclusion/acquire.js', () => ({ acquireLock: async () => ({ isHeld: false }) }));
+import { expect, test } from 'vitest';
+import { tell, WORKER } from '../../../simulation/support.js';
 
 test('the cluster is reviewed only once kured has finished', async () => {
-  const looks = [['kured is rebooting a'], ['kured is rebooting a'], []];
-  vi.mocked(maintenanceAtWork).mockImplementation(async () => looks.shift()!);
-  vi.mocked(reviewKubelets).mockImplementation(() => Promise.reject(new Failure(`${looks.length} looks early`)));
-  const session = {
-    settings: settingsSchema.parse({ timeouts: { poll: '1ms' } }),
-    kubectl: { nodes: async () => [] },
-    emit: () => {},
-  };
-  await expect(applyKubelets(session as never, { names: [] })).rejects.toThrow('0 looks early');
+  const { entries } = await tell({ maintenance: true }, async ({ operator, meddle }) => {
+    await meddle('edit-kubelet', WORKER);
+    const [, ending] = await Promise.all([meddle('kured-reboot', WORKER), operator.run({ name: 'kubelet apply' })]);
+    expect(ending).toMatchObject({ exit: 0 });
+  });
+  const order = entries.flatMap((entry) => {
+    if (entry.kind === 'event') return entry.text;
+    return entry.kind === 'step' && entry.state === 'started' ? entry.step : [];
+  });
+  const expected = ['is taken by kured', 'lock', 'is let go by kured', 'look for an unfinished run', 'plan'];
+  expect([...new Set(order)].filter((name) => expected.includes(name))).toEqual(expected);
 });

@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
-import { Failure } from '../../../../model/util/errors.js';
 import { settingsSchema } from '../../../../model/settings/settings.js';
+import { Failure } from '../../../../model/util/errors.js';
 import { type Findings, keepLooking } from '../../../../runbooks/procedures/kubelet/verify.js';
+import { TestClock } from '../../../support/ports.js';
 
 const WELL: Findings = { nodes: [], regressions: [], known: [], silences: [] };
 const SILENT = { ...WELL, silences: ['no answer'] };
@@ -16,7 +17,7 @@ function watch(looks: (Findings | Error)[], lengthMs: number, answer: string, si
     if (next instanceof Error) throw next;
     return next;
   };
-  return keepLooking({ settings, signal, emit: () => {} }, look, { lengthMs, intervalMs: 1 });
+  return keepLooking({ settings, signal, emit: () => {}, clock: new TestClock() }, look, { lengthMs, intervalMs: 1 });
 }
 
 test('one look waits out a gap, and passes', async () => {

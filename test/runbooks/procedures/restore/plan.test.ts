@@ -5,26 +5,29 @@ import { everyCommand, pointAt, prepareReset, reset } from '../../../../runbooks
 import { assignRoles, restoreConcerns, withSavedToken } from '../../../../runbooks/procedures/restore/preflight.js';
 import type { K3sServer } from '../../../../runbooks/procedures/restore/servers.js';
 import type { Source } from '../../../../runbooks/procedures/restore/source.js';
+import { k3sSetup } from '../../../support/fleet.js';
+import { portWith } from '../../../support/ports.js';
 
 const TOKEN = 'K10aa::server:hunter2';
 const WORK = '/var/lib/rancher/k3s/server/k3s-rescale-restore';
-const SOURCE = { name: 'snap', bytes: 2 ** 20, tokenHashes: [tokenHash(TOKEN)], token: undefined } as unknown as Source;
+const SOURCE: Source = {
+  ...{ name: 'snap', origin: '/snap', path: '/snap', bytes: 2 ** 20, sha256: '', defect: undefined },
+  tokenHashes: [tokenHash(TOKEN)],
+  token: undefined,
+};
 
 function server(index: number, setup: Partial<K3sSetup> = {}, rest: Partial<K3sServer> = {}): K3sServer {
-  const usual = {
-    unit: 'k3s',
-    datastore: 'etcd',
-    dataDir: '/var/lib/rancher/k3s',
-    configFile: '/etc/rancher/k3s/config.yaml',
-  };
+  const usual = k3sSetup({ role: 'server', unit: 'k3s', datastore: 'etcd' });
   return {
     name: `cp-${index}`,
+    guest: portWith(),
+    host: portWith(),
     address: `10.0.0.${index}`,
     setup: { ...usual, config: { ...setup.flags }, flags: {}, addresses: [`10.0.0.${index}`], ...setup },
     secrets: new Map([['token', 'hunter2']]),
     tokenOnDisk: TOKEN,
     ...rest,
-  } as K3sServer;
+  };
 }
 
 const rulesOf = (servers: K3sServer[], source = SOURCE, freeBytes = 2 ** 30) =>

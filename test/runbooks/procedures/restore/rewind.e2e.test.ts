@@ -1,14 +1,18 @@
-import { renameSync, writeFileSync } from 'node:fs';
+import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { readK3sSetupAndSecrets } from '../../../../clients/guest/k3s-setup.js';
+import { guestOn } from '../../../../clients/guest/ssh-guest.js';
+import { SnapshotDirectory } from '../../../../clients/project/snapshot-directory.js';
 import { ConnectionLost, type RemoteHost } from '../../../../clients/ssh/remote-host.js';
+import { systemClock } from '../../../../clients/workstation/clock.js';
 import { settingsSchema } from '../../../../model/settings/settings.js';
 import { rewind } from '../../../../runbooks/procedures/restore/rewind.js';
+import type { K3sServer } from '../../../../runbooks/procedures/restore/servers.js';
 import { fetchSource } from '../../../../runbooks/procedures/restore/source.js';
-import { oneCluster, type Restore } from '../../../../runbooks/procedures/restore/steps.js';
-import { answering, labNode } from '../../../support/lab-node.js';
+import { oneCluster } from '../../../../runbooks/procedures/restore/steps.js';
 import { scratchDirectory } from '../../../support/command.js';
+import { answering, labNode } from '../../../support/lab-node.js';
 import { snapshotBytes } from '../../../support/snapshot.js';
 import { listen } from '../../../support/ssh.js';
 
@@ -24,21 +28,26 @@ async function member(wrap = (host: RemoteHost) => host) {
   );
   node.runtime.ports.set(2381, port);
   const found = await readK3sSetupAndSecrets(node.host);
-  return {
-    ...node,
-    server: { ...found, name: 'node-0', host: wrap(node.host), address: '10.0.0.7', tokenOnDisk: 'secret' },
-  };
+  const through = (host: RemoteHost) => ({
+    ...found,
+    ...{ name: 'node-0', host, guest: guestOn(host), address: '10.0.0.7', tokenOnDisk: 'secret' },
+  });
+  return { ...node, through, server: through(wrap(node.host)) };
 }
 
-type Member = Awaited<ReturnType<typeof member>>;
+async function restoreOf(first: K3sServer, ...peers: K3sServer[]) {
+  const project = scratchDirectory();
+  const file = join(project, 'snap');
+  writeFileSync(file, snapshotBytes('secret'));
+  const copies = new SnapshotDirectory(project);
+  onTestFinished(() => copies.removeScratch());
+  const source = await fetchSource(file, copies, []);
+  return { first, peers, apiOnly: [], source, seconds: 1, commandLimitMs: 60_000 };
+}
 
-async function rewindOn({ server }: Member, signal?: AbortSignal) {
-  const scratch = scratchDirectory();
-  writeFileSync(join(scratch, 'snap'), snapshotBytes('secret'));
-  const source = await fetchSource('snap', { copies: scratch, servers: [], scratch });
+async function rewindOn({ server }: { server: K3sServer }, signal?: AbortSignal) {
   const { timeouts } = settingsSchema.parse({ timeouts: { poll: '10ms', settle: 0 } });
-  const roles = { first: server, peers: [], apiOnly: [] };
-  return rewind({ ...roles, source, seconds: 1, commandLimitMs: 60_000 }, { timeouts, emit: () => {}, signal });
+  return rewind(await restoreOf(server), { timeouts, clock: systemClock, emit: () => {}, signal });
 }
 
 test('when k3s refuses before it has touched the data, it is started again and nothing is left', async () => {
@@ -77,7 +86,7 @@ test('a reset whose outcome was lost is done again', async () => {
 
 test('two healthy members that each lead a cluster are not one cluster', async () => {
   const [first, peer] = [await member(), await member()];
-  const look = await oneCluster.check({ first: first.server, peers: [peer.server] } as unknown as Restore);
+  const look = await oneCluster(await restoreOf(first.server, peer.server)).check();
   expect(look).toEqual({ state: 'waiting', problem: 'there are 2 leaders: node-0, node-0' });
 });
 
@@ -89,6 +98,30 @@ test('a reset that fails after it has moved the data says where that is, and sta
   };
   await expect(rewindOn(node)).rejects.toThrow(/no space left.*not finished.*is in node-0:\S+etcd-old-1\n/s);
   expect(node.runtime.calls).toEqual(['start', 'stop']);
+});
+
+test('the rerun of a restore that was killed after the reset names the data from before the first attempt', async () => {
+  const node = await member();
+  const db = '/var/lib/rancher/k3s/server/db';
+  // An older restore has left this one.
+  await node.output(`mkdir -p ${db}/etcd-old-1`);
+  await node.output(`tee ${db}/etcd/whose`, 'from before');
+  let seconds = 1;
+  node.runtime.resetCluster = async (dataDir) => {
+    renameSync(`${dataDir}/server/db/etcd`, `${dataDir}/server/db/etcd-old-${++seconds}`);
+    mkdirSync(`${dataDir}/server/db/etcd`);
+  };
+  // A run that is killed hears no reply, and does nothing more.
+  await new Promise<void>((killed, failed) => {
+    const die = () => new Promise<never>(() => killed());
+    const dying = answering(node.host, (line, run) => (line.includes('--cluster-reset') ? run().then(die) : undefined));
+    rewindOn({ server: node.through(dying) }).catch(failed);
+  });
+
+  expect(await rewindOn(node)).toEqual([{ server: 'node-0', path: `${db}/etcd-old-2` }]);
+  expect(await node.output(`cat ${db}/etcd-old-2/whose`)).toBe('from before');
+  // That restore is over, so the next one has a way back of its own.
+  expect(await rewindOn(node)).toEqual([{ server: 'node-0', path: `${db}/etcd-old-4` }]);
 });
 
 test('an interrupt before the stop leaves k3s running', async () => {

@@ -1,7 +1,7 @@
 import type { z } from 'zod';
-import { Conflict, type Kubectl, NotFound } from '../../clients/kubernetes/kubectl.js';
+import { ClusterClient } from '../../clients/kubernetes/cluster-client.js';
+import { Conflict, NotFound } from '../../clients/kubernetes/kubectl-errors.js';
 import { UPGRADE_PLANS } from '../../model/kube/upgrade-plans.js';
-import { itemsOf, nodeSchema } from '../../model/kube/objects.js';
 
 type Values = Record<string, string | null>;
 export interface Stored {
@@ -10,27 +10,27 @@ export interface Stored {
   status?: object;
 }
 
-/** The part of Kubectl that the lock uses, over objects in memory, with the API server's rules for conflicts. */
-export class MemoryKubectl {
+/** The real client over objects in memory, with the API server's rules for conflicts. It starts no kubectl. */
+export class MemoryCluster extends ClusterClient {
   readonly objects = new Map<string, Stored>();
   readonly calls: string[] = [];
   /** Run around each call, to play a rival or to fail. An error from `after` is a reply that was lost. */
   before: (verb: string) => void = () => {};
   after: (verb: string) => void = () => {};
-  private version = 0;
+  private revision = 0;
 
-  get client(): Kubectl {
-    return this as unknown as Kubectl;
+  override identity(): never {
+    throw new Error('This request is not one that the cluster in memory answers.');
   }
 
   /** Stores an object as `plural/name`. */
   put(plural: string, object: Stored): Stored {
-    const stored = { ...object, metadata: { ...object.metadata, resourceVersion: String(++this.version) } };
+    const stored = { ...object, metadata: { ...object.metadata, resourceVersion: String(++this.revision) } };
     this.objects.set(`${plural}/${object.metadata.name}`, stored);
     return stored;
   }
 
-  read<Value>(path: string, schema: z.ZodType<Value>) {
+  override read<Value>(path: string, schema: z.ZodType<Value>) {
     return this.call('read', () => {
       if (path.includes('/leases/')) return schema.parse(this.existing(keyOf(path)));
       const plural = `${path.split('/').at(-1)}/`;
@@ -40,36 +40,32 @@ export class MemoryKubectl {
     });
   }
 
-  nodes() {
-    return this.read('/api/v1/nodes', itemsOf(nodeSchema));
-  }
-
-  async customResources() {
+  override async customResources() {
     return [...this.objects.keys()].some((key) => key.startsWith('plans/')) ? [UPGRADE_PLANS.name] : [];
   }
 
-  create<Value>(path: string, object: Stored, schema: z.ZodType<Value>) {
+  override create<Value>(path: string, object: Stored, schema: z.ZodType<Value>) {
     return this.call('create', () => {
       if (this.objects.has(keyOf(`${path}/${object.metadata.name}`))) throw new Conflict('exists');
       return schema.parse(this.put('leases', object));
     });
   }
 
-  replace<Value>(path: string, object: Stored, schema: z.ZodType<Value>) {
+  override replace<Value>(path: string, object: Stored, schema: z.ZodType<Value>) {
     return this.call('replace', () => {
       this.existing(keyOf(path), object.metadata.resourceVersion);
       return schema.parse(this.put('leases', object));
     });
   }
 
-  delete(path: string, { resourceVersion }: { resourceVersion: string }) {
+  override delete(path: string, { resourceVersion }: { resourceVersion?: string } = {}) {
     return this.call('delete', () => {
       if (this.objects.has(keyOf(path))) this.existing(keyOf(path), resourceVersion);
       this.objects.delete(keyOf(path));
     });
   }
 
-  patch(kind: string, name: string, { metadata }: Stored) {
+  override patch(kind: string, name: string, { metadata }: Stored) {
     return this.call('patch', () => {
       const plural = `${kind.split('.')[0]}s`;
       const old = this.existing(`${plural}/${name}`, metadata.resourceVersion);

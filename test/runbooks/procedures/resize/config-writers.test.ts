@@ -1,12 +1,13 @@
 import { expect, test } from 'vitest';
-import { readPlan } from '../../inspector/index.js';
-import { followingWriters } from '../../runbooks/procedures/resize/config-writers.js';
-import type { Job } from '../../runbooks/procedures/resize/jobs.js';
-import type { Survey } from '../../runbooks/procedures/resize/survey.js';
-import type { Session } from '../../runbooks/engine/session.js';
-import { hetznerServer, hetznerType } from '../support/hetzner-objects.js';
-import { server, view } from '../support/kube-objects.js';
-import { entry, planOf } from '../support/plans.js';
+import type { Guests } from '../../../../clients/guest/port.js';
+import { readPlan } from '../../../../inspector/index.js';
+import type { Job } from '../../../../runbooks/engine/procedure.js';
+import { followingWriters } from '../../../../runbooks/procedures/resize/config-writers.js';
+import { fleetOf, k3sSetup, managed, withGuest } from '../../../support/fleet.js';
+import { server } from '../../../support/kube-objects.js';
+import { entry, planOf } from '../../../support/plans.js';
+import { portWith } from '../../../support/ports.js';
+import { sessionWith } from '../../../support/session.js';
 
 interface Case {
   live?: string;
@@ -21,21 +22,17 @@ interface Case {
 function outcome({ live = 'cax11', configured = 'cax21', to, resizedFrom, reserved = '512Mi', ...rest }: Case) {
   const { writers = ['control_plane_config'] } = rest;
   const changes = writers.map((name) => entry(`module.k.terraform_data.${name}["0-0-p"]`, ['delete', 'create']));
-  const target = {
-    ...{ name: 'a', nodeName: 'a', role: 'control-plane', configured, server: hetznerServer(1, 'a', live) },
+  const target = managed('a', {
+    ...{ role: 'control-plane', live, configured, node: server('a') },
     address: 'module.k.module.control_planes["0-0-p"].hcloud_server.server',
-    lastResize: resizedFrom && { from: resizedFrom, to: live },
-  };
+    lastResize: resizedFrom ? { version: 1, from: resizedFrom, to: live, at: '2026-03-01T12:00:00Z' } : undefined,
+  });
   const options = { 'kubelet-arg': [`kube-reserved=cpu=250m,memory=${reserved},ephemeral-storage=1Gi`] };
-  const survey = {
-    nodes: [target],
-    view: view({ nodes: [server('a')] }),
-    plan: readPlan(JSON.stringify(planOf(...changes))),
-    types: ['cax11', 'cax21', 'cax31', 'cax41'].map((name) => hetznerType(name)),
-    guests: { answered: new Map([['a', { setup: { files: [{ path: 'config.yaml', options }], flags: {} } }]]) },
-  } as unknown as Survey;
-  const jobs = (to ? [{ target, to }] : []) as unknown as Job[];
-  const { due, concerns } = followingWriters({ useSsh: true, settings: {} } as Session, survey, jobs);
+  const planned = { ...fleetOf(target), plan: readPlan(JSON.stringify(planOf(...changes))) };
+  const fleet = withGuest(planned, 'a', k3sSetup({ files: [{ path: 'config.yaml', options }] }));
+  const goal = to && { to, toType: undefined, keepDisk: false, needsEdit: false };
+  const jobs: Job[] = goal ? [{ target, outage: 'power-cycle', goal }] : [];
+  const { due, concerns } = followingWriters(sessionWith({}, { guests: portWith<Guests>() }).session, fleet, jobs);
   return [due.length, ...concerns.map(({ rule }) => rule)];
 }
 

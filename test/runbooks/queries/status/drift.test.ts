@@ -1,12 +1,14 @@
 import { expect, test } from 'vitest';
-import { MARKER_ANNOTATION } from '../../../model/stored/marker.js';
-import { findDrift } from '../../../runbooks/queries/status/drift.js';
-import { joinSources } from '../../../runbooks/queries/status/machines.js';
-import { silencesIn, statusOf, totalsOf } from '../../../runbooks/queries/status/report.js';
-import type { Sources } from '../../../runbooks/queries/status/sources.js';
-import { describeStatus } from '../../../scripts/cli/output/status.js';
-import { hetznerServer } from '../../support/hetzner-objects.js';
-import { node } from '../../support/kube-objects.js';
+import type { JournalEntry } from '../../../../model/stored/journal.js';
+import { MARKER_ANNOTATION } from '../../../../model/stored/marker.js';
+import { joinMachines } from '../../../../runbooks/fleet/machines.js';
+import { findDrift } from '../../../../runbooks/queries/status/drift.js';
+import { silencesIn, statusOf, totalsOf } from '../../../../runbooks/queries/status/report.js';
+import { type Answers, sourcesIn } from '../../../../runbooks/queries/status/sources.js';
+import { describeStatus } from '../../../../scripts/cli/output/status.js';
+import { marker } from '../../../support/fleet.js';
+import { hetznerServer } from '../../../support/hetzner-objects.js';
+import { node } from '../../../support/kube-objects.js';
 
 const LONG_NAME = 'production-worker-nbg1-abc-001';
 const ADDRESS = 'hcloud_server.a';
@@ -23,10 +25,14 @@ interface World {
   ready?: string;
   marker?: string;
   resizedFrom?: string;
+  nodeIsDeleted?: boolean;
+  inJournal?: boolean;
+  held?: string[];
+  lockHolder?: string;
 }
 
 /** One node, a NAT router and an autoscaled node. All is cax21 unless told otherwise. */
-function sourcesOf(world: World = {}): Sources {
+function sourcesOf(world: World = {}): Answers {
   const {
     config = 'cax21',
     state = 'cax21',
@@ -45,6 +51,7 @@ function sourcesOf(world: World = {}): Sources {
     status: { capacity: { cpu, memory: '7.6Gi' } },
   });
   const lastResize = { version: 1, from: world.resizedFrom!, to: 'cax21', at: '2026-03-01' } as const;
+  const entry: JournalEntry = { version: 1, nodeName: LONG_NAME, nodeUid: 'u', role: 'worker', marker: marker() };
   const others = [hetznerServer(2, 'router'), hetznerServer(3, 'scaled'), hetznerServer(4, 'unrelated')];
   return {
     config: { value: { servers: [...(config ? [{ ...own, type: config }] : []), { ...router, type: 'cax11' }] } },
@@ -59,18 +66,21 @@ function sourcesOf(world: World = {}): Sources {
       value: {
         context: 'prod',
         server: 'https://203.0.113.1:6443',
-        nodes: [kubeNode, node('scaled', { spec: { providerID: 'hcloud://3' } })],
+        nodes: [...(world.nodeIsDeleted ? [] : [kubeNode]), node('scaled', { spec: { providerID: 'hcloud://3' } })],
         history: new Map(world.resizedFrom ? [[1, lastResize]] : []),
-        lockHolder: undefined,
+        journal: { entries: new Map(world.inJournal ? [[1, entry]] : []), soak: undefined },
+        lockHolder: world.lockHolder,
+        held: world.held ?? [],
       },
     },
   };
 }
 
-const driftIn = (sources: Sources, declared: string[] = []) =>
+const joinSources = (sources: Answers) => joinMachines(sourcesIn(sources));
+const driftIn = (sources: Answers, declared: string[] = []) =>
   findDrift(joinSources(sources), sources, new Set(declared));
 
-function textOf(sources: Sources): string {
+function textOf(sources: Answers): string {
   const machines = joinSources(sources);
   const nodes = machines.map(statusOf);
   return describeStatus({
@@ -97,10 +107,39 @@ test.each<[string, World, string[]]>([
   ['a server yet to be created', { state: null }, ['not-created']],
   ['a server taken out of the configuration', { config: null }, ['not-configured']],
   ['a marker of another version', { marker: '{"version":9}', status: 'off' }, ['half-finished']],
+  ['a deleted Node that the journal has', { nodeIsDeleted: true, inJournal: true, status: 'off' }, ['half-finished']],
+  [
+    'a deleted Node of a server that we once resized',
+    { nodeIsDeleted: true, resizedFrom: 'cax11', status: 'off' },
+    ['not-joined'],
+  ],
+  ['a hold that a killed run left', { held: ['kube-system/kured', LONG_NAME] }, ['maintenance-held']],
+  ['a hold that belongs to a marked node', { held: [LONG_NAME], marker: JSON.stringify(marker()) }, ['half-finished']],
 ])('drift: %s', (_, world, kinds) => {
   expect(driftIn(sourcesOf(world)).map(({ kind }) => kind)).toEqual(kinds);
   const tooLong = textOf(sourcesOf(world)).split('\n');
   expect(tooLong.filter((line) => line.length > 80)).toEqual([]);
+});
+
+test('a run whose Node has been deleted is described from the journal', () => {
+  expect(driftIn(sourcesOf({ nodeIsDeleted: true, inJournal: true, status: 'off' }))).toMatchObject([
+    {
+      node: LONG_NAME,
+      message: expect.stringMatching(/^"apply" by ops@laptop .*; the server is off; its Node has been deleted$/),
+      remedy: `Run "k3s-rescale apply" to finish it, or "k3s-rescale abort ${LONG_NAME}".`,
+    },
+  ]);
+});
+
+test('a hold names what is held, and the run that may still need it', () => {
+  const held = ['kube-system/kured', 'scaled'];
+  expect(driftIn(sourcesOf({ held }))).toMatchObject([
+    {
+      message: expect.stringContaining('kube-system/kured, scaled'),
+      remedy: expect.stringMatching(/^Run "k3s-rescale apply"/),
+    },
+  ]);
+  expect(driftIn(sourcesOf({ held, lockHolder: 'ci@runner' }))[0]?.remedy).toMatch(/^ci@runner may still be at work/);
 });
 
 test('a server that should be a node and is not is drift; a NAT router is not', () => {

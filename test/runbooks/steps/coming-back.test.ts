@@ -1,0 +1,24 @@
+import { expect, test } from 'vitest';
+import { stillAttached } from '../../../runbooks/steps/attachments.js';
+import { diskGrew } from '../../../runbooks/steps/verify.js';
+import { managed, marker } from '../../support/fleet.js';
+import { sessionWith, workIn } from '../../support/session.js';
+
+function workOn(fields: object) {
+  const server = { private_net: [{ network: 1, ip: '10.0.1.1' }], volumes: [7], ...fields };
+  const target = managed('a', { live: 'cax21', marker: marker(), server });
+  return workIn(sessionWith({}).session, { target, outage: 'return' });
+}
+
+test('a volume or address that did not survive is named', () => {
+  expect(stillAttached(workOn({})).check()).toMatchObject({ state: 'done' });
+  expect(() => stillAttached(workOn({ volumes: [], private_net: [] })).check()).toThrow(
+    'a no longer has address 10.0.1.1, volume 7',
+  );
+});
+
+test('a disk that Hetzner kept, against the plan, stops every command but one that takes the node as it is', () => {
+  const work = workOn({ primary_disk_size: 40 });
+  expect(() => diskGrew(work, { asPlanned: true }).check()).toThrow("Hetzner's figure is 40 GB; expected 80 GB");
+  expect(diskGrew(work, { asPlanned: false }).check()).toMatchObject({ state: 'done' });
+});
