@@ -27,7 +27,7 @@ const HOST_LISTS = new Map([
   ['control_plane_config', 'control_planes'],
 ]);
 
-export function poolSlot({ module }: Change): PoolSlot | undefined {
+export function poolSlot({ module }: Pick<Change, 'module'>): PoolSlot | undefined {
   const [, list, position = '', key = '', pool = ''] = HOST_MODULE.exec(module) ?? [];
   return list === undefined ? undefined : { list, position, key, pool };
 }

@@ -96,7 +96,13 @@ function labelsIn(value: unknown): Record<string, string> {
   return Object.fromEntries(entries.filter((entry): entry is [string, string] => typeof entry[1] === 'string'));
 }
 
-function poolKeyOf(change: Change): string | undefined {
+/** `POOL/KEY` from a server's address alone, for the commands that make no plan. */
+export function poolKeyAt(address: string): string | undefined {
+  const [, module = '', name, index] = /^(?:(.*)\.)?hcloud_server\.([^.[]+)(?:\["?(.*?)"?\])?$/.exec(address) ?? [];
+  return name === undefined ? undefined : poolKeyOf({ module, name, index });
+}
+
+function poolKeyOf(change: Pick<Change, 'module' | 'name' | 'index'>): string | undefined {
   const slot = poolSlot(change);
   if (slot) return `${slot.pool}/${slot.key}`;
   // Our own stack's logical ids are POOL_KEY.

@@ -1,5 +1,5 @@
 import { apiIsReady } from '../../clients/kubernetes/port.js';
-import { type PlannedServer, plannedServers } from '../../inspector/servers.js';
+import { plannedServers, poolKeyAt } from '../../inspector/servers.js';
 import { clusterNodes, nodeId } from '../../model/cluster/nodes.js';
 import { type HetznerServer, isBusy } from '../../model/hetzner/objects.js';
 import { formatDuration } from '../../model/util/duration.js';
@@ -51,7 +51,11 @@ export async function reachApi(run: Run, procedure: Procedure): Promise<void> {
   const { session, guard } = run;
   if (await apiIsReady(session.kubernetes)) return;
   const search = new Search(run, await session.ask('find the control planes', () => findControlPlanes(session)));
-  const isNamed = (server: HetznerServer): boolean => handsBack(procedure) && selects(run, server);
+  const state = handsBack(procedure)
+    ? (await attempt(async () => (await session.project.terraform()).stateServers())).value
+    : undefined;
+  const isNamed = (server: HetznerServer): boolean =>
+    handsBack(procedure) && selects(run, server, state?.find(({ id }) => id === server.id)?.address);
   // A control plane that was only just stopped or started is `running` for minutes without an API.
   const inMotion =
     handsBack(procedure) || (await session.ask('recent actions', () => wasJustSwitched(session, search.controlPlanes)));
@@ -127,7 +131,7 @@ async function requireNoDeployToCome(
   const pending = planned?.typeAfter?.toLowerCase() ?? live;
   if (problem === undefined && pending === live) return;
   const isAsked =
-    procedure.purpose === 'resizes' && request.maxNodes !== 0 && (!planned || selects(run, server, planned));
+    procedure.purpose === 'resizes' && request.maxNodes !== 0 && (!planned || selects(run, server, planned.address));
   const isSameType = !planned || [undefined, pending, live].includes(request.to);
   const hasConsent = controlPlanes >= 3 || session.accepted.includes('api-downtime');
   if (isAsked && isSameType && hasConsent) return;
@@ -143,9 +147,9 @@ async function requireNoDeployToCome(
 }
 
 /** Whether the request selects this control plane, by the names that are known without Kubernetes. */
-function selects({ session: { project }, request }: Run, { name }: HetznerServer, planned?: PlannedServer): boolean {
+function selects({ session: { project }, request }: Run, { name }: HetznerServer, address = ''): boolean {
   const declared = project.clusterFile && clusterNodes(project.clusterFile.config).find((node) => node.name === name);
-  const poolKey = declared ? nodeId(declared) : planned?.poolKey;
+  const poolKey = declared ? nodeId(declared) : poolKeyAt(address);
   return isSelected({ name, nodeName: name.toLowerCase(), poolKey, role: 'control-plane' }, request);
 }
 

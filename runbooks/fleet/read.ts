@@ -2,7 +2,7 @@ import type { Clients } from '../../clients/clients.js';
 import type { SavedPlan } from '../../clients/terraform/port.js';
 import type { StateServer } from '../../clients/terraform/state.js';
 import type { Plan } from '../../inspector/plan.js';
-import { plannedServers } from '../../inspector/servers.js';
+import { plannedServers, poolKeyAt } from '../../inspector/servers.js';
 import { clusterNodes, nodeId } from '../../model/cluster/nodes.js';
 import type { HetznerServer } from '../../model/hetzner/objects.js';
 import type { ClusterView } from '../../model/kube/view.js';
@@ -124,7 +124,7 @@ function fleetOf({ project }: Clients, { live, history, ...rest }: Reading, plan
     return [
       {
         ...{ name, nodeName, role, server, node, inState, address, declared, planned },
-        poolKey: declared ? nodeId(declared) : planned?.poolKey,
+        poolKey: declared ? nodeId(declared) : (planned?.poolKey ?? poolKeyAt(address)),
         configured: planned?.typeAfter?.toLowerCase() ?? server.server_type.name,
         marker: markerIn(machine),
         lastResize: history.get(server.id),

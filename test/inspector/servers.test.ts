@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { pendingChanges, plannedServers, readPlan } from '../../inspector/index.js';
+import { poolKeyAt } from '../../inspector/servers.js';
 import { entry, recorded, type Json } from '../support/plans.js';
 
 const read = (name: string, edit?: (plan: Json) => unknown) => readPlan(JSON.stringify(recorded(name, edit)));
@@ -48,4 +49,15 @@ test('pending changes leave out moves, reads and regenerated files, but not impo
     { address: 'hcloud_server.worker-0', type: 'hcloud_server', action: 'update' },
     { address: 'a_b.c', type: 'a_b', action: 'import' },
   ]);
+});
+
+test.each([
+  ['hcloud_server.worker[0]', 'worker/0'],
+  ['hcloud_server.worker["a.b"]', 'worker/a.b'],
+  ['hcloud_server.worker-nbg1_2', 'worker-nbg1/2'],
+  ['module.pools["web"].hcloud_server.node[1]', 'web/1'],
+  ['module.kube-hetzner.module.agents["0-2-worker-nbg1"].hcloud_server.server', 'worker-nbg1/2'],
+  ['hcloud_server.bastion', undefined],
+])('without a plan, %s is known as %s', (address, poolKey) => {
+  expect(poolKeyAt(address)).toBe(poolKey);
 });
