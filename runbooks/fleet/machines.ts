@@ -7,6 +7,7 @@ import { type KubeNode, nameOf, type Role, roleOf, serverIdOf } from '../../mode
 import type { LastResize } from '../../model/stored/history.js';
 import { type Journal, type JournalEntry, openMarker } from '../../model/stored/journal.js';
 import type { Marker } from '../../model/stored/marker.js';
+import { groupBy } from '../../model/util/group.js';
 
 /** A server that the configuration asks for. */
 export interface ConfiguredServer {
@@ -115,24 +116,28 @@ export function markerIn({ server, node, entry }: Machine): Marker | undefined {
 }
 
 /**
- * The servers that have no Node although they should. One that runs must be in cluster.yaml to count: plain Terraform
- * may keep a bastion in the same resource as its nodes. For one that does not run, any sign that it was a node will do.
+ * The servers that have no Node although they should. Plain Terraform may keep a bastion in the same resource as its
+ * nodes, so there a server that runs counts only if it is named like one of them.
  */
 export function missingNodes(
   machines: readonly Machine[],
   declared: ReadonlySet<string>,
   history: ReadonlyMap<number, LastResize>,
 ): Machine[] {
-  const blocksWithNodes = new Set(
-    machines.flatMap(({ kind, inState }) => (kind === 'node' && inState ? withoutInstanceKeys(inState.address) : [])),
+  const stemOf = (name: string): string => name.replace(/\d+$/, '#');
+  const nodesByBlock = groupBy(
+    machines.filter(({ kind }) => kind === 'node'),
+    ({ inState }) => inState && withoutInstanceKeys(inState.address),
   );
-  return machines.filter(({ kind, inState, server }) => {
+  return machines.filter(({ name, kind, inState, server }) => {
     if (kind !== 'not-a-node' || !inState || !server) return false;
-    const wasNode =
+    const siblings = nodesByBlock.get(withoutInstanceKeys(inState.address)) ?? [];
+    return (
+      declared.has(inState.address) ||
       history.has(server.id) ||
       isKubeHetznerServer(inState) ||
-      blocksWithNodes.has(withoutInstanceKeys(inState.address));
-    return declared.has(inState.address) || (server.status !== 'running' && wasNode);
+      siblings.some((sibling) => server.status !== 'running' || stemOf(sibling.name) === stemOf(name))
+    );
   });
 }
 

@@ -1,6 +1,5 @@
 import { configWriters } from '../../../inspector/kube-hetzner.js';
 import { checkHardware, describeMeasurement } from '../../../model/guest/growth.js';
-import { isKubeHetznerServer } from '../../../model/hcl/kube-hetzner.js';
 import { type HetznerServer, isBusy } from '../../../model/hetzner/objects.js';
 import { isReady } from '../../../model/kube/objects.js';
 import { describeMarker, finishingCommand, type Marker } from '../../../model/stored/marker.js';
@@ -102,9 +101,8 @@ function driftOf(machine: AskedMachine, sources: Answers, declared: ReadonlySet<
         ],
       ];
     }
-    const shouldBe = inState && (declared.has(inState.address) || isKubeHetznerServer(inState));
     const remedy = 'See "journalctl -u k3s -u k3s-agent" on it.';
-    return shouldBe ? [['not-joined', 'the server is not a node of the cluster', remedy]] : [];
+    return isLost ? [['not-joined', 'the server is not a node of the cluster', remedy]] : [];
   }
   const run = unfinishedRun(machine, sources.kubernetes.value?.lockHolder);
   if (run) return [run];

@@ -58,8 +58,8 @@ describe('a server with no Node, beside a worker that has one', () => {
     ['runs in the same resource, as a bastion may', false, SIBLING, 'running', {}],
     ['is off in the same resource', true, SIBLING, 'off', {}],
     ['is starting in the same resource', true, SIBLING, 'starting', {}],
-    ["is off, and is kube-hetzner's", true, OF_MODULE, 'off', {}],
-    ['is off, and was once resized by us', true, APART, 'off', { resized: true }],
+    ["runs, and is kube-hetzner's", true, OF_MODULE, 'running', {}],
+    ['runs, and was once resized by us', true, APART, 'running', { resized: true }],
     ['is off, with no sign that it was a node', false, APART, 'off', {}],
   ])('that %s is missed: %s', (_, isMissed, address, status, { declared, resized }) => {
     const history = new Map(
@@ -67,6 +67,11 @@ describe('a server with no Node, beside a worker that has one', () => {
     );
     const missed = missingNodes(machinesWith(address, status), new Set(declared ? [WORKER, address] : []), history);
     expect(missed.map(({ name }) => name)).toEqual(isMissed ? ['b'] : []);
+  });
+
+  test('that runs in the same resource is missed if it is named like the worker', () => {
+    const machines = machinesWith(SIBLING, 'running').map((each, index) => ({ ...each, name: `worker-${9 + index}` }));
+    expect(missingNodes(machines, new Set(), new Map())).toMatchObject([{ name: 'worker-10' }]);
   });
 
   test('is still a node while the journal has it', () => {
