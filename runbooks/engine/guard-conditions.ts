@@ -20,6 +20,8 @@ export interface Situation {
   readonly applies: ApplyWatch;
   /** The uids of the pods that were on the node when its drain began. */
   readonly podsAtDrain: ReadonlySet<string>;
+  /** The other nodes, as last read, whose kubelet gives no sign of life. */
+  readonly silentNodes: () => Promise<string[]>;
   readonly server: () => Promise<HetznerServer>;
   /** One reading for all conditions. Undefined if the API is silent, and this act may do without it. */
   readonly cluster: () => Promise<{ readonly fleet: Fleet; readonly own: ManagedNode } | undefined>;
@@ -35,9 +37,9 @@ interface Rules {
 const OUT_OF_SERVICE = ['marked', 'cordoned', 'othersUp'] as const;
 
 export const ACTS = {
-  cordon: { needs: ['othersUp', 'lock'] },
+  cordon: { needs: ['othersAlive', 'othersUp', 'lock'] },
   evict: { needs: [...OUT_OF_SERVICE, 'lock'] },
-  'shut down': { needs: [...OUT_OF_SERVICE, 'empty', 'lock'] },
+  'shut down': { needs: ['othersAlive', ...OUT_OF_SERVICE, 'empty', 'lock'] },
   // A guest that hangs in its shutdown has stopped its API server.
   'cut the power': { needs: ['consent', ...OUT_OF_SERVICE, 'empty', 'lock'], withoutApi: 'control-plane' },
   'change the type': { needs: ['noApply', 'serverOff', 'lock'], withoutApi: 'always' },
@@ -65,7 +67,16 @@ export function mayGoWithoutApi({ act, subject }: Pick<Situation, 'act' | 'subje
 
 type Condition = (situation: Situation) => Promise<string[]> | string[];
 type Name =
-  'lock' | 'lockAfterwards' | 'marked' | 'cordoned' | 'empty' | 'othersUp' | 'serverOff' | 'noApply' | 'consent';
+  | 'lock'
+  | 'lockAfterwards'
+  | 'marked'
+  | 'cordoned'
+  | 'empty'
+  | 'othersAlive'
+  | 'othersUp'
+  | 'serverOff'
+  | 'noApply'
+  | 'consent';
 
 /** Each returns what may yet pass, and throws for what will not. */
 export const CONDITIONS: Record<Name, Condition> = {
@@ -122,6 +133,10 @@ export const CONDITIONS: Record<Name, Condition> = {
       ...attachmentsToWaitFor(fleet.view, own.nodeName, scope),
     ];
   },
+
+  /** It can take long, so it comes before the conditions whose reads must be the freshest. */
+  othersAlive: async ({ silentNodes }) =>
+    (await silentNodes()).map((name) => `the kubelet of ${name} does not answer, and has not renewed its lease`),
 
   async othersUp({ act, cluster, session, subject }) {
     // The restart of a worker that is out already takes nothing more away.

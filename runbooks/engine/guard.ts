@@ -7,9 +7,12 @@ import type { KubeNode } from '../../model/kube/objects.js';
 import type { Marker } from '../../model/stored/marker.js';
 import type { Backup } from '../../model/stored/snapshot.js';
 import { Unreachable } from '../../model/util/errors.js';
+import { mapInParallel } from '../../model/util/parallel.js';
 import { type Lock, LockLost } from '../exclusion/lock.js';
 import { ApplyWatch } from '../exclusion/state-lock.js';
+import { GUESTS_AT_ONCE } from '../fleet/guests.js';
 import { type Act, ACTS, CONDITIONS, mayGoWithoutApi, type Situation } from './guard-conditions.js';
+import { Heartbeats } from './heartbeats.js';
 import { copyToJournal, markerAnnotation, unlessChanged } from './journal.js';
 import { NodeHandle, type ServerRef } from './node.js';
 import { NotYet, type RunnerOptions } from './runner.js';
@@ -39,10 +42,12 @@ export class Guard {
   #hasBackedUp = false;
   private readonly log: SentAct[] = [];
   private readonly applies: ApplyWatch;
+  private readonly heartbeats: Heartbeats;
   private readonly podsAtDrain = new Map<number, ReadonlySet<string>>();
 
   constructor(private readonly session: Session) {
     this.applies = new ApplyWatch(session, session.settings.timeouts);
+    this.heartbeats = new Heartbeats(session);
   }
 
   get sent(): readonly SentAct[] {
@@ -206,6 +211,17 @@ export class Guard {
     }
   }
 
+  private async silentNodes(act: Act, subject: ServerRef): Promise<string[]> {
+    if (!(subject instanceof NodeHandle)) throw new TypeError(`"${act}" needs a node of the fleet.`);
+    // Neither takes anything more away: an act on a server that is off, and another press of the power button.
+    if (subject.server.status === 'off' || (act === 'shut down' && this.lastSent(subject, act))) return [];
+    const others = subject.fleet.nodes.filter(({ server }) => server.id !== subject.serverId);
+    const silent = await mapInParallel(others, GUESTS_AT_ONCE, async ({ nodeName }) =>
+      (await this.heartbeats.isAlive(nodeName)) ? [] : [nodeName],
+    );
+    return silent.flat();
+  }
+
   private situation(act: Act, subject: ServerRef): Situation {
     const { session, lock, applies } = this;
     let cluster: ReturnType<Situation['cluster']> | undefined;
@@ -226,6 +242,7 @@ export class Guard {
     return {
       ...{ act, session, subject, lock, applies },
       podsAtDrain: this.podsAtDrain.get(subject.serverId) ?? new Set(),
+      silentNodes: () => this.silentNodes(act, subject),
       server: () => session.hetzner.server(subject.serverId),
       cluster: () => (cluster ??= readCluster()),
     };

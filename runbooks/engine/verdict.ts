@@ -8,6 +8,7 @@ import type { Fleet, ManagedNode } from '../fleet/fleet.js';
 import { GUESTS_AT_ONCE } from '../fleet/guests.js';
 import { refreshFleet } from '../fleet/read.js';
 import { attempt } from '../fleet/reader.js';
+import { Heartbeats } from './heartbeats.js';
 import type { NodeHandle } from './node.js';
 import { type CheckResult, runSteps, StepTimeout, waitingOn } from './runner.js';
 import { type Session, stoppable } from './session.js';
@@ -106,21 +107,18 @@ function notDone(problems: readonly string[]): string {
 
 /** Reads the evidence, and remembers from look to look whose lease it has seen move. */
 class Witness {
-  private readonly firstRenewals = new Map<string, string | undefined>();
-  private readonly heard = new Set<string>();
+  private readonly heartbeats: Heartbeats;
 
   constructor(
     private readonly session: Session,
     private readonly expectation: Expectation,
-  ) {}
+  ) {
+    this.heartbeats = new Heartbeats(session);
+  }
 
   async listen(): Promise<void> {
-    const silent = this.expectation.start.nodes.filter(({ nodeName }) => !this.heard.has(nodeName));
-    await mapInParallel(silent, GUESTS_AT_ONCE, async ({ nodeName }) => {
-      const renewed = (await this.session.kubernetes.nodeLease(nodeName))?.spec.renewTime;
-      if (!this.firstRenewals.has(nodeName)) this.firstRenewals.set(nodeName, renewed);
-      else if (renewed !== undefined && renewed !== this.firstRenewals.get(nodeName)) this.heard.add(nodeName);
-    });
+    const silent = this.expectation.start.nodes.filter(({ nodeName }) => !this.heartbeats.hasMoved(nodeName));
+    await mapInParallel(silent, GUESTS_AT_ONCE, ({ nodeName }) => this.heartbeats.listen(nodeName));
   }
 
   async look(): Promise<{ nodes: NodeEvidence[]; view: Fleet['view'] | undefined }> {
@@ -131,7 +129,7 @@ class Witness {
     if (seenInCluster) await this.listen();
     const sized = subjects.filter(({ standard }) => standard === 'sized');
     // The slow reads wait until every node has been heard from, without which the verdict cannot pass.
-    const allHeard = start.nodes.every((node) => this.heard.has(node.nodeName) || wasOut(node));
+    const allHeard = start.nodes.every((node) => this.heartbeats.hasMoved(node.nodeName) || wasOut(node));
     const [state] = await Promise.all([
       sized.length > 0 && allHeard
         ? session.project.terraform().then((terraform) => terraform.stateServers())
@@ -149,7 +147,7 @@ class Witness {
         earlier: subject?.node.seen ?? start.nodes[index] ?? seen,
         now: { ...seen, inState: state?.find(({ id }) => id === seen.server.id) },
         seenInCluster,
-        heardFrom: this.heard.has(seen.nodeName),
+        heardFrom: this.heartbeats.hasMoved(seen.nodeName),
         guest: subject?.node.guest?.facts,
       };
     });

@@ -1,4 +1,5 @@
 import { healthProblems } from '../../model/rules/health.js';
+import { Heartbeats } from '../engine/heartbeats.js';
 import type { Work } from '../engine/procedure.js';
 import { done, type Step, waiting, waitingOn } from '../engine/runner.js';
 import { operatorChecks } from '../operator/hooks.js';
@@ -19,28 +20,24 @@ export function healthSteps(work: Work): HealthGate {
   const { session, node, baseline } = work;
   const { kubernetes } = session;
   const required = node.fleet.nodes.map(({ nodeName }) => nodeName);
-  const readRenewal = async (): Promise<string> => (await kubernetes.nodeLease(node.nodeName))?.spec.renewTime ?? '';
-  // The first look is taken with the workloads', so that the lease has that time to move in.
-  let firstRenewal: string | undefined;
+  const heartbeats = new Heartbeats(session);
   return {
     workloads: {
       name: 'workloads healthy',
       limit: 'health',
       passes: 3,
       async check() {
-        const [view, renewal] = await Promise.all([kubernetes.view(), firstRenewal ?? readRenewal()]);
-        firstRenewal = renewal;
+        // The lease gets the time of this step to move in.
+        const [view] = await Promise.all([kubernetes.view(), heartbeats.listen(node.nodeName)]);
         return waitingOn(healthProblems(view, baseline, required), 'no worse than at the start');
       },
     },
-    // `Ready` outlives a dead kubelet by most of a minute; a lease that moves does not.
     heartbeat: {
       name: 'kubelet heartbeat',
       limit: 'boot',
       async check() {
-        const renewal = await readRenewal();
-        firstRenewal ??= renewal;
-        return renewal === firstRenewal ? waiting("the kubelet has not renewed the Node's lease") : done();
+        const isAlive = await heartbeats.listen(node.nodeName);
+        return isAlive ? done() : waiting("the kubelet has not renewed the Node's lease");
       },
     },
     checks: operatorChecks(work),

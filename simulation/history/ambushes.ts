@@ -37,6 +37,11 @@ const AMBUSHES: readonly Ambush[] = [
     ),
   },
   {
+    commands: ['apply', 'prepare'],
+    moments: ['step:cordon'],
+    deeds: meddlings(['another', 'stop-k3s']),
+  },
+  {
     commands: ['apply'],
     moments: ['step:apply'],
     deeds: meddlings(['in hand', 'start-server'], ['in hand', 'start-server'], ['in hand', 'deploy']),

@@ -1,0 +1,50 @@
+// `Ready` outlives a dead kubelet by most of a minute. Its lease's time is by another clock, so only a change of it counts.
+import { SECOND } from '../../model/util/duration.js';
+import { attempt } from '../fleet/reader.js';
+import type { Session } from './session.js';
+
+const DEFAULT_LEASE_SECONDS = 40;
+/** How much of the lease's duration a renewal counts for. A kubelet renews after each quarter. */
+const FRESH_PART = 0.75;
+
+interface Look {
+  readonly renewTime: string | undefined;
+  readonly at: number;
+  /** The date of the look before the last one that saw a change. */
+  readonly renewedAfter: number | undefined;
+}
+
+/** Tells which kubelets are alive, from one look to the next. */
+export class Heartbeats {
+  private readonly looks = new Map<string, Look>();
+
+  constructor(private readonly session: Session) {}
+
+  /** Whether the lease has been seen to move since the first call for this Node. */
+  hasMoved(nodeName: string): boolean {
+    return this.looks.get(nodeName)?.renewedAfter !== undefined;
+  }
+
+  /** Reads the lease, and returns whether it has moved lately. */
+  async listen(nodeName: string): Promise<boolean> {
+    const { kubernetes, clock, settings } = this.session;
+    const at = clock.date();
+    const { renewTime, leaseDurationSeconds = DEFAULT_LEASE_SECONDS } =
+      (await kubernetes.nodeLease(nodeName))?.spec ?? {};
+    const last = this.looks.get(nodeName);
+    const renewedAfter = last && renewTime !== undefined && renewTime !== last.renewTime ? last.at : last?.renewedAfter;
+    this.looks.set(nodeName, { renewTime, at, renewedAfter });
+    const freshMs = Math.max(FRESH_PART * leaseDurationSeconds * SECOND, 2 * settings.timeouts.poll);
+    return renewedAfter !== undefined && clock.date() - renewedAfter <= freshMs;
+  }
+
+  /**
+   * A kubelet that answers is alive, with no wait for its lease. One that does not may only be behind a firewall, where
+   * each question would cost a timeout, so from then on its lease decides.
+   */
+  async isAlive(nodeName: string): Promise<boolean> {
+    const ask = (): Promise<unknown> => this.session.kubernetes.configz(nodeName);
+    if (!this.looks.has(nodeName) && (await attempt(ask)).problem === undefined) return true;
+    return this.listen(nodeName);
+  }
+}
