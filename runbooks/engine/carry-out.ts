@@ -21,6 +21,7 @@ import { reachApi } from './reach-api.js';
 import { type Pace, roll, type Rolled } from './roll.js';
 import { runSteps } from './runner.js';
 import { type Session, stoppable } from './session.js';
+import { endsSoak, nodeToAbort } from './soak.js';
 import { deliverVerdict, type Verdict, WorkloadsWorse } from './verdict.js';
 import { NodeFailure } from './way-back.js';
 
@@ -68,9 +69,10 @@ export async function carryOut<J extends Job>(
 
 async function underLock<J extends Job>(run: Run, procedure: Procedure<J>, services: Services): Promise<Outcome<J>> {
   const { session } = run;
+  const repair = await procedure.reviewDamage?.(run);
   // While kured has a node out, the cluster would be refused, or its weakness taken for the normal state.
-  if (!handsBack(procedure)) await waitForMaintenance(session);
-  const review = await procedure.review(run);
+  if (!repair && !handsBack(procedure)) await waitForMaintenance(session);
+  const review = repair ?? (await procedure.review(run));
   if (review.event) session.emit(review.event);
   await obtainConsent(session, review);
   const { finished, baseline } = await begin(run, procedure, review, services);
@@ -96,9 +98,14 @@ async function underLock<J extends Job>(run: Run, procedure: Procedure<J>, servi
         () => undefined,
       );
     }
+    if (error instanceof WorkloadsWorse) {
+      const node = disturbed?.node.name ?? (soak && nodeToAbort(soak, review.fleet));
+      if (node) error.message += ` If it is as it should be, run "k3s-rescale abort ${node}".`;
+    }
     throw error;
   });
-  if (soak && procedure.leaves !== 'handed-over') await record(run, () => writeSoak(session, undefined));
+  if (endsSoak(procedure, review.fleet, review.jobs, session.clock.date()))
+    await record(run, () => writeSoak(session, undefined));
 
   const results = finished.map(({ result }) => result);
   const others = (followed?.finished ?? []).filter(({ result }) => results.every(({ node }) => node !== result.node));
@@ -132,7 +139,7 @@ async function followUp(
     const procedure = (await run.procedures()).find((each) => each.command === command);
     if (!procedure) throw new TypeError(`There is no procedure "${command}".`);
     const next = { ...run, request: { names } };
-    const review = await procedure.review(next);
+    const review = (await procedure.reviewDamage?.(next)) ?? (await procedure.review(next));
     const refusals = review.concerns.filter(isRefusal);
     if (refusals.length > 0) throw new Failure(refusals.map(describeConcern).join('\n'));
     return await begin(next, procedure, { ...review, firstSteps: [] }, services);

@@ -53,6 +53,8 @@ export interface NodeResult {
   /** From cordon to uncordon, where one run saw both. */
   readonly outOfServiceMs: number | undefined;
   readonly apiDowntimeMs: number | undefined;
+  /** From `finish` and `abort`: the type that the node was taken out for, if that was another. */
+  readonly handedOverFor?: string;
 }
 
 interface StepEvent {

@@ -135,6 +135,8 @@ export interface Procedure<J extends Job = Job> {
   readonly purpose?: 'resizes' | 'hands back' | 'gives up';
   /** Whether the operator's hooks run around its work, and so also when that is aborted. */
   readonly runsHooks?: boolean;
+  /** Asked first, before any wait for kured and upgrades. If it finds damage to repair, that is all that the run does. */
+  reviewDamage?(run: Run): Promise<Review<J> | undefined>;
   review(run: Run): Promise<Review<J>>;
   phases(work: Work, job: J): readonly Phase[] | Promise<readonly Phase[]>;
   /** The event for a job that is done. Without this, it is `node-finished`. */

@@ -8,6 +8,7 @@ import { NodeHandle } from './node.js';
 import {
   beginsOutage,
   type Finished,
+  handsBack,
   type Job,
   type Phase,
   type Procedure,
@@ -62,7 +63,12 @@ export async function roll<J extends Job>(
     const cordonedSince = marker?.cordonIsOurs ? marker.since : undefined;
     session.emit({ type: 'node-started', node: name, position: index + 1, of: jobs.length, before, cordonedSince });
     const ends = await runPhases(work, await procedure.phases(work, job));
-    const done = { job, node, result: resultOf(work, ends) };
+    const wasForResize = handsBack(procedure) && marker && marker.to.type !== marker.before.type;
+    const done = {
+      job,
+      node,
+      result: { ...resultOf(work, ends), ...(wasForResize && { handedOverFor: marker.to.type }) },
+    };
     const event = procedure.announce
       ? procedure.announce(done)
       : { type: 'node-finished' as const, result: done.result };

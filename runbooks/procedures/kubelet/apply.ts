@@ -32,7 +32,8 @@ export interface KubeletResult {
 export const kubeletApply: Procedure<KubeletJob | CrashJob> = {
   command: COMMAND,
   leaves: 'serving',
-  review: async (run) => (await reviewCrash(run)) ?? reviewRollout(run),
+  reviewDamage: reviewCrash,
+  review: reviewRollout,
   phases: (work, job) => ('assessment' in job ? changePhases(work, job.assessment) : crashPhases(work, job.unproven)),
   announce: (finished) =>
     kubeletResults([finished]).map(({ node, allocatable }) => ({

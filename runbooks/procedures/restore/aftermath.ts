@@ -30,7 +30,9 @@ export async function settleAfterRestore(
   const holder = { session, guard: new Guard(session) };
   try {
     await session.ask('Kubernetes API', () => session.kubernetes.requireReady(), 'boot');
-    const whole = await readFleetWithoutPlan({ ...session, guests: undefined });
+    const whole = await session.ask('read the nodes', () =>
+      readFleetWithoutPlan({ ...session, guests: undefined, ask: (_, question) => question() }),
+    );
     const fleet = { ...whole, nodes: whole.nodes.filter(({ name }) => !leftOut.includes(name)) };
     // Taking the lock and letting it go clears the snapshot's lock and hold.
     return await exclusively(holder, 'restore', async () => {

@@ -11,6 +11,6 @@ test('the cluster is reviewed only once kured has finished', async () => {
     if (entry.kind === 'event') return entry.text;
     return entry.kind === 'step' && entry.state === 'started' ? entry.step : [];
   });
-  const expected = ['is taken by kured', 'lock', 'is let go by kured', 'look for an unfinished run', 'plan'];
+  const expected = ['is taken by kured', 'lock', 'look for an unfinished run', 'is let go by kured', 'plan'];
   expect([...new Set(order)].filter((name) => expected.includes(name))).toEqual(expected);
 });
