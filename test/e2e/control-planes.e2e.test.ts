@@ -1,12 +1,11 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
-import { expectCleanLedger, type Lab, type LabOptions, startLab } from '../support/lab.js';
+import { expect, test } from 'vitest';
+import { expectCleanLedger, type Lab, type LabOptions, startOwnLab } from '../support/lab.js';
 import { expectAtRest, expectEmptyPlan, expectExit } from '../support/resize.js';
 
 async function labWithBiggerControlPlanes(options: LabOptions): Promise<Lab> {
-  const lab = await startLab({ layout: 'hcl', workers: 2, ...options });
-  onTestFinished(() => lab.down());
+  const lab = await startOwnLab({ layout: 'hcl', workers: 2, ...options });
   const file = join(lab.dir, 'terraform.tfvars');
   writeFileSync(file, readFileSync(file, 'utf8').replace(/(control_plane_type\s*=\s*)"cax11"/, '$1"cax21"'));
   return lab;

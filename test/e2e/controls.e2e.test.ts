@@ -3,11 +3,13 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, beforeEach, expect, test, vi } from 'vitest';
 import { expectCleanLedger, type Lab, startLab } from '../support/lab.js';
 import { startReceiver } from '../support/receiver.js';
-import { editYaml, expectAtRest, expectExit, MARKER, nodeOf } from '../support/resize.js';
+import { editYaml, expectAtRest, expectExit, MARKER, nodeOf, serverOf } from '../support/resize.js';
+import { part } from '../support/story.js';
 
-// The tests follow one another on one lab, and resize each worker once.
+// Real hooks, webhooks and reports, on one lab. Each test resizes to a type that no worker has yet, and ends at rest.
 let lab: Lab;
 let workers: string[];
+let to: string;
 
 /** Writes down when it ran and what it was told. Files named fail-PHASE and hang-PHASE make it misbehave. */
 const SCRIPT = `#!/bin/sh
@@ -29,13 +31,22 @@ beforeAll(async () => {
 });
 afterAll(() => lab?.down());
 beforeEach(async () => {
+  const { servers } = await lab.hetzner('/servers');
+  to = ['cax21', 'cax31', 'cax41'].find((type) =>
+    servers.every(({ server_type }: { server_type: { name: string } }) => server_type.name < type),
+  )!;
+  await startAfresh();
+});
+
+async function startAfresh() {
   for (const name of readdirSync(lab.dir)) if (/^(fail|hang)-/.test(name)) rmSync(file(name));
   writeFileSync(file('calls'), '');
   await lab.resetLedger();
-});
+}
 
 const file = (name: string) => join(lab.dir, name);
-const apply = (...more: string[]) => ['apply', '--to', 'cax21', '--yes', ...more];
+const apply = (...more: string[]) => ['apply', '--to', to, '--yes', ...more];
+const typeOf = async (name: string): Promise<string> => (await serverOf(lab, name)).server_type.name;
 const report = async () => JSON.parse(expectExit(await lab.cli(['report', '--format', 'json']), 0).stdout);
 const calls = () =>
   [...readFileSync(file('calls'), 'utf8').matchAll(/^(\d+) (\S+) (.*)$/gm)].map(([, at, phase, facts]) => ({
@@ -65,7 +76,9 @@ test('a hook that hangs before the drain is ended, the node is given back, and a
   const { stderr } = expectExit(await lab.cli(args, { env: { K3S_RESCALE_WEBHOOK_URL: receiver.url } }), 1);
 
   expect(stderr).toContain('the before-drain hook "sleep" was ended after 4s (timeouts.hook)');
-  expect(stderr).toContain('is in service as cax11: the server was not touched, and our cordon is lifted.');
+  expect(stderr).toContain(
+    `is in service as ${await typeOf(workers[0]!)}: the server was not touched, and our cordon is lifted.`,
+  );
   expect(stderr).toContain('The webhook did not take the "started" message: it answered 500.');
   expect(hooks().map(({ phase }) => phase)).toEqual(['before-drain', 'after-uncordon']);
   expect(receiver.received.map(({ event }) => event)).toEqual(['started', 'failed']);
@@ -74,43 +87,50 @@ test('a hook that hangs before the drain is ended, the node is given back, and a
   await expectAtRest(lab);
 });
 
-test('no kill skips a hook, and one that fails after the uncordon keeps the next node waiting', async () => {
-  const args = apply(workers[0]!, workers[1]!);
-  writeFileSync(file('hang-before-drain'), '');
-  const killed = lab.startCli(args);
-  await killed.printed(/before-drain hooks: waiting/);
-  await vi.waitUntil(() => hooks().length > 0, { timeout: 60_000 });
-  killed.signal('SIGKILL');
-  await killed.finished;
-  rmSync(file('hang-before-drain'));
-  expect(await report()).toMatchObject({ outcome: 'incomplete', nodes: [{ outcome: 'unfinished' }, {}] });
+test('a node whose hooks are killed and fail is finished by a later run', async () => {
+  const from = await typeOf(workers[0]!);
 
-  writeFileSync(file('fail-after-uncordon'), '');
-  const { stderr } = expectExit(await lab.cli(args), 1);
+  await part('no kill skips a hook, and one that fails after the uncordon keeps the next node waiting', async () => {
+    const args = apply(workers[0]!, workers[1]!);
+    writeFileSync(file('hang-before-drain'), '');
+    const killed = lab.startCli(args);
+    await killed.printed(/before-drain hooks: waiting/);
+    await vi.waitUntil(() => hooks().length > 0, { timeout: 60_000 });
+    killed.signal('SIGKILL');
+    await killed.finished;
+    rmSync(file('hang-before-drain'));
+    expect(await report()).toMatchObject({ outcome: 'incomplete', nodes: [{ outcome: 'unfinished' }, {}] });
 
-  expect(stderr).toContain('is verified and in service as cax21, but stays marked, so no other node is touched.');
-  const facts = `${workers[0]} cax11 cax21`;
-  expect(hooks()).toMatchObject(['before-drain', 'before-drain', 'after-uncordon'].map((phase) => ({ phase, facts })));
-  const ledger = await lab.ledger();
-  expectCleanLedger(ledger, { typeChanges: 1, cordons: 1 });
-  const at = (type: string) => Date.parse(ledger.events.find((event) => event.type === type)!.at);
-  expect(hooks()[1]!.at).toBeLessThan(at('pod-evicted'));
-  expect(hooks()[2]!.at).toBeGreaterThan(at('power-on'));
-  expect((await nodeOf(lab, workers[0]!)).metadata.annotations).toHaveProperty([MARKER]);
-});
+    writeFileSync(file('fail-after-uncordon'), '');
+    const { stderr } = expectExit(await lab.cli(args), 1);
 
-test('outside the window the node in hand is finished, no other starts, and that is not "done"', async () => {
-  const { stderr } = expectExit(await lab.cli(apply(workers[0]!, workers[1]!, '--window', windowOf(3, 5))), 1);
-
-  expect(stderr).toContain(`Stopped before ${workers[1]}. The maintenance window`);
-  expect(stderr).toContain(`Done: ${workers[0]}.\nLeft: ${workers[1]}.`);
-  expect(calls().map(({ phase }) => phase)).toEqual(['after-uncordon', 'check']);
-  expectCleanLedger(await lab.ledger(), { typeChanges: 0, cordons: 0 });
-  expect(await report()).toMatchObject({
-    outcome: 'stopped',
-    nodes: [{ outcome: 'done' }, { outcome: 'not-started' }],
+    expect(stderr).toContain(`is verified and in service as ${to}, but stays marked, so no other node is touched.`);
+    const facts = `${workers[0]} ${from} ${to}`;
+    expect(hooks()).toMatchObject(
+      ['before-drain', 'before-drain', 'after-uncordon'].map((phase) => ({ phase, facts })),
+    );
+    const ledger = await lab.ledger();
+    expectCleanLedger(ledger, { typeChanges: 1, cordons: 1 });
+    const at = (type: string) => Date.parse(ledger.events.find((event) => event.type === type)!.at);
+    expect(hooks()[1]!.at).toBeLessThan(at('pod-evicted'));
+    expect(hooks()[2]!.at).toBeGreaterThan(at('power-on'));
+    expect((await nodeOf(lab, workers[0]!)).metadata.annotations).toHaveProperty([MARKER]);
   });
-  await expectAtRest(lab);
+
+  await part('outside the window the node in hand is finished, no other starts, and that is not "done"', async () => {
+    await startAfresh();
+    const { stderr } = expectExit(await lab.cli(apply(workers[0]!, workers[1]!, '--window', windowOf(3, 5))), 1);
+
+    expect(stderr).toContain(`Stopped before ${workers[1]}. The maintenance window`);
+    expect(stderr).toContain(`Done: ${workers[0]}.\nLeft: ${workers[1]}.`);
+    expect(calls().map(({ phase }) => phase)).toEqual(['after-uncordon', 'check']);
+    expectCleanLedger(await lab.ledger(), { typeChanges: 0, cordons: 0 });
+    expect(await report()).toMatchObject({
+      outcome: 'stopped',
+      nodes: [{ outcome: 'done' }, { outcome: 'not-started' }],
+    });
+    await expectAtRest(lab);
+  });
 });
 
 test('inside the window two nodes are resized a soak apart, and the webhook, log and job summary tell of it', async () => {
@@ -140,7 +160,7 @@ test('inside the window two nodes are resized a soak apart, and the webhook, log
   const log = file(`.k3s-rescale/runs/${id}.jsonl`);
   expect(statSync(log).mode & 0o777).toBe(0o600);
   const summary = readFileSync(env.GITHUB_STEP_SUMMARY, 'utf8');
-  expect(summary).toContain('## ✅ Done: 2 nodes resized to cax21, and verified');
+  expect(summary).toContain(`## ✅ Done: 2 nodes resized to ${to}, and verified`);
   expect(summary).toContain('"replication" passed: lag is 0s');
   for (const text of [output, summary, readFileSync(log, 'utf8'), JSON.stringify(received)]) {
     expect(text).not.toContain('s3cr3t-path');

@@ -14,7 +14,22 @@ beforeAll(async () => {
 
 /** Recorded from version 0.1.0, and never recorded again. */
 const recorded = (story: Story): Stream[] =>
-  JSON.parse(readFileSync(join(ROOT, `test/fixtures/events/${story}.json`), 'utf8'));
+  JSON.parse(readFileSync(join(ROOT, `test/fixtures/events/${story}.json`), 'utf8'))
+    .map(withFinalPlanUnderLock)
+    .map(withNodeInWait);
+
+/** The one exception: `finish` made its final plan after it had given up the lock, and now makes it before. */
+function withFinalPlanUnderLock(stream: Stream): Stream {
+  if (stream.command !== 'finish') return stream;
+  const events = stream.events.filter((event) => !event.endsWith(' final plan'));
+  events.splice(events.indexOf('step-started unlock'), 0, 'step-started final plan', 'step-done final plan');
+  return { ...stream, events };
+}
+
+/** An added field, but one that is part of how an event is written here: `abort` now says for which node it waits. */
+function withNodeInWait(stream: Stream): Stream {
+  return { ...stream, events: stream.events.map((event) => event.replace('see that no apply', '[worker] $&')) };
+}
 
 /** The longest run of the recorded events that still comes in order, so that a diff shows just those that do not. */
 function stillInOrder(before: string[], now: string[]): string[] {

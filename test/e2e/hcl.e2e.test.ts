@@ -1,15 +1,13 @@
-// Plain Terraform with count pools and no cluster.yaml. Each test goes on from the one before.
+// Plain Terraform with count pools and no cluster.yaml.
 import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test } from 'vitest';
+import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from 'vitest';
 import { scratchDirectory } from '../support/command.js';
-import { expectCleanLedger, type Lab, startLab } from '../support/lab.js';
+import { expectCleanLedger, type Lab, startLab, startOwnLab } from '../support/lab.js';
 import { editText, editYaml, expectAtRest, expectEmptyPlan, expectExit, query } from '../support/resize.js';
+import { part } from '../support/story.js';
 
 let lab: Lab;
-beforeAll(async () => void (lab = await startLab({ layout: 'hcl' })));
-afterAll(() => lab?.down());
-beforeEach(() => lab.resetLedger());
 
 const UNTOUCHED = { typeChanges: 0, cordons: 0, hetznerWrites: 0 };
 const read = (file: string) => readFileSync(join(lab.dir, file), 'utf8');
@@ -22,103 +20,117 @@ function project(files: Record<string, string> = {}): string {
   return dir;
 }
 
-test.each<[string, () => string[], number, RegExp]>([
-  [
-    'an uninitialised directory',
-    () => ['--dir', project({ 'backend.tf': 'terraform {\n  backend "local" {}\n}\n' })],
-    2,
-    /Backend initialization required[^]*Run "\w+ init" there/,
-  ],
-  [
-    'a missing variable',
-    () => ['--dir', project({ 'terraform.tfvars': '' })],
-    2,
-    /No value for required variable[^]*worker_type[^]*--var-file/,
-  ],
-  ['an empty state', () => ['--dir', project()], 1, /has no hcloud_server\.\nCheck --dir, --workspace/],
-  [
-    'the wrong workspace',
-    () => ['--dir', project(), '--workspace', 'stagin'],
-    1,
-    /\(workspace stagin\) has no hcloud_server/,
-  ],
-  [
-    'a provider that is too old',
-    () => [
-      '--dir',
-      project({
-        '.terraform.lock.hcl': 'provider "registry.opentofu.org/hetznercloud/hcloud" {\n  version = "1.49.1"\n}\n',
-      }),
-    ],
-    1,
-    /at 1\.49\.1, which is too old[^]*1\.58\.0 or later/,
-  ],
-])('%s is named with its remedy', async (_, flags, code, message) => {
-  expect(expectExit(await lab.cli(['apply', '--yes', ...flags()]), code).stderr).toMatch(message);
-  expectCleanLedger(await lab.ledger(), UNTOUCHED);
-});
+describe('on a lab that each test leaves as it was', () => {
+  beforeAll(async () => void (lab = await startLab({ layout: 'hcl' })));
+  afterAll(() => lab?.down());
+  beforeEach(() => lab.resetLedger());
 
-test('doctor passes, and without a token and an SSH key it names both', async () => {
-  const results = async (code: number, flags: string[] = [], env = {}) => {
-    const { checks } = await query(lab, ['doctor', ...flags], code, { env });
-    return Object.fromEntries(checks.map(({ name, result }: Record<string, string>) => [name, result]));
-  };
-  expect(await results(0)).toMatchObject({ plan: 'ok', token: 'ok', permissions: 'ok', cluster: 'ok', ssh: 'ok' });
-  expect(await results(1, ['--ssh-key', 'no-such-key'], { HCLOUD_TOKEN: '' })).toMatchObject({
-    state: 'ok',
-    token: 'failed',
-    context: 'ok',
-    cluster: 'skipped',
-    ssh: 'failed',
+  test.each<[string, () => string[], number, RegExp]>([
+    [
+      'an uninitialised directory',
+      () => ['--dir', project({ 'backend.tf': 'terraform {\n  backend "local" {}\n}\n' })],
+      2,
+      /Backend initialization required[^]*Run "\w+ init" there/,
+    ],
+    [
+      'a missing variable',
+      () => ['--dir', project({ 'terraform.tfvars': '' })],
+      2,
+      /No value for required variable[^]*worker_type[^]*--var-file/,
+    ],
+    ['an empty state', () => ['--dir', project()], 1, /has no hcloud_server\.\nCheck --dir, --workspace/],
+    [
+      'the wrong workspace',
+      () => ['--dir', project(), '--workspace', 'stagin'],
+      1,
+      /\(workspace stagin\) has no hcloud_server/,
+    ],
+    [
+      'a provider that is too old',
+      () => [
+        '--dir',
+        project({
+          '.terraform.lock.hcl': 'provider "registry.opentofu.org/hetznercloud/hcloud" {\n  version = "1.49.1"\n}\n',
+        }),
+      ],
+      1,
+      /at 1\.49\.1, which is too old[^]*1\.58\.0 or later/,
+    ],
+  ])('%s is named with its remedy', async (_, flags, code, message) => {
+    expect(expectExit(await lab.cli(['apply', '--yes', ...flags()]), code).stderr).toMatch(message);
+    expectCleanLedger(await lab.ledger(), UNTOUCHED);
+  });
+
+  test('doctor passes, and without a token and an SSH key it names both', async () => {
+    const results = async (code: number, flags: string[] = [], env = {}) => {
+      const { checks } = await query(lab, ['doctor', ...flags], code, { env });
+      return Object.fromEntries(checks.map(({ name, result }: Record<string, string>) => [name, result]));
+    };
+    expect(await results(0)).toMatchObject({ plan: 'ok', token: 'ok', permissions: 'ok', cluster: 'ok', ssh: 'ok' });
+    expect(await results(1, ['--ssh-key', 'no-such-key'], { HCLOUD_TOKEN: '' })).toMatchObject({
+      state: 'ok',
+      token: 'failed',
+      context: 'ok',
+      cluster: 'skipped',
+      ssh: 'failed',
+    });
+  });
+
+  test('--to changes no file, and prints the edit', async () => {
+    const before = read('terraform.tfvars');
+    const { stderr } = expectExit(await lab.cli(['apply', '--to', 'cax21', 'worker', '--yes']), 1);
+    expect(stderr).toMatch(/# In terraform\.tfvars:4:\n\s*worker_type = "cax21"/);
+    expect(read('terraform.tfvars')).toBe(before);
+    expectCleanLedger(await lab.ledger(), UNTOUCHED);
+  });
+
+  test('the HCL that set prints for one node of a count pool resizes that node alone', async () => {
+    const { edits } = await query(lab, ['set', 'lab-worker-1', 'cax21'], 0);
+    onTestFinished(editText(lab, 'main.tf', 'server_type = var.worker_type', edits[0].hcl));
+    const { drift } = await query(lab, ['status'], 1);
+    expect(drift).toMatchObject([{ node: 'lab-worker-1', kind: 'resize-pending' }]);
+  });
+
+  test("another synth command's directory is the one that is planned", async () => {
+    const synth = `mkdir -p out && cp main.tf terraform.tfstate out && sed s/cax11/cax31/ terraform.tfvars >out/terraform.tfvars`;
+    onTestFinished(editYaml(lab, 'rescale.yaml', { 'terraform.synth': synth, 'terraform.dir': 'out' }));
+    onTestFinished(() => rmSync(join(lab.dir, 'out'), { recursive: true }));
+    const { nodes } = await query(lab, ['plan', 'worker/0'], 0);
+    expect(nodes).toMatchObject([{ node: 'lab-worker-0', after: { type: 'cax31' } }]);
   });
 });
 
-test('--to changes no file, and prints the edit', async () => {
-  const before = read('terraform.tfvars');
-  const { stderr } = expectExit(await lab.cli(['apply', '--to', 'cax21', 'worker', '--yes']), 1);
-  expect(stderr).toMatch(/# In terraform\.tfvars:4:\n\s*worker_type = "cax21"/);
-  expect(read('terraform.tfvars')).toBe(before);
-  expectCleanLedger(await lab.ledger(), UNTOUCHED);
-});
+test('a pool is resized, and then moved', async () => {
+  lab = await startOwnLab({ layout: 'hcl' });
 
-test('the HCL that set prints for one node of a count pool resizes that node alone', async () => {
-  const { edits } = await query(lab, ['set', 'lab-worker-1', 'cax21'], 0);
-  onTestFinished(editText(lab, 'main.tf', 'server_type = var.worker_type', edits[0].hcl));
-  const { drift } = await query(lab, ['status'], 1);
-  expect(drift).toMatchObject([{ node: 'lab-worker-1', kind: 'resize-pending' }]);
-});
+  await part(
+    'a pool edited in tfvars is rolled node by node, the first without SSH, and the plan ends empty',
+    async () => {
+      editText(lab, 'terraform.tfvars', 'worker_type = "cax11"', 'worker_type = "cax21"');
+      const withoutSsh = ['apply', 'worker/0', '--yes', '--no-ssh'];
+      expect(expectExit(await lab.cli(withoutSsh), 1).stderr).toContain('--accept no-snapshot');
+      const { stderr } = expectExit(await lab.cli([...withoutSsh, '--accept', 'no-snapshot']), 0);
+      expect(stderr).toContain('not verified in the guest');
+      expect(stderr).toContain(
+        'Left for your usual deploy: update hcloud_server.worker[1], update hcloud_server.worker[2]',
+      );
+      expect((await lab.ledger()).events.filter(({ type }) => type === 'ssh-command')).toEqual([]);
 
-test("another synth command's directory is the one that is planned", async () => {
-  const synth = `mkdir -p out && cp main.tf terraform.tfstate out && sed s/cax11/cax31/ terraform.tfvars >out/terraform.tfvars`;
-  onTestFinished(editYaml(lab, 'rescale.yaml', { 'terraform.synth': synth, 'terraform.dir': 'out' }));
-  onTestFinished(() => rmSync(join(lab.dir, 'out'), { recursive: true }));
-  const { nodes } = await query(lab, ['plan', 'worker/0'], 0);
-  expect(nodes).toMatchObject([{ node: 'lab-worker-0', after: { type: 'cax31' } }]);
-});
-
-test('a pool edited in tfvars is rolled node by node, the first without SSH, and the plan ends empty', async () => {
-  editText(lab, 'terraform.tfvars', 'worker_type = "cax11"', 'worker_type = "cax21"');
-  const withoutSsh = ['apply', 'worker/0', '--yes', '--no-ssh'];
-  expect(expectExit(await lab.cli(withoutSsh), 1).stderr).toContain('--accept no-snapshot');
-  const { stderr } = expectExit(await lab.cli([...withoutSsh, '--accept', 'no-snapshot']), 0);
-  expect(stderr).toContain('not verified in the guest');
-  expect(stderr).toContain(
-    'Left for your usual deploy: update hcloud_server.worker[1], update hcloud_server.worker[2]',
+      expectExit(await lab.cli(['apply', '--yes']), 0);
+      expectCleanLedger(await lab.ledger(), { typeChanges: 3 });
+      await expectAtRest(lab);
+      await expectEmptyPlan(lab);
+    },
   );
-  expect((await lab.ledger()).events.filter(({ type }) => type === 'ssh-command')).toEqual([]);
 
-  expectExit(await lab.cli(['apply', '--yes']), 0);
-  expectCleanLedger(await lab.ledger(), { typeChanges: 3 });
-  await expectAtRest(lab);
-  await expectEmptyPlan(lab);
-});
-
-test('resizes that come with a move are refused, with the command that applies the move alone', async () => {
-  const moved = 'moved {\n  from = hcloud_server.worker\n  to = hcloud_server.agent\n}\n';
-  editText(lab, 'main.tf', 'resource "hcloud_server" "worker"', `${moved}resource "hcloud_server" "agent"`);
-  editText(lab, 'terraform.tfvars', '"cax21"', '"cax31"');
-  expect(expectExit(await lab.cli(['plan']), 1).stdout).toMatch(/REFUSED \[move-first\].* apply -refresh-only"/);
-  expectExit(await lab.terraform(['apply', '-refresh-only', '-auto-approve']), 0);
-  expect((await query(lab, ['plan'], 0)).nodes).toHaveLength(3);
-  expectCleanLedger(await lab.ledger(), UNTOUCHED);
+  await lab.resetLedger();
+  await part('resizes that come with a move are refused, with the command that applies the move alone', async () => {
+    const moved = 'moved {\n  from = hcloud_server.worker\n  to = hcloud_server.agent\n}\n';
+    editText(lab, 'main.tf', 'resource "hcloud_server" "worker"', `${moved}resource "hcloud_server" "agent"`);
+    editText(lab, 'terraform.tfvars', '"cax21"', '"cax31"');
+    expect(expectExit(await lab.cli(['plan']), 1).stdout).toMatch(/REFUSED \[move-first\].* apply -refresh-only"/);
+    expectExit(await lab.terraform(['apply', '-refresh-only', '-auto-approve']), 0);
+    expect((await query(lab, ['plan'], 0)).nodes).toHaveLength(3);
+    expectCleanLedger(await lab.ledger(), UNTOUCHED);
+  });
 });

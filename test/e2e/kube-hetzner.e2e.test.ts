@@ -1,92 +1,114 @@
-// The reference story on kube-hetzner's layout, through its NAT router. Each test goes on from the one before.
-import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
+// The reference story on kube-hetzner's layout, through its NAT router.
+import { expect, test } from 'vitest';
+import { killAt } from '../support/held-run.js';
 import { expectReferenceKubelets, REFERENCE_ARGUMENTS } from '../support/kubelet.js';
-import { expectCleanLedger, type Lab, startLab } from '../support/lab.js';
+import { expectCleanLedger, type Lab, startOwnLab } from '../support/lab.js';
 import { editText, expectEmptyPlan, expectExit, query } from '../support/resize.js';
+import { part } from '../support/story.js';
 
 let lab: Lab;
-beforeAll(async () => void (lab = await startLab({ layout: 'kube-hetzner' })));
-afterAll(() => lab?.down());
-beforeEach(() => lab.resetLedger());
 
 const GIB = 2 ** 30;
 const POOL_TYPE = 'server_type = "cax11"';
 const nameOf = (node: string) => lab.servers.find((server) => server.node === node)!.name;
 
-test('the nodes map that set prints, pasted in place of count, changes nothing', async () => {
-  const { stdout } = expectExit(await lab.cli(['set', 'worker-nbg1', '--expand']), 0);
-  editText(lab, 'kube.tf', /count\s*= 3/, stdout);
-  await expectEmptyPlan(lab);
-});
-
-test('plan says that a resize of the control plane alone would leave its config writer pending', async () => {
-  // The control planes' pool comes first in the file, and then the workers'.
-  editText(lab, 'kube.tf', POOL_TYPE, 'server_type = "cax21"');
-  editText(lab, 'kube.tf', POOL_TYPE, 'server_type = "cax21"');
-  const { concerns } = await query(lab, ['plan', 'control-plane-nbg1'], 0);
-  expect(concerns).toContainEqual(
-    expect.objectContaining({ rule: 'writer-pending', message: expect.stringContaining('another resize is pending') }),
-  );
-});
-
-test('four resizes grow /var, and a rerun after a kill still ends with the config writer that follows them', async () => {
-  const args = ['apply', '--yes', '--accept', 'api-downtime'];
-  const first = lab.startCli(args);
-  await first.printed(/Running the config writer/);
-  first.signal('SIGKILL');
-  await first.finished;
-  expectCleanLedger(await lab.ledger(), { typeChanges: 4, k3sRestarts: 0 });
-
-  const { stderr } = expectExit(await lab.cli(args), 0);
-  expect(stderr).toContain('Servers that are not nodes, and are left alone: lab-nat-router');
-  expectCleanLedger(await lab.ledger(), { typeChanges: 4, k3sRestarts: 1 });
-  await expectEmptyPlan(lab);
-
-  const { nodes } = await query(lab, ['status'], 0);
-  for (const node of ['worker-nbg1/0', 'worker-nbg1/1', 'worker-nbg1/2', 'control-plane-nbg1/0']) {
-    const { stdout } = await lab.ssh(node, 'df -B1 /var');
-    expect(Number(/ (\d{9,}) /.exec(stdout)![1])).toBeGreaterThan(55 * GIB);
-  }
-  const controlPlane = nodes.find(({ name }: { name: string }) => name === nameOf('control-plane-nbg1/0'));
-  expect(controlPlane.kubelet.kubeReserved.memory).toBe('1024Mi');
-  expect(await lab.kubectl(['get', 'nodes,leases', '-n=kube-system', '-o=json'])).not.toContain('k3s-rescale');
-});
-
 const filesOfControlPlane = async () => (await lab.ssh('control-plane-nbg1/0', 'ls /etc/rancher/k3s')).stdout;
 const KUBELET_APPLY = ['kubelet', 'apply', '--yes', '--accept', 'api-downtime'];
 
-test('kubelet arguments with a mistake, or with a resize pending, are refused whatever is accepted', async () => {
-  editText(lab, 'kube.tf', 'global_kubelet_args = []', `global_kubelet_args = ${JSON.stringify(REFERENCE_ARGUMENTS)}`);
-  editText(lab, 'kube.tf', '350Mi', '350MB');
-  editText(lab, 'kube.tf', '"cax21"', '"cax31"');
-  const { stderr } = expectExit(await lab.cli([...KUBELET_APPLY, '--accept', 'tight-memory']), 1);
-  editText(lab, 'kube.tf', '350MB', '350Mi');
-  editText(lab, 'kube.tf', '"cax31"', '"cax21"');
-  expect(stderr).toMatch(
-    /REFUSED \[kubelet-would-not-start\].*k3s_global_kubelet_args: system-reserved memory "350MB"/,
-  );
-  expect(stderr).toContain('REFUSED [resize-pending]');
-  expect(stderr).toContain('kubeReserved.memory would be lowered from 1024Mi to 300Mi');
-  expectCleanLedger(await lab.ledger(), { typeChanges: 0, cordons: 0, k3sRestarts: 0 });
-});
+test("kube-hetzner's nodes are resized, and then get their kubelet arguments", async () => {
+  lab = await startOwnLab({ layout: 'kube-hetzner' });
 
-test("a crash on the control plane, which the module's writer takes for success, is rolled back", async () => {
-  await lab.fault('kubelet-crash');
-  const { stderr } = expectExit(await lab.cli([...KUBELET_APPLY, '--role', 'control-plane']), 1);
-  await lab.clearFaults();
-  expect(stderr).toContain(`${nameOf('control-plane-nbg1/0')} was rolled back`);
-  expect(await filesOfControlPlane()).toContain('config.yaml.k3s-rescale-rolled-back');
-  expectCleanLedger(await lab.ledger(), { typeChanges: 0, cordons: 1 });
-});
-
-test('kubelet arguments go to one node at a time, also to the one rolled back, and leave the plan empty', async () => {
-  expectExit(await lab.cli(KUBELET_APPLY), 0);
-  await expectReferenceKubelets(lab);
-  expectCleanLedger(await lab.ledger(), { typeChanges: 0, cordons: 4, k3sRestarts: 4, evictions: 0 });
-  await expectEmptyPlan(lab);
-  expect(await filesOfControlPlane()).not.toContain('k3s-rescale');
-  expect(await query(lab, ['kubelet', 'verify'], 0)).toMatchObject({
-    nodes: Array(4).fill({ keysCompared: 11 }),
-    unread: [],
+  await part('the nodes map that set prints, pasted in place of count, changes nothing', async () => {
+    const { stdout } = expectExit(await lab.cli(['set', 'worker-nbg1', '--expand']), 0);
+    editText(lab, 'kube.tf', /count\s*= 3/, stdout);
+    await expectEmptyPlan(lab);
   });
+
+  await lab.resetLedger();
+  await part('plan says that a resize of the control plane alone would leave its config writer pending', async () => {
+    // The control planes' pool comes first in the file, and then the workers'.
+    editText(lab, 'kube.tf', POOL_TYPE, 'server_type = "cax21"');
+    editText(lab, 'kube.tf', POOL_TYPE, 'server_type = "cax21"');
+    const { concerns } = await query(lab, ['plan', 'control-plane-nbg1'], 0);
+    expect(concerns).toContainEqual(
+      expect.objectContaining({
+        rule: 'writer-pending',
+        message: expect.stringContaining('another resize is pending'),
+      }),
+    );
+  });
+
+  await lab.resetLedger();
+  await part(
+    'four resizes grow /var, and a rerun after a kill still ends with the config writer that follows them',
+    async () => {
+      const args = ['apply', '--yes', '--accept', 'api-downtime'];
+      await killAt(lab, args, ({ printed }) => printed(/Running the config writer/));
+      expectCleanLedger(await lab.ledger(), { typeChanges: 4, k3sRestarts: 0 });
+
+      const { stderr } = expectExit(await lab.cli(args), 0);
+      expect(stderr).toContain('Servers that are not nodes, and are left alone: lab-nat-router');
+      expectCleanLedger(await lab.ledger(), { typeChanges: 4, k3sRestarts: 1 });
+      await expectEmptyPlan(lab);
+
+      const { nodes } = await query(lab, ['status'], 0);
+      for (const node of ['worker-nbg1/0', 'worker-nbg1/1', 'worker-nbg1/2', 'control-plane-nbg1/0']) {
+        const { stdout } = await lab.ssh(node, 'df -B1 /var');
+        expect(Number(/ (\d{9,}) /.exec(stdout)![1])).toBeGreaterThan(55 * GIB);
+      }
+      const controlPlane = nodes.find(({ name }: { name: string }) => name === nameOf('control-plane-nbg1/0'));
+      expect(controlPlane.kubelet.kubeReserved.memory).toBe('1024Mi');
+      expect(await lab.kubectl(['get', 'nodes,leases', '-n=kube-system', '-o=json'])).not.toContain('k3s-rescale');
+    },
+  );
+
+  await lab.resetLedger();
+  await part(
+    'kubelet arguments with a mistake, or with a resize pending, are refused whatever is accepted',
+    async () => {
+      editText(
+        lab,
+        'kube.tf',
+        'global_kubelet_args = []',
+        `global_kubelet_args = ${JSON.stringify(REFERENCE_ARGUMENTS)}`,
+      );
+      editText(lab, 'kube.tf', '350Mi', '350MB');
+      editText(lab, 'kube.tf', '"cax21"', '"cax31"');
+      const { stderr } = expectExit(await lab.cli([...KUBELET_APPLY, '--accept', 'tight-memory']), 1);
+      editText(lab, 'kube.tf', '350MB', '350Mi');
+      editText(lab, 'kube.tf', '"cax31"', '"cax21"');
+      expect(stderr).toMatch(
+        /REFUSED \[kubelet-would-not-start\].*k3s_global_kubelet_args: system-reserved memory "350MB"/,
+      );
+      expect(stderr).toContain('REFUSED [resize-pending]');
+      expect(stderr).toContain('kubeReserved.memory would be lowered from 1024Mi to 300Mi');
+      expectCleanLedger(await lab.ledger(), { typeChanges: 0, cordons: 0, k3sRestarts: 0 });
+    },
+  );
+
+  await lab.resetLedger();
+  await part("a crash on the control plane, which the module's writer takes for success, is rolled back", async () => {
+    await lab.fault('kubelet-crash');
+    const { stderr } = expectExit(await lab.cli([...KUBELET_APPLY, '--role', 'control-plane']), 1);
+    await lab.clearFaults();
+    expect(stderr).toContain(`${nameOf('control-plane-nbg1/0')} was rolled back`);
+    expect(await filesOfControlPlane()).toContain('config.yaml.k3s-rescale-rolled-back');
+    expectCleanLedger(await lab.ledger(), { typeChanges: 0, cordons: 1 });
+  });
+
+  await lab.resetLedger();
+  await part(
+    'kubelet arguments go to one node at a time, also to the one rolled back, and leave the plan empty',
+    async () => {
+      expectExit(await lab.cli(KUBELET_APPLY), 0);
+      await expectReferenceKubelets(lab);
+      expectCleanLedger(await lab.ledger(), { typeChanges: 0, cordons: 4, k3sRestarts: 4, evictions: 0 });
+      await expectEmptyPlan(lab);
+      expect(await filesOfControlPlane()).not.toContain('k3s-rescale');
+      expect(await query(lab, ['kubelet', 'verify'], 0)).toMatchObject({
+        nodes: Array(4).fill({ keysCompared: 11 }),
+        unread: [],
+      });
+    },
+  );
 });

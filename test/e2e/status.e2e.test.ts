@@ -1,73 +1,65 @@
-// Each test leaves the lab without drift for the next.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
-import { expectCleanLedger, type Lab, startLab } from '../support/lab.js';
-import { expectAtRest, expectEmptyPlan, expectExit, query, serverOf } from '../support/resize.js';
+import { expect, test } from 'vitest';
+import { expectCleanLedger, type Lab, startOwnLab } from '../support/lab.js';
+import { expectAtRest, expectEmptyPlan, expectExit, query } from '../support/resize.js';
+import { part } from '../support/story.js';
 
 let lab: Lab;
-beforeAll(async () => void (lab = await startLab({ workers: 2 })));
-afterAll(() => lab?.down());
-beforeEach(() => lab.resetLedger());
 
-const [FIRST, SECOND] = ['lab-worker-nbg1-0', 'lab-worker-nbg1-1'];
-const drift = async () =>
-  (await query(lab, ['status'], 1)).drift.map(({ node, kind }: Record<string, string>) => `${node} ${kind}`);
+const FIRST = 'lab-worker-nbg1-0';
 
-test('with no token or no kubeconfig the rest is shown, and agreement is not claimed', async () => {
-  const noToken = await query(lab, ['status'], 1, { env: { HCLOUD_TOKEN: '' } });
-  expect(noToken).toMatchObject({ ok: false, drift: [], unreachable: [{ source: 'hetzner' }] });
-  expect(noToken.nodes[0]).toMatchObject({ name: FIRST, state: { type: 'cax11' }, guest: { cores: 2 } });
+test('status and types follow a node that is resized in the console', async () => {
+  lab = await startOwnLab({ workers: 2 });
 
-  const { stdout } = expectExit(await lab.cli(['status', '--kubeconfig', '/dev/null']), 1);
-  expect(stdout).toMatch(/^lab-worker-nbg1-0 +cax11 +cax11 +cax11 +\? +running$/m);
-  expect(stdout).toContain('drift cannot be ruled out');
-});
+  await part('with no token or no kubeconfig the rest is shown, and agreement is not claimed', async () => {
+    const noToken = await query(lab, ['status'], 1, { env: { HCLOUD_TOKEN: '' } });
+    expect(noToken).toMatchObject({ ok: false, drift: [], unreachable: [{ source: 'hetzner' }] });
+    expect(noToken.nodes[0]).toMatchObject({ name: FIRST, state: { type: 'cax11' }, guest: { cores: 2 } });
 
-test('a resize in the console is named and not undone; adopted, it is mended with no power cycle', async () => {
-  await lab.fault('filesystem-not-grown', FIRST);
-  await lab.fault('resized-in-console', FIRST);
-  await lab.clearFaults();
-  await lab.resetLedger();
-  const { stdout } = expectExit(await lab.cli(['status']), 1);
-  expect(stdout).toContain(`DRIFT [resized-outside] ${FIRST}: it was resized from cax11 to cax21`);
-  for (const kind of ['storage-lags', 'state-lags', 'label-lags']) expect(stdout).toContain(`[${kind}] ${FIRST}`);
-  expect(stdout.split('\n').filter((line) => line.length > 80)).toEqual([]);
-
-  const refused = expectExit(await lab.cli(['apply', '--yes', '--accept', 'downsize']), 1);
-  expect(refused.stderr).toContain('outside Terraform, and the configuration would undo that');
-  const before = readFileSync(join(lab.dir, 'cluster.yaml'), 'utf8');
-  expect(expectExit(await lab.cli(['status', '--adopt']), 2).stderr).toMatch(/^\+.*serverType: cax21[^]*Add --yes/m);
-  expect(readFileSync(join(lab.dir, 'cluster.yaml'), 'utf8')).toBe(before);
-  expectCleanLedger(await lab.ledger(), { typeChanges: 0, cordons: 0, hetznerWrites: 0 });
-
-  expectExit(await lab.cli(['status', '--adopt', '--yes']), 0);
-  expectExit(await lab.cli(['apply', '--yes']), 0);
-  expectCleanLedger(await lab.ledger(), { typeChanges: 0, cordons: 1, k3sRestarts: 1, evictions: 0, hetznerWrites: 0 });
-  expect((await query(lab, ['status'], 0)).totals).toMatchObject({
-    nodes: 3,
-    hetzner: { cores: 8, memoryGb: 16, diskGb: 160 },
-    capacity: { cores: 8 },
-    monthlyCost: { net: 22.47 },
+    const { stdout } = expectExit(await lab.cli(['status', '--kubeconfig', '/dev/null']), 1);
+    expect(stdout).toMatch(/^lab-worker-nbg1-0 +cax11 +cax11 +cax11 +\? +running$/m);
+    expect(stdout).toContain('drift cannot be ruled out');
   });
-  await expectAtRest(lab);
-  await expectEmptyPlan(lab);
-});
 
-test('a server left off is started, and a stale label is corrected without a cordon', async () => {
-  await lab.hetzner(`/servers/${(await serverOf(lab, SECOND)).id}/actions/shutdown`, { method: 'POST' });
-  await expect.poll(() => serverOf(lab, SECOND), { timeout: 60_000 }).toMatchObject({ status: 'off', locked: false });
-  const labels = ['node', 'beta'].map((prefix) => `${prefix}.kubernetes.io/instance-type=cax11`);
-  await lab.kubectl(['label', 'node', FIRST, '--overwrite', ...labels]);
-  expect(await drift()).toEqual([`${FIRST} label-lags`, `${SECOND} server-off`]);
+  await part('a resize in the console is named and not undone; adopted, it is mended with no power cycle', async () => {
+    await lab.fault('filesystem-not-grown', FIRST);
+    await lab.fault('resized-in-console', FIRST);
+    await lab.clearFaults();
+    await lab.resetLedger();
+    const { stdout } = expectExit(await lab.cli(['status']), 1);
+    expect(stdout).toContain(`DRIFT [resized-outside] ${FIRST}: it was resized from cax11 to cax21`);
+    for (const kind of ['storage-lags', 'state-lags', 'label-lags']) expect(stdout).toContain(`[${kind}] ${FIRST}`);
+    expect(stdout.split('\n').filter((line) => line.length > 80)).toEqual([]);
 
-  await lab.resetLedger();
-  expectExit(await lab.cli(['apply', '--yes']), 0);
-  expectCleanLedger(await lab.ledger(), { typeChanges: 0, cordons: 1, hetznerWrites: 1 });
-  expect((await query(lab, ['status'], 0)).ok).toBe(true);
-});
+    const refused = expectExit(await lab.cli(['apply', '--yes', '--accept', 'downsize']), 1);
+    expect(refused.stderr).toContain('outside Terraform, and the configuration would undo that');
+    const before = readFileSync(join(lab.dir, 'cluster.yaml'), 'utf8');
+    expect(expectExit(await lab.cli(['status', '--adopt']), 2).stderr).toMatch(/^\+.*serverType: cax21[^]*Add --yes/m);
+    expect(readFileSync(join(lab.dir, 'cluster.yaml'), 'utf8')).toBe(before);
+    expectCleanLedger(await lab.ledger(), { typeChanges: 0, cordons: 0, hetznerWrites: 0 });
 
-test('types lists what a node can become, and not what its disk has outgrown', async () => {
-  const { groups } = await query(lab, ['types', FIRST], 0);
-  expect(groups).toMatchObject([{ nodes: [FIRST], choices: [{ type: 'cax31' }, { type: 'cax41' }] }]);
+    expectExit(await lab.cli(['status', '--adopt', '--yes']), 0);
+    expectExit(await lab.cli(['apply', '--yes']), 0);
+    expectCleanLedger(await lab.ledger(), {
+      typeChanges: 0,
+      cordons: 1,
+      k3sRestarts: 1,
+      evictions: 0,
+      hetznerWrites: 0,
+    });
+    expect((await query(lab, ['status'], 0)).totals).toMatchObject({
+      nodes: 3,
+      hetzner: { cores: 8, memoryGb: 16, diskGb: 160 },
+      capacity: { cores: 8 },
+      monthlyCost: { net: 22.47 },
+    });
+    await expectAtRest(lab);
+    await expectEmptyPlan(lab);
+  });
+
+  await part('types lists what a node can become, and not what its disk has outgrown', async () => {
+    const { groups } = await query(lab, ['types', FIRST], 0);
+    expect(groups).toMatchObject([{ nodes: [FIRST], choices: [{ type: 'cax31' }, { type: 'cax41' }] }]);
+  });
 });

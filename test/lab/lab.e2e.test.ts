@@ -1,32 +1,27 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { cli } from '../support/command.js';
-import { expectCleanLedger, processesOf, startLab, type Lab } from '../support/lab.js';
+import { expectCleanLedger, processesOf, startOwnLab, type Lab } from '../support/lab.js';
+import { part } from '../support/story.js';
 
 const PATIENTLY = { timeout: 180_000, interval: 100 };
-let stack: Lab;
-let plain: Lab;
-
-beforeAll(async () => {
-  [stack, plain] = await Promise.all([
-    startLab({ name: `the "lab's" $HOME` }),
-    startLab({ layout: 'hcl', terraform: 'terraform', datastore: 'sqlite', workers: 2 }),
-  ]);
-});
-afterAll(() => Promise.all([stack?.down(), plain?.down()]));
-
 const nodeNames = async (lab: Lab) => (await lab.kubectl(['get', 'nodes', '-o', 'name'])).trim().split('\n');
 const summaryOf = async (lab: Lab) => (await lab.ledger()).summary;
 
-describe('two labs side by side', () => {
-  test('start with empty ledgers', async () => {
+test('two labs run side by side, from up to down', async () => {
+  const [stack, plain] = await Promise.all([
+    startOwnLab({ name: `the "lab's" $HOME` }),
+    startOwnLab({ layout: 'hcl', terraform: 'terraform', datastore: 'sqlite', workers: 2 }),
+  ]);
+
+  await part('they start with empty ledgers', async () => {
     for (const lab of [stack, plain]) {
       expectCleanLedger(await lab.ledger(), { typeChanges: 0, maxNodesOut: 0, minReadyPostgres: 2, hetznerCalls: 0 });
     }
   });
 
-  test('each have their own servers and Nodes', async () => {
+  await part('they each have their own servers and Nodes', async () => {
     const names = ['lab-control-plane-0', 'lab-worker-nbg1-0', 'lab-worker-nbg1-1', 'lab-worker-nbg1-2'];
     expect(stack.servers.map(({ name }) => name)).toEqual(names);
     expect(await nodeNames(stack)).toEqual(names.map((name) => `node/${name}`));
@@ -35,35 +30,33 @@ describe('two labs side by side', () => {
     expect((await plain.hetzner('/servers')).servers).toHaveLength(3);
   });
 
-  test('have nothing to plan, also from a second checkout', async () => {
+  await part('they have nothing to plan, also from a second checkout', async () => {
     for (const project of [stack, stack.secondCheckout(), plain, plain.secondCheckout()]) {
       const plan = await project.terraform(['plan', '-detailed-exitcode', '-no-color']);
       expect(plan).toMatchObject({ code: 0, stdout: expect.stringContaining('No changes') });
     }
   });
 
-  test('put the command on the PATH, and reach a guest with it', async () => {
+  await part('they put the command on the PATH, and reach a guest with it', async () => {
     const result = await stack.run('k3s-rescale', ['lab', 'ssh', '.', 'worker-nbg1/1', 'nproc; cat; exit 3'], {
       input: 'typed',
     });
     expect(result).toMatchObject({ code: 3, stdout: '2\ntyped' });
   });
 
-  test('have the datastore that was asked for', async () => {
+  await part('they have the datastore that was asked for', async () => {
     const list = 'ls /var/lib/rancher/k3s/server/db';
     expect((await stack.ssh('control-plane/0', list)).stdout).toContain('etcd');
     expect((await plain.ssh('control-plane/0', list)).stdout).toContain('state.db');
   });
 
-  test('refuse a second lab in the same directory', async () => {
+  await part('they refuse a second lab in the same directory', async () => {
     const result = await cli(['lab', 'up', stack.dir]);
     expect(result).toMatchObject({ code: 2, stderr: expect.stringContaining('A lab is still running') });
     expect(await nodeNames(stack)).toHaveLength(4);
   });
-});
 
-describe('faults', () => {
-  test('a mistyped node gets a suggestion', async () => {
+  await part('a mistyped node gets a suggestion', async () => {
     const result = await cli(['lab', 'fault', stack.dir, 'never-boots', 'worker/1']);
     expect(result).toMatchObject({
       code: 2,
@@ -71,7 +64,7 @@ describe('faults', () => {
     });
   });
 
-  test('are on in one lab alone, until they are cleared', async () => {
+  await part('faults are on in one lab alone, until they are cleared', async () => {
     const write = (lab: Lab) => lab.hetzner(`/servers/${lab.servers[0]!.id}`, { method: 'PUT', body: '{}' });
     await stack.fault('read-only-token');
     expect(await write(stack)).toHaveProperty('error');
@@ -80,7 +73,7 @@ describe('faults', () => {
     expect(await write(stack)).toHaveProperty('server');
   });
 
-  test('resized-in-console returns with the first worker back, and bigger', async () => {
+  await part('resized-in-console returns with the first worker back, and bigger', async () => {
     await stack.resetLedger();
     await stack.fault('resized-in-console');
     expect(await stack.kubectl(['get', 'node', 'lab-worker-nbg1-0', '-o', 'jsonpath={.status.capacity.cpu}'])).toBe(
@@ -95,10 +88,8 @@ describe('faults', () => {
       shutdownsWithoutCordon: 1,
     });
   });
-});
 
-describe('the ledger', () => {
-  test('finds no fault with a careful resize by hand', async () => {
+  await part('the ledger finds no fault with a careful resize by hand', async () => {
     const { name, id } = stack.servers[2]!;
     const act = (action: string, body = {}) =>
       stack.hetzner(`/servers/${id}/actions/${action}`, { method: 'POST', body: JSON.stringify(body) });
@@ -120,7 +111,7 @@ describe('the ledger', () => {
     expect(ledger.summary.cordonedMsByNode[name]).toBeGreaterThan(0);
   });
 
-  test('sees what a bare apply does to a pool', async () => {
+  await part('the ledger sees what a bare apply does to a pool', async () => {
     const file = join(plain.dir, 'terraform.tfvars');
     writeFileSync(file, readFileSync(file, 'utf8').replace(/(worker_type +=) "cax11"/, '$1 "cax21"'));
     expect(await plain.terraform(['apply', '-auto-approve'])).toMatchObject({ code: 0 });
@@ -136,26 +127,30 @@ describe('the ledger', () => {
     expect(ledger.summary.podsAtShutdown).toBeGreaterThan(2);
     expect(() => expectCleanLedger(ledger, { typeChanges: 2 })).toThrow();
   });
-});
 
-describe('lab down', () => {
-  test("ends one lab's processes and not the other's, keeps the project, and can be repeated", async () => {
-    expect(await processesOf(plain.dir)).not.toEqual([]);
-    expect(await cli(['lab', 'down', plain.dir])).toMatchObject({
-      code: 0,
-      stdout: expect.stringContaining('has ended'),
-    });
-    expect(await processesOf(plain.dir)).toEqual([]);
-    expect(readdirSync(plain.dir)).toEqual(expect.arrayContaining(['main.tf', 'terraform.tfstate', 'rescale.yaml']));
-    expect(await cli(['lab', 'down', plain.dir])).toMatchObject({ code: 0, stdout: expect.stringContaining('No lab') });
-    expect(await cli(['lab', 'ledger', plain.dir])).toMatchObject({
-      code: 1,
-      stderr: expect.stringContaining('No lab'),
-    });
-    expect(await nodeNames(stack)).toHaveLength(4);
-  });
+  await part(
+    "lab down ends one lab's processes and not the other's, keeps the project, and can be repeated",
+    async () => {
+      expect(await processesOf(plain.dir)).not.toEqual([]);
+      expect(await cli(['lab', 'down', plain.dir])).toMatchObject({
+        code: 0,
+        stdout: expect.stringContaining('has ended'),
+      });
+      expect(await processesOf(plain.dir)).toEqual([]);
+      expect(readdirSync(plain.dir)).toEqual(expect.arrayContaining(['main.tf', 'terraform.tfstate', 'rescale.yaml']));
+      expect(await cli(['lab', 'down', plain.dir])).toMatchObject({
+        code: 0,
+        stdout: expect.stringContaining('No lab'),
+      });
+      expect(await cli(['lab', 'ledger', plain.dir])).toMatchObject({
+        code: 1,
+        stderr: expect.stringContaining('No lab'),
+      });
+      expect(await nodeNames(stack)).toHaveLength(4);
+    },
+  );
 
-  test('finds what a killed daemon left running', async () => {
+  await part('lab down finds what a killed daemon left running', async () => {
     const daemon = (await processesOf(stack.dir)).find(({ command }) => command.includes('daemon.js'))!;
     process.kill(daemon.pid, 'SIGKILL');
     await vi.waitFor(async () => expect(await processesOf(stack.dir)).not.toContainEqual(daemon), PATIENTLY);

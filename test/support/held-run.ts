@@ -26,7 +26,7 @@ export function firstLookAfter(step: string): Point {
  * Starts a command with `--format json` behind a proxy for the lab's Hetzner API, and returns when it is at `point`.
  * The lab has carried that request out. Its answer, and every later one, is kept from the run until `release`.
  */
-export async function runUntil(checkout: Checkout, args: string[], point: Point) {
+export async function runUntil(checkout: Checkout, args: string[], point: Point, env: Record<string, string> = {}) {
   const upstream = new URL(checkout.env.HCLOUD_ENDPOINT!);
   const [reached, released] = [latch(), latch()];
   let holding = false;
@@ -48,7 +48,7 @@ export async function runUntil(checkout: Checkout, args: string[], point: Point)
   onTestFinished(() => proxy.close().closeAllConnections());
 
   const HCLOUD_ENDPOINT = `http://127.0.0.1:${(proxy.address() as AddressInfo).port}${upstream.pathname}`;
-  const run = startForTest(checkout, [...args, '--format', 'json'], { HCLOUD_ENDPOINT });
+  const run = startForTest(checkout, [...args, '--format', 'json'], { ...env, HCLOUD_ENDPOINT });
   await unlessEnded(run.finished, reached.opened);
   return { ...run, release: released.open };
 }
@@ -70,12 +70,30 @@ touch "$0.reached"
 while [ -e "$0" ] && [ ! -e "$0.released" ]; do sleep 0.1; done
 `;
   writeFileSync(check, script, { mode: 0o755 });
-  const run = startForTest(checkout, [...args, '--check', check]);
+  return heldBy(check, startForTest(checkout, [...args, '--check', check]));
+}
+
+/** Starts a command, and returns when it has started Terraform's apply, which waits for `release` and outlives a kill. */
+export async function runUntilApply(checkout: Checkout, args: string[], env: Record<string, string> = {}) {
+  const program = join(scratchDirectory(), 'tofu');
+  const script = `#!/bin/sh
+if [ "$1" = apply ]; then
+  touch "$0.reached"
+  while [ -e "$0" ] && [ ! -e "$0.released" ]; do sleep 0.1; done
+fi
+exec tofu "$@"
+`;
+  writeFileSync(program, script, { mode: 0o755 });
+  return heldBy(program, startForTest(checkout, [...args, '--terraform', program], env));
+}
+
+/** Returns when this script says that the run has reached it. */
+async function heldBy(script: string, run: ReturnType<typeof startForTest>) {
   await unlessEnded(
     run.finished,
-    vi.waitUntil(() => existsSync(`${check}.reached`), { ...PATIENTLY, timeout: 3 * PATIENTLY.timeout }),
+    vi.waitUntil(() => existsSync(`${script}.reached`), { ...PATIENTLY, timeout: 3 * PATIENTLY.timeout }),
   );
-  return { ...run, release: () => writeFileSync(`${check}.released`, '') };
+  return { ...run, release: () => writeFileSync(`${script}.released`, '') };
 }
 
 /** A run that leaves neither a process nor a plan file behind, however its test ends. */

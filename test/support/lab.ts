@@ -1,7 +1,7 @@
 import { cpSync, existsSync, mkdtempSync, readdirSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { expect } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import type { FaultName } from '../../lab/faults.js';
 import type { LedgerReport } from '../../lab/ledger/ledger.js';
 import type { Summary } from '../../lab/ledger/summary.js';
@@ -62,6 +62,13 @@ export async function startLab({ name = 'lab', ...settings }: LabOptions = {}) {
     /** A colleague's directory: copies of the project's files as they are now, and the same Terraform state. */
     secondCheckout: () => checkout(copyProject(dir, mkdtempSync(join(root, 'checkout-'))), env),
   };
+}
+
+/** A lab that ends with the current test. */
+export async function startOwnLab(options?: LabOptions): Promise<Lab> {
+  const lab = await startLab(options);
+  onTestFinished(() => lab.down());
+  return lab;
 }
 
 /** Holds a run to all that the ledger can see of the invariants. `expected` overrides any figure. */

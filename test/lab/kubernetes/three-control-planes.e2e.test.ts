@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { part } from '../../support/story.js';
 import { JOIN, PATIENTLY, startRig, type Rig, type RigNode } from './rig.js';
 
-// The tests share one cluster, and each leaves it healthy.
 describe('three control planes', () => {
   let rig: Rig;
   let servers: [RigNode, RigNode, RigNode];
@@ -21,86 +21,94 @@ describe('three control planes', () => {
     await Promise.all(servers.toReversed().map((server) => server.boot()));
     await rig.cluster.whenHealthy();
   });
-  afterEach(() => rig.cluster.whenHealthy());
   afterAll(() => rig.close());
 
-  test('each runs a voting etcd member, and one of them leads', async () => {
-    const metrics = await Promise.all(
-      servers.map(async ({ runtime }) => (await fetch(`http://127.0.0.1:${runtime.hostPort(2381)}/metrics`)).text()),
-    );
-    expect(metrics.filter((page) => page.includes('\netcd_server_is_learner 0'))).toHaveLength(3);
-    expect(metrics.filter((page) => page.includes('\netcd_server_is_leader 1'))).toHaveLength(1);
-    expect(await voters()).toBe('True True True');
-  });
+  test('keep quorum, lose it and are restored', async () => {
+    await part('each runs a voting etcd member, and one of them leads', async () => {
+      const metrics = await Promise.all(
+        servers.map(async ({ runtime }) => (await fetch(`http://127.0.0.1:${runtime.hostPort(2381)}/metrics`)).text()),
+      );
+      expect(metrics.filter((page) => page.includes('\netcd_server_is_learner 0'))).toHaveLength(3);
+      expect(metrics.filter((page) => page.includes('\netcd_server_is_leader 1'))).toHaveLength(1);
+      expect(await voters()).toBe('True True True');
+    });
 
-  test('the API answers throughout a rolling restart, though the first server does not', async () => {
-    const answers = new Set<string>();
-    let rolling = true;
-    const asking = (async () => {
-      while (rolling) answers.add((await rig.attempt('get --raw /api/v1/namespaces/default')).stderr);
-    })();
-    for (const server of servers) {
-      await server.runtime.halt();
-      expect(await ready(' --context=first-control-plane')).toMatch(server === servers[0] ? /refused/ : /^ok$/);
-      await server.boot();
-    }
-    rolling = false;
-    await asking;
-    expect([...answers]).toEqual(['']);
-    expect(rig.events).not.toContainEqual({ type: 'api-down' });
-  });
-
-  test('etcd-member-down stops the last member, and one more server down loses quorum', async () => {
-    rig.faults.turnOn('etcd-member-down');
-    await expect.poll(voters, PATIENTLY).toBe('True True False');
-    expect(servers[2].view().ready).toBe(true);
-
-    await servers[1].runtime.halt();
-    expect(await ready()).toContain('refused');
-    const health = async () => (await fetch(`http://127.0.0.1:${servers[0].runtime.hostPort(2381)}/health`)).text();
-    await expect.poll(health, PATIENTLY).toContain('false');
-
-    rig.faults.clear();
-    await servers[1].boot();
     await rig.cluster.whenHealthy();
-    expect(await voters()).toBe('True True True');
-  });
+    await part('the API answers throughout a rolling restart, though the first server does not', async () => {
+      const answers = new Set<string>();
+      let rolling = true;
+      const asking = (async () => {
+        while (rolling) answers.add((await rig.attempt('get --raw /api/v1/namespaces/default')).stderr);
+      })();
+      for (const server of servers) {
+        await server.runtime.halt();
+        expect(await ready(' --context=first-control-plane')).toMatch(server === servers[0] ? /refused/ : /^ok$/);
+        await server.boot();
+      }
+      rolling = false;
+      await asking;
+      expect([...answers]).toEqual(['']);
+      expect(rig.events).not.toContainEqual({ type: 'api-down' });
+    });
 
-  test('a restore rewinds the cluster, and peers rejoin only once their data is moved away', async () => {
-    const [first, ...peers] = servers;
-    const snapshot = join(rig.directory, 'snapshot');
-    await rig.kubectl('create configmap before');
-    await first.runtime.saveSnapshot(snapshot);
-    await rig.kubectl('delete configmap before');
-    await rig.kubectl('create configmap after');
-    await Promise.all(servers.map(({ runtime }) => runtime.stop()));
+    await rig.cluster.whenHealthy();
+    await part('etcd-member-down stops the last member, and one more server down loses quorum', async () => {
+      rig.faults.turnOn('etcd-member-down');
+      await expect.poll(voters, PATIENTLY).toBe('True True False');
+      expect(servers[2].view().ready).toBe(true);
 
-    const damaged = readFileSync(snapshot);
-    damaged[5000]! ^= 1;
-    writeFileSync(`${snapshot}-damaged`, damaged);
-    await expect(first.runtime.resetCluster(first.dataDir, `${snapshot}-damaged`)).rejects.toThrow(/^expected sha256/);
-    await first.runtime.resetCluster(first.dataDir, snapshot);
-    expect(readdirSync(join(first.dataDir, 'server/db'))).toEqual(['etcd', expect.stringMatching(/^etcd-old-\d+$/)]);
-    await first.start();
-    expect(await rig.kubectl('get configmaps -o name')).toBe('configmap/before\n');
+      await servers[1].runtime.halt();
+      expect(await ready()).toContain('refused');
+      const health = async () => (await fetch(`http://127.0.0.1:${servers[0].runtime.hostPort(2381)}/health`)).text();
+      await expect.poll(health, PATIENTLY).toContain('false');
 
-    for (const peer of peers) {
-      await expect(peer.start()).rejects.toThrow('not a member of the etcd cluster');
-      renameSync(join(peer.dataDir, 'server/db'), join(peer.dataDir, 'server/db-old'));
-      await peer.start();
-    }
-    await expect.poll(voters, PATIENTLY).toBe('True True True');
-  });
+      rig.faults.clear();
+      await servers[1].boot();
+      await rig.cluster.whenHealthy();
+      expect(await voters()).toBe('True True True');
+    });
 
-  test('a reset with no snapshot cures lost quorum, and keeps the data', async () => {
-    const [first, ...peers] = servers;
-    await rig.kubectl('create configmap kept');
-    await Promise.all(servers.map(({ runtime }) => runtime.stop()));
-    await first.runtime.resetCluster(first.dataDir, undefined);
-    await first.start();
-    expect(await rig.kubectl('get configmaps -o name')).toContain('kept');
-    await expect.poll(voters, PATIENTLY).toBe('True False False');
-    for (const peer of peers) await rig.cluster.removeMachine(peer.machine);
-    await expect.poll(voters, PATIENTLY).toBe('True');
+    await rig.cluster.whenHealthy();
+    await part('a restore rewinds the cluster, and peers rejoin only once their data is moved away', async () => {
+      const [first, ...peers] = servers;
+      const snapshot = join(rig.directory, 'snapshot');
+      await rig.kubectl('create configmap before');
+      await first.runtime.saveSnapshot(snapshot);
+      await rig.kubectl('delete configmap before');
+      await rig.kubectl('create configmap after');
+      await Promise.all(servers.map(({ runtime }) => runtime.stop()));
+
+      const damaged = readFileSync(snapshot);
+      damaged[5000]! ^= 1;
+      writeFileSync(`${snapshot}-damaged`, damaged);
+      await expect(first.runtime.resetCluster(first.dataDir, `${snapshot}-damaged`)).rejects.toThrow(
+        /^expected sha256/,
+      );
+      await first.runtime.resetCluster(first.dataDir, snapshot);
+      expect(readdirSync(join(first.dataDir, 'server/db'))).toEqual(['etcd', expect.stringMatching(/^etcd-old-\d+$/)]);
+      await first.start();
+      expect(await rig.kubectl('get configmaps -o name')).toBe('configmap/before\n');
+
+      for (const peer of peers) {
+        await expect(peer.start()).rejects.toThrow('not a member of the etcd cluster');
+        renameSync(join(peer.dataDir, 'server/db'), join(peer.dataDir, 'server/db-old'));
+        await peer.start();
+      }
+      await expect.poll(voters, PATIENTLY).toBe('True True True');
+    });
+
+    await rig.cluster.whenHealthy();
+    await part('a reset with no snapshot cures lost quorum, and keeps the data', async () => {
+      const [first, ...peers] = servers;
+      await rig.kubectl('create configmap kept');
+      await Promise.all(servers.map(({ runtime }) => runtime.stop()));
+      await first.runtime.resetCluster(first.dataDir, undefined);
+      await first.start();
+      expect(await rig.kubectl('get configmaps -o name')).toContain('kept');
+      await expect.poll(voters, PATIENTLY).toBe('True False False');
+      for (const peer of peers) await rig.cluster.removeMachine(peer.machine);
+      await expect.poll(voters, PATIENTLY).toBe('True');
+    });
+    await rig.cluster.whenHealthy();
   });
 });

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { ROOT } from '../../support/command.js';
 import { startLab, type Lab } from '../../support/lab.js';
 
@@ -99,6 +99,10 @@ test("a config writer changes its own node's kubelet, and restarts k3s there alo
     const configz = await lab.kubectl(['get', '--raw', `/api/v1/nodes/${lab.servers[index]!.name}/proxy/configz`]);
     return JSON.parse(configz).kubeletconfig.kubeReserved.memory;
   };
+  onTestFinished(async () => {
+    edit([]);
+    expect(await lab.terraform(['apply', '-auto-approve', `-target=${WRITER}`])).toMatchObject({ code: 0 });
+  });
   edit([reserve]);
   expect(await lab.terraform(['apply', '-auto-approve', `-target=${WRITER}`])).toMatchObject({ code: 0 });
   await expect

@@ -1,75 +1,67 @@
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { scratchDirectory } from '../../../support/command.js';
-import { type Lab, startLab } from '../../../support/lab.js';
+import { firstLookAfter, killAt } from '../../../support/held-run.js';
+import { type Lab, startOwnLab } from '../../../support/lab.js';
+import { part } from '../../../support/story.js';
 
 const GO = ['--yes', '--accept', 'rewind'];
 const SERVER = '/var/lib/rancher/k3s/server';
 
-function actionsOn(getLab: () => Lab) {
+function actionsOn(lab: Lab) {
   return {
-    make: (name: string) => getLab().kubectl(['create', 'configmap', name, '-n', 'default']),
+    make: (name: string) => lab.kubectl(['create', 'configmap', name, '-n', 'default']),
     async objects() {
-      const names = await getLab().kubectl(['get', 'configmaps', '-n', 'default', '-o', 'name']);
+      const names = await lab.kubectl(['get', 'configmaps', '-n', 'default', '-o', 'name']);
       return names.match(/\b(before|after)\S*/g);
     },
     async snapshot(): Promise<{ name: string; localPath: string; tokenPath: string }> {
-      const { code, stdout, output } = await getLab().cli(['snapshot', '--yes', '--format', 'json']);
+      const { code, stdout, output } = await lab.cli(['snapshot', '--yes', '--format', 'json']);
       expect(code, output).toBe(0);
       return JSON.parse(stdout);
     },
     async ssh(server: string, command: string) {
-      const { code, stdout, output } = await getLab().ssh(server, command);
+      const { code, stdout, output } = await lab.ssh(server, command);
       expect(code, output).toBe(0);
       return stdout;
     },
   };
 }
 
-describe('one server', () => {
-  let lab: Lab;
-  let server: string;
-  let worker: string;
-  let saved: Awaited<ReturnType<typeof snapshot>>;
-  const { make, objects, snapshot, ssh } = actionsOn(() => lab);
+test('one server is restored to the middle of a run', async () => {
+  const lab = await startOwnLab({ layout: 'hcl', workers: 2 });
+  const { make, objects, snapshot, ssh } = actionsOn(lab);
+  const [server, worker] = lab.servers.map(({ name }) => name) as [string, string];
+  await make('before');
+  // The snapshot catches a run in the middle of a node: its lock, marker and cordon.
+  await killAt(lab, ['apply', worker, '--var', 'worker_type=cax21', '--yes'], firstLookAfter('cordon'));
+  const saved = await snapshot();
+  await lab.kubectl(['delete', 'configmap', 'before', '-n', 'default']);
+  await make('after');
 
-  beforeAll(async () => {
-    lab = await startLab({ layout: 'hcl', workers: 2 });
-    [server, worker] = lab.servers.map(({ name }) => name) as [string, string];
-    await make('before');
-    // The snapshot catches a run in the middle of a node: its lock, marker and cordon.
-    await lab.fault('blocked-drain');
-    const run = lab.startCli(['apply', worker, '--var', 'worker_type=cax21', '--yes']);
-    await run.printed(/cordon: ok/);
-    run.signal('SIGKILL');
-    await run.finished;
-    saved = await snapshot();
-    await lab.clearFaults();
-    await lab.kubectl(['delete', 'configmap', 'before', '-n', 'default']);
-    await make('after');
-  });
-  afterAll(() => lab?.down());
+  await part(
+    'a damaged copy, a wrong token, an unknown name and missing consent are refused with k3s untouched',
+    async () => {
+      const started = await ssh(server, 'systemctl show k3s -p InvocationID');
+      const bytes = readFileSync(saved.localPath);
+      writeFileSync(join(lab.dir, 'foreign'), bytes);
+      writeFileSync(join(lab.dir, 'foreign.token'), 'K10abc::server:another\n');
+      bytes[bytes.length >> 1]! ^= 1;
+      writeFileSync(join(lab.dir, 'damaged'), bytes);
+      for (const [args, code, message] of [
+        [['damaged', ...GO], 1, 'does not match its checksum'],
+        [['foreign', ...GO], 1, 'is encrypted with another token'],
+        [[`${saved.name}x`, ...GO], 2, `Did you mean "${saved.name}"?`],
+        [[saved.name, '--yes'], 1, '--accept rewind'],
+      ] as const) {
+        expect(await lab.cli(['restore', ...args])).toMatchObject({ code, stderr: expect.stringContaining(message) });
+      }
+      expect(await ssh(server, 'systemctl show k3s -p InvocationID')).toBe(started);
+    },
+  );
 
-  test('a damaged copy, a wrong token, an unknown name and missing consent are refused with k3s untouched', async () => {
-    const started = await ssh(server, 'systemctl show k3s -p InvocationID');
-    const bytes = readFileSync(saved.localPath);
-    writeFileSync(join(lab.dir, 'foreign'), bytes);
-    writeFileSync(join(lab.dir, 'foreign.token'), 'K10abc::server:another\n');
-    bytes[bytes.length >> 1]! ^= 1;
-    writeFileSync(join(lab.dir, 'damaged'), bytes);
-    for (const [args, code, message] of [
-      [['damaged', ...GO], 1, 'does not match its checksum'],
-      [['foreign', ...GO], 1, 'is encrypted with another token'],
-      [[`${saved.name}x`, ...GO], 2, `Did you mean "${saved.name}"?`],
-      [[saved.name, '--yes'], 1, '--accept rewind'],
-    ] as const) {
-      expect(await lab.cli(['restore', ...args])).toMatchObject({ code, stderr: expect.stringContaining(message) });
-    }
-    expect(await ssh(server, 'systemctl show k3s -p InvocationID')).toBe(started);
-  });
-
-  test('runs what the dry run printed, brings back what was there, and clears the lock and marker', async () => {
+  await part('runs what the dry run printed, brings back what was there, and clears the lock and marker', async () => {
     const dry = await lab.cli(['restore', saved.name, '--dry-run']);
     expect(dry.code, dry.output).toBe(0);
     expect(await objects()).toEqual(['after']);
@@ -90,46 +82,44 @@ describe('one server', () => {
   });
 });
 
-describe('three kube-hetzner servers behind a jump host', () => {
-  let lab: Lab;
-  let servers: string[];
-  const { make, objects, snapshot, ssh } = actionsOn(() => lab);
+test('three kube-hetzner servers behind a jump host are restored', async () => {
+  const lab = await startOwnLab({ layout: 'kube-hetzner', controlPlanes: 3, workers: 2 });
+  const { make, objects, snapshot, ssh } = actionsOn(lab);
+  const servers = lab.servers.slice(0, 3).map(({ name }) => name);
 
-  beforeAll(async () => {
-    lab = await startLab({ layout: 'kube-hetzner', controlPlanes: 3, workers: 2 });
-    servers = lab.servers.slice(0, 3).map(({ name }) => name);
-  });
-  afterAll(() => lab?.down());
+  await part(
+    'a zip on a server is restored with the API dead, by a run that was killed half-way and run again',
+    async () => {
+      const traps = '{server: "https://10.0.0.99:6443", etcd-s3: true, etcd-snapshot-compress: true}';
+      const dropIns = '/etc/rancher/k3s/config.yaml.d';
+      await Promise.all(
+        servers.map((server) => ssh(server, `mkdir -p ${dropIns} && echo '${traps}' > ${dropIns}/50.yaml`)),
+      );
+      await make('before');
+      const { name, localPath } = await snapshot();
+      expect(name).toMatch(/\.zip$/);
+      rmSync(localPath);
+      await lab.kubectl(['delete', 'configmap', 'before', '-n', 'default']);
+      await make('after');
+      for (const server of servers) await ssh(server, 'systemctl stop k3s');
 
-  test('a zip on a server is restored with the API dead, by a run that was killed half-way and run again', async () => {
-    const traps = '{server: "https://10.0.0.99:6443", etcd-s3: true, etcd-snapshot-compress: true}';
-    const dropIns = '/etc/rancher/k3s/config.yaml.d';
-    await Promise.all(
-      servers.map((server) => ssh(server, `mkdir -p ${dropIns} && echo '${traps}' > ${dropIns}/50.yaml`)),
-    );
-    await make('before');
-    const { name, localPath } = await snapshot();
-    expect(name).toMatch(/\.zip$/);
-    rmSync(localPath);
-    await lab.kubectl(['delete', 'configmap', 'before', '-n', 'default']);
-    await make('after');
-    for (const server of servers) await ssh(server, 'systemctl stop k3s');
+      const killed = lab.startCli(['restore', name, ...GO], { env: { TMPDIR: scratchDirectory() } });
+      // Wherever after this the kill lands, the rerun must finish.
+      await killed.printed(/set the old data aside: ok/);
+      killed.signal('SIGKILL');
+      await killed.finished;
+      const { code, output } = await lab.secondCheckout().cli(['restore', name, ...GO]);
+      expect(code, output).toBe(0);
+      expect(output).toMatch(/etcd is one cluster: ok .*3 members/);
+      expect(await objects()).toEqual(['before']);
+      for (const server of servers) {
+        expect(await ssh(server, `ls ${SERVER}/db`)).toContain('etcd-old-');
+        expect(await ssh(server, 'find /etc/rancher /var/lib/rancher -name "*k3s-rescale-restore*"')).toBe('');
+      }
+    },
+  );
 
-    const killed = lab.startCli(['restore', name, ...GO], { env: { TMPDIR: scratchDirectory() } });
-    await killed.printed(/set the old data aside: ok/);
-    killed.signal('SIGKILL');
-    await killed.finished;
-    const { code, output } = await lab.secondCheckout().cli(['restore', name, ...GO]);
-    expect(code, output).toBe(0);
-    expect(output).toMatch(/etcd is one cluster: ok .*3 members/);
-    expect(await objects()).toEqual(['before']);
-    for (const server of servers) {
-      expect(await ssh(server, `ls ${SERVER}/db`)).toContain('etcd-old-');
-      expect(await ssh(server, 'find /etc/rancher /var/lib/rancher -name "*k3s-rescale-restore*"')).toBe('');
-    }
-  });
-
-  test('a server that is off is refused, unless it is left out', async () => {
+  await part('a server that is off is refused, unless it is left out', async () => {
     const { name } = await snapshot();
     await make('after');
     await lab.hetzner(`/servers/${lab.servers[2]!.id}/actions/poweroff`, { method: 'POST' });
