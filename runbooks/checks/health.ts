@@ -2,6 +2,7 @@ import { refusal } from '../../model/consent/concern.js';
 import { healthProblems } from '../../model/rules/health.js';
 import { initialHealthConcerns } from '../../model/rules/initial-health.js';
 import { listed } from '../../model/util/text.js';
+import { nodeToAbort } from '../engine/soak.js';
 import { type Check, powerCycled, resumed, takenDown } from './check.js';
 
 /** What is already wrong, and so is not waited for. */
@@ -19,17 +20,17 @@ export const initialHealth: Check = {
 /** Trouble that showed after an earlier run's last node must not become this run's baseline. */
 export const lastSoak: Check = {
   at: ['plan'],
-  run({ fleet: { journal, view }, outage }) {
-    const { soak } = journal;
+  run({ fleet, outage }) {
+    const { soak } = fleet.journal;
     const problems =
-      soak && takenDown(outage).length > 0 && !resumed(outage) ? healthProblems(view, soak.baseline) : [];
+      soak && takenDown(outage).length > 0 && !resumed(outage) ? healthProblems(fleet.view, soak.baseline) : [];
     if (!soak || problems.length === 0) return [];
     const message = `The cluster has been worse since the work on ${soak.node} than it was before: ${listed(problems)}.`;
     return [
       refusal(
         'soak-failed',
         message,
-        `Repair that. If it is as it should be, run "k3s-rescale abort ${soak.node}" first.`,
+        `Repair that. If it is as it should be, run "k3s-rescale abort ${nodeToAbort(soak, fleet)}" first.`,
       ),
     ];
   },
