@@ -50,7 +50,10 @@ export class Loop {
         if (over) return;
         let due = this.queue.pop();
         while (due && !due.run) due = this.queue.pop();
-        if (!due?.run || due.at > limitMs) return resolve(false);
+        if (!due?.run || due.at > limitMs) {
+          resolve(false);
+          return;
+        }
         this.now = due.at;
         try {
           due.run();

@@ -7,8 +7,10 @@ export function unfinished({ entries, runs }: Story): Violation[] {
   if (entry?.kind === 'stuck') return [{ rule: 'never-ends', message: 'a run neither exited nor gave up', entry }];
   if (entry?.kind !== 'over') return [];
   const { nodes, held } = entry.scene;
+  const calm = entries.find(({ kind }) => kind === 'calm')?.at ?? 0;
+  const rerun = runs.findLast(({ start }) => start.at >= calm);
   const problems = [
-    runs.at(-1)?.end?.exit !== 0 && 'the last rerun failed',
+    rerun && rerun.end?.exit !== 0 && 'the last rerun failed',
     held && 'kured and upgrades are still held',
     ...nodes.map((node) => flawOf(node) && `${node.name} ${String(flawOf(node))}`),
   ].filter(Boolean);

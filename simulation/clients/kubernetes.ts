@@ -107,7 +107,8 @@ export function kubernetesFor(world: World, process: Process): Kubernetes {
         const { name } = seen.metadata;
         if (kind === 'node') {
           const node = requireAsSeen(nodes.get(name), seen);
-          return nodes.annotate(agent, node, patch, actOf(patch));
+          nodes.annotate(agent, node, patch, actOf(patch));
+          return;
         }
         const kured = requireAsSeen(etcd.data.kured, seen);
         stage.act(agent, actOf(patch) ?? 'label', undefined, name);

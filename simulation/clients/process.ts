@@ -83,7 +83,10 @@ export class Process implements Clock {
     return new Promise((resolve, reject) => {
       const reply = (deliver: () => void): void => {
         trip('after');
-        if (!options.writes || !this.losesReply) return this.whenAwake(deliver);
+        if (!options.writes || !this.losesReply) {
+          this.whenAwake(deliver);
+          return;
+        }
         this.losesReply = false;
         this.stage.note({ kind: 'signal', run: this.id, signal: 'lost-reply' });
         this.whenAwake(() => reject(new Unreachable(`The reply to ${label} was lost.`)));
@@ -95,7 +98,8 @@ export class Process implements Clock {
         try {
           outcome = effect(agent);
         } catch (error) {
-          return fail(error as Error);
+          fail(error as Error);
+          return;
         }
         if (outcome instanceof Promise) outcome.then(succeed, fail);
         else succeed(outcome);

@@ -44,9 +44,11 @@ function carryOut(cast: Cast, deed: Deed, run: Run | undefined, runs: Run[]): vo
       return run?.process.loseNextReply();
     case 'clear-faults':
       cast.world.stage.note({ kind: 'disturbance', name: deed.kind, node: undefined });
-      return clearFaults(cast.world);
+      clearFaults(cast.world);
+      return;
     case 'fault':
-      return cast.fault(deed.fault, nameOf(cast, deed.target, run));
+      cast.fault(deed.fault, nameOf(cast, deed.target, run));
+      return;
     case 'meddle':
       return void cast.meddle(deed.meddling, nameOf(cast, deed.target, run), cast[deed.who]);
     case 'run': {

@@ -49,7 +49,10 @@ export class K3s {
     this.become('starting', stage.random.seconds(3, 8), () => {
       const reserved = this.reservedInFiles();
       const crashes = stage.faults.isOn('kubelet-crash', ground.name) && reserved !== this.harmless;
-      if (crashes && !this.isServer) return this.crash();
+      if (crashes && !this.isServer) {
+        this.crash();
+        return;
+      }
       const isStale = afterBoot && stage.faults.isOn('stale-capacity', ground.name);
       this.capacity = { ...ground.figures(), ...(isStale && { storageBytes: this.capacity.storageBytes }) };
       if (!crashes) this.reserved = reserved;

@@ -172,7 +172,8 @@ export class Workloads {
     const { host } = pod;
     if (!host?.k3s.runs) return;
     if (pod.state === 'terminating') {
-      return this.occupy(pod, 1, 6, () => (this.pods = this.pods.filter((other) => other !== pod)));
+      this.occupy(pod, 1, 6, () => (this.pods = this.pods.filter((other) => other !== pod)));
+      return;
     }
     if (pod.state === 'running' && pod.boot === host.boots) return;
     pod.state = 'pending';
