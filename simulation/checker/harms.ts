@@ -1,6 +1,6 @@
 // What must not be so when a run does something that can hurt.
 import type { ActName, NodeScene, Scene } from '../record.js';
-import { type ActEntry, isInHand, type RunStory, type Story } from './story.js';
+import { type ActEntry, isInHand, nodeIn, type RunStory, type Story } from './story.js';
 
 export interface Deed {
   readonly story: Story;
