@@ -3,6 +3,7 @@ import { exclusively } from '../../engine/exclusive.js';
 import { Guard } from '../../engine/guard.js';
 import { type Session, stoppable } from '../../engine/session.js';
 import { describeHolder } from '../../exclusion/acquire.js';
+import type { Fleet } from '../../fleet/fleet.js';
 import { readBareFleet } from '../../fleet/read.js';
 import { attempt } from '../../fleet/reader.js';
 import { type Aftermath, settleAfterRestore } from './aftermath.js';
@@ -28,11 +29,16 @@ export async function restoreSnapshot(session: Session, options: RestoreOptions)
   await obtainConsent(session, { concerns: plan.concerns, question: options.dryRun ? undefined : question }, refused);
   if (options.dryRun) return { ...plan, restored: false, kept: [], stillMarked: [], remarks: [] };
 
-  if (found.apiAnswers) await requireNoOtherRun(session);
-  // The journal is in etcd too, so what it says now has to be carried across.
-  const unfinished = found.apiAnswers ? (await attempt(() => readBareFleet(session))).value?.marked : undefined;
-  const kept = await rewind(restore, stoppable(session));
-  return { ...plan, restored: true, kept, ...(await settleAfterRestore(session, unfinished ?? [], options.without)) };
+  let unfinished: Fleet['marked'] = [];
+  const lastLook = async (): Promise<void> => {
+    if (!found.apiAnswers) return;
+    // The journal is in etcd too, so what it says now has to be carried across.
+    unfinished = (await attempt(() => readBareFleet(session))).value?.marked ?? unfinished;
+    await requireNoOtherRun(session);
+  };
+  await lastLook();
+  const kept = await rewind(restore, stoppable(session), lastLook);
+  return { ...plan, restored: true, kept, ...(await settleAfterRestore(session, unfinished, options.without)) };
 }
 
 /** The lock cannot be held through a restore, and a broken cluster may not take it at all. So it is only asked for if it seems taken. */

@@ -7,8 +7,15 @@ import type { K3sServer } from './servers.js';
 import * as steps from './steps.js';
 import type { Restore } from './steps.js';
 
-/** Replaces etcd's data on every server. The signal is heeded until k3s is first stopped. */
-export async function rewind(restore: Restore, options: RunnerOptions): Promise<KeptData[]> {
+/**
+ * Replaces etcd's data on every server. The signal is heeded until k3s is first stopped. An upload can take minutes, so
+ * `lastLook` is called just before that, and throws to call the restore off.
+ */
+export async function rewind(
+  restore: Restore,
+  options: RunnerOptions,
+  lastLook: () => Promise<void>,
+): Promise<KeptData[]> {
   const { first, peers, apiOnly } = restore;
   const members = [first, ...peers];
   const everyone = [...apiOnly, ...peers, first];
@@ -20,14 +27,17 @@ export async function rewind(restore: Restore, options: RunnerOptions): Promise<
     (await newlyKept()).length > 0 ||
     members.some((server) => server.setup.files.some(({ path }) => path === pathsOn(server).dropIn));
 
+  const callOff = async (error: unknown): Promise<never> => {
+    if (wasCutShort) throw unfinished(error, await newlyKept().catch(() => []));
+    await cleanUp(restore, toTheEnd).catch(() => undefined);
+    throw new Failure(`${messageOf(error)}\nk3s was not stopped, and its data was not touched.`);
+  };
   try {
     await stage(restore, options);
     await steps.run(restore, first, noteOldData(first, JSON.stringify(before)));
     options.signal?.throwIfAborted();
   } catch (error) {
-    if (wasCutShort) throw unfinished(error, await newlyKept().catch(() => []));
-    await cleanUp(restore, toTheEnd).catch(() => undefined);
-    throw new Failure(`${messageOf(error)}\nk3s was not stopped, and its data was not touched.`);
+    return callOff(error);
   }
 
   const backOut = async (error: unknown): Promise<never> => {
@@ -43,10 +53,14 @@ export async function rewind(restore: Restore, options: RunnerOptions): Promise<
     throw new Failure([messageOf(error), 'The data was not replaced.', ...outcomes].join('\n'));
   };
 
-  await stopEverywhere(restore, toTheEnd).catch(async (error: unknown) => {
-    if (wasCutShort) throw unfinished(error, await newlyKept().catch(() => []));
-    return backOut(error);
-  });
+  let hasBegun = false;
+  const beforeAct = async (): Promise<void> => {
+    if (!hasBegun) await lastLook();
+    hasBegun = true;
+  };
+  await stopEverywhere(restore, { ...toTheEnd, fence: { beforeLook: () => undefined, beforeAct } }).catch(
+    (error: unknown) => (hasBegun && !wasCutShort ? backOut(error) : callOff(error)),
+  );
   try {
     await replaceData(restore, toTheEnd);
     const kept = await askUntilAnswered('find the replaced data', 'answer', newlyKept, toTheEnd);

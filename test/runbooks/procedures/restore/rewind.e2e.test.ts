@@ -47,7 +47,7 @@ async function restoreOf(first: K3sServer, ...peers: K3sServer[]) {
 
 async function rewindOn({ server }: { server: K3sServer }, signal?: AbortSignal) {
   const { timeouts } = settingsSchema.parse({ timeouts: { poll: '10ms', settle: 0 } });
-  return rewind(await restoreOf(server), { timeouts, clock: systemClock, emit: () => {}, signal });
+  return rewind(await restoreOf(server), { timeouts, clock: systemClock, emit: () => {}, signal }, async () => {});
 }
 
 test('when k3s refuses before it has touched the data, it is started again and nothing is left', async () => {
