@@ -51,7 +51,7 @@ export async function runOperatorCommand(
   const setting = command.timeout === undefined ? `timeouts.${limit}` : 'its timeout';
   const failure = code === null ? 'was killed' : `exited with ${code}`;
   const ending = timedOut ? `was ended after ${formatDuration(timeoutMs)} (${setting})` : ok ? 'passed' : failure;
-  const said = ok ? lastLines(stdout, 1) : lastLines(withoutExcerpts(`${stdout}\n${stderr}`), LAST_LINES);
+  const said = lastLines(withoutExcerpts(ok ? stdout : `${stdout}\n${stderr}`), ok ? 1 : LAST_LINES);
   return { ok, summary: `"${command.name}" ${ending}${said && `: ${said}`}` };
 }
 

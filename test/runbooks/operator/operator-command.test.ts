@@ -46,6 +46,13 @@ test("a failure that passes on Terraform's error does not quote the line of the 
   }
 });
 
+test('nor does one that passes', async () => {
+  const { session } = sessionWith({});
+  writeFileSync(join(session.project.directory, 'error'), '  on terraform.tfvars line 2:\n   2: pw = "hunter2\n');
+  const { summary } = await runOperatorCommand(session, 'check', hook('cat error'), {});
+  expect(summary).toBe('"mine" passed: on terraform.tfvars line 2:');
+});
+
 test('one that hangs has failed, even if it exits 0 when it is ended', async () => {
   const { session } = sessionWith({});
   const result = await runOperatorCommand(
