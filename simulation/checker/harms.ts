@@ -52,7 +52,7 @@ export const HARMS: readonly Harm[] = [
       const isFirstPress = run.acts.find((each) => each.act === 'shutdown' && each.node === act.node) === act;
       if (!isFirstPress || !node.k3sRuns) return false;
       // Where a kubelet cannot be asked, its lease is all there is, and that may have been renewed this long ago.
-      const firstCordon = run.acts.find((each) => each.act === 'cordon')?.decidedAt ?? 0;
+      const firstCordon = run.acts.find((each) => each.act === 'cordon' && each.at <= act.at)?.decidedAt ?? 0;
       const scenes = story.scenesBetween(Math.max(firstCordon - 1000, act.decidedAt - 35_000), act.decidedAt);
       const dead = nodes.find(({ name }) => scenes.every((scene) => !nodeIn(scene, name).k3sRuns));
       return dead && `the kubelet of ${dead.name} was dead`;
