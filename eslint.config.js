@@ -96,6 +96,11 @@ export default defineConfig(
       more: [REAL_CLIENTS, others],
     });
   }),
+  importDirection('runbooks', LAYERS.runbooks, {
+    files: 'runbooks/procedures/*.ts',
+    ignores: ['runbooks/procedures/{list,perform}.ts'],
+    more: [REAL_CLIENTS, { regex: '^\\./|/procedures/', message: 'No procedure imports another.' }],
+  }),
   reservedCalls(['runbooks/**/*.ts', 'scripts/{cli,action}/**/*.ts']),
   Object.keys(RESERVED_CALLS).map((file) => reservedCalls([file], file)),
   {

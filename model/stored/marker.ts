@@ -56,7 +56,9 @@ export function describeMarker({ command, by, since, before, to }: Marker): stri
 
 /** The arguments of the command that finishes the work on this node. */
 export function finishingCommand({ command }: Marker, node: string): string {
-  return command === 'prepare' ? `finish ${node}` : command;
+  if (command === 'prepare') return `finish ${node}`;
+  // These two skip the nodes that are done. Of any other procedure, that is not known.
+  return command === 'apply' || command === 'kubelet apply' ? command : `${command} ${node}`;
 }
 
 export function markerOf(node: KubeNode): Marker | undefined {

@@ -74,6 +74,7 @@ async function underLock<J extends Job>(run: Run, procedure: Procedure<J>, servi
   if (!repair && !handsBack(procedure)) await waitForMaintenance(session);
   const review = repair ?? (await procedure.review(run));
   if (review.event) session.emit(review.event);
+  else for (const concern of review.concerns) session.emit({ type: 'notice', message: describeConcern(concern) });
   await obtainConsent(session, review);
   const { finished, baseline } = await begin(run, procedure, review, services);
   const followed = review.followUp && (await followUp(run, review.followUp, services));

@@ -97,7 +97,7 @@ export interface Review<J extends Job = Job> {
   readonly fleet: Fleet;
   readonly jobs: readonly J[];
   readonly concerns: readonly Concern[];
-  /** Shows it to the operator. */
+  /** Shows it to the operator. Without it, each concern is shown as a notice. */
   readonly event?: RunEvent;
   /** Asked before anything is changed. */
   readonly question?: string;

@@ -9,6 +9,18 @@ import { acceptOption, addClusterOptions, type ClusterOptions, yesOption } from 
 import { withVerdict } from '../output/results.js';
 import { runRunbook } from '../run-session.js';
 
+const WITHOUT_HOOKS = [
+  'interactive',
+  'soak',
+  'window',
+  'nodeEstimate',
+  'drainTimeout',
+  'gracePeriod',
+  'podSelector',
+  'check',
+  'webhookEnv',
+] as const;
+
 export function defineProcedure(command: Command, procedure: Procedure): void {
   command
     .argument('[node|pool...]', "servers' names, POOL/KEY or pools; all by default")
@@ -16,7 +28,7 @@ export function defineProcedure(command: Command, procedure: Procedure): void {
     .addOption(acceptOption())
     .addOption(yesOption())
     .addHelpText('after', `\nExample:\n  k3s-rescale ${command.name()} worker-nbg1/0`);
-  addClusterOptions(addControlOptions(command)).action(
+  addClusterOptions(addControlOptions(command, procedure.runsHooks ? undefined : WITHOUT_HOOKS)).action(
     (names: string[], options: ClusterOptions & { readonly role?: Role }) =>
       runRunbook(options, async (session) => {
         const { nodes, verdict } = await perform(session, procedure, { names, role: options.role });

@@ -1,4 +1,3 @@
-import { describeConcern } from '../../../model/consent/concern.js';
 import { runChecks } from '../../../runbooks/checks/list.js';
 import { shutDown } from '../../../runbooks/engine/power.js';
 import type { Job, Phase, Procedure } from '../../../runbooks/engine/procedure.js';
@@ -23,8 +22,7 @@ export const reboot: Procedure = {
     // What a killed run left comes first.
     jobs.sort((a, b) => Number(b.resumes) - Number(a.resumes));
     const concerns = await runChecks('plan', { session, request, fleet, outage: jobs });
-    const message = [`To reboot: ${jobs.map((job) => job.target.name).join(', ')}.`, ...concerns.map(describeConcern)];
-    return { fleet, jobs, concerns, event: { type: 'notice', message: message.join('\n') }, question: 'Go ahead?' };
+    return { fleet, jobs, concerns, question: `Reboot ${jobs.map(({ target }) => target.name).join(', ')}?` };
   },
   phases(work, { outage }) {
     const comeBack = returnToService(work, { hooks: false });

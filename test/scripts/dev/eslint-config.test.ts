@@ -50,6 +50,7 @@ test.each([
   ['resize/phases.ts', '../kubelet/apply.js'],
   ['kubelet/apply.ts', '../../procedures/restore/steps.js'],
   ['restore/steps.ts', '../resize/jobs.js'],
+  ['snapshot.ts', './resize/jobs.js'],
 ])('procedures/%s may not import %s', async (file, path) => {
   expect(await objections(`runbooks/procedures/${file}`, `import { a } from '${path}';`)).toEqual([
     expect.stringContaining('No procedure imports another.'),
