@@ -1,4 +1,4 @@
-import type { ProcessId } from './process.js';
+import type { Fate, ProcessId } from './process.js';
 import type { ProgramOptions, ProgramResult } from './program.js';
 
 /** All times are in milliseconds. */
@@ -22,7 +22,7 @@ export interface Workstation {
   readonly bootId: string | undefined;
   readonly process: ProcessId;
   /** A process of another machine is `unknown`. */
-  fateOf(process: ProcessId): 'alive' | 'dead' | 'unknown';
+  fateOf(process: ProcessId): Fate;
   uniqueId(): string;
   /** The addresses of a host name; none if it does not resolve. */
   resolve(host: string): Promise<string[]>;

@@ -12,17 +12,21 @@ export const processSchema = z.object({
 
 export type ProcessId = z.output<typeof processSchema>;
 
+/** `suspended` is after a Ctrl-Z. Of a process on another machine, nothing is known. */
+export type Fate = 'alive' | 'suspended' | 'dead' | 'unknown';
+
 export function thisProcess(): ProcessId {
   return { machine: machineKey(), pid: process.pid, started: statOf(process.pid)?.started };
 }
 
-export function fateOf({ machine, pid, started }: ProcessId): 'alive' | 'dead' | 'unknown' {
+export function fateOf({ machine, pid, started }: ProcessId): Fate {
   if (machine !== machineKey()) return 'unknown';
   if (hasEnded(pid)) return 'dead';
   // Some process has this id. Only its start time tells whether it is still the same one.
   const stat = statOf(pid);
   if (stat === undefined) return 'unknown';
-  return stat.started === started && stat.state !== 'Z' ? 'alive' : 'dead';
+  if (stat.started !== started || stat.state === 'Z') return 'dead';
+  return stat.state === 'T' ? 'suspended' : 'alive';
 }
 
 export function hasEnded(pid: number): boolean {

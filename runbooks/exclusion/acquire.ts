@@ -70,6 +70,7 @@ async function outwait(
   const fate = fateOfHolder(access, first);
   if (fate === 'dead') return first;
   if (fate === 'alive') throw heldBy(first);
+  if (fate === 'suspended') throw heldBy(first, 'It is suspended on this machine: resume it with "fg", or kill it');
 
   const seconds = Math.min(first.spec.leaseDurationSeconds ?? timing.durationSeconds, MINUTE / SECOND);
   onWait?.(`the lock is held by ${holderOf(first)}; taking it over unless it is renewed within ${seconds}s`);
@@ -85,9 +86,9 @@ async function outwait(
   return first;
 }
 
-function heldBy(lease: Lease): LockTaken {
+function heldBy(lease: Lease, remedy = 'Wait for it to end, or stop it'): LockTaken {
   return new LockTaken(
     `Another run holds the lock on this cluster: ${holderOf(lease)}.\n` +
-      'Nothing was changed. Wait for it to end, or stop it, then run this again.',
+      `Nothing was changed. ${remedy}, then run this again.`,
   );
 }

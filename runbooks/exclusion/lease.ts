@@ -1,5 +1,5 @@
 import type { Clients } from '../../clients/clients.js';
-import { type ProcessId, processSchema } from '../../clients/workstation/process.js';
+import { type Fate, type ProcessId, processSchema } from '../../clients/workstation/process.js';
 import type { Lease } from '../../model/kube/objects.js';
 import { parseJson } from '../../model/util/json.js';
 
@@ -43,7 +43,7 @@ export function holderOf({ metadata, spec }: Lease): string {
   return `${metadata.annotations[DESCRIPTION] ?? spec.holderIdentity ?? 'nobody'}${since}`;
 }
 
-export function fateOfHolder({ workstation }: LockAccess, lease: Lease): 'alive' | 'dead' | 'unknown' {
+export function fateOfHolder({ workstation }: LockAccess, lease: Lease): Fate {
   const process: ProcessId | undefined = parseJson(lease.metadata.annotations[PROCESS], processSchema);
   return process ? workstation.fateOf(process) : 'unknown';
 }

@@ -1,4 +1,5 @@
-import { spawnSync } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { systemClock } from '../../../clients/workstation/clock.js';
 import type { Clock } from '../../../clients/workstation/port.js';
@@ -205,4 +206,16 @@ describe('a process that was stopped', () => {
     };
     await expect(lock.assertHeld()).rejects.toThrow('is now held by ci@runner');
   });
+});
+
+test('a holder that is suspended on this machine is not waited for, and the message says how to go on', async () => {
+  const child = spawn('sleep', ['600']);
+  onTestFinished(() => void child.kill('SIGKILL'));
+  child.kill('SIGSTOP');
+  const stat = () => readFileSync(`/proc/${child.pid}/stat`, 'utf8').split(' ');
+  await vi.waitUntil(() => stat()[2] === 'T', { timeout: 30_000 });
+  const workstation = { ...thisMachine(), process: { ...thisProcess(), pid: child.pid!, started: stat()[21] } };
+  (await acquireLock({ ...access(), workstation }, { holder: 'first', timing })).abandon();
+
+  await expect(acquire('second')).rejects.toThrow('It is suspended on this machine: resume it');
 });
