@@ -4,8 +4,8 @@ import { reviewKubelets } from '../../runbooks/procedures/kubelet/review.js';
 import { verifyKubelets } from '../../runbooks/procedures/kubelet/verify.js';
 import type { Command } from '../../simulation/record.js';
 import type { Cast } from '../../simulation/scenario.js';
+import { simulatedSession } from '../support/simulated-session.js';
 import { expectAtRest, expectEmptyPlan, openLedger } from './ledger.js';
-import { onlooker } from './onlooker.js';
 import { CP, done, NEXT_WORKER, resize, tell, WORKER } from './support.js';
 
 const UNTOUCHED = { typeChanges: 0, evictions: 0, hetznerWrites: 0 };
@@ -23,7 +23,7 @@ async function killAt({ operator }: Cast, step: string, command: Command) {
 test('reservations wait for the resize', () =>
   tell({}, async (cast) => {
     const pending = expect.objectContaining({ rule: 'resize-pending', severity: 'refusal', risk: 'tight-memory' });
-    const concerns = async () => (await reviewKubelets(onlooker(cast), ALL)).plan.concerns;
+    const concerns = async () => (await reviewKubelets(simulatedSession(cast.operator).session, ALL)).plan.concerns;
     for (const node of [CP, WORKER, NEXT_WORKER]) cast.operator.copy.setType(node, 'cax21');
     expect(await concerns()).toContainEqual(pending);
     expect(await cast.operator.run(resize())).toMatchObject({ exit: 0 });
@@ -55,7 +55,11 @@ test('abort takes an unfinished change back', () =>
     expect(ourFiles(cast, WORKER)).toEqual([]);
     expectAtRest(cast);
 
-    const { passed, nodes } = await verifyKubelets(onlooker(cast), { names: [WORKER] }, { lengthMs: 0, intervalMs: 1 });
+    const { passed, nodes } = await verifyKubelets(
+      simulatedSession(cast.operator).session,
+      { names: [WORKER] },
+      { lengthMs: 0, intervalMs: 1 },
+    );
     expect(passed).toBe(false);
     expect(nodes[0]!.differences.map(describeDifference)).toContain(
       'kubeReserved.memory is not set, and should be 300Mi',

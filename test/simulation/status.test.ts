@@ -1,13 +1,14 @@
 import { expect, test } from 'vitest';
 import { readStatus } from '../../runbooks/queries/status/status.js';
+import { simulatedSession } from '../support/simulated-session.js';
 import { expectAtRest, openLedger } from './ledger.js';
-import { onlooker } from './onlooker.js';
 import { MINUTE, NEXT_WORKER, resize, tell, WORKER } from './support.js';
 
 test('a server left off is started, and a stale label is corrected without a cordon', () =>
   tell({}, async (cast) => {
     const { world, operator } = cast;
-    const drift = async () => (await readStatus(onlooker(cast))).drift.map(({ node, kind }) => `${node} ${kind}`);
+    const drift = async () =>
+      (await readStatus(simulatedSession(cast.operator).session)).drift.map(({ node, kind }) => `${node} ${kind}`);
     expect(await operator.run(resize(WORKER))).toMatchObject({ exit: 0 });
     await cast.meddle('stop-server', NEXT_WORKER);
     await cast.sleep(MINUTE / 3);
