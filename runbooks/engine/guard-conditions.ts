@@ -2,14 +2,14 @@
 import { describeConcern } from '../../model/consent/concern.js';
 import { type HetznerServer, isBusy } from '../../model/hetzner/objects.js';
 import { attachmentsToWaitFor } from '../../model/kube/attachments.js';
-import { nameOf } from '../../model/kube/objects.js';
+import { capacityOf, isReady, nameOf } from '../../model/kube/objects.js';
 import { emptinessOf } from '../../model/rules/emptiness.js';
 import { Failure, Unreachable } from '../../model/util/errors.js';
 import { type Lock, LockLost } from '../exclusion/lock.js';
 import type { ApplyWatch } from '../exclusion/state-lock.js';
 import type { Fleet, ManagedNode } from '../fleet/fleet.js';
 import { membersDown, othersDown, othersMarked } from '../fleet/others-out.js';
-import type { ServerRef } from './node.js';
+import { NodeHandle, type ServerRef } from './node.js';
 import type { Session } from './session.js';
 
 export interface Situation {
@@ -53,7 +53,7 @@ export const ACTS = {
   'revive k3s': { needs: ['lock'], withoutApi: 'always' },
   'copy the datastore': { needs: ['lock'] },
   'refresh the state': { needs: ['lock'] },
-  uncordon: { needs: ['lock'] },
+  uncordon: { needs: ['fit', 'lock'] },
   /** Any other act of a step, such as a hook or a write to the journal. */
   write: { needs: ['lock'], withoutApi: 'always' },
 } satisfies Record<string, Rules>;
@@ -72,6 +72,7 @@ type Name =
   | 'marked'
   | 'cordoned'
   | 'empty'
+  | 'fit'
   | 'othersAlive'
   | 'othersUp'
   | 'serverOff'
@@ -152,6 +153,16 @@ export const CONDITIONS: Record<Name, Condition> = {
       fleet.nodes.filter((node) => node !== own),
     );
     return [...marked, ...othersDown(fleet, own), ...members].map(describeConcern);
+  },
+
+  /** A node that has not been off is given back as it was found. The patch fails if the Node is not as last read. */
+  async fit({ subject, server }) {
+    if (!(subject instanceof NodeHandle) || subject.oldBootId === undefined) return [];
+    const { status, server_type: type } = await server();
+    const { node } = subject.seen;
+    if (status !== 'running') return [`the server is ${status}`];
+    if (!node || !isReady(node)) return ['the Node is not Ready'];
+    return capacityOf(node).cores === type.cores ? [] : [`the Node does not have a ${type.name}'s cores`];
   },
 
   async serverOff({ server, subject }) {

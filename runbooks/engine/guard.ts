@@ -17,6 +17,7 @@ import { copyToJournal, markerAnnotation, unlessChanged } from './journal.js';
 import { NodeHandle, type ServerRef } from './node.js';
 import { NotYet, type RunnerOptions } from './runner.js';
 import type { Session } from './session.js';
+import { watchForStop } from './stops.js';
 
 /** An act that was sent, whether or not an answer came. */
 export interface SentAct {
@@ -169,11 +170,10 @@ export class Guard {
   }
 
   private async carryOut<T>(act: Act, subject: ServerRef, send: () => Promise<T>): Promise<T> {
-    const obstacles = await this.obstacles(act, subject);
-    if (obstacles.length > 0) throw new NotYet(obstacles.join('; '));
+    await this.requireClear(act, subject);
     const sent: SentAct = { act, subject, at: this.session.clock.now(), unlocked: !this.lock };
     this.log.push(sent);
-    const wasStopped = this.watchForStop();
+    const wasStopped = watchForStop(this.session.clock);
     try {
       return await send();
     } catch (error) {
@@ -189,12 +189,12 @@ export class Guard {
     }
   }
 
-  /** The lock keeps other runs out meanwhile, but not people. Without a lock, only the length of the call can tell. */
-  private watchForStop(): () => boolean {
-    const { lock, session } = this;
-    const [stops, began] = [lock?.stops, session.clock.date()];
-    if (lock?.signal.aborted === false) return () => lock.stops !== stops;
-    return () => session.clock.date() - began > session.settings.timeouts.answer;
+  /** The lock keeps other runs out while this process is stopped, but not people, so what was read before a stop is void. */
+  private async requireClear(act: Act, subject: ServerRef): Promise<void> {
+    const wasStopped = watchForStop(this.session.clock);
+    const obstacles = await this.obstacles(act, subject).finally(wasStopped);
+    if (obstacles.length > 0) throw new NotYet(obstacles.join('; '));
+    if (wasStopped()) await this.requireClear(act, subject);
   }
 
   private async lookAfterwards(sent: SentAct): Promise<void> {

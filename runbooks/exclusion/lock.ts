@@ -49,12 +49,6 @@ export class Lock {
     return this.#asleepSince;
   }
 
-  /** How often this process has stopped for that long. */
-  get stops(): number {
-    this.#noteAwake();
-    return this.#stops;
-  }
-
   /** Proves that the lock is ours by renewing it. Throws `LockLost`, or `Unreachable` if there is no telling. */
   async assertHeld(): Promise<void> {
     do {

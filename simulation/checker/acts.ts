@@ -1,9 +1,11 @@
 import { type Deed, HARMS } from './harms.js';
-import { nodeIn, type Story, type Violation, wordsOf } from './story.js';
+import { awakeSince, nodeIn, type Story, type Violation, wordsOf } from './story.js';
 
 /** How long the guard's reads take. Before a power-on they include a plan, which probes Terraform's lock. */
 const GUARD_MS = 1000;
 const GUARD_WITH_PLAN_MS = 4000;
+/** A process cannot tell so short a pause from a busy machine. */
+const UNNOTICED_PAUSE_MS = 10_000;
 
 /** Each act that can hurt, held to the scene in which it was done. */
 export function harmfulActs(story: Story): Violation[] {
@@ -18,8 +20,10 @@ function judge(deed: Deed): Violation[] {
     if (!harm) return [];
     const message = `run ${String(act.by)} did "${act.act}"${act.node ? ` to ${act.node}` : ''}, and ${harm}`;
     // The blind spot: Hetzner takes no fencing token, so what came about after the guard's reads cannot be prevented.
+    const brief = { pauses: deed.run.pauses.filter(({ from, to }) => to - from <= UNNOTICED_PAUSE_MS) };
+    const readsBegan = awakeSince(brief, act.decidedAt, act.act === 'poweron' ? GUARD_WITH_PLAN_MS : GUARD_MS);
     const wasInSight = story
-      .scenesBetween(act.decidedAt - (act.act === 'poweron' ? GUARD_WITH_PLAN_MS : GUARD_MS), act.decidedAt)
+      .scenesBetween(readsBegan, act.decidedAt)
       .every((scene) => find(scene, nodeIn(scene, name), deed));
     if (wasInSight) return [{ rule, message, entry: act }];
     return keptQuiet(deed)

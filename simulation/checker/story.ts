@@ -75,7 +75,7 @@ export function nodeIn(scene: Scene, name: string | undefined): NodeScene {
 }
 
 /** The time from which the run has been awake for so long by `at`. */
-export function awakeSince({ pauses }: RunStory, at: number, lengthMs: number): number {
+export function awakeSince({ pauses }: Pick<RunStory, 'pauses'>, at: number, lengthMs: number): number {
   let from = at - lengthMs;
   for (const pause of pauses.toReversed())
     if (pause.from < at && pause.to > from) from -= Math.min(pause.to, at) - pause.from;

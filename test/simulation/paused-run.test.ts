@@ -69,3 +69,26 @@ test('a run whose Lease is deleted takes no node down', () =>
     expect((await run.ended).exit).toBe(1);
     expect(done(cast, 'shutdown')).toEqual([]);
   }));
+
+test('a run that is paused among the reads of its guard, and keeps its lock, reads again', () =>
+  tell({}, async (cast) => {
+    const run = cast.operator.start(resize(WORKER));
+    run.at('step:shut down', () =>
+      run.at({ at: 'view', side: 'after' }, () => {
+        run.pause(MINUTE);
+        void cast.sleep(1000).then(() => cast.meddle('uncordon', WORKER));
+      }),
+    );
+    expect((await run.ended).exit).toBe(1);
+    expect(done(cast, 'shutdown')).toEqual([]);
+  }));
+
+test('a node that has stopped being Ready since it was verified keeps our cordon', () =>
+  tell({}, async (cast) => {
+    const run = cast.operator.start(resize(WORKER)).at('step:uncordon', () => {
+      run.pause(MINUTE);
+      void cast.meddle('break-runtime', WORKER);
+    });
+    expect((await run.ended).exit).toBe(1);
+    expect(done(cast, 'uncordon')).toEqual([]);
+  }));
