@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { HetznerServer } from '../hetzner/objects.js';
-import { baselineSchema } from '../kube/baseline.js';
+import { type Baseline, baselineSchema } from '../kube/baseline.js';
 import { isReady, type KubeNode } from '../kube/objects.js';
 import { Failure } from '../util/errors.js';
 import { parseJson } from '../util/json.js';
@@ -36,6 +36,10 @@ export interface Journal {
   /** By server id. */
   readonly entries: ReadonlyMap<number, JournalEntry>;
   readonly soak: Soak | undefined;
+}
+
+export function soakOn(node: string, baseline: Baseline, until: number): Soak {
+  return { version: 1, node, until: new Date(until).toISOString(), baseline };
 }
 
 export function entryKey(serverId: number): string {

@@ -1,5 +1,6 @@
 // One command from start to end. Every procedure goes this way, and so gets the lock, the guard and the verdict.
 import { describeConcern, isRefusal } from '../../model/consent/concern.js';
+import { soakOn } from '../../model/stored/journal.js';
 import { Failure, messageOf, UsageError } from '../../model/util/errors.js';
 import { ApiRoute } from '../fleet/api-route.js';
 import { obtainConsent } from './consent.js';
@@ -94,10 +95,8 @@ async function underLock<J extends Job>(run: Run, procedure: Procedure<J>, servi
   }).catch(async (error: unknown) => {
     // Otherwise a rerun would take these workloads for the normal state.
     if (error instanceof WorkloadsWorse && disturbed) {
-      const until = new Date(session.clock.date()).toISOString();
-      await record(run, () => writeSoak(session, { version: 1, node: disturbed.node.name, until, baseline })).catch(
-        () => undefined,
-      );
+      const kept = soakOn(disturbed.node.name, baseline, session.clock.date());
+      await record(run, () => writeSoak(session, kept)).catch(() => undefined);
     }
     if (error instanceof WorkloadsWorse) {
       const node = disturbed?.node.name ?? (soak && nodeToAbort(soak, review.fleet));

@@ -1,7 +1,7 @@
 import type { Baseline } from '../../model/kube/baseline.js';
 import { stopsApi } from '../../model/kube/etcd.js';
 import { extendBaseline, healthBaseline } from '../../model/rules/take-baseline.js';
-import type { Soak } from '../../model/stored/journal.js';
+import { type Soak, soakOn } from '../../model/stored/journal.js';
 import type { Fleet } from '../fleet/fleet.js';
 import type { Emit, NodeResult } from './events.js';
 import { NodeHandle } from './node.js';
@@ -89,10 +89,7 @@ export function workFor(
   soaks = false,
 ): Work {
   const { clock, settings } = run.session;
-  const soak = (): Soak | undefined =>
-    soaks
-      ? { version: 1, node: node.name, until: new Date(clock.date() + settings.soak).toISOString(), baseline }
-      : undefined;
+  const soak = (): Soak | undefined => (soaks ? soakOn(node.name, baseline, clock.date() + settings.soak) : undefined);
   return { ...run, command, job, node, baseline, soak };
 }
 

@@ -1,4 +1,5 @@
 // The ways in which a node goes back into service.
+import { type Soak, soakOn } from '../../model/stored/journal.js';
 import { keptOn, powerOn } from '../engine/power.js';
 import type { Phase, Standing, Work } from '../engine/procedure.js';
 import type { Step } from '../engine/runner.js';
@@ -21,8 +22,16 @@ export interface Manner {
 
 /** For a node whose server was not touched: only our cordon and marker have to go. */
 export function giveBack(work: Work, { hooks }: Manner): Step[] {
-  const { node } = work;
-  const noSoak = { ...work, soak: (): undefined => undefined };
+  const { session, node, baseline } = work;
+  const { workloads } = healthSteps(work);
+  let isWell = false;
+  const check: Step['check'] = async () => {
+    const result = await workloads.check();
+    isWell = result.state === 'done';
+    return result;
+  };
+  // Otherwise a rerun would take what the drain has left behind for the normal state.
+  const soak = (): Soak | undefined => (isWell ? undefined : soakOn(node.name, baseline, session.clock.date()));
   const ifMarked = (step: Step): Step => ({
     ...step,
     when: () => (node.marker ?? node.entry) !== undefined && step.when?.() !== false,
@@ -31,8 +40,8 @@ export function giveBack(work: Work, { hooks }: Manner): Step[] {
     { ...nodeBack(work), when: () => !node.seen.node },
     uncordon(work),
     ...(hooks ? [afterUncordonHooks(work)] : []),
-    briefly(healthSteps(work).workloads),
-    unmark(noSoak),
+    briefly({ ...workloads, check }),
+    unmark({ ...work, soak }),
   ].map(ifMarked);
 }
 

@@ -28,3 +28,17 @@ test('only the abort of its own node writes off what a soak has found', () =>
     expect(await cast.operator.run({ name: 'abort', nodes: [WORKER] })).toMatchObject({ exit: 0 });
     expect(await cast.operator.run(ROLL)).toMatchObject({ exit: 0 });
   }));
+
+test('a rerun does not take what the drain of a stopped run has left behind for the normal state', () =>
+  tell({}, async (cast) => {
+    const run = cast.operator.start(resize(WORKER)).at('step:volumes detached', async () => {
+      run.stop();
+      await cast.meddle('degrade-workload', WORKER);
+    });
+    expect(await run.ended).toMatchObject({ exit: 1, message: expect.stringContaining('our cordon is lifted') });
+    expect(outcomeOf(await cast.operator.run(resize(WORKER)))).toEqual({
+      exit: 1,
+      said: expect.stringContaining('shop/mail'),
+    });
+    expect(done(cast, 'shutdown')).toEqual([]);
+  }));
