@@ -1,4 +1,5 @@
 import { capacityOf, isReady } from '../../../model/kube/objects.js';
+import { describeMarker } from '../../../model/stored/marker.js';
 import { Failure, messageOf } from '../../../model/util/errors.js';
 import { exclusively } from '../../engine/exclusive.js';
 import { Guard } from '../../engine/guard.js';
@@ -14,6 +15,8 @@ import { uncordon, unmark } from '../../steps/marking.js';
 export interface Aftermath {
   /** The nodes that are not seen to be well. Those that a run was working on keep their marker. */
   readonly stillMarked: readonly string[];
+  /** Those of them that `prepare` had turned off for a deploy. */
+  readonly prepared?: readonly string[];
   /** What is wrong with them, and what was not checked. */
   readonly remarks: readonly string[];
 }
@@ -39,18 +42,25 @@ export async function settleAfterRestore(
       if (fleet.journal.soak) await session.ask('journal', () => writeSoak(session, undefined));
       const nodes = fleet.nodes.map((target) => new NodeHandle(session, fleet, target));
       for (const node of nodes) await release(holder, node, unfinished);
+      const prepared = nodes.filter(({ marker, server }) => marker?.command === 'prepare' && server.status === 'off');
+      for (const node of prepared) await cordonAgain(holder, node);
       const subjects = nodes.map((node) => ({ node, standard: 'serving' as const }));
       try {
         return { stillMarked: [], ...(await deliverVerdict(session, { start: fleet, subjects })) };
       } catch (error) {
         if (error instanceof NotDone && error.nodes.length > 0)
-          return { stillMarked: error.nodes, remarks: error.problems };
+          return { stillMarked: error.nodes, prepared: prepared.map(({ name }) => name), remarks: error.problems };
         throw error;
       }
     });
   } catch (error) {
+    // What such an error advises, and its word that nothing was changed, are not for a restore that is done.
+    const cause = messageOf(error).replace(/\s*Nothing was changed\..*/g, '');
+    const lost = unfinished.map(
+      ({ nodeName, marker }) => `\nOn ${nodeName}, ${describeMarker(marker)}, and its marker may be gone.`,
+    );
     throw new Failure(
-      `etcd has been restored, and k3s is running: do not restore again. But the cluster could not be checked for a lock or marker that came back with the snapshot:\n${messageOf(error)}\n` +
+      `etcd has been restored, and k3s is running: do not restore again. But the cluster could not be checked for a lock or marker that came back with the snapshot:\n${cause}${lost.join('')}\n` +
         'Once kubectl reaches the cluster, run `k3s-rescale status`.',
     );
   }
@@ -67,6 +77,7 @@ async function release(
     const seen = await node.readNode();
     // Whose cordon the Node has is for the snapshot to say.
     if (seen && newer) await writeMarker(session, seen, { ...newer, cordonIsOurs: node.marker?.cordonIsOurs ?? false });
+    await node.readNode();
   };
   const options = { ...stoppable(session, node.name), fence: guard.fence(node) };
   await runSteps([{ ...once('journal', 'answer', markAgain), when: () => newer !== undefined }], options);
@@ -75,6 +86,15 @@ async function release(
   await runSteps([reportsAgain(session, node), uncordon(work), unmark(work)], options).catch((error: unknown) => {
     if (!(error instanceof StepTimeout)) throw error;
   });
+}
+
+/** The deploy starts its server, and the node must take no pods until `finish` has verified it. */
+async function cordonAgain({ session, guard }: { session: Session; guard: Guard }, node: NodeHandle): Promise<void> {
+  const cordon = async (): Promise<void> => {
+    const [seen, { marker }] = [await node.readNode(), node];
+    if (marker && seen && !seen.spec.unschedulable) await guard.cordon(node, () => ({ ...marker, cordonIsOurs: true }));
+  };
+  await runSteps([{ ...once('cordon', 'answer', cordon), optional: true }], stoppable(session, node.name));
 }
 
 /** What the Node says is as old as the snapshot, until its kubelet has been heard from. */
