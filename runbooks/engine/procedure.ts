@@ -83,6 +83,8 @@ export interface WayBack {
   readonly steps: readonly Step[];
   /** What to say of the node once the steps have passed. Where it returns nothing, the engine states the bare facts. */
   readonly describe?: (standing: Standing) => string | false;
+  /** Added to those bare facts. */
+  readonly caveat?: string;
   readonly advice: string;
   /** What was found out about the cause, to follow the error. */
   readonly evidence?: string;

@@ -129,6 +129,7 @@ async function drive(step: Step, { timeouts, clock, emit, node, signal, fence }:
   let started = clock.now();
   let actedAt: number | undefined;
   let hasJustActed = false;
+  let hasLostReply = false;
   let passes = 0;
   let reported: string | undefined;
   for (;;) {
@@ -149,7 +150,14 @@ async function drive(step: Step, { timeouts, clock, emit, node, signal, fence }:
       if (look.state === 'missing' && step.act && isDue) {
         signal?.throwIfAborted();
         await fence?.beforeAct();
-        await step.act();
+        try {
+          await step.act();
+        } catch (error) {
+          // It may have been carried out, and then needs its time too.
+          if (lastResort && error instanceof Unreachable && actedAt === undefined && !hasLostReply)
+            [started, hasLostReply] = [clock.now(), true];
+          throw error;
+        }
         if (lastResort && actedAt === undefined) started = clock.now();
         [actedAt, hasJustActed] = [clock.now(), true];
         continue;

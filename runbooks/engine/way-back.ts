@@ -86,13 +86,16 @@ async function describe(node: NodeHandle, wayBack: WayBack): Promise<string> {
     : fromHetzner.status === 'fulfilled'
       ? `${name} is running as ${type}.`
       : `Hetzner does not answer, so it is not known whether ${name} is running.`;
+  const caveat = running && wayBack.caveat;
   if (fromKubernetes.status === 'rejected')
-    return `${power} Kubernetes does not answer; the node may still be cordoned and marked.`;
+    return [power, 'Kubernetes does not answer; the node may still be cordoned and marked.', caveat]
+      .filter(Boolean)
+      .join(' ');
   const held = marker
     ? `It stays ${cordoned ? 'cordoned and ' : ''}marked, so no other node is touched.`
     : cordoned
       ? `It has no marker of ours, and has a cordon. If nobody wants that: kubectl uncordon ${node.nodeName}`
       : 'It has no cordon or marker of ours.';
   const health = ready || !running ? '' : seen ? 'Its Node is not Ready.' : 'Its Node has been deleted.';
-  return [power, health, held].filter(Boolean).join(' ');
+  return [power, health, held, caveat].filter(Boolean).join(' ');
 }

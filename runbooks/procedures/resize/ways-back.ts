@@ -64,5 +64,5 @@ function mayStillGoOff({ guard, node }: Work): WayBack {
     !guard.lastSent(node, 'cut the power') &&
     `Its power was not cut, and it is still running as ${type}. It stays cordoned and marked, because it may yet go off.`;
   const advice = `See what holds the guest, then run this again; add --accept hard-poweroff to cut the power after the same wait. Or give up: k3s-rescale abort ${node.name}`;
-  return { steps: [], describe, advice };
+  return { steps: [], describe, caveat: 'The guest was asked to shut down, and may yet go off.', advice };
 }
