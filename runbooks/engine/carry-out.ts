@@ -18,7 +18,7 @@ import {
   type Review,
   type Run,
 } from './procedure.js';
-import { reachApi } from './reach-api.js';
+import { hasLostControlPlane, reachApi } from './reach-api.js';
 import { type Pace, roll, type Rolled } from './roll.js';
 import { runSteps } from './runner.js';
 import { type Session, stoppable } from './session.js';
@@ -38,11 +38,13 @@ export interface Outcome<J extends Job = Job> {
   readonly verdict: Verdict;
 }
 
+/** It starts over, once, if the control plane went off before anything was sent. */
 export async function carryOut<J extends Job>(
   session: Session,
   procedure: Procedure<J>,
   request: Request,
   services: Services,
+  firstTry?: Guard,
 ): Promise<Outcome<J>> {
   const route = new ApiRoute(session);
   const run: Run = { session, request, route, guard: new Guard(session), procedures: services.procedures };
@@ -51,6 +53,8 @@ export async function carryOut<J extends Job>(
   try {
     await procedure.rescue?.(run);
     await reachApi(run, procedure);
+    // The first try could not release its lock. Taking the lock anew does.
+    run.guard.lock = firstTry?.lock;
     const outcome = await exclusively(run, [procedure.command, ...named].join(' '), async () => {
       const ended = await underLock(run, procedure, services).catch(async (error: unknown) => {
         const recovered = error instanceof NodeFailure ? error.serverId : undefined;
@@ -62,10 +66,11 @@ export async function carryOut<J extends Job>(
     });
     return { ...outcome, verdict: { remarks: [...outcome.verdict.remarks, ...looseEnds] } };
   } catch (error) {
-    throw withWhatWasDone(error, run.guard, looseEnds);
+    if (firstTry || !(await hasLostControlPlane(run, error))) throw withWhatWasDone(error, run.guard, looseEnds);
   } finally {
     route.close();
   }
+  return carryOut(session, procedure, request, services, run.guard);
 }
 
 async function underLock<J extends Job>(run: Run, procedure: Procedure<J>, services: Services): Promise<Outcome<J>> {

@@ -9,7 +9,7 @@ import { attempt } from '../fleet/reader.js';
 import { isSelected } from '../fleet/select.js';
 import { noApplyAtWork, powerOn } from './power.js';
 import { handsBack, type Procedure, type Run } from './procedure.js';
-import { askUntilAnswered, done, runSteps, type Step, waiting } from './runner.js';
+import { askUntilAnswered, done, runSteps, type Step, StepTimeout, waiting } from './runner.js';
 import { type Session, stoppable, unstoppable } from './session.js';
 
 const POWER_ACTIONS = /^(shutdown_server|stop_server|change_server_type)$/;
@@ -75,6 +75,13 @@ export async function reachApi(run: Run, procedure: Procedure): Promise<void> {
   }
   const options = guard.sent.length > 0 ? unstoppable(session) : stoppable(session);
   await askUntilAnswered('Kubernetes API', 'boot', () => session.kubernetes.requireReady(), options);
+}
+
+/** A control plane may still answer when a rerun begins, and then act on the shutdown that the killed run had sent. */
+export async function hasLostControlPlane({ session, guard }: Run, error: unknown): Promise<boolean> {
+  if (!(error instanceof StepTimeout) || error.answered || guard.sent.length > 0) return false;
+  const { value } = await attempt(async () => !(await apiIsReady(session.kubernetes)) && findControlPlanes(session));
+  return Array.isArray(value) && value.some(({ status }) => status !== 'running');
 }
 
 function findCause(search: Search, inMotion: boolean): Step {

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import type { Run } from '../../simulation/operator.js';
 import { expectAtRest, expectEmptyPlan, openLedger } from './ledger.js';
-import { CP, resize, tell, WORKER } from './support.js';
+import { CP, nodeNow, resize, tell, WORKER } from './support.js';
 
 const SETUP = { database: true, sharedComputer: true };
 const STEPS = ['snapshot', 'cordon', 'drain', 'last look', 'shut down', 'apply', 'power on', 'node', 'uncordon'];
@@ -66,3 +66,15 @@ describe.each([WORKER, CP])('%s is resized once', (node) => {
     expect(calls).toBeGreaterThan(50);
   });
 });
+
+test.each([0, 500, 1000, 1500, 2000, 2500, 3000])(
+  'a rerun %i ms after the only control plane was asked to shut down does not leave it off',
+  (delayMs) =>
+    tell(SETUP, async (cast) => {
+      await cast.operator.start(resize(CP)).at({ at: 'shutdown', side: 'after' }, (run) => run.kill()).ended;
+      await cast.sleep(delayMs);
+      await cast.operator.run(resize(CP));
+      expectAtRest(cast);
+      expect(nodeNow(cast, CP)?.status).toBe('running');
+    }),
+);
