@@ -1,11 +1,13 @@
 import { apiIsReady } from '../../clients/kubernetes/port.js';
 import type { Baseline } from '../../model/kube/baseline.js';
+import { stopsApi } from '../../model/kube/etcd.js';
 import { isReady } from '../../model/kube/objects.js';
 import { Failure } from '../../model/util/errors.js';
 import { mapInParallel } from '../../model/util/parallel.js';
 import { listed } from '../../model/util/text.js';
 import type { Fleet, ManagedNode } from '../fleet/fleet.js';
 import { GUESTS_AT_ONCE } from '../fleet/guests.js';
+import { membersDown } from '../fleet/others-out.js';
 import { refreshFleet } from '../fleet/read.js';
 import { attempt } from '../fleet/reader.js';
 import { Heartbeats } from './heartbeats.js';
@@ -124,8 +126,7 @@ class Witness {
   async look(): Promise<{ nodes: NodeEvidence[]; view: Fleet['view'] | undefined }> {
     const { session } = this;
     const { start, subjects } = this.expectation;
-    const tookApi = subjects.some(({ node, standard }) => standard === 'handed-over' && node.isControlPlane);
-    const seenInCluster = !tookApi || (await apiIsReady(session.kubernetes));
+    const seenInCluster = !(await this.apiWentWithHandover());
     if (seenInCluster) await this.listen();
     const sized = subjects.filter(({ standard }) => standard === 'sized');
     // The slow reads wait until every node has been heard from, without which the verdict cannot pass.
@@ -152,6 +153,16 @@ class Witness {
       };
     });
     return { nodes, view: fleet?.view };
+  }
+
+  /** Where the other members should keep the API up, it may only be out of our reach. They must then say that they are well. */
+  private async apiWentWithHandover(): Promise<boolean> {
+    const { session } = this;
+    const { start, subjects } = this.expectation;
+    const off = subjects.find(({ node, standard }) => standard === 'handed-over' && node.isControlPlane)?.node;
+    if (!off || (await apiIsReady(session.kubernetes))) return false;
+    const others = start.nodes.filter(({ server }) => server.id !== off.serverId);
+    return stopsApi(start.view, off.nodeName) || (await membersDown(session, others)).length === 0;
   }
 
   private async fromHetznerAlone(): Promise<ManagedNode[]> {

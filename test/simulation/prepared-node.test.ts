@@ -66,3 +66,12 @@ test('status shows a hold that a killed run has left with no node marked', () =>
     expect(cast.world.stage.scene.held).toBe(true);
     expect((await cast.colleague.run({ name: 'status' })).status?.isClean).toBe(false);
   }));
+
+test('prepare of one of three control planes is not done if the API is down because a second has failed', () =>
+  tell({ controlPlanes: 3 }, async (cast) => {
+    cast.operator.copy.setType(CP, 'cax21');
+    const run = cast.operator
+      .start({ name: 'prepare', nodes: [CP] })
+      .at({ at: 'shutdown', side: 'after' }, () => void cast.meddle('stop-k3s', 'prod-cp-1'));
+    expect(await run.ended).toMatchObject({ exit: 1, message: expect.stringContaining('Not done') });
+  }));
