@@ -1,0 +1,3 @@
+import { testSeeds } from './play.js';
+
+testSeeds(1, 1500);

@@ -1,0 +1,3 @@
+import { testSeeds } from './play.js';
+
+testSeeds(1501, 3000);
