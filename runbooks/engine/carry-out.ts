@@ -77,12 +77,13 @@ async function underLock<J extends Job>(run: Run, procedure: Procedure<J>, servi
   const { session } = run;
   const repair = await procedure.reviewDamage?.(run);
   // While kured has a node out, the cluster would be refused, or its weakness taken for the normal state.
-  if (!repair && !handsBack(procedure)) await waitForMaintenance(session);
+  const isUrgent = repair !== undefined || handsBack(procedure);
+  if (!isUrgent) await waitForMaintenance(session);
   const review = repair ?? (await procedure.review(run));
   if (review.event) session.emit(review.event);
   else for (const concern of review.concerns) session.emit({ type: 'notice', message: describeConcern(concern) });
   await obtainConsent(session, review);
-  const { finished, baseline } = await begin(run, procedure, review, services);
+  const { finished, baseline } = await begin(run, procedure, review, services, isUrgent);
   const followed = review.followUp && (await followUp(run, review.followUp, services));
 
   const subjects = [
@@ -123,10 +124,11 @@ async function begin<J extends Job>(
   procedure: Procedure<J>,
   review: Review<J>,
   services: Services,
+  isUrgent = false,
 ): Promise<Rolled<J>> {
   const { session } = run;
   const { jobs, fleet, firstSteps = [] } = review;
-  if (!handsBack(procedure) && jobs.some(({ outage }) => outage !== 'none')) await holdOffMaintenance(run);
+  if (!isUrgent && jobs.some(({ outage }) => outage !== 'none')) await holdOffMaintenance(run);
   const hasRecords = fleet.marked.length > 0 || fleet.journal.entries.size > 0;
   if (hasRecords) await session.ask('journal', () => reconcileJournal(session, () => requireLock(run)));
   await runSteps(firstSteps, stoppable(session));

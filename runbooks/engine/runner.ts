@@ -129,7 +129,7 @@ async function drive(step: Step, { timeouts, clock, emit, node, signal, fence }:
   let started = clock.now();
   let actedAt: number | undefined;
   let hasJustActed = false;
-  let hasLostReply = false;
+  let lostReplies = 0;
   let passes = 0;
   let reported: string | undefined;
   for (;;) {
@@ -137,6 +137,7 @@ async function drive(step: Step, { timeouts, clock, emit, node, signal, fence }:
     fence?.beforeLook();
     let problem: string;
     let answered = true;
+    let isActing = false;
     try {
       const look = await step.check();
       if (look.state === 'done') {
@@ -150,14 +151,8 @@ async function drive(step: Step, { timeouts, clock, emit, node, signal, fence }:
       if (look.state === 'missing' && step.act && isDue) {
         signal?.throwIfAborted();
         await fence?.beforeAct();
-        try {
-          await step.act();
-        } catch (error) {
-          // It may have been carried out, and then needs its time too.
-          if (lastResort && error instanceof Unreachable && actedAt === undefined && !hasLostReply)
-            [started, hasLostReply] = [clock.now(), true];
-          throw error;
-        }
+        isActing = true;
+        await step.act();
         if (lastResort && actedAt === undefined) started = clock.now();
         [actedAt, hasJustActed] = [clock.now(), true];
         continue;
@@ -170,6 +165,8 @@ async function drive(step: Step, { timeouts, clock, emit, node, signal, fence }:
       if (!(error instanceof Unreachable || error instanceof NotYet)) throw error;
       problem = error.message;
       answered = error instanceof NotYet;
+      // An act whose reply was lost may have been carried out, and then needs its time too.
+      if (isActing && !answered && lastResort && actedAt === undefined && ++lostReplies === 1) started = clock.now();
     }
     [passes, hasJustActed] = [0, false];
     const elapsed = clock.now() - started;
