@@ -95,10 +95,8 @@ test('a node that has stopped being Ready since it was verified keeps our cordon
 
 test('a shutdown that is sent after a long pause, and whose reply is lost, still gets its time', () =>
   tell({}, async (cast) => {
-    const run = cast.operator.start(resize(WORKER)).at('shutdown', () => {
-      run.pause(2 * MINUTE);
-      run.process.loseNextReply();
-    });
+    const run = cast.operator.start(resize(WORKER)).at('shutdown', () => run.pause(2 * MINUTE));
+    run.at({ at: 'shutdown', side: 'after' }, () => run.process.loseNextReply());
     expect((await run.ended).exit).toBe(0);
     expect(nodeNow(cast, WORKER)).toMatchObject({ ...IN_SERVICE, type: 'cax21' });
   }));
