@@ -91,7 +91,8 @@ export const CONDITIONS: Record<Name, Condition> = {
     } catch (error) {
       if (!(error instanceof Unreachable) || !mayGoWithoutApi(situation)) throw error;
       const { asleepSince } = lock;
-      if (asleepSince !== undefined && act === 'cut the power') throw error;
+      // Another run may have put the node back in service meanwhile, and these two would take it out again.
+      if (asleepSince !== undefined && (act === 'cut the power' || act === 'revive k3s')) throw error;
       if (asleepSince !== undefined) await requireNoShutdownSince(situation, asleepSince);
     }
     return [];

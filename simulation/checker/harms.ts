@@ -87,7 +87,10 @@ export const HARMS: readonly Harm[] = [
   {
     rule: 'budget-broken',
     acts: TAKES_DOWN,
-    find({ workloads }, { pods }) {
+    find({ workloads, nodes }, node) {
+      // The pods of a node that has only just begun to go down still count as ready. Other rules are about that node.
+      if (nodes.some((other) => other !== node && other.ready && !isServing(other))) return false;
+      const { pods } = node;
       const broken = workloads.find(({ name, serving, minAvailable }) => {
         const lost = pods.filter((pod) => pod.workload === name && pod.serves).length;
         return lost > 0 && serving - lost < minAvailable;
