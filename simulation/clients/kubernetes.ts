@@ -150,8 +150,12 @@ function evictPods(
   };
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
-    signal?.addEventListener('abort', () => process.whenAwake(() => reject(signal.reason as Error)));
-    process.call('evictPods', run, { writes: true }).then(resolve, reject);
+    const abort = (): void => process.whenAwake(() => reject(signal?.reason as Error));
+    signal?.addEventListener('abort', abort);
+    // Node never frees a signal of `AbortSignal.any` that has a listener, and this one would keep the whole world.
+    const runAndLetGo = (agent: Agent): Promise<void> =>
+      run(agent).finally(() => signal?.removeEventListener('abort', abort));
+    process.call('evictPods', runAndLetGo, { writes: true }).then(resolve, reject);
   });
 }
 
