@@ -1,5 +1,6 @@
 import type { Baseline } from '../../model/kube/baseline.js';
 import { stopsApi } from '../../model/kube/etcd.js';
+import { healthProblems } from '../../model/rules/health.js';
 import { extendBaseline, healthBaseline } from '../../model/rules/take-baseline.js';
 import { type Soak, soakOn } from '../../model/stored/journal.js';
 import type { Fleet } from '../fleet/fleet.js';
@@ -93,11 +94,11 @@ export function workFor(
   return { ...run, command, job, node, baseline, soak };
 }
 
-/** What has been created since is watched from now on. A baseline that was taken with a node out is replaced. */
+/** What has been created since is watched from now on. A baseline that was taken with a node out is replaced, if it is still met. */
 async function nextBaseline({ session }: Run, previous: Job, baseline: Baseline): Promise<Baseline> {
   const view = await session.ask('read the cluster', () => session.kubernetes.view());
   const wasOut = previous.outage === 'return' || previous.target.marker !== undefined;
-  return wasOut ? healthBaseline(view) : extendBaseline(baseline, view);
+  return wasOut && healthProblems(view, baseline).length === 0 ? healthBaseline(view) : extendBaseline(baseline, view);
 }
 
 /** Returns when each step ended, by its name. */

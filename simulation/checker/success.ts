@@ -107,8 +107,11 @@ function worseElsewhere(story: Story, run: Exited): Violation[] {
   const firstAct = run.acts.find(({ act }) => act === 'cordon');
   const early = story.scenesBetween(start.at, firstAct?.at ?? end.at);
   const hasWorsened = (isBad: (scene: Scene) => boolean): boolean => !early.some(isBad) && scenes.every(isBad);
+  // One that was short of pods already, because a node was down, may be so still.
+  const wasWhole = (name: string): boolean =>
+    early.every(({ workloads }) => workloads.every((each) => each.name !== name || each.serving >= each.replicas));
   const problems = [
-    hasWorsened(({ workloads }) => workloads.some(({ degraded }) => degraded)) && [
+    hasWorsened(({ workloads }) => workloads.some(({ name, degraded }) => degraded && wasWhole(name))) && [
       'workloads',
       'a workload is degraded',
     ],

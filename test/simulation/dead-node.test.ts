@@ -41,3 +41,21 @@ test.each(['stop-k3s', 'stop-server', 'delete-node'] as const)(
       expect(await run.ended).toMatchObject({ exit: 1, message: expect.stringContaining(NEXT_WORKER) });
     }),
 );
+
+test('a restore names a control plane that has no Node afterwards', () =>
+  tell({ layout: 'hcl' }, async (cast) => {
+    await cast.operator.run({ name: 'snapshot' });
+    const run = cast.operator
+      .start({ name: 'restore' })
+      .at('step:read the nodes', () => cast.meddle('delete-node', CP));
+    expect((await run.ended).message).toContain(`${CP} has no Node`);
+  }));
+
+test('a workload that fails just after a node was brought back is not taken for the normal state', () =>
+  tell({}, async (cast) => {
+    await cast.meddle('stop-server', NEXT_WORKER);
+    await cast.sleep(2 * MINUTE);
+    cast.operator.copy.setType(WORKER, 'cax21');
+    const run = cast.operator.start({ name: 'apply' }).at('step:unmark', () => cast.meddle('degrade-workload', WORKER));
+    expect(await run.ended).toMatchObject({ exit: 1, message: expect.stringContaining('shop/mail') });
+  }));

@@ -28,7 +28,7 @@ export interface Aftermath {
 export async function settleAfterRestore(
   session: Session,
   unfinished: Fleet['marked'],
-  leftOut: readonly string[],
+  { restored, leftOut }: Record<'restored' | 'leftOut', readonly string[]>,
 ): Promise<Aftermath> {
   const holder = { session, guard: new Guard(session) };
   try {
@@ -36,7 +36,13 @@ export async function settleAfterRestore(
     const whole = await session.ask('read the nodes', () =>
       readFleetWithoutPlan({ ...session, guests: undefined, ask: (_, question) => question() }),
     );
-    const fleet = { ...whole, nodes: whole.nodes.filter(({ name }) => !leftOut.includes(name)) };
+    const fleet = {
+      ...whole,
+      nodes: whole.nodes.filter(({ name }) => !leftOut.includes(name)),
+      missingNodes: whole.otherServers.filter(
+        (server) => restored.includes(server.name) || whole.missingNodes.includes(server),
+      ),
+    };
     // Taking the lock and letting it go clears the snapshot's lock and hold.
     return await exclusively(holder, 'restore', async () => {
       if (fleet.journal.soak) await session.ask('journal', () => writeSoak(session, undefined));

@@ -38,7 +38,8 @@ export async function restoreSnapshot(session: Session, options: RestoreOptions)
   };
   await lastLook();
   const kept = await rewind(restore, stoppable(session), lastLook);
-  return { ...plan, restored: true, kept, ...(await settleAfterRestore(session, unfinished, options.without)) };
+  const servers = { restored: plan.servers, leftOut: options.without };
+  return { ...plan, restored: true, kept, ...(await settleAfterRestore(session, unfinished, servers)) };
 }
 
 /** The lock cannot be held through a restore, and a broken cluster may not take it at all. So it is only asked for if it seems taken. */
