@@ -49,6 +49,7 @@ export async function carryOut<J extends Job>(
   const route = new ApiRoute(session);
   const run: Run = { session, request, route, guard: new Guard(session), procedures: services.procedures };
   const looseEnds: string[] = [];
+  let handedOver: string[] = [];
   const named = procedure.leaves === 'handed-over' || handsBack(procedure) ? request.names : [];
   try {
     await procedure.rescue?.(run);
@@ -62,10 +63,13 @@ export async function carryOut<J extends Job>(
         throw error;
       });
       looseEnds.push(...(await tieUpLooseEnds(run, procedure, { failed: false })));
+      if (procedure.leaves === 'handed-over') handedOver = ended.finished.map(({ node }) => node.name);
       return ended;
     });
     return { ...outcome, verdict: { remarks: [...outcome.verdict.remarks, ...looseEnds] } };
   } catch (error) {
+    for (const name of handedOver)
+      looseEnds.push(`${name} is drained and off. Deploy, then run "k3s-rescale finish ${name}".`);
     if (firstTry || !(await hasLostControlPlane(run, error))) throw withWhatWasDone(error, run.guard, looseEnds);
   } finally {
     route.close();

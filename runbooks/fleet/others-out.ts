@@ -11,7 +11,9 @@ export function othersMarked({ marked }: Fleet, except: readonly string[]): Conc
   return marked
     .filter(({ nodeName }) => !except.includes(nodeName))
     .map(({ nodeName, marker }) => {
-      const remedy = `Run "k3s-rescale ${finishingCommand(marker, nodeName)}" or "k3s-rescale abort ${nodeName}" first, in the project that manages it.`;
+      // With two nodes marked, each would be refused its finish because of the other.
+      const finish = marked.length > 1 ? '' : `"k3s-rescale ${finishingCommand(marker, nodeName)}" or `;
+      const remedy = `Run ${finish}"k3s-rescale abort ${nodeName}" first, in the project that manages it.`;
       return refusal('another-node-marked', `On ${nodeName}, ${describeMarker(marker)}.`, remedy);
     });
 }

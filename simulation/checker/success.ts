@@ -21,6 +21,13 @@ const isVouchedFor = (run: Exited, node: string): boolean =>
   !(is(run, 'prepare') && isSelected(run, node)) &&
   (isListed(run, node) || !(run.end.message.includes(node) || isNoNode(run, node)));
 
+/** The only control plane takes the API with it, and the run must then say that it has not checked the Nodes. */
+function isSeenInCluster(run: Exited, node: string): boolean {
+  const { scene, message } = run.end;
+  const isBlind = scene.nodes.every((each) => !each.isControlPlane || isSelected(run, each.name));
+  return isVouchedFor(run, node) && !(is(run, 'prepare') && isBlind && message.includes('Not checked: the Nodes'));
+}
+
 /** In plain HCL, a server with no Node and no record cannot be told from a NAT router. */
 function isNoNode({ start, end }: Exited, name: string): boolean {
   const isUnknown = (node: NodeScene): boolean => !node.registered && !isInHand(node);
@@ -31,10 +38,10 @@ const PLEDGES: readonly Pledge[] = [
   { rule: 'running', isOf: isVouchedFor, breach: ({ status }) => status !== 'running' && `is ${status}` },
   {
     rule: 'ready',
-    isOf: isVouchedFor,
+    isOf: isSeenInCluster,
     breach: ({ ready, registered }) => !ready && (registered ? 'is not Ready' : 'has no Node'),
   },
-  { rule: 'alive', isOf: isVouchedFor, breach: ({ k3sRuns }) => !k3sRuns && 'has no k3s' },
+  { rule: 'alive', isOf: isSeenInCluster, breach: ({ k3sRuns }) => !k3sRuns && 'has no k3s' },
   {
     rule: 'given-back',
     isOf: isVouchedFor,

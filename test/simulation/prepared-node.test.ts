@@ -75,3 +75,15 @@ test('prepare of one of three control planes is not done if the API is down beca
       .at({ at: 'shutdown', side: 'after' }, () => void cast.meddle('stop-k3s', 'prod-cp-1'));
     expect(await run.ended).toMatchObject({ exit: 1, message: expect.stringContaining('Not done') });
   }));
+
+test('a prepare that cannot release its lock still says that its server is off', () =>
+  tell({}, async (cast) => {
+    cast.operator.copy.setType(WORKER, 'cax21');
+    const run = cast.operator.start({ name: 'prepare', nodes: [WORKER] }).at('step:unlock', () => {
+      cast.world.etcd.isCutOff = true;
+    });
+    expect(await run.ended).toMatchObject({
+      exit: 1,
+      message: expect.stringContaining(`${WORKER} is drained and off`),
+    });
+  }));

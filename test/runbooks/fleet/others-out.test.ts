@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { othersDown } from '../../../runbooks/fleet/others-out.js';
-import { fleetOf, managed } from '../../support/fleet.js';
+import { othersDown, othersMarked } from '../../../runbooks/fleet/others-out.js';
+import { fleetOf, managed, marker } from '../../support/fleet.js';
 import { hetznerServer } from '../../support/hetzner-objects.js';
 import { node, verdicts, view } from '../../support/kube-objects.js';
 
@@ -23,4 +23,12 @@ test('a Node of another project may be down', () => {
 test('a server that is off is refused while its Node still says Ready', () => {
   const fleet = fleetOf(managed('a', { server: { status: 'off' } }));
   expect(verdicts(othersDown(fleet, undefined))).toEqual(['refusal server-not-running']);
+});
+
+test('with two nodes marked, only abort is advised, since each finish would be refused', () => {
+  const marked = ['a', 'b'].map((nodeName) => ({ nodeName, marker: marker({ command: 'apply' }) }));
+  const remedyWith = (count: number) =>
+    othersMarked({ ...fleetOf(), marked: marked.slice(0, count) }, ['b'])[0]?.remedy;
+  expect(remedyWith(1)).toContain('Run "k3s-rescale apply" or "k3s-rescale abort a" first');
+  expect(remedyWith(2)).toContain('Run "k3s-rescale abort a" first');
 });
