@@ -1,5 +1,5 @@
 // Before the lock is released: servers that this run, or an earlier one, would otherwise leave in the wrong power state.
-import type { Marker } from '../../model/stored/marker.js';
+import { finishingCommand, type Marker } from '../../model/stored/marker.js';
 import { Failure } from '../../model/util/errors.js';
 import { readBareFleet } from '../fleet/read.js';
 import { isSelected } from '../fleet/select.js';
@@ -67,7 +67,10 @@ async function start(run: Run, node: NodeHandle): Promise<string> {
   const { name } = node;
   const ask = (): Promise<void> => run.session.confirm(`This run cannot go on, and ${name} was left off. Power it on?`);
   const problem = await problemWith(run, node, ask, [noApplyAtWork(run, node), powerOn(run, node)]);
-  if (problem !== undefined) return `${name} was left off, and it is still off: ${problem}`;
+  if (problem !== undefined) {
+    const command = node.marker ? finishingCommand(node.marker, name) : `abort ${name}`;
+    return `${name} was left off, and it is still off: ${problem}\nTo bring it back, run "k3s-rescale ${command}".`;
+  }
   const how = run.guard.lastSent(node, 'power on') ? 'was powered on' : 'is running again';
   const next = node.marker ? ` It is still marked: run this again, or "k3s-rescale abort ${name}".` : '';
   return `${name}, which was left off, ${how}.${next}`;

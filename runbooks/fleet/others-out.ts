@@ -33,9 +33,14 @@ export function othersDown({ nodes, missingNodes }: Fleet, except: ManagedNode |
     ...notReady.map((name) =>
       refusal('node-not-ready', `Node ${name} is not Ready, ${harm}`, `Bring ${name} back first.`),
     ),
-    ...notRunning.map(({ name, status }) =>
-      refusal('server-not-running', `${name} is ${status}, ${harm}`, 'Bring it back first.'),
-    ),
+    ...notRunning.map(({ name, status }) => {
+      // A marked node's own refusal names its command, and `abort` knows no server that has lost its Node.
+      const canAbort = status === 'off' && others.some((other) => other.name === name && !other.marker);
+      const remedy = canAbort
+        ? `Bring it back first: "k3s-rescale abort ${name}" starts and verifies it.`
+        : 'Bring it back first.';
+      return refusal('server-not-running', `${name} is ${status}, ${harm}`, remedy);
+    }),
   ];
 }
 

@@ -87,3 +87,15 @@ test('a prepare that cannot release its lock still says that its server is off',
       message: expect.stringContaining(`${WORKER} is drained and off`),
     });
   }));
+
+test('a prepare that fails its verdict and has lost its lock says how to bring the server back', () =>
+  tell({}, async (cast) => {
+    cast.operator.copy.setType(WORKER, 'cax21');
+    const run = cast.operator.start({ name: 'prepare', nodes: [WORKER] });
+    run.at('step:verdict', () => cast.meddle('stop-k3s', 'prod-worker-1'));
+    run.at('step:see that no apply is at work', () => cast.meddle('delete-lease', WORKER));
+    expect(await run.ended).toMatchObject({
+      exit: 1,
+      message: expect.stringContaining(`k3s-rescale finish ${WORKER}`),
+    });
+  }));

@@ -23,6 +23,7 @@ test('a Node of another project may be down', () => {
 test('a server that is off is refused while its Node still says Ready', () => {
   const fleet = fleetOf(managed('a', { server: { status: 'off' } }));
   expect(verdicts(othersDown(fleet, undefined))).toEqual(['refusal server-not-running']);
+  expect(othersDown(fleet, undefined)[0]?.remedy).toContain('k3s-rescale abort a');
 });
 
 test('with two nodes marked, only abort is advised, since each finish would be refused', () => {
