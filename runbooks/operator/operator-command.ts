@@ -45,7 +45,7 @@ export async function runOperatorCommand(
     env,
     timeoutMs,
     // After a Ctrl-C the node is given back, and the hooks that belong to that must still run.
-    signal: signal.aborted ? undefined : signal,
+    signal: signal.aborted && occasion !== 'before-drain' ? undefined : signal,
   });
   const ok = code === 0 && !timedOut;
   const setting = command.timeout === undefined ? `timeouts.${limit}` : 'its timeout';

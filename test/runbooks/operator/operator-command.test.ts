@@ -97,3 +97,10 @@ test('every command that could never run is refused at once, and none is run', a
   ]);
   expect(readdirSync(session.project.directory)).toEqual(['plain.sh']);
 });
+
+test('after a stop, no hook before the drain begins, and those after the uncordon still run', async () => {
+  const stopped = new Error('Stopped by SIGHUP.');
+  const session = { ...sessionWith({}).session, signal: AbortSignal.abort(stopped) };
+  await expect(runOperatorCommand(session, 'before-drain', hook('true'), {})).rejects.toBe(stopped);
+  expect(await runOperatorCommand(session, 'after-uncordon', hook('true'), {})).toMatchObject({ ok: true });
+});
