@@ -3,9 +3,9 @@ import type { ProgramOptions, ProgramResult } from './program.js';
 
 /** All times are in milliseconds. */
 export interface Clock {
-  /** For lengths of time. It cannot be set, and it may stand still while the machine sleeps. */
+  /** For lengths of time. It cannot be set, and it stands still while this process is suspended or the machine sleeps. */
   now(): number;
-  /** Since 1970. It goes on while the machine sleeps. */
+  /** Since 1970. It always goes on. */
   date(): number;
   /** Sleeps, or throws the signal's reason. */
   sleep(milliseconds: number, signal?: AbortSignal): Promise<void>;

@@ -192,7 +192,7 @@ export class Guard {
   /** The lock keeps other runs out while this process is stopped, but not people, so what was read before a stop is void. */
   private async requireClear(act: Act, subject: ServerRef): Promise<void> {
     const wasStopped = watchForStop(this.session.clock);
-    const obstacles = await this.obstacles(act, subject).finally(wasStopped);
+    const obstacles = await this.obstacles(act, subject);
     if (obstacles.length > 0) throw new NotYet(obstacles.join('; '));
     if (wasStopped()) await this.requireClear(act, subject);
   }

@@ -1,29 +1,12 @@
 import type { Clock } from '../../clients/workstation/port.js';
 import { SECOND } from '../../model/util/duration.js';
 
-const TICK_MS = 4 * SECOND;
-/** A shorter gap between two ticks may be a busy machine. */
-const STOP_MS = 10 * SECOND;
+/** A smaller difference between the two clocks may be a correction of the date. */
+const STOP_MS = 5 * SECOND;
 
-/**
- * Begins to watch for this process being stopped, as by a Ctrl-Z or a laptop's sleep. The function that it returns ends
- * the watch, and says whether that happened. Slow replies do not count, because the ticks go on meanwhile.
- */
+/** The function that this returns says whether the process has been suspended since, as by a Ctrl-Z or a laptop's sleep. */
 export function watchForStop(clock: Clock): () => boolean {
-  const over = new AbortController();
-  let last = clock.date();
-  let wasStopped = false;
-  const look = (): boolean => {
-    wasStopped ||= clock.date() - last > STOP_MS;
-    last = clock.date();
-    return wasStopped;
-  };
-  const tick = async (): Promise<void> => {
-    while (!look()) await clock.sleep(TICK_MS, over.signal);
-  };
-  tick().catch(() => undefined);
-  return () => {
-    over.abort('over');
-    return look();
-  };
+  const lead = (): number => clock.date() - clock.now();
+  const before = lead();
+  return () => lead() - before > STOP_MS;
 }

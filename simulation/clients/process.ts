@@ -1,3 +1,4 @@
+import { SUSPENDED_AFTER_MS } from '../../clients/workstation/clock.js';
 import type { Clock } from '../../clients/workstation/port.js';
 import { Unreachable } from '../../model/util/errors.js';
 import { EPOCH } from '../loop.js';
@@ -35,6 +36,7 @@ export class Process implements Clock {
   private readonly held: (() => void)[] = [];
   private tripwires: Tripwire[] = [];
   private asleepMs = 0;
+  private suspendedMs = 0;
   private losesReply = false;
 
   constructor(
@@ -43,7 +45,7 @@ export class Process implements Clock {
   ) {}
 
   now(): number {
-    return this.stage.loop.now - this.asleepMs;
+    return this.timerNow() - this.suspendedMs;
   }
 
   date(): number {
@@ -53,13 +55,13 @@ export class Process implements Clock {
   sleep(milliseconds: number, signal?: AbortSignal): Promise<void> {
     return new Promise((resolve, reject) => {
       signal?.throwIfAborted();
-      const due = this.now() + milliseconds;
+      const due = this.timerNow() + milliseconds;
       const abort = (): void => {
         cancel();
         this.whenAwake(() => reject(signal?.reason as Error));
       };
       const ring = (): void => {
-        if (this.now() < due) return void (cancel = this.after(due - this.now(), ring));
+        if (this.timerNow() < due) return void (cancel = this.after(due - this.timerNow(), ring));
         signal?.removeEventListener('abort', abort);
         resolve();
       };
@@ -121,7 +123,7 @@ export class Process implements Clock {
     for (const wire of this.tripwires) if (wire.moment.at === label && wire.sightingsLeft > 0) wire.sightingsLeft--;
   }
 
-  /** A laptop that sleeps stops the monotonic clock too. SIGSTOP does not. */
+  /** A laptop that sleeps stops the timers too. SIGSTOP does not. */
   pause(milliseconds: number, { asleep = false } = {}): void {
     if (this.state !== 'running') return;
     const { stage } = this;
@@ -131,6 +133,7 @@ export class Process implements Clock {
       if (this.state !== 'paused') return;
       this.state = 'running';
       if (asleep) this.asleepMs += milliseconds;
+      else if (milliseconds > SUSPENDED_AFTER_MS) this.suspendedMs += milliseconds;
       stage.note({ kind: 'signal', run: this.id, signal: 'resume' });
       for (const run of this.held.splice(0)) this.after(0, run);
     });
@@ -144,6 +147,10 @@ export class Process implements Clock {
   whenAwake(run: () => void): void {
     if (this.state === 'running') run();
     else if (this.state === 'paused') this.held.push(run);
+  }
+
+  private timerNow(): number {
+    return this.stage.loop.now - this.asleepMs;
   }
 
   private after(milliseconds: number, run: () => void): () => void {

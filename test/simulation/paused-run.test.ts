@@ -113,3 +113,12 @@ test('a kubelet rollout that wakes up with no API restarts no k3s that another r
     expect((await run.ended).exit).toBe(1);
     expect(done(cast, 'restart-k3s')).toEqual(restarts);
   }));
+
+test.each(['step:shut down', 'step:power on', 'step:uncordon', 'step:verdict'])(
+  'the time for which a run is suspended at %s does not count against its timeouts',
+  (at) =>
+    tell({}, async (cast) => {
+      const run = cast.operator.start(resize(WORKER)).at({ at, side: 'after' }, () => run.pause(60 * MINUTE));
+      expect((await run.ended).exit).toBe(0);
+    }),
+);
