@@ -42,13 +42,13 @@ test.each(['stop-k3s', 'stop-server', 'delete-node'] as const)(
     }),
 );
 
-test('a restore names a control plane that has no Node afterwards', () =>
+test('a restore fails if a control plane has no Node afterwards', () =>
   tell({ layout: 'hcl' }, async (cast) => {
     await cast.operator.run({ name: 'snapshot' });
     const run = cast.operator
       .start({ name: 'restore' })
       .at('step:read the nodes', () => cast.meddle('delete-node', CP));
-    expect((await run.ended).message).toContain(`${CP} has no Node`);
+    expect(await run.ended).toMatchObject({ exit: 1, message: expect.stringContaining(`${CP} has no Node`) });
   }));
 
 test('a workload that fails just after a node was brought back is not taken for the normal state', () =>

@@ -1,11 +1,13 @@
 import { capacityOf, isReady } from '../../../model/kube/objects.js';
 import { describeMarker } from '../../../model/stored/marker.js';
 import { Failure, messageOf } from '../../../model/util/errors.js';
+import { listed } from '../../../model/util/text.js';
 import { exclusively } from '../../engine/exclusive.js';
 import { Guard } from '../../engine/guard.js';
+import { Heartbeats } from '../../engine/heartbeats.js';
 import { writeMarker, writeSoak } from '../../engine/journal.js';
 import { NodeHandle } from '../../engine/node.js';
-import { done, once, runSteps, type Step, StepTimeout, waiting } from '../../engine/runner.js';
+import { done, NotYet, once, runSteps, type Step, StepTimeout, waiting } from '../../engine/runner.js';
 import { type Session, stoppable } from '../../engine/session.js';
 import { deliverVerdict, NotDone } from '../../engine/verdict.js';
 import type { Fleet } from '../../fleet/fleet.js';
@@ -33,16 +35,13 @@ export async function settleAfterRestore(
   const holder = { session, guard: new Guard(session) };
   try {
     await session.ask('Kubernetes API', () => session.kubernetes.requireReady(), 'boot');
-    const whole = await session.ask('read the nodes', () =>
-      readFleetWithoutPlan({ ...session, guests: undefined, ask: (_, question) => question() }),
-    );
+    const { whole, unregistered } = await readRestored(session, restored);
     const fleet = {
       ...whole,
       nodes: whole.nodes.filter(({ name }) => !leftOut.includes(name)),
-      missingNodes: whole.otherServers.filter(
-        (server) => restored.includes(server.name) || whole.missingNodes.includes(server),
-      ),
+      missingNodes: whole.missingNodes.filter(({ name }) => !unregistered.includes(name)),
     };
+    const absent = unregistered.map((name) => `${name} has no Node in the cluster.`);
     // Taking the lock and letting it go clears the snapshot's lock and hold.
     return await exclusively(holder, 'restore', async () => {
       if (fleet.journal.soak) await session.ask('journal', () => writeSoak(session, undefined));
@@ -52,11 +51,15 @@ export async function settleAfterRestore(
       for (const node of prepared) await cordonAgain(holder, node);
       const subjects = nodes.map((node) => ({ node, standard: 'serving' as const }));
       try {
-        return { stillMarked: [], ...(await deliverVerdict(session, { start: fleet, subjects })) };
+        const { remarks } = await deliverVerdict(session, { start: fleet, subjects });
+        return { stillMarked: unregistered, remarks: [...absent, ...remarks] };
       } catch (error) {
-        if (error instanceof NotDone && error.nodes.length > 0)
-          return { stillMarked: error.nodes, prepared: prepared.map(({ name }) => name), remarks: error.problems };
-        throw error;
+        if (!(error instanceof NotDone) || error.nodes.length === 0) throw error;
+        return {
+          stillMarked: [...unregistered, ...error.nodes],
+          prepared: prepared.map(({ name }) => name),
+          remarks: [...absent, ...error.problems],
+        };
       }
     });
   } catch (error) {
@@ -70,6 +73,21 @@ export async function settleAfterRestore(
         'Once kubectl reaches the cluster, run `k3s-rescale status`.',
     );
   }
+}
+
+/** A control plane that is newer than the snapshot gets some time to register. Without a Node, it is not in the fleet. */
+async function readRestored(
+  session: Session,
+  restored: readonly string[],
+): Promise<{ whole: Fleet; unregistered: string[] }> {
+  const { clock, settings } = session;
+  const deadline = clock.now() + settings.timeouts.answer / 2;
+  return session.ask('read the nodes', async () => {
+    const whole = await readFleetWithoutPlan({ ...session, guests: undefined, ask: (_, question) => question() });
+    const unregistered = restored.filter((name) => whole.otherServers.some((server) => server.name === name));
+    if (unregistered.length > 0 && clock.now() < deadline) throw new NotYet(`${listed(unregistered)} has no Node`);
+    return { whole, unregistered };
+  });
 }
 
 async function release(
@@ -104,14 +122,14 @@ async function cordonAgain({ session, guard }: { session: Session; guard: Guard 
 }
 
 /** What the Node says is as old as the snapshot, until its kubelet has been heard from. */
-function reportsAgain({ kubernetes }: Session, node: NodeHandle): Step {
-  const renewals = new Set<string | undefined>();
+function reportsAgain(session: Session, node: NodeHandle): Step {
+  const heartbeats = new Heartbeats(session);
   return {
     name: 'the Node reports again',
     limit: 'answer',
     async check() {
-      renewals.add((await kubernetes.nodeLease(node.nodeName))?.spec.renewTime);
-      if (renewals.size < 2) return waiting('its kubelet has not been heard from');
+      await heartbeats.listen(node.nodeName);
+      if (!heartbeats.hasMoved(node.nodeName)) return waiting('its kubelet has not been heard from');
       const seen = await node.requireNode();
       const [{ cores }, wanted] = [capacityOf(seen), node.server.server_type.cores];
       if (cores !== wanted) return waiting(`the Node has ${cores} cores, the server ${wanted}`);
