@@ -17,3 +17,8 @@ export class Unreachable extends Failure {}
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** For a refusal that is passed on by a run which has changed something, or which says so itself. */
+export function withoutNothingChanged(message: string): string {
+  return message.replace(/ ?Nothing was changed\.|(?:, so|, and) nothing was changed(?=\.)/g, '');
+}

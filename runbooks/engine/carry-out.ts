@@ -1,14 +1,13 @@
 // One command from start to end. Every procedure goes this way, and so gets the lock, the guard and the verdict.
 import { describeConcern, isRefusal } from '../../model/consent/concern.js';
-import { soakOn } from '../../model/stored/journal.js';
-import { Failure, messageOf, UsageError } from '../../model/util/errors.js';
+import { Failure } from '../../model/util/errors.js';
 import { ApiRoute } from '../fleet/api-route.js';
 import { obtainConsent } from './consent.js';
 import type { NodeResult } from './events.js';
-import { exclusively, holdOffMaintenance, requireLock, waitForMaintenance } from './exclusive.js';
+import { exclusively, holdOffMaintenance, record, requireLock, waitForMaintenance } from './exclusive.js';
 import { Guard } from './guard.js';
 import { reconcileJournal, writeSoak } from './journal.js';
-import { tieUpLooseEnds } from './loose-ends.js';
+import { tieUpLooseEnds, withWhatWasDone } from './loose-ends.js';
 import {
   type Finished,
   handsBack,
@@ -22,7 +21,7 @@ import { hasLostControlPlane, reachApi } from './reach-api.js';
 import { type Pace, roll, type Rolled } from './roll.js';
 import { runSteps } from './runner.js';
 import { type Session, stoppable } from './session.js';
-import { endsSoak, nodeToAbort } from './soak.js';
+import { endsSoak, keepBaseline } from './soak.js';
 import { deliverVerdict, type Verdict, WorkloadsWorse } from './verdict.js';
 import { NodeFailure } from './way-back.js';
 
@@ -103,15 +102,8 @@ async function underLock<J extends Job>(run: Run, procedure: Procedure<J>, servi
     baseline: judgesWorkloads ? baseline : undefined,
     finalPlan: subjects.length > 0 ? review.finalPlan : undefined,
   }).catch(async (error: unknown) => {
-    // Otherwise a rerun would take these workloads for the normal state.
-    if (error instanceof WorkloadsWorse && disturbed) {
-      const kept = soakOn(disturbed.node.name, baseline, session.clock.date());
-      await record(run, () => writeSoak(session, kept)).catch(() => undefined);
-    }
-    if (error instanceof WorkloadsWorse) {
-      const node = disturbed?.node.name ?? (soak && nodeToAbort(soak, review.fleet));
-      if (node) error.message += ` If it is as it should be, run "k3s-rescale abort ${node}".`;
-    }
+    if (error instanceof WorkloadsWorse)
+      error.message += await keepBaseline(run, review.fleet, baseline, disturbed?.node.name);
     throw error;
   });
   if (endsSoak(procedure, review.fleet, review.jobs, session.clock.date()))
@@ -128,7 +120,7 @@ async function begin<J extends Job>(
   procedure: Procedure<J>,
   review: Review<J>,
   services: Services,
-  isUrgent = false,
+  isUrgent: boolean,
 ): Promise<Rolled<J>> {
   const { session } = run;
   const { jobs, fleet, firstSteps = [] } = review;
@@ -150,37 +142,13 @@ async function followUp(
     const procedure = (await run.procedures()).find((each) => each.command === command);
     if (!procedure) throw new TypeError(`There is no procedure "${command}".`);
     const next = { ...run, request: { names } };
-    const review = (await procedure.reviewDamage?.(next)) ?? (await procedure.review(next));
+    const repair = await procedure.reviewDamage?.(next);
+    const review = repair ?? (await procedure.review(next));
     const refusals = review.concerns.filter(isRefusal);
     if (refusals.length > 0) throw new Failure(refusals.map(describeConcern).join('\n'));
-    return await begin(next, procedure, { ...review, firstSteps: [] }, services);
+    return await begin(next, procedure, { ...review, firstSteps: [] }, services, repair !== undefined);
   } catch (error) {
     if (error instanceof Failure) error.message = explain(error.message);
     throw error;
   }
-}
-
-function record(run: Run, write: () => Promise<void>): Promise<void> {
-  return run.session.ask('journal', () => requireLock(run).then(write));
-}
-
-/** A refusal says that nothing was changed. Whether that is true, only the guard knows. */
-function withWhatWasDone(error: unknown, { sent }: Guard, looseEnds: readonly string[]): unknown {
-  const early = sent.filter(({ unlocked }) => unlocked);
-  const lines = new Set([
-    ...early.map(({ act, subject: { name } }) =>
-      act === 'power on'
-        ? `The Kubernetes API was down, so this run powered on ${name}.`
-        : `This run put the old settings back on ${name}, and restarted its k3s.`,
-    ),
-    ...looseEnds,
-  ]);
-  const claim = / ?Nothing was changed\.|(?:, so|, and) nothing was changed(?=\.)/g;
-  const message = messageOf(error);
-  if (!(error instanceof Error) || (lines.size === 0 && (sent.length === 0 || !claim.test(message)))) return error;
-  const truthful = [sent.length > 0 ? message.replace(claim, '') : message, ...lines].join('\n');
-  // Exit 2 says that nothing was changed, too.
-  if (error instanceof UsageError && sent.length > 0) return new Failure(truthful);
-  error.message = truthful;
-  return error;
 }

@@ -110,3 +110,8 @@ function hasStoppedControlPlane({ sent }: Guard): boolean {
     last !== undefined && last.subject.isControlPlane && (last.act === 'shut down' || last.act === 'cut the power')
   );
 }
+
+/** Writes to the journal, once the lock is seen to be ours. */
+export function record(run: Holder, write: () => Promise<void>): Promise<void> {
+  return run.session.ask('journal', () => requireLock(run).then(write));
+}

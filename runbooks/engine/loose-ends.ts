@@ -1,8 +1,9 @@
 // Before the lock is released: servers that this run, or an earlier one, would otherwise leave in the wrong power state.
 import { finishingCommand, type Marker } from '../../model/stored/marker.js';
-import { Failure } from '../../model/util/errors.js';
+import { Failure, UsageError, withoutNothingChanged } from '../../model/util/errors.js';
 import { readBareFleet } from '../fleet/read.js';
 import { isSelected } from '../fleet/select.js';
+import type { Guard } from './guard.js';
 import { NodeHandle } from './node.js';
 import { noApplyAtWork, powerOn, shutDown } from './power.js';
 import { handsBack, type Procedure, type Run } from './procedure.js';
@@ -43,6 +44,25 @@ export async function tieUpLooseEnds(run: Run, procedure: Procedure, { failed, r
     }
   }
   return lines;
+}
+
+/** Adds the loose ends to an error. A refusal says that nothing was changed; whether that is true, only the guard knows. */
+export function withWhatWasDone(error: unknown, { sent }: Guard, looseEnds: readonly string[]): unknown {
+  if (!(error instanceof Error)) return error;
+  const early = sent
+    .filter(({ unlocked }) => unlocked)
+    .map(({ act, subject: { name } }) =>
+      act === 'power on'
+        ? `The Kubernetes API was down, so this run powered on ${name}.`
+        : `This run put the old settings back on ${name}, and restarted its k3s.`,
+    );
+  const cause = sent.length > 0 ? withoutNothingChanged(error.message) : error.message;
+  const truthful = [cause, ...new Set([...early, ...looseEnds])].join('\n');
+  if (truthful === error.message) return error;
+  // Exit 2 says that nothing was changed, too.
+  if (error instanceof UsageError && sent.length > 0) return new Failure(truthful);
+  error.message = truthful;
+  return error;
 }
 
 /** Without the lock and the API, a hand-over cannot be taken back. The operator must at least hear of it. */

@@ -1,6 +1,6 @@
 import type { Clients } from '../../clients/clients.js';
 import type { Timeouts } from '../../model/settings/settings.js';
-import { Failure } from '../../model/util/errors.js';
+import { Failure, withoutNothingChanged } from '../../model/util/errors.js';
 
 /** Puts a question as a named step, again and again until it gets an answer or the limit passes. */
 export type Ask = <T>(name: string, question: () => Promise<T>, limit?: keyof Timeouts) => Promise<T>;
@@ -17,6 +17,6 @@ export async function attempt<Value>(question: () => Value | Promise<Value>): Pr
     return { value: await question() };
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
-    return { problem: error.message.replace(' Nothing was changed.', '') };
+    return { problem: withoutNothingChanged(error.message) };
   }
 }
