@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, rmdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { LabUsageError } from './errors.js';
 import { labPaths } from './paths.js';
@@ -60,5 +60,9 @@ function refuseUnusable(directory: string, exists: boolean): void {
 }
 
 function removeLabEntries(directory: string): void {
-  for (const entry of LAB_ENTRIES) rmSync(join(directory, entry), { recursive: true, force: true, maxRetries: 5 });
+  const { copied } = labPaths(directory);
+  const others = existsSync(copied) ? (JSON.parse(readFileSync(copied, 'utf8')) as string[]) : [];
+  for (const entry of [...others, ...LAB_ENTRIES]) {
+    rmSync(join(directory, entry), { recursive: true, force: true, maxRetries: 5 });
+  }
 }

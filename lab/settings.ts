@@ -6,6 +6,8 @@ export interface LabSettings {
   /** The project directory, as an absolute path. */
   readonly directory: string;
   readonly layout: LayoutName;
+  /** A Terraform directory to copy, in place of the `hcl` layout's own files. It decides which servers there are. */
+  readonly from?: string | undefined;
   readonly controlPlanes: number;
   readonly workers: number;
   readonly datastore: 'etcd' | 'sqlite';

@@ -1,6 +1,6 @@
 import { fork, type ChildProcess } from 'node:child_process';
-import { closeSync, existsSync, openSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { closeSync, existsSync, openSync, readFileSync, statSync } from 'node:fs';
+import { join, relative } from 'node:path';
 import type { DaemonMessage, DaemonOrder, LabPrograms } from './daemon-messages.js';
 import { claimDirectory } from './directory.js';
 import { labDown } from './down.js';
@@ -39,7 +39,9 @@ export async function labUp(settings: LabSettings, options: UpOptions = {}): Pro
 }
 
 function refuseContradictions({
+  directory,
   layout,
+  from,
   datastore,
   controlPlanes,
   provider,
@@ -48,6 +50,16 @@ function refuseContradictions({
 }: LabSettings): void {
   if (datastore === 'sqlite' && (layout !== 'hcl' || controlPlanes !== 1)) {
     throw new LabUsageError('--datastore sqlite needs --layout hcl and a single control plane.');
+  }
+  if (from !== undefined && layout !== 'hcl') throw new LabUsageError('--from needs --layout hcl.');
+  if (from !== undefined && !statSync(from, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new LabUsageError(`${from} is not a directory. Give --from the directory of a Terraform root module.`);
+  }
+  if (
+    from !== undefined &&
+    [relative(from, directory), relative(directory, from)].some((way) => !way.startsWith('..'))
+  ) {
+    throw new LabUsageError(`${from} is copied into ${directory}, so neither can be inside the other.`);
   }
   if (providerBinary !== undefined && provider !== 'real') {
     throw new LabUsageError('--provider-binary needs --provider real.');

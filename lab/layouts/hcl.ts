@@ -1,12 +1,16 @@
-import { copyFile, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
-import { PACKAGE_ROOT } from '../paths.js';
+import { copyFile, cp, readdir, writeFile } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import { labPaths, PACKAGE_ROOT } from '../paths.js';
 import { nodeFromName, type Layout } from './layout.js';
+
+/** Another directory's state, or its way to a backend, would describe servers that are not the lab's. */
+const NOT_COPIED = /^\.(terraform|git|lab|k3s-rescale)$|\.tfstate(\.|$)/;
 
 /** Plain Terraform with `count` pools, as people write it by hand. */
 export const hclLayout: Layout = {
   nodeOf: nodeFromName,
-  async writeProject({ directory, controlPlanes, workers, datastore }) {
+  async writeProject({ directory, controlPlanes, workers, datastore, from }) {
+    if (from !== undefined) return copyProject(from, directory);
     const variables = `control_plane_type = "cax11"
 control_plane_count = ${controlPlanes}
 
@@ -20,3 +24,10 @@ datastore = "${datastore}"
     return directory;
   },
 };
+
+async function copyProject(from: string, directory: string): Promise<string> {
+  const isCopied = (path: string): boolean => !NOT_COPIED.test(basename(path));
+  await writeFile(labPaths(directory).copied, JSON.stringify((await readdir(from)).filter(isCopied)));
+  await cp(from, directory, { recursive: true, dereference: true, filter: isCopied });
+  return directory;
+}
