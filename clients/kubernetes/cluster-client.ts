@@ -1,12 +1,18 @@
 import { z } from 'zod';
-import { UPGRADE_PLANS, type UpgradePlan } from '../../model/kube/upgrade-plans.js';
+import {
+  PLAN_LABEL,
+  UPGRADE_PLANS,
+  type UpgradeJob,
+  upgradeJobSchema,
+  type UpgradePlan,
+} from '../../model/kube/upgrade-plans.js';
 import { type DaemonSet, daemonSetSchema } from '../../model/kube/daemon-set.js';
 import * as objects from '../../model/kube/objects.js';
 import type { ClusterView } from '../../model/kube/view.js';
 import { type Sightings, warningEventSchema } from '../../model/kubelet/symptoms.js';
 import { SECOND } from '../../model/util/duration.js';
 import { readAttachments, readClusterView, readSwitchovers } from './cluster-view.js';
-import { NotFound } from './kubectl-errors.js';
+import { Forbidden, NotFound } from './kubectl-errors.js';
 import { Kubectl, unlessMissing } from './kubectl.js';
 import type { Kubernetes, LockContent, MetadataPatch, Permission, Values } from './port.js';
 
@@ -64,6 +70,14 @@ export class ClusterClient extends Kubectl implements Kubernetes {
   async upgradePlans(): Promise<UpgradePlan[] | undefined> {
     if (!(await this.customResources()).includes(UPGRADE_PLANS.name)) return undefined;
     return this.read(UPGRADE_PLANS.path, objects.itemsOf(UPGRADE_PLANS.schema));
+  }
+
+  async upgradeJobs(): Promise<UpgradeJob[]> {
+    const path = `/apis/batch/v1/jobs?labelSelector=${encodeURIComponent(PLAN_LABEL)}`;
+    return this.read(path, objects.itemsOf(upgradeJobSchema)).catch((error: unknown) => {
+      if (error instanceof Forbidden) return [];
+      throw error;
+    });
   }
 
   readLock(): Promise<objects.Lease | undefined> {

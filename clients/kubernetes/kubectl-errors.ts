@@ -4,6 +4,8 @@ import { parseJson } from '../../model/util/json.js';
 
 export class NotFound extends Failure {}
 
+export class Forbidden extends Failure {}
+
 /** Someone else wrote first: the resourceVersion that we sent is old, or the object exists already. */
 export class Conflict extends Failure {}
 
@@ -52,7 +54,7 @@ export function kubectlError(stderr: string, server: string): Failure {
   if (/\((Conflict|AlreadyExists)\)/.test(reason)) return new Conflict(reason);
   if (reason.includes('(NotFound)')) return new NotFound(reason);
   if (/\(Forbidden\)| is forbidden: /.test(reason)) {
-    return new Failure(
+    return new Forbidden(
       `Kubernetes at ${server} denied a request: ${reason}\nUse a kubeconfig with that permission (--kubeconfig, --context).`,
     );
   }

@@ -28,6 +28,9 @@ const COLLECTIONS = {
   'daemonset.apps': ['/apis/apps/v1', 'daemonsets'],
 } as const;
 
+/** Without it, our writes count as kubectl's, and Flux takes those back: our hold on kured, for one. */
+const AS_OURSELVES = '?fieldManager=k3s-rescale';
+
 const HELD_POD = /^error when evicting pods\/"(.+?)" -n "(.+?)" \(.*?\): (.*)/;
 
 /** Kubernetes, through the operator's own kubectl. A call that got no answer throws `Unreachable`. */
@@ -129,7 +132,7 @@ export class Kubectl {
   ): Promise<void> {
     const [api, plural] = COLLECTIONS[kind];
     const scope = namespace === undefined ? '' : `/namespaces/${encodeURIComponent(namespace)}`;
-    await this.#send('PATCH', `${api}${scope}/${plural}/${encodeURIComponent(name)}`, mergePatch);
+    await this.#send('PATCH', `${api}${scope}/${plural}/${encodeURIComponent(name)}${AS_OURSELVES}`, mergePatch);
   }
 
   /** Posts to the path of a collection. Throws `Conflict` if the object exists. */

@@ -1,4 +1,4 @@
-import type { UpgradePlan } from '../../model/kube/upgrade-plans.js';
+import type { UpgradeJob, UpgradePlan } from '../../model/kube/upgrade-plans.js';
 import type { DaemonSet } from '../../model/kube/daemon-set.js';
 import type * as objects from '../../model/kube/objects.js';
 import type { ClusterView } from '../../model/kube/view.js';
@@ -73,6 +73,8 @@ export interface Kubernetes {
   daemonSets(): Promise<DaemonSet[]>;
   /** `undefined` where the system-upgrade-controller is not installed. */
   upgradePlans(): Promise<UpgradePlan[] | undefined>;
+  /** None if these credentials may not list Jobs. */
+  upgradeJobs(): Promise<UpgradeJob[]>;
 
   readLock(): Promise<objects.Lease | undefined>;
   /** Without `seen` it creates the Lease, and throws `Conflict` if there is one. */

@@ -6,6 +6,7 @@ import { capacityOf, isReady, nameOf } from '../../model/kube/objects.js';
 import { emptinessOf } from '../../model/rules/emptiness.js';
 import { Failure, Unreachable } from '../../model/util/errors.js';
 import { type Lock, LockLost } from '../exclusion/lock.js';
+import { renewHold } from '../exclusion/maintenance.js';
 import type { ApplyWatch } from '../exclusion/state-lock.js';
 import type { Fleet, ManagedNode } from '../fleet/fleet.js';
 import { membersDown, othersDown, othersMarked } from '../fleet/others-out.js';
@@ -37,16 +38,16 @@ interface Rules {
 const OUT_OF_SERVICE = ['marked', 'cordoned', 'othersUp'] as const;
 
 export const ACTS = {
-  cordon: { needs: ['othersAlive', 'othersUp', 'lock'] },
+  cordon: { needs: ['othersAlive', 'held', 'othersUp', 'lock'] },
   evict: { needs: [...OUT_OF_SERVICE, 'lock'] },
-  'shut down': { needs: ['othersAlive', ...OUT_OF_SERVICE, 'empty', 'lock'] },
+  'shut down': { needs: ['othersAlive', 'held', ...OUT_OF_SERVICE, 'empty', 'lock'] },
   // A guest that hangs in its shutdown has stopped its API server.
   'cut the power': { needs: ['consent', ...OUT_OF_SERVICE, 'empty', 'lock'], withoutApi: 'control-plane' },
   'change the type': { needs: ['noApply', 'serverOff', 'lock'], withoutApi: 'always' },
   'power on': { needs: ['noApply', 'lock'], withoutApi: 'always' },
   /** Takes back a shutdown of ours after the lock was lost, so it cannot ask for the lock. */
   'undo the shutdown': { needs: ['noApply'] },
-  'restart k3s': { needs: [...OUT_OF_SERVICE, 'lock'] },
+  'restart k3s': { needs: ['held', ...OUT_OF_SERVICE, 'lock'] },
   /** For a node that is out already, and needs the restart to come back. */
   'refresh k3s': { needs: ['othersUp', 'lock'] },
   /** For a k3s that does not run as it should, which may be why the API is down. */
@@ -69,6 +70,7 @@ type Condition = (situation: Situation) => Promise<string[]> | string[];
 type Name =
   | 'lock'
   | 'lockAfterwards'
+  | 'held'
   | 'marked'
   | 'cordoned'
   | 'empty'
@@ -106,6 +108,13 @@ export const CONDITIONS: Record<Name, Condition> = {
       throw new LockLost('This run was stopped for long enough to lose its lock, and Kubernetes does not answer.');
     });
     return [];
+  },
+
+  /** Like the lock, the hold is proved by renewing it. A node that is out already does not wait for it. */
+  async held({ act, lock, session, subject }) {
+    const isOut =
+      subject instanceof NodeHandle && (subject.server.status === 'off' || (act === 'cordon' && subject.marker));
+    return isOut || !lock ? [] : renewHold(session, () => lock.assertHeld());
   },
 
   async marked({ cluster, subject }) {

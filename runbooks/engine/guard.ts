@@ -73,7 +73,7 @@ export class Guard {
     };
   }
 
-  /** What speaks against this act now. It only reads. */
+  /** What speaks against this act now. It changes nothing, but it renews the lock and the hold. */
   async obstacles(act: Act, subject: ServerRef): Promise<string[]> {
     const situation = this.situation(act, subject);
     const found: string[] = [];

@@ -5,6 +5,7 @@ import { extendBaseline, healthBaseline } from '../../model/rules/take-baseline.
 import { type Soak, soakOn } from '../../model/stored/journal.js';
 import type { Fleet } from '../fleet/fleet.js';
 import type { Emit, NodeResult } from './events.js';
+import { holdOffMaintenance } from './exclusive.js';
 import { NodeHandle } from './node.js';
 import {
   beginsOutage,
@@ -53,6 +54,7 @@ export async function roll<J extends Job>(
   for (const [index, job] of jobs.entries()) {
     await pace.clearNext();
     const previous = finished.at(-1);
+    if (previous && beginsOutage(job)) await holdOffMaintenance(run);
     if (previous && job.outage !== 'none') baseline = await nextBaseline(run, previous.job, baseline);
     // A server that is off and has a resize pending gets two jobs, and the second goes by what the first has seen.
     const earlier = finished.findLast(({ node }) => node.serverId === job.target.server.id)?.node;

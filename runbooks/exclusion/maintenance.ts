@@ -1,19 +1,20 @@
 // Keeps the others that drain nodes, kured and the system-upgrade-controller, still for the length of a run.
 import type { Clients } from '../../clients/clients.js';
 import { Conflict, NotFound } from '../../clients/kubernetes/kubectl-errors.js';
-import type { UpgradePlan } from '../../model/kube/upgrade-plans.js';
+import type { UpgradeJob, UpgradePlan } from '../../model/kube/upgrade-plans.js';
 import type { DaemonSet } from '../../model/kube/daemon-set.js';
 import { type KubeNode, type KubeObject, nameOf } from '../../model/kube/objects.js';
 import { Unreachable } from '../../model/util/errors.js';
 import { type Edit, HOLD } from './hold.js';
 import { holdKured, isKured, kuredAtWork, releaseKured } from './kured.js';
-import { holdUpgrades, releaseUpgrades, upgradesAtWork } from './upgrades.js';
+import { cordonsNodes, holdUpgrades, releaseUpgrades, upgradesAtWork } from './upgrades.js';
 
 type Access = Pick<Clients, 'kubernetes' | 'clock'>;
 
 interface Maintenance {
   readonly kureds: readonly DaemonSet[];
   readonly plans: readonly UpgradePlan[];
+  readonly jobs: readonly UpgradeJob[];
   readonly nodes: readonly KubeNode[];
   readonly readAt: number;
 }
@@ -38,11 +39,12 @@ export async function heldObjects(access: Access): Promise<string[]> {
  * `permit` is called between each look and its edits, and throws to prevent them.
  */
 export async function holdMaintenance(access: Access, permit?: () => Promise<void>): Promise<string[]> {
-  const holds = (found: Maintenance): (Edit | undefined)[] => [
-    ...found.kureds.map((kured) => holdKured(kured, found.readAt)),
-    ...found.nodes.map((node) => holdUpgrades(node, found.plans)),
-  ];
   return atWork(await converge(access, (found) => (atWork(found).length > 0 ? releases(found) : holds(found)), permit));
+}
+
+/** Puts back a hold that somebody has removed. A node may be out by now, so work that has begun gets no more room. */
+export async function renewHold(access: Access, permit?: () => Promise<void>): Promise<string[]> {
+  return atWork(await converge(access, (found) => (atWork(found).length > 0 ? [] : holds(found)), permit));
 }
 
 /** Puts back what any run has held, from this machine or another. */
@@ -50,8 +52,12 @@ export async function releaseMaintenance(access: Access, permit?: () => Promise<
   await converge(access, releases, permit);
 }
 
-function atWork({ kureds, plans, nodes, readAt }: Maintenance): string[] {
-  return [...kureds.flatMap((kured) => kuredAtWork(kured, nodes, readAt)), ...upgradesAtWork(plans)];
+function atWork({ kureds, plans, jobs, nodes, readAt }: Maintenance): string[] {
+  return [...kureds.flatMap((kured) => kuredAtWork(kured, nodes, readAt)), ...upgradesAtWork(plans, jobs)];
+}
+
+function holds({ kureds, plans, nodes, readAt }: Maintenance): (Edit | undefined)[] {
+  return [...kureds.map((kured) => holdKured(kured, readAt)), ...nodes.map((node) => holdUpgrades(node, plans))];
 }
 
 function releases({ kureds, nodes }: Maintenance): (Edit | undefined)[] {
@@ -86,5 +92,6 @@ async function readMaintenance({ kubernetes, clock }: Access): Promise<Maintenan
   const [daemonSets, plans] = await Promise.all([kubernetes.daemonSets(), kubernetes.upgradePlans()]);
   const kureds = daemonSets.filter(isKured);
   const nodes = plans || kureds.length > 0 ? await kubernetes.nodes() : [];
-  return { kureds, plans: plans ?? [], nodes, readAt: clock.date() };
+  const jobs = plans?.some(cordonsNodes) ? await kubernetes.upgradeJobs() : [];
+  return { kureds, plans: plans ?? [], jobs, nodes, readAt: clock.date() };
 }

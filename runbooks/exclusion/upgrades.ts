@@ -1,16 +1,39 @@
 // The system-upgrade-controller has no lock. It skips a node whose label for a plan says "disabled".
 import type { Values } from '../../clients/kubernetes/port.js';
-import type { UpgradePlan } from '../../model/kube/upgrade-plans.js';
+import { PLAN_LABEL, type UpgradeJob, type UpgradePlan } from '../../model/kube/upgrade-plans.js';
 import { type KubeNode, nameOf } from '../../model/kube/objects.js';
 import { listed } from '../../model/util/text.js';
 import { type Edit, HOLD, holdAnnotation, valuesBefore } from './hold.js';
 
 const DISABLED = 'disabled';
 
-export function upgradesAtWork(plans: readonly UpgradePlan[]): string[] {
-  return plans
-    .filter(({ status }) => status.applying.length > 0)
-    .map((plan) => `upgrade plan ${nameOf(plan)} is being applied to ${listed(plan.status.applying)}`);
+export function cordonsNodes({ spec }: UpgradePlan): boolean {
+  return spec.cordon === true || Boolean(spec.drain);
+}
+
+/**
+ * Whenever the controller handles a completed Job again, as after its own restart, it uncordons that Job's node. So a
+ * plan that cordons is at work until its Jobs have gone, which by default is 15 minutes after their end.
+ */
+export function upgradesAtWork(plans: readonly UpgradePlan[], jobs: readonly UpgradeJob[]): string[] {
+  return plans.flatMap((plan) => {
+    const { metadata, status } = plan;
+    if (status.applying.length > 0)
+      return `upgrade plan ${nameOf(plan)} is being applied to ${listed(status.applying)}`;
+    const completed = jobs.filter((job) => isCompletedJobOf(plan, job)).map((job) => job.metadata.name);
+    if (!cordonsNodes(plan) || completed.length === 0) return [];
+    return (
+      `upgrade plan ${nameOf(plan)} can still lift a cordon until its completed Jobs expire: ${listed(completed)}. ` +
+      `To go on now: kubectl delete jobs --namespace ${metadata.namespace} --selector ${PLAN_LABEL}=${metadata.name}`
+    );
+  });
+}
+
+function isCompletedJobOf({ metadata: plan }: UpgradePlan, { metadata, status }: UpgradeJob): boolean {
+  const isComplete = status.conditions.some(
+    (condition) => condition.type === 'Complete' && condition.status === 'True',
+  );
+  return isComplete && metadata.namespace === plan.namespace && metadata.labels[PLAN_LABEL] === plan.name;
 }
 
 export function holdUpgrades(node: KubeNode, plans: readonly UpgradePlan[]): Edit | undefined {

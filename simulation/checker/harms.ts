@@ -59,6 +59,11 @@ export const HARMS: readonly Harm[] = [
     },
   },
   {
+    rule: 'kured-not-held',
+    acts: ['shutdown'],
+    find: ({ kuredIsFree }, node) => kuredIsFree && node.k3sRuns && 'kured was free to reboot another node',
+  },
+  {
     rule: 'quorum-lost',
     acts: TAKES_DOWN,
     find({ nodes }, node) {

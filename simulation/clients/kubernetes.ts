@@ -62,10 +62,13 @@ export function kubernetesFor(world: World, process: Process): Kubernetes {
     switchoverView: () => read('switchoverView', () => viewOf(world)),
     sightings: () => read('sightings', () => ({ nodes: nodes.all(), pods: podsOf(workloads), events: [] })),
     daemonSets: () => read('daemonSets', () => (etcd.data.kured ? [etcd.data.kured] : [])),
+    upgradeJobs: () => read('upgradeJobs', () => []),
     upgradePlans: () =>
       read('upgradePlans', () => {
         const metadata = metadataOf(UPGRADE_PLAN, { namespace: 'system-upgrade' });
-        return world.setup.maintenance ? [{ metadata, status: { applying: [...world.upgrading] } }] : undefined;
+        return world.setup.maintenance
+          ? [{ metadata, spec: {}, status: { applying: [...world.upgrading] } }]
+          : undefined;
       }),
 
     readLock: () => read('readLock', () => etcd.data.lock?.lease),

@@ -33,6 +33,7 @@ const AMBUSHES: readonly Ambush[] = [
       ['in hand', 'place-pod'],
       ['in hand', 'delete-lease'],
       ['in hand', 'delete-node'],
+      ['another', 'remove-hold'],
       ['another', 'stop-server'],
     ),
   },

@@ -26,6 +26,7 @@ const MEDDLING_WEIGHTS: Readonly<Record<MeddlingName, number>> = {
   'stop-k3s': 2,
   'break-runtime': 1,
   'api-outage': 3,
+  'remove-hold': 1,
   'kured-reboot': 2,
   upgrade: 1,
 };

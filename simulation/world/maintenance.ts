@@ -2,7 +2,7 @@
 import { drain } from './drain.js';
 import type { Host } from './host.js';
 import { patched } from './objects.js';
-import { KURED_LOCK } from './scene.js';
+import { HOLD, KURED_LOCK } from './scene.js';
 import type { World } from './world.js';
 
 export const UPGRADE_PLAN = 'k3s';
@@ -30,6 +30,13 @@ export async function rebootByKured(world: World, host: Host): Promise<void> {
   await whenBack(world, host);
   if (!node.spec.unschedulable) nodes.setCordon(stage.agent('kured'), host, false);
   if (etcd.data.kured?.metadata.annotations[KURED_LOCK] === lock) setLock(null);
+}
+
+/** As a tool that puts kured's DaemonSet back to its manifest would. */
+export function removeHold({ stage, etcd }: World): void {
+  const { kured } = etcd.data;
+  if (kured && HOLD in kured.metadata.annotations)
+    etcd.data.kured = patched(kured, stage.unique(), { annotations: { [KURED_LOCK]: null, [HOLD]: null } });
 }
 
 /** Only if the Node's label does not say that the plan is disabled there. */

@@ -2,7 +2,7 @@ import { ApiError } from '../../lab/cloud/errors.js';
 import type { WorkingCopy } from './checkout.js';
 import type { Host } from './host.js';
 import { JOURNAL } from './journal.js';
-import { rebootByKured, upgrade } from './maintenance.js';
+import { rebootByKured, removeHold, upgrade } from './maintenance.js';
 import { MARKER } from './objects.js';
 import { nextType } from './setup.js';
 import type { World } from './world.js';
@@ -44,6 +44,7 @@ export const MEDDLINGS = {
       stage.event(undefined, 'the API can be reached again');
     });
   },
+  'remove-hold': withApi(removeHold),
   'kured-reboot': rebootByKured,
   upgrade,
 } satisfies Record<string, Meddling>;

@@ -266,6 +266,11 @@ describe('on a lab with a worker for each test to resize', () => {
       lock: expect.stringContaining('"nodeID":"k3s-rescale/hold"'),
       label: 'disabled',
     });
+    // Flux takes back the fields of every manager whose name begins with "kubectl".
+    const { managedFields } = (await get('daemonset/kured', '--namespace=kube-system', '--show-managed-fields'))
+      .metadata;
+    const owners = managedFields.filter((entry: object) => JSON.stringify(entry).includes(KURED_LOCK));
+    expect(owners).toMatchObject([{ manager: 'k3s-rescale' }]);
     await lab.kubectl(['patch', 'pod', 'slow', '--type=merge', '--patch={"metadata":{"finalizers":null}}']);
 
     await expectResize(winner.finished, [THIRD]);

@@ -33,7 +33,7 @@ export class MemoryCluster extends ClusterClient {
   override read<Value>(path: string, schema: z.ZodType<Value>) {
     return this.call('read', () => {
       if (path.includes('/leases/')) return schema.parse(this.existing(keyOf(path)));
-      const plural = `${path.split('/').at(-1)}/`;
+      const plural = `${path.split('?')[0]?.split('/').at(-1)}/`;
       return schema.parse({
         items: [...this.objects].filter(([key]) => key.startsWith(plural)).map(([, object]) => object),
       });

@@ -171,3 +171,31 @@ describe('the upgrade controller', () => {
     await expect(release()).rejects.toThrow('Annotation k3s-rescale/hold on a is not one that this version can read');
   });
 });
+
+describe('a completed upgrade Job', () => {
+  function putJob(spec: Record<string, unknown>, condition = 'Complete', plan = 'agent') {
+    api.put('plans', { metadata: { name: 'agent', namespace: 'system-upgrade' }, spec });
+    api.put('jobs', {
+      metadata: { name: 'apply-on-a', namespace: 'system-upgrade', labels: { 'upgrade.cattle.io/plan': plan } },
+      status: { conditions: [{ type: condition, status: 'True' }] },
+    });
+  }
+
+  test.each([{ cordon: true }, { drain: {} }])('is waited for if its plan has %j', async (spec) => {
+    putJob(spec);
+    expect(await hold()).toEqual([
+      expect.stringMatching(/apply-on-a.*--namespace system-upgrade --selector upgrade.cattle.io\/plan=agent$/),
+    ]);
+    api.objects.delete('jobs/apply-on-a');
+    expect(await hold()).toEqual([]);
+  });
+
+  test.each([
+    ['its plan does not cordon', { drain: null }, 'Complete', 'agent'],
+    ['it has failed', { cordon: true }, 'Failed', 'agent'],
+    ['its plan is gone', { cordon: true }, 'Complete', 'old'],
+  ])('is not waited for if %s', async (_, spec, condition, plan) => {
+    putJob(spec, condition, plan);
+    expect(await hold()).toEqual([]);
+  });
+});
