@@ -4,7 +4,14 @@ export type K3sOptions = Readonly<Record<string, unknown>>;
 /** Options that collect every value given. For any other, the last one counts. */
 const LISTS =
   /-arg$|^(tls-san|node-label|node-taint|node-ip|node-external-ip|disable|cluster-cidr|service-cidr|cluster-dns)$/;
-const SHORT: Readonly<Record<string, string>> = { c: 'config', d: 'data-dir', s: 'server', t: 'token', i: 'node-ip' };
+const SHORT: Readonly<Record<string, string>> = {
+  c: 'config',
+  d: 'data-dir',
+  s: 'server',
+  t: 'token',
+  i: 'node-ip',
+  l: 'log',
+};
 const VARIABLES: Readonly<Record<string, string>> = {
   K3S_AGENT_TOKEN: 'agent-token',
   K3S_AGENT_TOKEN_FILE: 'agent-token-file',

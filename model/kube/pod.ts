@@ -72,6 +72,7 @@ export const podSchema = z.object({
   spec: z.object({
     nodeName: optionalText,
     hostname: optionalText,
+    serviceAccountName: z.string().optional(),
     nodeSelector: stringMap,
     affinity: affinitySchema.optional(),
     topologySpreadConstraints: listOf(spreadSchema),

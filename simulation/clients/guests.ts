@@ -38,7 +38,8 @@ function accessTo(world: World, process: Process, copy: WorkingCopy, host: Host)
     process.call(
       label,
       (agent) => {
-        if (host.phase !== 'up') throw new Unreachable(`${name}: SSH got no answer: connection refused`);
+        if (host.phase !== 'up' || host.sshdIsDown)
+          throw new Unreachable(`${name}: SSH got no answer: connection refused`);
         // The real client reconnects and repeats most commands, so only some drops get through to its caller.
         if (stage.faults.isOn('ssh-drops', name) && stage.random.chance(0.15)) {
           throw new ConnectionLost(`${name}: the SSH connection was lost`, false);

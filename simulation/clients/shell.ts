@@ -54,10 +54,17 @@ const PROGRAMS: Readonly<Record<string, Program>> = {
     return ok();
   },
   systemctl({ world, host, agent, args: [verb] }) {
-    if (verb !== 'stop' && verb !== 'start') return failed(`The simulation has no "systemctl ${String(verb)}".`);
-    world.stage.act(agent, `${verb}-k3s`, host.name);
-    if (verb === 'stop') host.k3s.stop();
-    else if (host.k3s.state === 'inactive') host.k3s.start();
+    if (verb !== 'stop' && verb !== 'start' && verb !== 'restart')
+      return failed(`The simulation has no "systemctl ${String(verb)}".`);
+    if (verb !== 'start') {
+      world.stage.act(agent, 'stop-k3s', host.name);
+      host.k3s.stop();
+      host.k3s.restarts = 0;
+    }
+    if (verb !== 'stop') {
+      world.stage.act(agent, 'start-k3s', host.name);
+      if (host.k3s.state === 'inactive') host.k3s.start();
+    }
     return ok();
   },
   k3s({ world: { stage, etcd }, host, agent, args }) {

@@ -26,6 +26,8 @@ export class Host {
   boots = 1;
   /** Its kubelet goes on reporting, and reports that the Node is not Ready. */
   runtimeIsDown = false;
+  /** The guest and its k3s run, and SSH gets no answer. */
+  sshdIsDown = false;
   deviceBytes: number;
   partitionBytes: number;
   filesystemBytes: number;

@@ -4,9 +4,16 @@ import { isOn, type K3sConfig, textOf } from '../kubelet/k3s-config.js';
 import type { Process } from '../shell/process.js';
 import { configuredPassword, passwordOf, pathsOf, readConfig, usesEtcd } from './config.js';
 import { logLine } from './journal.js';
+import { logOf } from './log-file.js';
 import type { K3sService } from './service.js';
 
 const DIGEST_BYTES = 32;
+const RESET_DONE =
+  'Managed etcd cluster membership has been reset, restart without --cluster-reset flag now. Backup and delete ' +
+  '${datadir}/server/db on each peer etcd server and rejoin the nodes';
+
+/** From a runtime whose reset is cut short: by a failure in the background or, with no message, by SIGTERM. */
+export class ShutdownRequest extends Error {}
 
 /** `k3s server --cluster-reset`. It reads the config files and its own arguments, and nothing in the unit. */
 export async function clusterReset(process: Process, service: K3sService, args: readonly string[]): Promise<number> {
@@ -40,19 +47,21 @@ export async function clusterReset(process: Process, service: K3sService, args: 
     );
   }
 
-  process.warn(logLine('info', `Starting k3s ${service.installation.version}`));
+  const log = logOf(process, config);
+  log(logLine('info', `Starting k3s ${service.installation.version}`));
   const snapshot = restorePath ? checkedSnapshot(process, config, restorePath) : undefined;
   if (password !== service.clusterPassword)
     throw new Fatal('bootstrap data already found and encrypted with different token');
-  await service.runtime.resetCluster(files.hostPath(paths.data), snapshot);
-  files.write(paths.resetFlag, '', 0o600);
-  process.warn(
-    logLine(
-      'info',
-      'Managed etcd cluster membership has been reset, restart without --cluster-reset flag now. Backup and delete ' +
-        '${datadir}/server/db on each peer etcd server and rejoin the nodes',
-    ),
+  // k3s writes the flag before etcd starts, and from then on ends with 0 whatever asks it to shut down.
+  const reason = await service.runtime.resetCluster(files.hostPath(paths.data), snapshot).then(
+    () => RESET_DONE,
+    (error: unknown) => {
+      if (error instanceof ShutdownRequest) return error.message;
+      throw error;
+    },
   );
+  files.write(paths.resetFlag, '', 0o600);
+  if (reason) log(logLine('error', `Shutdown request received: ${JSON.stringify(reason)}`));
   return 0;
 }
 

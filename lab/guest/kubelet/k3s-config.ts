@@ -11,7 +11,8 @@ export interface NamedText {
 
 /** The k3s options that may be given more than once. */
 const LISTS = /^(.+-arg|node-label|node-taint|tls-san|disable)$/;
-const SWITCHES = /^(cluster-init|cluster-reset|debug|selinux|secrets-encryption|etcd-s3|disable-.+|.+-compress)$/;
+const SWITCHES =
+  /^(alsologtostderr|cluster-init|cluster-reset|debug|selinux|secrets-encryption|etcd-s3|disable-.+|.+-compress)$/;
 const mapping = z.record(z.string(), z.unknown()).nullable();
 
 /** Layer A: config.yaml, then its drop-ins by name. A later key replaces the earlier value, unless it ends in `+`. */

@@ -1,4 +1,4 @@
-import { capacityOf, isReady } from '../../../model/kube/objects.js';
+import { capacityOf, isReady, nameOf, roleOf } from '../../../model/kube/objects.js';
 import { describeMarker } from '../../../model/stored/marker.js';
 import { Failure, messageOf } from '../../../model/util/errors.js';
 import { listed } from '../../../model/util/text.js';
@@ -13,14 +13,25 @@ import { deliverVerdict, NotDone } from '../../engine/verdict.js';
 import type { Fleet } from '../../fleet/fleet.js';
 import { readFleetWithoutPlan } from '../../fleet/read.js';
 import { uncordon, unmark } from '../../steps/marking.js';
+import { AgentRestarts, controllerAdvice, restartAdvice, UNKNOWN_CONTROLLERS } from './caches.js';
+import type { FoundServers } from './servers.js';
 
 export interface Aftermath {
   /** The nodes that are not seen to be well. Those that a run was working on keep their marker. */
   readonly stillMarked: readonly string[];
   /** Those of them that `prepare` had turned off for a deploy. */
   readonly prepared?: readonly string[];
+  /** Those of them whose kubelet may still hold the cluster from before. */
+  readonly notRestarted: readonly string[];
   /** What is wrong with them, and what was not checked. */
   readonly remarks: readonly string[];
+  /** Lines that say which pods the operator has to restart, and how. */
+  readonly stillToDo?: readonly string[];
+}
+
+interface Machines extends Pick<FoundServers, 'workers' | 'otherWorkers'> {
+  readonly restored: readonly string[];
+  readonly leftOut: readonly string[];
 }
 
 /**
@@ -30,52 +41,98 @@ export interface Aftermath {
 export async function settleAfterRestore(
   session: Session,
   unfinished: Fleet['marked'],
-  { restored, leftOut }: Record<'restored' | 'leftOut', readonly string[]>,
+  { restored, leftOut, workers, otherWorkers }: Machines,
 ): Promise<Aftermath> {
   const holder = { session, guard: new Guard(session) };
+  const agents = new AgentRestarts(workers);
+  agents.cannotReach(otherWorkers ?? []);
   try {
     await session.ask('Kubernetes API', () => session.kubernetes.requireReady(), 'boot');
-    const { whole, unregistered } = await readRestored(session, restored);
-    const fleet = {
-      ...whole,
-      nodes: whole.nodes.filter(({ name }) => !leftOut.includes(name)),
-      missingNodes: whole.missingNodes.filter(({ name }) => !unregistered.includes(name)),
-    };
-    const absent = unregistered.map((name) => `${name} has no Node in the cluster.`);
+    // This also makes sure that the lock is going to be the restored cluster's.
+    const early = await readRestored(session, restored);
+    if (!otherWorkers) agents.cannotReach(workersBeside(early.whole).filter((name) => !leftOut.includes(name)));
     // Taking the lock and letting it go clears the snapshot's lock and hold.
     return await exclusively(holder, 'restore', async () => {
-      if (fleet.journal.soak) await session.ask('journal', () => writeSoak(session, undefined));
-      const nodes = fleet.nodes.map((target) => new NodeHandle(session, fleet, target));
-      for (const node of nodes) await release(holder, node, unfinished);
-      const prepared = nodes.filter(({ marker, server }) => marker?.command === 'prepare' && server.status === 'off');
-      for (const node of prepared) await cordonAgain(holder, node);
-      const subjects = nodes.map((node) => ({ node, standard: 'serving' as const }));
-      try {
-        const { remarks } = await deliverVerdict(session, { start: fleet, subjects });
-        return { stillMarked: unregistered, remarks: [...absent, ...remarks] };
-      } catch (error) {
-        if (!(error instanceof NotDone) || error.nodes.length === 0) throw error;
-        return {
-          stillMarked: [...unregistered, ...error.nodes],
-          prepared: prepared.map(({ name }) => name),
-          remarks: [...absent, ...error.problems],
-        };
-      }
+      await agents.carryOut(session, holder.guard);
+      const { whole, unregistered } =
+        workers.length > 0 ? await readRestored(session, [...restored, ...agents.restarted]) : early;
+      const fleet = {
+        ...whole,
+        nodes: whole.nodes.filter(({ name }) => !leftOut.includes(name)),
+        missingNodes: whole.missingNodes.filter(({ name }) => !unregistered.includes(name)),
+      };
+      const { stillMarked, prepared, remarks } = await giveBack(holder, fleet, unfinished);
+      const { notRestarted } = agents;
+      const isControlPlane = (name: string): boolean =>
+        whole.nodes.some((node) => node.name === name && node.role === 'control-plane');
+      return {
+        stillMarked: [...new Set([...unregistered, ...stillMarked, ...notRestarted])],
+        prepared,
+        notRestarted,
+        remarks: [
+          ...unregistered.map((name) => `${name} has no Node in the cluster.`),
+          ...remarks,
+          ...agents.remarks,
+          ...leftOut
+            .filter((name) => !isControlPlane(name))
+            .map((name) => `${name} was left out. If it is a worker that still runs, then ${restartAdvice(name)}`),
+        ],
+        stillToDo: controllerAdvice(whole.view, await kubectlOf(session)),
+      };
     });
   } catch (error) {
     // What such an error advises, and its word that nothing was changed, are not for a restore that is done.
     const cause = messageOf(error).replace(/\s*Nothing was changed\..*/g, '');
-    const lost = unfinished.map(
-      ({ nodeName, marker }) => `\nOn ${nodeName}, ${describeMarker(marker)}, and its marker may be gone.`,
-    );
     throw new Failure(
-      `etcd has been restored, and k3s is running: do not restore again. But the cluster could not be checked for a lock or marker that came back with the snapshot:\n${cause}${lost.join('')}\n` +
+      [
+        'etcd has been restored, and k3s is running: do not restore again. But the cluster could not be checked for a lock or marker that came back with the snapshot:',
+        cause,
+        ...unfinished.map(
+          ({ nodeName, marker }) => `On ${nodeName}, ${describeMarker(marker)}, and its marker may be gone.`,
+        ),
+        ...agents.remarks,
+        UNKNOWN_CONTROLLERS,
         'Once kubectl reaches the cluster, run `k3s-rescale status`.',
+      ].join('\n'),
     );
   }
 }
 
-/** A control plane that is newer than the snapshot gets some time to register. Without a Node, it is not in the fleet. */
+async function giveBack(
+  holder: { session: Session; guard: Guard },
+  fleet: Fleet,
+  unfinished: Fleet['marked'],
+): Promise<Pick<Aftermath, 'stillMarked' | 'prepared' | 'remarks'>> {
+  const { session } = holder;
+  if (fleet.journal.soak) await session.ask('journal', () => writeSoak(session, undefined));
+  const nodes = fleet.nodes.map((target) => new NodeHandle(session, fleet, target));
+  for (const node of nodes) await release(holder, node, unfinished);
+  const prepared = nodes.filter(({ marker, server }) => marker?.command === 'prepare' && server.status === 'off');
+  for (const node of prepared) await cordonAgain(holder, node);
+  const subjects = nodes.map((node) => ({ node, standard: 'serving' as const }));
+  try {
+    const { remarks } = await deliverVerdict(session, { start: fleet, subjects });
+    return { stillMarked: [], remarks };
+  } catch (error) {
+    if (!(error instanceof NotDone) || error.nodes.length === 0) throw error;
+    return { stillMarked: error.nodes, prepared: prepared.map(({ name }) => name), remarks: error.problems };
+  }
+}
+
+/** The workers that the snapshot has, and the Terraform state has not. */
+function workersBeside({ view, nodes }: Fleet): string[] {
+  const all = view.nodes.filter((node) => roleOf(node) === 'worker').map(nameOf);
+  return all.filter((name) => !nodes.some(({ nodeName }) => nodeName === name));
+}
+
+/** The start of a command that reaches this cluster, whichever the operator's shell points at. */
+async function kubectlOf({ kubernetes, settings }: Session): Promise<string[]> {
+  const { kubeconfig } = settings.kubernetes;
+  const { context } = await kubernetes.identity();
+  return ['kubectl', ...(kubeconfig === undefined ? [] : ['--kubeconfig', kubeconfig]), '--context', context];
+}
+
+/** A server that is newer than the snapshot gets some time to register. Without a Node, it is not in the fleet. */
 async function readRestored(
   session: Session,
   restored: readonly string[],

@@ -1,7 +1,8 @@
 // Every command that a restore changes a server with. The dry run prints these, and the steps run them.
 import { DEFAULT_CONFIG_FILE, DEFAULT_DATA_DIR } from '../../../clients/guest/k3s-setup.js';
 import { isOn, isSecret, listOf, textOf } from '../../../model/guest/k3s-options.js';
-import type { K3sServer } from './servers.js';
+import { pathsOn } from './paths.js';
+import type { K3sServer, Worker } from './servers.js';
 
 export interface Command {
   readonly argv: readonly string[];
@@ -20,27 +21,10 @@ export interface Roles {
   readonly apiOnly: readonly K3sServer[];
 }
 
-export const DROP_IN = 'zz-k3s-rescale-restore.yaml';
+export const USUAL_AGENT_UNIT = 'k3s-agent';
 
 /** Secrets that a reset needs, each of which k3s can also read from a file. */
 const SECRETS = ['token', 'agent-token', 'vpn-auth'];
-
-export function pathsOn({
-  setup,
-}: K3sServer): Record<'work' | 'snapshot' | 'oldData' | 'db' | 'etcd' | 'resetFlag' | 'dropIn', string> {
-  const work = `${setup.dataDir}/server/k3s-rescale-restore`;
-  const db = `${setup.dataDir}/server/db`;
-  const dropIn = `${setup.configFile}.d/${DROP_IN}`;
-  return {
-    work,
-    snapshot: `${work}/snapshot`,
-    oldData: `${work}/old-data`,
-    db,
-    etcd: `${db}/etcd`,
-    resetFlag: `${db}/reset-flag`,
-    dropIn,
-  };
-}
 
 export function stageSecrets(server: K3sServer): Command[] {
   const { work } = pathsOn(server);
@@ -79,7 +63,12 @@ export function start({ setup }: K3sServer): Command[] {
   return [{ argv: ['systemctl', 'start', '--no-block', setup.unit] }];
 }
 
-/** k3s wants its own token file to exist even when it is told of another, and writes the flag anew if it succeeds. */
+/** Without waiting: the unit has no start timeout. */
+export function restartAgent(unit = USUAL_AGENT_UNIT): Command[] {
+  return [{ argv: ['systemctl', 'restart', '--no-block', unit] }];
+}
+
+/** k3s wants its own token file to exist even when it is told of another. */
 export function prepareReset(first: K3sServer): Command[] {
   const { work, resetFlag } = pathsOn(first);
   const token = `${first.setup.dataDir}/server/token`;
@@ -106,6 +95,8 @@ export function reset(first: K3sServer): Command {
     server: textOf(setup.config.server) === undefined ? undefined : '',
     // It would take the path for the name of an object in the bucket.
     'etcd-s3': isOn(setup.config['etcd-s3']) ? false : undefined,
+    // Only its words tell a finished reset from one that was cut short, and a log file may hold an earlier reset's.
+    ...(textOf(setup.config.log) !== undefined && { alsologtostderr: true }),
   };
   const flags = Object.entries(options).flatMap(([name, value]) => listOf(value).map((text) => `--${name}=${text}`));
   return { argv: ['k3s', 'server', '--cluster-reset', `--cluster-reset-restore-path=${snapshot}`, ...flags] };
@@ -140,6 +131,7 @@ export function everyCommand(
   { first, peers, apiOnly }: Roles,
   file: string,
   seconds: number,
+  workers: readonly Worker[] = [],
 ): (Command & { server: string })[] {
   const members = [first, ...peers];
   const on = (
@@ -155,6 +147,9 @@ export function everyCommand(
     ...on(peers, (peer) => [...pointAt(first, peer), ...setAside(peer, seconds)]),
     ...on([...members, ...apiOnly], start),
     ...on([...peers, first], cleanUp),
+    ...workers
+      .filter(({ server }) => server.status !== 'off')
+      .flatMap(({ server, unit }) => restartAgent(unit).map((command) => ({ ...command, server: server.name }))),
   ];
 }
 

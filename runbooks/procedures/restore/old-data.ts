@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { entriesIn, readIfPresent } from '../../../clients/guest/replies.js';
 import { parseJson } from '../../../model/util/json.js';
-import { pathsOn } from './commands.js';
+import { pathsOn } from './paths.js';
 import type { K3sServer } from './servers.js';
 
 const keptSchema = z.object({ server: z.string(), path: z.string() });

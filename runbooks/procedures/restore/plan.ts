@@ -37,7 +37,7 @@ const REWIND = refusal(
 export async function planRestore(
   session: Session,
   { snapshot, without, dryRun }: RestoreOptions,
-  { servers, concerns }: FoundServers,
+  { servers, workers, otherWorkers = [], concerns }: FoundServers,
 ): Promise<{ restore: Restore; plan: RestorePlan }> {
   if (servers.length === 0 && concerns.length > 0) throw refused(concerns);
   const source = await session.ask(
@@ -54,13 +54,20 @@ export async function planRestore(
 
   const { name, origin, bytes, sha256, path } = source;
   const seconds = Math.floor(session.clock.date() / 1000);
-  const all = [...concerns, ...restoreConcerns(roles, source, freeBytes), ...without.map(leftOut), REWIND];
+  const all = [
+    ...concerns,
+    ...restoreConcerns(roles, source, freeBytes),
+    ...workers.flatMap(({ server, problem }) => (problem === undefined ? [] : outOfReach(server.name, problem))),
+    ...otherWorkers.map((name) => outOfReach(name, 'it is not in the Terraform state')),
+    ...without.map(leftOut),
+    REWIND,
+  ];
   return {
     restore: { ...roles, source, seconds, commandLimitMs: session.settings.timeouts.snapshot },
     plan: {
       snapshot: { name, origin, bytes, sha256, takenAt: takenAt(name)?.toISOString().replace('.000', '') },
       servers: [first, ...peers, ...apiOnly].map((server) => server.name),
-      commands: everyCommand(roles, path, seconds).map(({ server, argv, input }) => ({
+      commands: everyCommand(roles, path, seconds, workers).map(({ server, argv, input }) => ({
         server,
         line: shellLine(argv),
         input: input?.description,
@@ -74,6 +81,11 @@ export function refused(concerns: readonly Concern[]): Failure {
   return new Failure(
     ['Refused, and nothing was changed.', ...concerns.filter(isRefusal).map(describeConcern)].join('\n'),
   );
+}
+
+function outOfReach(name: string, problem: string): Concern {
+  const message = `k3s must be restarted on ${name} after the restore, and that may be left to you: ${problem}`;
+  return { rule: 'worker-out-of-reach', severity: 'warning', message };
 }
 
 function leftOut(name: string): Concern {

@@ -6,8 +6,10 @@ import type { Roles } from './commands.js';
 import type { K3sServer } from './servers.js';
 import type { Source } from './source.js';
 
-/** etcd's two write-ahead logs. */
-const LOG_BYTES = 128 * 2 ** 20;
+/** The upload, the restored data, and the copy of that which k3s makes to defragment it and again when it starts. */
+const COPIES = 3;
+/** etcd's two write-ahead logs, which are in that last copy too. */
+const LOG_BYTES = 2 * 128 * 2 ** 20;
 
 /** Any member can be first, except that a `--server` in a peer's unit cannot be overridden: that one's target is. */
 export function assignRoles(servers: readonly K3sServer[]): Roles | undefined {
@@ -44,7 +46,7 @@ export function noEtcd(servers: readonly K3sServer[]): Concern {
 export function restoreConcerns(roles: Roles, source: Source, firstFreeBytes: number): Concern[] {
   const { first, peers } = roles;
   const concerns = [...tokenConcerns([first, ...peers], source)];
-  const neededBytes = 2 * source.bytes + LOG_BYTES;
+  const neededBytes = COPIES * source.bytes + LOG_BYTES;
   if (firstFreeBytes < neededBytes) {
     const message = `${first.name} has ${formatBytes(firstFreeBytes)} free under ${first.setup.dataDir}, and the restore needs ${formatBytes(neededBytes)}`;
     concerns.push(refusal('no-room-for-restore', message, 'Delete old snapshots or unused images there.'));

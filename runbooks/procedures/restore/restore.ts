@@ -27,7 +27,7 @@ export async function restoreSnapshot(session: Session, options: RestoreOptions)
   options.onPlan(plan);
   const question = `Stop k3s on ${plan.servers.join(', ')}, and put every Kubernetes object back to ${plan.snapshot.name}?`;
   await obtainConsent(session, { concerns: plan.concerns, question: options.dryRun ? undefined : question }, refused);
-  if (options.dryRun) return { ...plan, restored: false, kept: [], stillMarked: [], remarks: [] };
+  if (options.dryRun) return { ...plan, restored: false, kept: [], stillMarked: [], notRestarted: [], remarks: [] };
 
   let unfinished: Fleet['marked'] = [];
   const lastLook = async (): Promise<void> => {
@@ -38,7 +38,10 @@ export async function restoreSnapshot(session: Session, options: RestoreOptions)
   };
   await lastLook();
   const kept = await rewind(restore, stoppable(session), lastLook);
-  const servers = { restored: plan.servers, leftOut: options.without };
+  // What follows can take minutes, and a rerun after a kill would name other directories.
+  const places = kept.map(({ server, path }) => `${server}:${path}`).join(', ');
+  if (places) session.emit({ type: 'notice', message: `etcd is restored. The data from before is in ${places}` });
+  const servers = { ...found, restored: plan.servers, leftOut: options.without };
   return { ...plan, restored: true, kept, ...(await settleAfterRestore(session, unfinished, servers)) };
 }
 

@@ -1,7 +1,8 @@
 import { Failure, messageOf } from '../../../model/util/errors.js';
 import { askUntilAnswered, type RunnerOptions } from '../../engine/runner.js';
-import { noteOldData, pathsOn, start } from './commands.js';
+import { noteOldData, start } from './commands.js';
 import { type KeptData, oldDataBeforeRestore, replacedData } from './old-data.js';
+import { pathsOn } from './paths.js';
 import { cleanUp, replaceData, stage, stopEverywhere } from './procedure.js';
 import type { K3sServer } from './servers.js';
 import * as steps from './steps.js';

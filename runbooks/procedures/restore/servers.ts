@@ -3,7 +3,7 @@ import { NoK3s } from '../../../clients/guest/k3s-unit.js';
 import type { GuestAccess } from '../../../clients/guest/port.js';
 import { readIfPresent } from '../../../clients/guest/replies.js';
 import { apiIsReady } from '../../../clients/kubernetes/port.js';
-import type { RemoteHost } from '../../../clients/ssh/remote-host.js';
+import { type RemoteHost, succeeds } from '../../../clients/ssh/remote-host.js';
 import { clusterNodes } from '../../../model/cluster/nodes.js';
 import { type Concern, refusal } from '../../../model/consent/concern.js';
 import { textOf } from '../../../model/guest/k3s-options.js';
@@ -14,7 +14,8 @@ import { didYouMean } from '../../../model/util/suggest.js';
 import type { Session } from '../../engine/session.js';
 import { GUESTS_AT_ONCE, hostOf } from '../../fleet/guests.js';
 import { joinMachines } from '../../fleet/machines.js';
-import type { KubeNode } from '../../../model/kube/objects.js';
+import type { KubeNode, Role } from '../../../model/kube/objects.js';
+import { pathsOn } from './paths.js';
 
 /** A machine that runs `k3s server`. */
 export interface K3sServer {
@@ -30,13 +31,27 @@ export interface K3sServer {
   readonly tokenOnDisk: string | undefined;
 }
 
+/** A machine that runs `k3s agent`. */
+export type K3sAgent = Pick<K3sServer, 'guest' | 'host' | 'setup'>;
+
+/** A server that is known to run an agent, or to be meant to. */
+export interface Worker {
+  readonly server: HetznerServer;
+  /** Its unit; or else, if it runs, why that could not be read. */
+  readonly unit?: string;
+  readonly problem?: string;
+}
+
 export interface FoundServers {
   readonly servers: readonly K3sServer[];
+  readonly workers: readonly Worker[];
+  /** The workers that are not in the Terraform state. Without the API, they are not known. */
+  readonly otherWorkers: readonly string[] | undefined;
   readonly apiAnswers: boolean;
   readonly concerns: readonly Concern[];
 }
 
-/** Finds every k3s server by asking the machines in the Terraform state. The Kubernetes API helps if it is there. */
+/** Finds every k3s server and agent by asking the machines in the Terraform state. The Kubernetes API helps if it is there. */
 export async function findServers(session: Session, without: readonly string[]): Promise<FoundServers> {
   const terraform = await session.project.terraform();
   const [state, all, nodes] = await session.ask('find the servers', () =>
@@ -52,27 +67,48 @@ export async function findServers(session: Session, without: readonly string[]):
   }
   const machines = joinMachines({ state, servers: all, nodes });
   const joined = nodes && machines.filter(({ kind, server }) => kind === 'node' && server);
-  const strangers = machines
-    .filter(({ kind, role }) => kind === 'not-in-state' && role === 'control-plane')
-    .map(({ name }) => name);
-  requireKnown(without, [...new Set([...managed, ...state].map(({ name }) => name)), ...strangers]);
+  const outsiders = machines.filter(({ kind }) => kind === 'not-in-state');
+  requireKnown(without, [...new Set([...managed, ...state, ...outsiders].map(({ name }) => name))]);
+  const strangers = (wanted: Role): string[] =>
+    outsiders.filter(({ name, role }) => role === wanted && !without.includes(name)).map(({ name }) => name);
 
   const declared = session.project.clusterFile ? clusterNodes(session.project.clusterFile.config) : [];
   const roles = new Map<string, string | undefined>(
     [...declared, ...(joined ?? [])].map(({ name, role }) => [name, role]),
   );
-  const asked = managed.filter(({ name }) => !without.includes(name) && roles.get(name) !== 'worker');
-  const answers = await mapInParallel(asked, GUESTS_AT_ONCE, (server) => readServer(session, server));
+  const asked = managed.filter(({ name }) => !without.includes(name));
+  const answers = await mapInParallel(asked, GUESTS_AT_ONCE, (server) =>
+    (roles.get(server.name) === 'worker' ? readWorker : readServer)(session, server),
+  );
   const concerns = [
     ...(joined?.length === 0
       ? [await otherCluster(session)]
-      : strangers
-          .filter((name) => !without.includes(name))
-          .map((name) => cannotStop(name, 'it is not in the Terraform state.'))),
+      : strangers('control-plane').map((name) => cannotStop(name, 'it is not in the Terraform state.'))),
     ...answers.flatMap((answer) => (answer && 'rule' in answer ? [answer] : [])),
   ];
   const servers = answers.flatMap((answer) => (answer && 'host' in answer ? [answer] : []));
-  return { servers, apiAnswers: nodes !== undefined, concerns };
+  const workers = answers.flatMap((answer) => (answer && 'server' in answer ? [answer] : []));
+  return { servers, workers, otherWorkers: nodes && strangers('worker'), apiAnswers: nodes !== undefined, concerns };
+}
+
+export async function readAgent(session: Session, server: HetznerServer): Promise<K3sAgent> {
+  const guest = guestOf(session, server);
+  const setup = await guest.readSetup();
+  const problem = wrongMachine(server, setup);
+  if (problem !== undefined) throw new Failure(`${problem}.`);
+  if (setup.role !== 'agent') throw new Failure(`${server.name} runs a k3s server, and was taken for a worker.`);
+  return { guest, host: guest.rootShell(), setup };
+}
+
+/** A worker never stands in the way of a restore. */
+async function readWorker(session: Session, server: HetznerServer): Promise<Worker> {
+  if (server.status !== 'running') return { server };
+  try {
+    return { server, unit: (await readAgent(session, server)).setup.unit };
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    return { server, problem: error.message };
+  }
 }
 
 async function nodesIfAnswered({ kubernetes }: Session): Promise<KubeNode[] | undefined> {
@@ -84,21 +120,18 @@ async function nodesIfAnswered({ kubernetes }: Session): Promise<KubeNode[] | un
   }
 }
 
-/** `undefined` for a machine that is no k3s server. */
-async function readServer(session: Session, server: HetznerServer): Promise<K3sServer | Concern | undefined> {
+/** `undefined` for a machine that has no k3s. */
+async function readServer(session: Session, server: HetznerServer): Promise<K3sServer | Worker | Concern | undefined> {
   const { name } = server;
-  const guest = hostOf(session, server);
-  if (!guest) throw new UsageError('A restore works over SSH. Leave out --no-ssh.');
+  const guest = guestOf(session, server);
   if (server.status !== 'running') return cannotStop(name, `it is ${server.status}.`);
   try {
     const host = guest.rootShell();
     const { setup, secrets } = await guest.readSetupAndSecrets();
-    const addresses = allAddressesOf(server);
-    if (!addresses.some((address) => setup.addresses.includes(address))) {
-      const message = `SSH to ${name} leads to a machine with the addresses ${setup.addresses.join(', ')}, not ${addresses.join(', ')}`;
-      return refusal('wrong-machine', message, 'Check ssh.nodes in rescale.yaml, and ~/.ssh/config.');
-    }
-    if (setup.role !== 'server') return undefined;
+    const problem = wrongMachine(server, setup);
+    if (problem !== undefined)
+      return refusal('wrong-machine', problem, 'Check ssh.nodes in rescale.yaml, and ~/.ssh/config.');
+    if (setup.role !== 'server') return { server, unit: setup.unit };
 
     const read = async (path: string | undefined): Promise<string | undefined> =>
       path === undefined ? undefined : textOf((await readIfPresent(host, path))?.trim());
@@ -110,7 +143,7 @@ async function readServer(session: Session, server: HetznerServer): Promise<K3sS
       name,
       guest,
       host,
-      setup,
+      setup: (await lostItsDataToUs(host, setup)) ? { ...setup, datastore: 'etcd' } : setup,
       address,
       tokenOnDisk,
       secrets: token === undefined ? secrets : new Map(secrets).set('token', token),
@@ -120,6 +153,23 @@ async function readServer(session: Session, server: HetznerServer): Promise<K3sS
     if (error instanceof UsageError || !(error instanceof Failure)) throw error;
     return cannotStop(name, error.message);
   }
+}
+
+/** A reset that was cut short leaves no etcd data, and `cluster-init` may have left the config long ago. */
+async function lostItsDataToUs(host: RemoteHost, setup: K3sSetup): Promise<boolean> {
+  return setup.datastore === 'sqlite' && succeeds(host, ['test', '-e', pathsOn({ setup }).work]);
+}
+
+function guestOf(session: Session, server: HetznerServer): GuestAccess {
+  const guest = hostOf(session, server);
+  if (!guest) throw new UsageError('A restore works over SSH. Leave out --no-ssh.');
+  return guest;
+}
+
+function wrongMachine(server: HetznerServer, setup: K3sSetup): string | undefined {
+  const addresses = allAddressesOf(server);
+  if (addresses.some((address) => setup.addresses.includes(address))) return undefined;
+  return `SSH to ${server.name} leads to a machine with the addresses ${setup.addresses.join(', ')}, not ${addresses.join(', ')}`;
 }
 
 function cannotStop(name: string, reason: string): Concern {

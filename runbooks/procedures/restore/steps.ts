@@ -5,6 +5,7 @@ import { Failure, Unreachable } from '../../../model/util/errors.js';
 import { counted } from '../../../model/util/text.js';
 import { done, missing, once, type Step, waiting } from '../../engine/runner.js';
 import * as commands from './commands.js';
+import { pathsOn } from './paths.js';
 import type { K3sServer } from './servers.js';
 import type { Source } from './source.js';
 
@@ -18,7 +19,7 @@ export interface Restore extends commands.Roles {
 /** One server's part in a step. A rerun starts from the beginning: it is never wrong to restore the same snapshot again. */
 export type ServerStep = (restore: Restore, server: K3sServer) => Step;
 
-/** k3s itself said that it has not reset the cluster. */
+/** k3s has ended, and has not finished the reset. */
 export class ResetRefused extends Failure {}
 
 export const stageSecrets: ServerStep = (restore, server) =>
@@ -29,7 +30,7 @@ export const stageSnapshot: ServerStep = (restore, server) => ({
   limit: 'snapshot',
   async check() {
     const options = { repeatable: true, timeoutMs: restore.commandLimitMs };
-    const { stdout } = await server.host.run(['sha256sum', commands.pathsOn(server).snapshot], options);
+    const { stdout } = await server.host.run(['sha256sum', pathsOn(server).snapshot], options);
     return stdout.startsWith(restore.source.sha256)
       ? done('its checksum matches')
       : missing('the server has no whole copy of it');
@@ -57,11 +58,10 @@ export const resetCluster: ServerStep = (restore, server) =>
     if (result.code !== 0 && result.stderr.includes('address already in use')) {
       throw new Unreachable('another k3s is running there, perhaps a restore whose connection was lost');
     }
-    // With `log:` in its config, k3s says it elsewhere.
-    const saidSo = result.stderr.includes('cluster membership has been reset');
-    if (result.code === 0 && (saidSo || (await succeeds(host, ['test', '-e', commands.pathsOn(server).resetFlag]))))
-      return;
-    throw new ResetRefused(`k3s on ${host.name} did not restore the snapshot: ${complaintOf(result)}`);
+    // k3s writes its reset-flag before etcd starts, and exits with 0 also after a signal or a failure in the background.
+    if (result.code === 0 && result.stderr.includes('cluster membership has been reset')) return;
+    const how = result.code === 0 ? 'it ended before the reset was finished. Its last word: ' : '';
+    throw new ResetRefused(`k3s on ${host.name} did not restore the snapshot: ${how}${complaintOf(result)}`);
   });
 
 export const pointAtFirst: ServerStep = (restore, server) =>
@@ -71,9 +71,7 @@ export const setAside: ServerStep = (restore, server) => ({
   name: 'set the old data aside',
   limit: 'answer',
   check: async () =>
-    (await succeeds(server.host, ['test', '-e', commands.pathsOn(server).etcd]))
-      ? missing('it is still in place')
-      : done(),
+    (await succeeds(server.host, ['test', '-e', pathsOn(server).etcd])) ? missing('it is still in place') : done(),
   act: () => run(restore, server, commands.setAside(server, restore.seconds), { repeatable: false }),
 });
 
@@ -117,8 +115,8 @@ export const cleanUp: ServerStep = (restore, server) =>
   once('clean up', 'answer', () => run(restore, server, commands.cleanUp(server)));
 
 export async function run(
-  restore: Restore,
-  { host }: K3sServer,
+  restore: Pick<Restore, 'commandLimitMs'>,
+  { host }: Pick<K3sServer, 'host'>,
   list: readonly commands.Command[],
   { repeatable = true } = {},
 ): Promise<void> {

@@ -62,15 +62,19 @@ function describeCommands({ commands }: RestorePlan): string {
   return [...lines, '# This was a dry run: nothing was changed.'].join('\n');
 }
 
-function describeResult({ snapshot, servers, kept, stillMarked, prepared, remarks }: RestoreResult): string {
+function describeResult(result: RestoreResult): string {
+  const { snapshot, servers, kept, stillMarked, notRestarted, prepared, remarks, stillToDo = [] } = result;
   return [
     `Restored ${snapshot.name} on ${servers.join(', ')}.`,
     ...kept.map(({ server, path }) => `The data that it replaced is in ${server}:${path}`),
     ...remarks,
-    ...stillMarked.map((node) =>
-      prepared?.includes(node)
-        ? `${node} was prepared for a deploy, so leave it off. Deploy, then run: k3s-rescale finish ${node}`
-        : `${node} is not seen to be well. Once its server and k3s run, check it with: k3s-rescale abort ${node}`,
-    ),
+    ...stillMarked
+      .filter((node) => !notRestarted.includes(node))
+      .map((node) =>
+        prepared?.includes(node)
+          ? `${node} was prepared for a deploy, so leave it off. Deploy, then run: k3s-rescale finish ${node}`
+          : `${node} is not seen to be well. Once its server and k3s run, check it with: k3s-rescale abort ${node}`,
+      ),
+    ...stillToDo,
   ].join('\n');
 }

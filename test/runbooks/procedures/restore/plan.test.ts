@@ -115,7 +115,9 @@ describe('refusals', () => {
   });
 
   test('there must be room, and etcd', () => {
-    expect(rulesOf([server(1)], SOURCE, 2 ** 20)).toEqual(['no-room-for-restore']);
+    const large = { ...SOURCE, bytes: 2 ** 30 };
+    expect(rulesOf([server(1)], large, 3.2 * 2 ** 30)).toEqual(['no-room-for-restore']);
+    expect(rulesOf([server(1)], large, 3.25 * 2 ** 30)).toEqual([]);
     expect(assignRoles([server(1, { datastore: 'sqlite' })])).toBeUndefined();
   });
 });

@@ -66,12 +66,17 @@ test('one server is restored to the middle of a run', async () => {
     expect(dry.code, dry.output).toBe(0);
     expect(await objects()).toEqual(['after']);
 
+    const agents = () =>
+      Promise.all(lab.servers.slice(1).map(({ name }) => ssh(name, 'systemctl show k3s-agent -p InvocationID')));
+    const earlier = await agents();
     const { code, stdout, stderr, output } = await lab.cli(['restore', saved.name, '--verbose', ...GO]);
     expect(code, output).toBe(0);
+    expect((await agents()).filter((id) => earlier.includes(id))).toEqual([]);
+    expect(stdout).toMatch(/kubectl .*-n kube-system rollout restart .*daemonset\/node-exporter/);
     expect(await objects()).toEqual(['before']);
 
     const printed = dry.stdout.split('\n').flatMap((line) => /^\w.*?(?= {2}#|$)/.exec(line) ?? []);
-    const changes = /\$ ssh \S+ ((?:mkdir|tee|cp|mv|rm|chmod|sync|k3s|systemctl st).*)/g;
+    const changes = /\$ ssh \S+ ((?:mkdir|tee|cp|mv|rm|chmod|sync|k3s|systemctl (?:re)?st).*)/g;
     expect([...stderr.matchAll(changes)].map(([, line]) => line)).toEqual(printed);
     expect(output + dry.output).not.toContain(readFileSync(saved.tokenPath, 'utf8').trim().split(':').at(-1));
 

@@ -6,6 +6,7 @@ import { guestOn } from '../../../../clients/guest/ssh-guest.js';
 import { SnapshotDirectory } from '../../../../clients/project/snapshot-directory.js';
 import { ConnectionLost, type RemoteHost } from '../../../../clients/ssh/remote-host.js';
 import { systemClock } from '../../../../clients/workstation/clock.js';
+import { ShutdownRequest } from '../../../../lab/guest/k3s/cluster-reset.js';
 import { settingsSchema } from '../../../../model/settings/settings.js';
 import { rewind } from '../../../../runbooks/procedures/restore/rewind.js';
 import type { K3sServer } from '../../../../runbooks/procedures/restore/servers.js';
@@ -19,8 +20,8 @@ import { listen } from '../../../support/ssh.js';
 const LEADER = 'etcd_server_has_leader 1\netcd_server_is_leader 1\n';
 
 /** A guest whose etcd always says that it is healthy and the leader. */
-async function member(wrap = (host: RemoteHost) => host) {
-  const node = await labNode();
+async function member(wrap = (host: RemoteHost) => host, config?: object) {
+  const node = await labNode({ config: { token: 'secret', 'cluster-init': true, ...config } });
   const port = await listen((socket) =>
     socket.once('data', (request) =>
       socket.end(`HTTP/1.0 200 OK\r\n\r\n${request.includes('/health') ? '{"health":"true"}' : LEADER}`),
@@ -72,6 +73,28 @@ test('when the stop fails, k3s is started again', async () => {
 test('exit 0 without a reset is not taken for one', async () => {
   const node = await member((host) => answering(host, (line) => (line.includes('--cluster-reset') ? '' : undefined)));
   await expect(rewindOn(node)).rejects.toThrow('did not restore the snapshot');
+});
+
+test.each([
+  ['SIGTERM', '', {}, 'before the reset was finished'],
+  ['a failure in the background', 'failed to save bootstrap data', {}, 'failed to save bootstrap data'],
+  ['such a failure, with a log file', 'failed to save bootstrap data', { log: '/tmp/k3s.log' }, 'bootstrap data'],
+])('a reset that ends with 0 and its flag after %s is not finished', async (_, reason, config, said) => {
+  const node = await member(undefined, config);
+  // An earlier reset's word is still in the log.
+  await node.output('tee /tmp/k3s.log', 'Managed etcd cluster membership has been reset\n');
+  node.runtime.resetCluster = async (dataDir) => {
+    renameSync(`${dataDir}/server/db/etcd`, `${dataDir}/server/db/etcd-old-1`);
+    throw new ShutdownRequest(reason);
+  };
+  await expect(rewindOn(node)).rejects.toThrow(new RegExp(`${said}.*The restore is not finished`, 's'));
+  expect(node.runtime.calls).toEqual(['start', 'stop']);
+});
+
+test('a reset that logs to a file is seen to be finished', async () => {
+  const node = await member(undefined, { log: '/tmp/k3s.log' });
+  await rewindOn(node);
+  expect(await node.output('cat /tmp/k3s.log')).toContain('membership has been reset');
 });
 
 test('a reset whose outcome was lost is done again', async () => {
