@@ -40,7 +40,7 @@ const CRITICAL: Partial<Record<CommandName, readonly string[]>> = {
     ...['cordon', 'ssh:mv', 'restartService', 'restartService', 'uncordon'],
     ...steps(['cordon', 'write', 'restart k3s', 'k3s stays up', 'uncordon', 'soak', 'unmark', 'verdict']),
   ],
-  restore: ['ssh:systemctl', 'ssh:k3s', 'ssh:mv', ...steps(['start k3s', 'clean up', 'verdict'])],
+  restore: ['ssh:systemctl', 'ssh:k3s', 'ssh:mv', ...steps(['start k3s', 'clean up', 'restart k3s-agent', 'verdict'])],
 };
 
 /** Any client call can be hit, but most moments are near an act that can hurt. */
