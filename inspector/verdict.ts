@@ -1,11 +1,11 @@
 import type { Concern, Risk } from '../model/consent/concern.js';
 import type { ServerType } from '../model/hetzner/server-types.js';
 
-export const EXPECTATIONS = ['resize', 'no-op', 'kubelet', 'auto'] as const;
+export const EXPECTATIONS = ['resize', 'no-op', 'kubelet', 'routine', 'auto'] as const;
 export type Expectation = (typeof EXPECTATIONS)[number];
 
 /** The rules that a plan was held to: `auto` becomes `resize`, or `routine` when no type changes. */
-export type Mode = Exclude<Expectation, 'auto'> | 'routine';
+export type Mode = Exclude<Expectation, 'auto'>;
 
 /** Public contract: users' scripts match on these. docs/rules.md describes each. */
 export const RULE_IDS = [

@@ -40,17 +40,23 @@ function severalResizes({ mode, resizes }: Subject): Observation[] {
   }));
 }
 
-function unexpectedResizes({ mode, resizes }: Subject): Observation[] {
+const INSTEAD_OF_A_RESIZE = {
+  'no-op': 'Take the type change out, or judge it with "k3s-rescale assert-plan --expect resize".',
+  kubelet:
+    'Finish the resize first, with "k3s-rescale apply". Targeting a config writer pulls in every pending server.',
+  routine: 'Run "k3s-rescale apply" first, then plan again. A plain apply would cut its power.',
+};
+
+/** A replacement with another type counts too, so that no waiver lets it through. */
+function unexpectedResizes({ mode, resizes, servers }: Subject): Observation[] {
   if (mode === 'resize') return [];
-  return resizes.map((server) => ({
+  const retyped = servers.filter(({ changedAttributes }) => changedAttributes.includes('server_type'));
+  return (mode === 'routine' ? retyped : resizes).map((server) => ({
     rule: 'unexpected-resize',
     severity: 'refusal',
     address: server.address,
     message: `${typeChange(server)}, which cuts its power`,
-    remedy:
-      mode === 'kubelet'
-        ? 'Finish the resize first, with "k3s-rescale apply". Targeting a config writer pulls in every pending server.'
-        : 'Take the type change out, or judge it with --expect resize.',
+    remedy: INSTEAD_OF_A_RESIZE[mode],
   }));
 }
 

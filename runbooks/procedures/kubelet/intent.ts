@@ -95,7 +95,8 @@ export function changeOf(
     if (isWritten) return { foundation, argsNow, argsAfter: argsNow, wanted, owned: [] };
     const written = moduleArguments(module.lists, role, server.server_type.memory);
     const isReplaced = others.some(({ options }) => 'kubelet-arg' in options);
-    const kept = inFile.filter(({ setting }) => setting === undefined);
+    // An entry with no value is from the operator's own list, and only that list says what follows it.
+    const kept = inFile.filter(({ setting, text }) => setting === undefined && text.includes('='));
     const argsAfter = [...(isReplaced ? [] : [...kept, ...written]), ...argumentsIn(others, setup.flags)];
     return { foundation, argsNow, argsAfter, wanted, owned: [] };
   }

@@ -27,8 +27,9 @@ What --expect passes:
   resize   one in-place change of server_type, and nothing else
   no-op    no change but moves, outputs and data reads
   kubelet  only kube-hetzner's k3s config writers run again
-  auto     a type change is held to "resize"; any other plan passes unless it would
-           delete, replace or restart a server, or delete or detach a volume
+  routine  the plan of an ordinary deploy: it passes unless it would resize, delete,
+           replace or restart a server, or delete or detach a volume
+  auto     a type change is held to "resize", and any other plan to "routine"
 
 Exit code: 0 passed, 1 refused, 2 not a readable plan. No credentials or network are needed.
 
