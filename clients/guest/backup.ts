@@ -37,7 +37,7 @@ export async function takeBackup(host: RemoteHost, options: BackupOptions): Prom
 /** Copies a snapshot and the server token off the node. The copy gets its name only once it is verified. */
 async function fetchSnapshot(
   host: RemoteHost,
-  snapshot: Pick<Snapshot, 'name' | 'path'>,
+  snapshot: Omit<Snapshot, 'bytes'>,
   localDirectory: string,
   known?: K3sSetup,
 ): Promise<Backup> {
@@ -52,7 +52,7 @@ async function fetchSnapshot(
         `copy was kept. Check the node's disk and \`journalctl -u ${setup.unit}\`, and delete ${snapshot.path} there.`,
     );
   });
-  return { kind: 'etcd', name: snapshot.name, remotePath: snapshot.path, ...copy };
+  return { kind: 'etcd', name: snapshot.name, remotePath: snapshot.path, warning: snapshot.warning, ...copy };
 }
 
 async function copySqlite(

@@ -9,14 +9,18 @@ const METRICS_PORT = 2381;
 const TIMEOUT = 15 * SECOND;
 const TRIES = 3;
 const CURL_NO_ANSWER = [7, 28, 52, 56];
+/** From sudo, and from a shell. */
+const NO_CURL = [1, 127];
 
 const healthSchema = z.object({ health: z.string(), reason: z.string().optional() });
 
 /** Asks the etcd member on a server. One that is silent is unhealthy; a server that cannot be asked is `Unreachable`. */
 export async function etcdMemberHealth(host: RemoteHost, port = METRICS_PORT): Promise<EtcdMemberHealth> {
   for (let tries = 0; tries < TRIES; tries++) {
-    const [health, metrics] = await Promise.all([get(host, port, '/health'), get(host, port, '/metrics')]);
-    if (health !== undefined && metrics !== undefined) return judge(health, metrics);
+    for (const get of [getOverIpv4, getOverIpv6]) {
+      const [health, metrics] = await Promise.all([get(host, port, '/health'), get(host, port, '/metrics')]);
+      if (health !== undefined && metrics !== undefined) return judge(health, metrics);
+    }
     // The silence may have been SSH's. This throws if it still is.
     await outputOf(host, ['true']);
   }
@@ -39,12 +43,12 @@ function judge(healthText: string, metrics: string): EtcdMemberHealth {
 }
 
 /** The body, whatever the status; `undefined` for no answer. */
-async function get(host: RemoteHost, port: number, path: string): Promise<string | undefined> {
+async function getOverIpv4(host: RemoteHost, port: number, path: string): Promise<string | undefined> {
   let tunnel;
   try {
     tunnel = await host.forward(port);
   } catch (error) {
-    if (error instanceof ForwardingRefused) return getWithCurl(host, port, path);
+    if (error instanceof ForwardingRefused) return getWithCurl(host, `http://127.0.0.1:${port}${path}`, CURL_NO_ANSWER);
     throw error;
   }
   try {
@@ -58,19 +62,16 @@ async function get(host: RemoteHost, port: number, path: string): Promise<string
   }
 }
 
+/** etcd listens only here when the cluster's first service range is IPv6. Where it is not, curl may be missing too. */
+function getOverIpv6(host: RemoteHost, port: number, path: string): Promise<string | undefined> {
+  return getWithCurl(host, `http://[::1]:${port}${path}`, [...CURL_NO_ANSWER, ...NO_CURL]);
+}
+
 /** kube-hetzner, for one, turns forwarding off. k3s's installer needs curl, so it is there. */
-async function getWithCurl(host: RemoteHost, port: number, path: string): Promise<string | undefined> {
-  const argv = [
-    'curl',
-    '-sS',
-    '--noproxy',
-    '*',
-    '--max-time',
-    String(TIMEOUT / SECOND),
-    `http://127.0.0.1:${port}${path}`,
-  ];
+async function getWithCurl(host: RemoteHost, url: string, silences: readonly number[]): Promise<string | undefined> {
+  const argv = ['curl', '-gsS', '--noproxy', '*', '--max-time', String(TIMEOUT / SECOND), url];
   const result = await host.run(argv, { repeatable: true });
   if (result.code === 0) return result.stdout;
-  if (CURL_NO_ANSWER.includes(result.code)) return undefined;
+  if (silences.includes(result.code)) return undefined;
   throw commandFailure(host, argv, result);
 }

@@ -134,12 +134,15 @@ function expandVariables(word: string, environment: Readonly<Record<string, stri
   return [word.replace(/\$\{(\w+)\}/g, (_, name: string) => environment[name] ?? '')];
 }
 
-/** Data on the disk decides, as it does for k3s. */
+/** Data on the disk decides, as it does for k3s. Every server has a `db/etcd`, but only a member has etcd's log in it. */
 async function datastoreOf(host: RemoteHost, config: K3sOptions, dataDir: string): Promise<Datastore> {
   if (isOn(config['disable-etcd'])) return 'external';
-  if (await succeeds(host, ['test', '-d', `${dataDir}/server/db/etcd`])) return 'etcd';
+  const has = (path: string): Promise<boolean> => succeeds(host, ['test', '-e', `${dataDir}/server/db/${path}`]);
+  if (await has('etcd/member/wal')) return 'etcd';
   if (textOf(config['datastore-endpoint']) !== undefined) return 'external';
-  return isOn(config['cluster-init']) || textOf(config.server) !== undefined ? 'etcd' : 'sqlite';
+  if (textOf(config.server) !== undefined) return 'etcd';
+  // A `cluster-init` that was added later moves the data out of SQLite only when k3s next starts.
+  return isOn(config['cluster-init']) && !(await has('state.db')) ? 'etcd' : 'sqlite';
 }
 
 /** A policy may come from a kubelet config file too; the manager's own record shows it wherever it came from. */

@@ -6,11 +6,12 @@ import { Failure, UsageError } from '../../model/util/errors.js';
 import { parseJson } from '../../model/util/json.js';
 import { textOf } from '../../model/guest/k3s-options.js';
 import { namePrefixProblem, type Snapshot, type SnapshotRoom } from '../../model/stored/snapshot.js';
-import { CommandTimedOut, ConnectionLost, type CommandResult, type RemoteHost } from '../ssh/remote-host.js';
-import { complaintOf, runK3s } from './k3s-command.js';
-import { DEFAULT_DATA_DIR, readK3sSetup, type K3sSetup } from './k3s-setup.js';
+import { CommandTimedOut, ConnectionLost, type CommandResult, type RemoteHost, succeeds } from '../ssh/remote-host.js';
+import { complaintOf } from './k3s-command.js';
+import { readK3sSetup, type K3sSetup } from './k3s-setup.js';
 import { filesystemUnder } from './measure.js';
 import { entriesIn, fieldOf } from './replies.js';
+import { SnapshotCommand } from './snapshot-command.js';
 
 export interface SaveOptions {
   /** Read from the node if not given. */
@@ -19,11 +20,11 @@ export interface SaveOptions {
   readonly patienceMs?: number | undefined;
 }
 
-/** k3s's client gives up after two minutes, and five more with S3. */
-const SAVE_LIMIT = 8 * MINUTE;
 const MARGIN_BYTES = 64 * 2 ** 20;
 /** The server may still be saving: its client timed out, or found another save under way. */
 const UNSETTLED = /deadline exceeded|Client\.Timeout|timed out|already in progress|\bEOF\b/i;
+/** The server tests the bucket before it saves anything. */
+const NO_S3 = /failed to initialize S3 client/i;
 
 const listSchema = z.object({ items: z.array(z.object({ spec: z.object({ location: z.string() }) })).nullable() });
 
@@ -33,8 +34,12 @@ export async function snapshotRoom(host: RemoteHost, known?: K3sSetup): Promise<
   const db = `${setup.dataDir}/server/db`;
   const isEtcd = setup.datastore === 'etcd';
   const directory = (isEtcd ? textOf(setup.config['etcd-snapshot-dir']) : undefined) ?? db;
+  const data = isEtcd ? `${db}/etcd/member/snap` : db;
   const [used, { freeBytes }] = await Promise.all([
-    fieldOf(host, ['du', '-sb', isEtcd ? `${db}/etcd/member/snap` : db], /^(\d+)/),
+    // A member that has yet to join has no data.
+    succeeds(host, ['test', '-e', data]).then((exists) =>
+      exists ? fieldOf(host, ['du', '-sb', data], /^(\d+)/) : '0',
+    ),
     filesystemUnder(host, directory),
   ]);
   const neededBytes = 2 * Number(used) + MARGIN_BYTES;
@@ -50,9 +55,10 @@ export async function saveSnapshot(host: RemoteHost, namePrefix: string, options
   requireNamePrefix(namePrefix);
   const setup = options.setup ?? (await readK3sSetup(host));
   const patienceMs = options.patienceMs ?? 5 * MINUTE;
-  const before = await listSnapshots(host, setup);
+  const command = await SnapshotCommand.on(host, setup);
+  const before = await listSnapshots(host, setup, command);
   const findNew = async (reported?: string): Promise<Snapshot | undefined> => {
-    const paths = await listSnapshots(host, setup);
+    const paths = await listSnapshots(host, setup, command);
     const isNew = (path: string): boolean =>
       !before.includes(path) && posix.basename(path).startsWith(`${namePrefix}-`);
     const found = paths.find((path) => posix.basename(path) === reported) ?? paths.findLast(isNew);
@@ -62,16 +68,32 @@ export async function saveSnapshot(host: RemoteHost, namePrefix: string, options
   const deadline = Date.now() + patienceMs;
   let unheard = false;
   let seen: Snapshot | undefined;
+  let s3Problem: string | undefined;
+  const request = async (): Promise<CommandResult> => {
+    if (command.usesS3 && s3Problem === undefined) {
+      const result = await command.saveAndUpload(namePrefix);
+      // k3s says it once for the file, and once more for the upload.
+      if (result.stderr.match(/Snapshot \S+ saved\./g)?.length === 1)
+        s3Problem = `see \`journalctl -u ${setup.unit}\` there`;
+      if (!NO_S3.test(result.stderr) || result.code === 0) return result;
+      s3Problem = complaintOf(result);
+    }
+    return command.saveLocally(namePrefix);
+  };
+  const withWarning = (snapshot: Snapshot): Snapshot =>
+    s3Problem === undefined
+      ? snapshot
+      : { ...snapshot, warning: `${snapshot.name} is saved on ${host.name}, but was not uploaded to S3: ${s3Problem}` };
   for (let pause = SECOND / 4; ; pause = Math.min(2 * pause, 15 * SECOND)) {
     const appeared = unheard ? await findNew() : undefined;
     if (appeared) {
       // Nobody has said that it is finished, and k3s lists a zip while it is still writing it.
-      if (appeared.path === seen?.path && appeared.bytes === seen.bytes) return appeared;
+      if (appeared.path === seen?.path && appeared.bytes === seen.bytes) return withWarning(appeared);
       seen = appeared;
     } else {
-      const result = await requestSave(host, setup, namePrefix);
+      const result = await request().catch(unlessUnheard);
       const saved = result?.code === 0 && (await findNew(/Snapshot (\S+) saved\./.exec(result.stderr)?.[1]));
-      if (saved) return saved;
+      if (saved) return withWarning(saved);
       // While an unheard save is still running, k3s refuses another without saying why.
       unheard ||= !result || UNSETTLED.test(result.stderr);
       if (result && (result.code === 0 || !unheard)) throw notSaved(host, setup, result);
@@ -91,38 +113,18 @@ export function requireNamePrefix(namePrefix: string): void {
   if (problem !== undefined) throw new UsageError(`"${namePrefix}" cannot name a snapshot: ${problem}.`);
 }
 
-/** `undefined` if the outcome was not heard. */
-async function requestSave(host: RemoteHost, setup: K3sSetup, name: string): Promise<CommandResult | undefined> {
-  try {
-    return await runK3s(host, setup, ['etcd-snapshot', 'save', '--name', name, ...placeFlags(setup)], {
-      timeoutMs: SAVE_LIMIT,
-    });
-  } catch (error) {
-    if (error instanceof ConnectionLost || error instanceof CommandTimedOut) return undefined;
-    throw error;
-  }
+function unlessUnheard(error: unknown): undefined {
+  if (error instanceof ConnectionLost || error instanceof CommandTimedOut) return undefined;
+  throw error;
 }
 
-/** The paths of this node's finished snapshots. The directory stands in where k3s cannot list, as when S3 is down. */
-async function listSnapshots(host: RemoteHost, setup: K3sSetup): Promise<string[]> {
-  const args = ['etcd-snapshot', 'ls', '-o', 'json', ...placeFlags(setup)];
-  const list = parseJson(
-    (await runK3s(host, setup, args, { repeatable: true, timeoutMs: SAVE_LIMIT })).stdout,
-    listSchema,
-  );
+/** The paths of this node's finished snapshots. The directory stands in where k3s cannot list. */
+async function listSnapshots(host: RemoteHost, setup: K3sSetup, command: SnapshotCommand): Promise<string[]> {
+  const list = parseJson((await command.list()).stdout, listSchema);
   const paths = list
     ? (list.items ?? []).flatMap(({ spec }) => /^file:\/\/(\/.*)/.exec(spec.location)?.[1] ?? [])
     : await entriesIn(host, snapshotDirectory(setup));
   return paths.filter((path) => !path.endsWith('.part'));
-}
-
-/** The subcommand reads the default config file, but not the unit. */
-function placeFlags({ dataDir, config }: K3sSetup): string[] {
-  const port = textOf(config['https-listen-port']);
-  return [
-    ...(dataDir === DEFAULT_DATA_DIR ? [] : ['--data-dir', dataDir]),
-    ...(port === undefined || port === '6443' ? [] : ['--etcd-server', `https://127.0.0.1:${port}`]),
-  ];
 }
 
 async function describe(host: RemoteHost, path: string): Promise<Snapshot> {

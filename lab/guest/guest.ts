@@ -7,6 +7,7 @@ import { GuestFiles } from './files.js';
 import { firstBoot } from './first-boot.js';
 import type { Guest, GuestEvents, GuestOptions } from './guest-types.js';
 import { diskBytes, imageOf } from './image.js';
+import { loopbackOf } from './k3s/config.js';
 import { K3sService } from './k3s/service.js';
 import { writeProc } from './proc.js';
 import { environmentOf } from './programs/launchers.js';
@@ -77,6 +78,7 @@ class LabGuest extends EventEmitter<GuestEvents> implements Guest {
       forbidsForwarding: !this.system.image.allowsForwarding,
       route: (host, port) => {
         const isOwn = ['127.0.0.1', 'localhost'].includes(host) && FORWARDED_PORTS.includes(port);
+        if (isOwn && port === 2381 && loopbackOf(this.system.k3s?.config ?? {}) !== '127.0.0.1') return undefined;
         return isOwn && this.system.k3s ? runtime?.hostPort(port) : this.options.routeToNeighbour?.(host, port);
       },
       serve: (session, user, drop) => serveSession(session, (line, streams) => this.execute(line, user, streams, drop)),

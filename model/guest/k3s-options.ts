@@ -13,6 +13,9 @@ const SHORT: Readonly<Record<string, string>> = {
   l: 'log',
 };
 const VARIABLES: Readonly<Record<string, string>> = {
+  AWS_ACCESS_KEY_ID: 'etcd-s3-access-key',
+  AWS_SECRET_ACCESS_KEY: 'etcd-s3-secret-key',
+  AWS_SESSION_TOKEN: 'etcd-s3-session-token',
   K3S_AGENT_TOKEN: 'agent-token',
   K3S_AGENT_TOKEN_FILE: 'agent-token-file',
   K3S_CONFIG_FILE: 'config',
@@ -41,8 +44,11 @@ export function parseFlags(words: readonly string[]): K3sOptions {
   const flags: [name: string, parts: string[]][] = [];
   for (const word of words) {
     const [, name, value] = /^--?([a-z][\w-]*)(?:=(.*))?$/is.exec(word) ?? [];
+    const [last = '', parts] = flags.at(-1) ?? [];
+    // Such a value may begin with a dash, as in `--kubelet-arg --max-pods=200`.
+    const isValue = parts?.length === 0 && (LISTS.test(last) || isSecret(last));
     // systemd shows a command line without its quotes, so several words may be one value.
-    if (name === undefined) flags.at(-1)?.[1].push(word);
+    if (name === undefined || isValue) parts?.push(word);
     else flags.push([SHORT[name] ?? name, value === undefined ? [] : [value]]);
   }
   return flags.reduce<K3sOptions>(

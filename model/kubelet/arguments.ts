@@ -69,3 +69,13 @@ export function readFlag({ setting, value, source }: Flag): { entries: Entry[]; 
 export function argumentsFrom(source: string, texts: readonly string[]): Argument[] {
   return texts.map((text) => ({ text, source }));
 }
+
+/** From 1.32, k3s takes the entry after one without `=` for its value, and does not pass it on to the kubelet. */
+export function swallowedIn(args: readonly Argument[]): { by: Argument; lost: Argument }[] {
+  const pairs: { by: Argument; lost: Argument }[] = [];
+  for (const [index, lost] of args.entries()) {
+    const by = args[index - 1];
+    if (by && !by.text.includes('=') && pairs.at(-1)?.lost !== by) pairs.push({ by, lost });
+  }
+  return pairs;
+}

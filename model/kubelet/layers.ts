@@ -1,6 +1,6 @@
 // How k3s's files, its command line, its defaults and the kubelet's own files become one configuration.
 import { type K3sOptions, listOf } from '../guest/k3s-options.js';
-import { type Argument, argumentsFrom, type Flag, parseFlag, readFlag } from './arguments.js';
+import { type Argument, argumentsFrom, type Flag, parseFlag, readFlag, swallowedIn } from './arguments.js';
 import { entriesIn, type Entry, type Values, valuesOf } from './values.js';
 
 export interface OptionsFile {
@@ -44,8 +44,9 @@ export function argumentsIn(files: readonly OptionsFile[], commandLine: K3sOptio
 }
 
 /** What `configz` will show. Files merge key by key, and so do repeats of a flag; but a flag empties its map of what files gave. */
-export function resolveValues(args: readonly Argument[], { defaultsAreFlags, kubeletFiles }: Foundation): Values {
-  const given = args.map(parseFlag);
+export function resolveValues(args: readonly Argument[], foundation: Foundation): Values {
+  const { defaultsAreFlags, kubeletFiles } = foundation;
+  const given = passedOn(args, foundation).map(parseFlag);
   const replaces = (name: string): boolean => given.find((flag) => flag.name === name)?.position === '';
   const flags = inKubeletOrder([
     ...(defaultsAreFlags ? K3S_DEFAULTS.filter(({ name }) => !replaces(name)) : []),
@@ -58,6 +59,12 @@ export function resolveValues(args: readonly Argument[], { defaultsAreFlags, kub
   ];
   const named = new Set(flags.map(({ setting }) => setting));
   return valuesOf([...fromFiles.filter(({ setting }) => !named.has(setting)), ...entriesOfFlags(flags)]);
+}
+
+/** Those that reach the kubelet. */
+export function passedOn(args: readonly Argument[], { defaultsAreFlags }: Foundation): Argument[] {
+  const swallowed = defaultsAreFlags ? [] : swallowedIn(args);
+  return args.filter((argument) => !swallowed.some(({ lost }) => lost === argument));
 }
 
 /** What these arguments say by themselves. */

@@ -2,12 +2,12 @@ import { type Concern, refusal } from '../consent/concern.js';
 import type { Configz, KubeNode, Role } from '../kube/objects.js';
 import { advise, managerConcerns } from './advice.js';
 import { allocatableFor, differingResources, type Figures, figuresIn } from './allocatable.js';
-import type { Argument } from './arguments.js';
+import { type Argument, parseFlag, swallowedIn } from './arguments.js';
 import { differences, type Expected } from './comparison.js';
 import type { Load } from './load.js';
 import { judgeStart } from './judge.js';
 import { POOL_DEFAULT } from './kube-hetzner.js';
-import { type Foundation, resolveValues } from './layers.js';
+import { type Foundation, passedOn, resolveValues } from './layers.js';
 import { entriesIn, idOf, isSame, type Setting, SETTING_NAMES, type Values, valuesOf } from './values.js';
 
 /** A node's arguments as they are on its disk, and as they would be. */
@@ -77,6 +77,7 @@ export function outlookOf(change: Change, node: KubeNode, configz: Configz): Out
   const capacity = figuresIn(node.status.capacity);
   const allocatable = { now: figuresIn(node.status.allocatable), after: allocatableFor(node.status.capacity, after) };
   const lagging = differingResources(allocatable.now, allocatableFor(node.status.capacity, now));
+  const lost = swallowed(change);
   return {
     capacity,
     now,
@@ -85,8 +86,8 @@ export function outlookOf(change: Change, node: KubeNode, configz: Configz): Out
     expected,
     inForce: differences(expected, now).length === 0 && lagging.length === 0,
     concerns: [
-      ...judgeStart(argsAfter, after, capacity),
-      ...overridden(wanted, after),
+      ...judgeStart(passedOn(argsAfter, foundation), after, capacity),
+      ...(lost.length > 0 ? lost : overridden(wanted, after)),
       ...managerConcerns(wanted, now, after, configz),
       ...advise(now, after, capacity),
       ...broughtAlong(expected, now, onDisk, after),
@@ -117,6 +118,23 @@ export function keyChanges({ now, after }: Pick<Outlook, 'now' | 'after'>): KeyC
       sourceNow: now.get(key)?.source ?? null,
       sourceAfter: after.get(key)?.source ?? null,
     }));
+}
+
+/** An entry that is lost today already, and is none of the wanted ones, is not this change's doing. */
+function swallowed({ foundation, argsNow, argsAfter, wanted }: Change): Concern[] {
+  if (foundation.defaultsAreFlags) return [];
+  const isWanted = (argument: Argument): boolean =>
+    [...wanted.values()].some(({ setting }) => setting === parseFlag(argument).setting);
+  const today = swallowedIn(argsNow).map(({ lost }) => lost.text);
+  return swallowedIn(argsAfter)
+    .filter(({ lost }) => isWanted(lost) || (!today.includes(lost.text) && !lost.text.startsWith('/')))
+    .map(({ by, lost }) =>
+      refusal(
+        'overridden',
+        `${by.source}: "${by.text}" has no "=", so k3s would take the next entry, "${lost.text}", for its value and drop it.`,
+        `Write it as ${by.text}=true.`,
+      ),
+    );
 }
 
 function overridden(wanted: Values, after: Values): Concern[] {

@@ -6,6 +6,8 @@ export interface Snapshot {
   readonly name: string;
   readonly path: string;
   readonly bytes: number;
+  /** Why it is not in S3, although k3s is set up to upload it. */
+  readonly warning?: string;
 }
 
 /** A verified copy of the cluster's datastore, kept on the server and on this machine. */
@@ -19,6 +21,8 @@ export interface Backup {
   /** Of the local file. */
   readonly bytes: number;
   readonly sha256: string;
+  /** As a snapshot's. */
+  readonly warning?: string;
 }
 
 export interface SnapshotRoom {

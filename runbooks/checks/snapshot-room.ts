@@ -17,7 +17,7 @@ export const snapshotRoom: Check = {
 export async function snapshotConcerns(source: Guest | undefined): Promise<Concern[]> {
   if (!source) {
     const message =
-      "No snapshot can be taken: no control plane that holds the cluster's datastore is reached over SSH.";
+      "No snapshot can be taken: no control plane that holds the cluster's datastore is reached over SSH, or the datastore is external.";
     return [refusal('no-snapshot', message, 'Back the datastore up yourself.', 'no-snapshot')];
   }
   const { host, setup } = source;

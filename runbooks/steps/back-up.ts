@@ -14,5 +14,6 @@ export async function backUp(
   const backup = await guard.backUp(subject, host, { ...options, patienceMs: session.settings.timeouts.snapshot });
   const { name, localPath: file, bytes, sha256 } = backup;
   session.emit({ type: 'snapshot', node: host.name, name, file, bytes, sha256 });
+  if (backup.warning !== undefined) session.emit({ type: 'notice', message: `Warning: ${backup.warning}` });
   return backup;
 }

@@ -1,6 +1,7 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { REFERENCE_SETTINGS, sectionText } from '../../model/kubelet/section.js';
 import { expectCleanLedger, type Lab, type LabOptions, startOwnLab } from '../support/lab.js';
 import { expectAtRest, expectEmptyPlan, expectExit } from '../support/resize.js';
 
@@ -34,10 +35,20 @@ test('a count pool of three is refused with a member down, and then resized with
   await expectEmptyPlan(lab);
 });
 
-test('a SQLite server gets a copy of its database in place of a snapshot', async () => {
+test('a default k3s is resized whole, with copies of its SQLite database in place of snapshots', async () => {
   const lab = await labWithBiggerControlPlanes({ datastore: 'sqlite' });
-  const { stderr } = expectExit(await lab.cli(['apply', '--yes', '--accept', 'api-downtime']), 0);
+  const server = lab.servers[0]!.name;
+  expect((await lab.ssh(server, 'ls /var/lib/rancher/k3s/server/db/etcd')).stdout).toBe('name\n');
+  const args = ['apply', '--var', 'worker_type=cax21', '--yes', '--accept', 'api-downtime'];
+  const { stderr } = expectExit(await lab.cli(args), 0);
   const copy = /in (\S+pre-cax21-\S+\.tar)/.exec(stderr)![1]!;
   expect(readFileSync(copy, 'latin1')).toContain('db/state.db');
-  expectCleanLedger(await lab.ledger(), { typeChanges: 1 });
+  expectCleanLedger(await lab.ledger(), { typeChanges: 3 });
+
+  // No etcd answers on this server, and the new settings must not wait for one.
+  appendFileSync(join(lab.dir, 'rescale.yaml'), `\n${sectionText(REFERENCE_SETTINGS)}\n`);
+  const kubelet = ['kubelet', 'apply', server, '--var', 'worker_type=cax21', '--yes', '--accept', 'api-downtime'];
+  expectExit(await lab.cli(kubelet), 0);
+  // One restart is for the settings, and two were for the copies: before the first worker, and before the server.
+  expectCleanLedger(await lab.ledger(), { typeChanges: 3, k3sRestarts: 3 });
 });

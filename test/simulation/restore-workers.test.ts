@@ -77,3 +77,21 @@ test('a restore that cannot reach the API afterwards names the workers and contr
     expect(exit).toBe(1);
     expect(message).toMatch(new RegExp(`do not restore again[^]*${WORKER}[^]*${NEXT_WORKER}[^]*rollout restart`));
   }));
+
+test.each([
+  ['answers', false],
+  ['is down', true],
+])('a worker that is not in the Terraform state is named, where the API %s before the restore', (_, isDown) =>
+  tell({}, async (cast) => {
+    const { nodes } = cast.world.etcd.data;
+    const { metadata, spec, ...rest } = nodes.get(WORKER)!;
+    const stranger = { ...rest, metadata: { ...metadata, name: 'autoscaled-1' } };
+    nodes.set('autoscaled-1', { ...stranger, spec: { ...spec, providerID: 'hcloud://999' } });
+    await cast.operator.run({ name: 'snapshot' });
+    if (isDown) await cast.meddle('stop-k3s', CP);
+    expect(await cast.operator.run(RESTORE)).toMatchObject({
+      exit: 1,
+      message: expect.stringMatching(/not restarted on autoscaled-1[^]*not in the Terraform state/),
+    });
+  }),
+);

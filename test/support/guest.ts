@@ -57,14 +57,21 @@ export interface GuestSetup {
   /** Its config.yaml. */
   config?: object;
   userData?: string;
+  version?: string;
 }
 
 /** A booted cax11 named `node-0`, which lasts as long as the current test. */
-export async function bootedGuest({ role = 'server', os, config, userData }: GuestSetup = {}) {
+export async function bootedGuest({
+  role = 'server',
+  os,
+  config,
+  userData,
+  version = 'v1.34.3+k3s1',
+}: GuestSetup = {}) {
   const content = stringify(config ?? { token: 'secret', ...(role === 'server' && { 'cluster-init': true }) });
   const cloudConfig = {
     write_files: [{ path: '/etc/rancher/k3s/config.yaml', permissions: '0600', content }],
-    runcmd: [`curl -sfL https://get.k3s.io | INSTALL_K3S_VERSION=v1.34.3+k3s1 sh -s - ${role}`],
+    runcmd: [`curl -sfL https://get.k3s.io | INSTALL_K3S_VERSION=${version} sh -s - ${role}`],
   };
   const machine = new Machine(
     {

@@ -2,6 +2,7 @@ import type { GuestFiles } from '../files.js';
 import {
   isOn,
   type K3sConfig,
+  listOf,
   mergeConfigFiles,
   type NamedText,
   textOf,
@@ -14,6 +15,8 @@ const FROM_ENVIRONMENT = {
   K3S_URL: 'server',
   K3S_NODE_NAME: 'node-name',
   K3S_DATA_DIR: 'data-dir',
+  AWS_ACCESS_KEY_ID: 'etcd-s3-access-key',
+  AWS_SECRET_ACCESS_KEY: 'etcd-s3-secret-key',
 };
 
 /** The options of a k3s started with these arguments and variables. Throws `Fatal` at a file that it cannot read. */
@@ -48,9 +51,15 @@ export function pathsOf(config: K3sConfig): Record<'data' | 'token' | 'db' | 'et
   };
 }
 
-/** A server that neither founds nor joins an etcd cluster, and has no etcd data from before, runs on SQLite. */
+/** A server that has no etcd log from before, and neither founds nor joins an etcd cluster, runs on another datastore. */
 export function usesEtcd(files: GuestFiles, config: K3sConfig): boolean {
-  return isOn(config['cluster-init']) || textOf(config.server) !== '' || files.find(pathsOf(config).etcd) !== undefined;
+  if (files.find(`${pathsOf(config).etcd}/member/wal`)) return true;
+  return !textOf(config['datastore-endpoint']) && (isOn(config['cluster-init']) || textOf(config.server) !== '');
+}
+
+/** Where etcd serves its health: on the loopback address of the first service range's family. */
+export function loopbackOf(config: K3sConfig): string {
+  return listOf(config['service-cidr'])[0]?.split(',')[0]?.includes(':') ? '[::1]' : '127.0.0.1';
 }
 
 /** The password in the token that the options give, or ''. As in k3s, a token file beats a token. */

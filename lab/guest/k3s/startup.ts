@@ -12,15 +12,18 @@ import type { Installation } from './unit.js';
 const KUBELET_DIR = '/var/lib/kubelet';
 
 /** Writes what a server keeps on its disk, and returns the password in its token. */
-export function prepareServer({ files }: Host, config: K3sConfig): string {
+export function prepareServer({ files, machine }: Host, config: K3sConfig): string {
   const paths = pathsOf(config);
   files.makeDirectories(`${paths.data}/server`, 0o700);
   files.makeDirectories(paths.db, 0o700);
   files.remove(paths.resetFlag);
+  // k3s names an etcd member before it decides on a datastore.
+  files.makeDirectories(paths.etcd, 0o700);
+  if (!files.find(`${paths.etcd}/name`))
+    files.write(`${paths.etcd}/name`, `${machine.identity.name}-${randomBytes(4).toString('hex')}`, 0o600);
   if (usesEtcd(files, config)) {
-    files.makeDirectories(paths.etcd, 0o700);
     files.makeDirectories(`${paths.db}/snapshots`, 0o700);
-  } else if (!files.find(paths.sqlite)) {
+  } else if (!textOf(config['datastore-endpoint']) && !files.find(paths.sqlite)) {
     files.write(paths.sqlite, Buffer.concat([Buffer.from('SQLite format 3\0'), randomBytes(4080)]));
   }
   const password =

@@ -59,7 +59,14 @@ export function kubeletSettings(input: KubeletInput): KubeletConfig {
 
 /** The flags that k3s starts its kubelet with, as far as the lab knows them. */
 export function commandLine(version: string, args: readonly string[]): Flag[] {
-  return kubeletFlags(hasConfigDirectory(version) ? [] : K3S_DEFAULT_FLAGS, args);
+  if (!hasConfigDirectory(version)) return kubeletFlags(K3S_DEFAULT_FLAGS, args);
+  // k3s takes the entry after one without `=` for its value, and keeps that value only for its own two flags.
+  const [rest, passed] = [[...args], [] as string[]];
+  for (let entry = rest.shift(); entry !== undefined; entry = rest.shift()) {
+    const value = entry.includes('=') ? undefined : rest.shift();
+    passed.push(value !== undefined && /^(--)?config(-dir)?$/.test(entry) ? `${entry}=${value}` : entry);
+  }
+  return kubeletFlags([], passed);
 }
 
 export function hasConfigDirectory(version: string): boolean {

@@ -13,7 +13,8 @@ import { deliverVerdict, NotDone } from '../../engine/verdict.js';
 import type { Fleet } from '../../fleet/fleet.js';
 import { readFleetWithoutPlan } from '../../fleet/read.js';
 import { uncordon, unmark } from '../../steps/marking.js';
-import { AgentRestarts, controllerAdvice, restartAdvice, UNKNOWN_CONTROLLERS } from './caches.js';
+import { AgentRestarts, controllerAdvice, UNKNOWN_CONTROLLERS } from './caches.js';
+import { USUAL_AGENT_UNIT } from './commands.js';
 import type { FoundServers } from './servers.js';
 
 export interface Aftermath {
@@ -75,7 +76,10 @@ export async function settleAfterRestore(
           ...agents.remarks,
           ...leftOut
             .filter((name) => !isControlPlane(name))
-            .map((name) => `${name} was left out. If it is a worker that still runs, then ${restartAdvice(name)}`),
+            .map(
+              (name) =>
+                `${name} was left out. If it is a worker that still runs, run there as root: systemctl restart ${USUAL_AGENT_UNIT}`,
+            ),
         ],
         stillToDo: controllerAdvice(whole.view, await kubectlOf(session)),
       };

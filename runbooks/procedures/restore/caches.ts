@@ -67,7 +67,7 @@ export class AgentRestarts {
   }
 }
 
-export function restartAdvice(name: string, unit = USUAL_AGENT_UNIT): string {
+function restartAdvice(name: string, unit = USUAL_AGENT_UNIT): string {
   return (
     `k3s was not restarted on ${name}, whose kubelet may go on acting on the cluster from before the restore. ` +
     `Do not restore again. As root there, run: systemctl restart ${unit}`

@@ -7,6 +7,7 @@ import { takeBackup } from '../../../clients/guest/backup.js';
 import { K3sService } from '../../../clients/guest/k3s-service.js';
 import { saveSnapshot, snapshotRoom } from '../../../clients/guest/snapshots.js';
 import { ConnectionLost } from '../../../clients/ssh/remote-host.js';
+import { WORKING_S3_KEY } from '../../../lab/guest/k3s/etcd-snapshot.js';
 import { scratchDirectory } from '../../support/command.js';
 import { answering, labNode } from '../../support/lab-node.js';
 
@@ -88,6 +89,72 @@ describe('etcd', () => {
     expect((await takeBackup(awkward, options())).bytes).toBe(20_512);
   });
 
+  test.for([
+    ['refuses the key', undefined],
+    ['does not answer', 'level=fatal msg="failed to initialize S3 client: context deadline exceeded"'],
+  ] as const)('when S3 %s, the snapshot is saved without it, with a warning', async ([, said]) => {
+    const { host } = await labNode({ config: { ...ETCD, 'etcd-s3': true, 'etcd-s3-secret-key': 'expired' } });
+    const slow = answering(host, (line) => (said && / save (?!.*s3=false)/.test(line) ? failed(said) : undefined));
+    expect(await takeBackup(slow, { ...options(), patienceMs: 0 })).toMatchObject({
+      bytes: 20_512,
+      warning: expect.stringMatching(/not uploaded to S3.*failed to initialize S3 client/),
+    });
+  });
+
+  test('an upload that fails after the save is a warning too', async () => {
+    const { host } = await labNode({ config: { ...ETCD, 'etcd-s3': true, 'etcd-s3-secret-key': WORKING_S3_KEY } });
+    const once = answering(host, (line, run) =>
+      line.includes(' save ')
+        ? run().then((r) => ({ ...r, stderr: r.stderr.replace(/.*saved\..*\n/, '') }))
+        : undefined,
+    );
+    expect((await takeBackup(once, options())).warning).toContain('not uploaded to S3');
+  });
+
+  test.for([
+    ['its command line', `--etcd-s3-secret-key ${WORKING_S3_KEY}`, ''],
+    ['its environment', '', `AWS_SECRET_ACCESS_KEY=${WORKING_S3_KEY}`],
+  ] as const)("follows the unit's directory and bucket, with a key from %s that no command shows", async (given) => {
+    const [, flag, variable] = given;
+    const { host, output } = await labNode();
+    const flags = `--etcd-snapshot-dir /opt --etcd-s3 --etcd-s3-bucket=kept ${flag}`;
+    await output('tee /etc/systemd/system/k3s.service.env', `${variable}\n`);
+    const unit = `[Service]\nExecStart=/usr/local/bin/k3s server ${flags}\n`;
+    await output('mkdir -p /opt && tee /etc/systemd/system/k3s.service && systemctl daemon-reload', unit);
+    await output('systemctl restart k3s');
+    const lines: string[] = [];
+    const backup = await takeBackup(
+      answering(host, (line) => void lines.push(line)),
+      options(),
+    );
+    expect([backup.remotePath, backup.warning]).toEqual([`/opt/${backup.name}`, undefined]);
+    expect(await output('journalctl -u k3s -n 1')).toContain(`S3 upload complete for kept/${backup.name}`);
+    expect(lines.join('\n')).not.toContain(WORKING_S3_KEY);
+    expect(await output('ls /run')).not.toContain('k3s-rescale');
+  });
+
+  test('follows a config file that only the unit names, and hears a k3s that logs to a file', async () => {
+    const { host, output } = await labNode();
+    await output('tee /tmp/k3s.yaml', '{cluster-init: true, log: /tmp/log, etcd-s3: true, etcd-snapshot-dir: /tmp}');
+    const unit = '[Service]\nExecStart=/usr/local/bin/k3s server --config /tmp/k3s.yaml\n';
+    await output('tee /etc/systemd/system/k3s.service && systemctl daemon-reload && systemctl restart k3s', unit);
+    expect(await takeBackup(host, options())).toMatchObject({
+      remotePath: expect.stringMatching(/^\/tmp\/pre-/),
+      warning: expect.stringContaining('Access Denied'),
+    });
+  });
+
+  test.for(['v1.29.5+k3s1', 'v1.34.3+k3s1'])(
+    '%s saves on this server, not on the one that it joined',
+    async (version) => {
+      const config = { token: 'secret', server: 'https://10.0.0.2:6443', 'https-listen-port': 7443 };
+      for (const each of [config, { ...config, 'https-listen-port': undefined }]) {
+        const { host } = await labNode({ version, config: each });
+        expect((await takeBackup(host, options())).name).toMatch(/^pre-cax21-node-0-/);
+      }
+    },
+  );
+
   test('works while connections keep dropping', async () => {
     const { host, faults } = await labNode();
     faults.turnOn('ssh-drops');
@@ -96,6 +163,8 @@ describe('etcd', () => {
 
   test('there is no room on a full disk', async () => {
     const { host, faults, output } = await labNode();
+    // A member that has yet to join has no data.
+    expect((await snapshotRoom(host)).ok).toBe(true);
     await output('mkdir -p /var/lib/rancher/k3s/server/db/etcd/member/snap');
     expect((await snapshotRoom(host)).ok).toBe(true);
     faults.turnOn('disk-full');

@@ -74,9 +74,20 @@ describe('readK3sSetup', () => {
   test.for([
     [{ config: { token: 't' } }, 'sqlite'],
     [{ config: { 'datastore-endpoint': 'postgres://db' } }, 'external'],
+    [{ config: { 'datastore-endpoint': 'postgres://db', server: 'https://10.0.0.2:6443' } }, 'external'],
+    [{ config: { server: 'https://10.0.0.2:6443' } }, 'etcd'],
     [{ role: 'agent' }, undefined],
   ] as const)('%j keeps its objects in %s', async ([setup, datastore]) => {
     expect((await readK3sSetup((await labNode(setup)).host)).datastore).toBe(datastore);
+  });
+
+  test('the data on the disk outweighs a config that has been edited since', async () => {
+    const { host, output } = await labNode({ config: { token: 't' } });
+    await output(DROP_IN, 'cluster-init: true');
+    expect((await readK3sSetup(host)).datastore).toBe('sqlite');
+    await output(DROP_IN, '');
+    await output('mkdir -p /var/lib/rancher/k3s/server/db/etcd/member/wal');
+    expect((await readK3sSetup(host)).datastore).toBe('etcd');
   });
 
   test('a broken config file is named but not quoted', async () => {
@@ -87,10 +98,11 @@ describe('readK3sSetup', () => {
 });
 
 test.for([
-  ['a tunnel', undefined],
-  ['curl', 'microos'],
-] as const)('through %s, etcd is healthy only if it says so and has a leader', async ([, os]) => {
-  const { host, runtime } = await labNode({ os });
+  ['a tunnel', {}],
+  ['curl', { os: 'microos' }],
+  ['::1', { config: { 'cluster-init': true, 'service-cidr': 'fd00:43::/112,10.43.0.0/16' } }],
+] as const)('through %s, etcd is healthy only if it says so and has a leader', async ([, setup]) => {
+  const { host, runtime } = await labNode(setup);
   expect(await etcdMemberHealth(host)).toMatchObject({ healthy: false, reason: 'etcd does not answer on port 2381' });
 
   const etcd = { health: '{"health":"true"}', metrics: 'etcd_server_has_leader 1\netcd_server_is_learner 1\n' };

@@ -163,7 +163,8 @@ describe('k3s etcd-snapshot', () => {
 
   it('is disabled on SQLite', async () => {
     const { run, output } = await bootedGuest({ config: {} });
-    expect(await output(`ls ${SERVER}/db`)).toBe('state.db\n');
+    expect(await output(`ls ${SERVER}/db`)).toBe('etcd\nstate.db\n');
+    expect(await output(`ls ${SERVER}/db/etcd`)).toBe('name\n');
     expect(await run('k3s etcd-snapshot save')).toMatchObject({
       code: 1,
       stderr: expect.stringContaining('etcd datastore disabled'),

@@ -26,6 +26,17 @@ test('reads a command line as systemd shows it', () => {
   });
 });
 
+test('an option that needs a value takes the next word, even one with a dash', () => {
+  const line = 'server --kubelet-arg --max-pods=200 --kube-apiserver-arg -v=2 --token -hunter2 --cluster-init --debug';
+  expect(parseFlags(line.split(' '))).toEqual({
+    'kubelet-arg': ['--max-pods=200'],
+    'kube-apiserver-arg': ['-v=2'],
+    token: '-hunter2',
+    'cluster-init': true,
+    debug: true,
+  });
+});
+
 test('flags beat files, files beat the environment, and lists are joined', () => {
   const options = effectiveOptions(
     { K3S_URL: 'https://env', K3S_NODE_NAME: 'env', K3S_DATA_DIR: '/env' },

@@ -39,6 +39,25 @@ test('each key has its value now and after, and its source', () => {
   ]);
 });
 
+test('from 1.32, an entry without a value is refused where it would swallow the next one', () => {
+  const refusals = (...given: Parameters<typeof outlook>) =>
+    outlook(...given).concerns.filter(({ severity }) => severity === 'refusal');
+  expect(refusals([RESERVE], ['--rotate-certificates'])).toMatchObject([
+    {
+      message: expect.stringMatching(/^theirs: "--rotate-certificates" has no "=".*"kube-reserved=cpu=500m/),
+      remedy: 'Write it as --rotate-certificates=true.',
+    },
+  ]);
+  // What it swallows today is none of ours, and is not in force.
+  expect(refusals([RESERVE], ['rotate-certificates', 'system-reserved=memory=1GB'])).toEqual([]);
+  expect(refusals([RESERVE], ['config', '/etc/kubelet.conf'])).toEqual([]);
+
+  const argsAfter = argumentsFrom('theirs', ['rotate-certificates', RESERVE]);
+  const older = { foundation: { ...BARE_K3S, defaultsAreFlags: true }, argsNow: [], argsAfter, owned: [] };
+  const { concerns } = outlookOf({ ...older, wanted: valuesIn(argsAfter) }, node('a'), configz());
+  expect(concerns.filter(({ severity }) => severity === 'refusal')).toEqual([]);
+});
+
 test("somebody's edit that no restart has met yet is named, and refused if it would stop the kubelet", () => {
   expect(messages([...outlook([RESERVE], ['system-reserved=memory=1GB']).concerns])).toEqual([
     'theirs: system-reserved memory "1GB" is not a Kubernetes quantity. Write it like 300Mi.',

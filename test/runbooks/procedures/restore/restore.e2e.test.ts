@@ -85,6 +85,15 @@ test('one server is restored to the middle of a run', async () => {
     expect(await lab.kubectl(['get', 'node', worker, '-o', 'json'])).not.toMatch(/k3s-rescale\/|"unschedulable"/);
     expect(await lab.kubectl(['get', 'leases', '-n', 'kube-system', '-o', 'name'])).not.toContain('k3s-rescale');
   });
+
+  await part('a server whose reset was cut short is not taken for SQLite, and its workers are found', async () => {
+    const dropIns = '/etc/rancher/k3s/config.yaml.d';
+    await ssh(server, `systemctl stop k3s && mkdir -p ${dropIns} && echo 'cluster-init: false' > ${dropIns}/50.yaml`);
+    await ssh(server, `rm -rf ${SERVER}/db/etcd/member && mkdir ${SERVER}/k3s-rescale-restore`);
+    const { code, stdout, output } = await lab.cli(['restore', saved.name, '--dry-run']);
+    expect(code, output).toBe(0);
+    expect(stdout).toContain(`# on ${worker}, as root\nsystemctl restart --no-block k3s-agent`);
+  });
 });
 
 test('three kube-hetzner servers behind a jump host are restored', async () => {
@@ -134,8 +143,10 @@ test('three kube-hetzner servers behind a jump host are restored', async () => {
     const refused = await lab.cli(['restore', name, ...GO]);
     expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining(`--without ${servers[2]}`) });
 
-    const { code, output } = await lab.cli(['restore', name, '--without', servers[2]!, ...GO]);
+    const worker = lab.servers[3]!.name;
+    const { code, output } = await lab.cli(['restore', name, '--without', servers[2]!, '--without', worker, ...GO]);
     expect(code, output).toBe(0);
+    expect(output).toMatch(new RegExp(`${worker} was left out.*systemctl restart k3s-agent`));
     expect(await objects()).toEqual(['before']);
   });
 });
