@@ -7,7 +7,7 @@ const PLACES = {
   internals: '.lab',
   /** Its presence is what makes a directory a lab's. */
   log: '.lab/lab.log',
-  /** The names that `--from` has put into the project. */
+  /** The names that `--module` has put into the project. */
   copied: '.lab/copied.json',
   bin: '.lab/bin',
   ssh: '.lab/ssh',

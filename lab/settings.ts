@@ -7,7 +7,7 @@ export interface LabSettings {
   readonly directory: string;
   readonly layout: LayoutName;
   /** A Terraform directory to copy, in place of the `hcl` layout's own files. It decides which servers there are. */
-  readonly from?: string | undefined;
+  readonly module?: string | undefined;
   readonly controlPlanes: number;
   readonly workers: number;
   readonly datastore: 'etcd' | 'sqlite';

@@ -41,7 +41,7 @@ export async function labUp(settings: LabSettings, options: UpOptions = {}): Pro
 function refuseContradictions({
   directory,
   layout,
-  from,
+  module,
   datastore,
   controlPlanes,
   provider,
@@ -51,15 +51,15 @@ function refuseContradictions({
   if (datastore === 'sqlite' && (layout !== 'hcl' || controlPlanes !== 1)) {
     throw new LabUsageError('--datastore sqlite needs --layout hcl and a single control plane.');
   }
-  if (from !== undefined && layout !== 'hcl') throw new LabUsageError('--from needs --layout hcl.');
-  if (from !== undefined && !statSync(from, { throwIfNoEntry: false })?.isDirectory()) {
-    throw new LabUsageError(`${from} is not a directory. Give --from the directory of a Terraform root module.`);
+  if (module !== undefined && layout !== 'hcl') throw new LabUsageError('--module needs --layout hcl.');
+  if (module !== undefined && !statSync(module, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new LabUsageError(`${module} is not a directory. Give --module the directory of a Terraform root module.`);
   }
   if (
-    from !== undefined &&
-    [relative(from, directory), relative(directory, from)].some((way) => !way.startsWith('..'))
+    module !== undefined &&
+    [relative(module, directory), relative(directory, module)].some((way) => !way.startsWith('..'))
   ) {
-    throw new LabUsageError(`${from} is copied into ${directory}, so neither can be inside the other.`);
+    throw new LabUsageError(`${module} is copied into ${directory}, so neither can be inside the other.`);
   }
   if (providerBinary !== undefined && provider !== 'real') {
     throw new LabUsageError('--provider-binary needs --provider real.');

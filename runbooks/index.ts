@@ -34,6 +34,10 @@ export interface ResizeOptions extends ProjectOptions {
   readonly role?: Role;
   /** Default: the type that the configuration has for each node. */
   readonly to?: string;
+  /** Lets `to` and `keepDisk` edit your own Terraform files. Default: only cluster.yaml is edited. */
+  readonly write?: boolean;
+  /** Has the configuration keep each resized server's disk. Default: as the configuration says. */
+  readonly keepDisk?: boolean;
   /** The risks consented to. Default: none. */
   readonly accept?: readonly Risk[];
   /** Refuses if more resizes than this are pending. Default: no limit. */
@@ -64,8 +68,8 @@ export function snapshot(options: ProjectOptions & Consent): Promise<Backup> {
   return inProject(options, (session) => takeSnapshot(session, 'on-demand'));
 }
 
-function requestOf({ nodes = [], role, to, maxNodes }: ResizeOptions): Request {
-  return { names: nodes, role, to: to?.toLowerCase(), maxNodes };
+function requestOf({ nodes = [], role, to, maxNodes, write, keepDisk }: ResizeOptions): Request {
+  return { names: nodes, role, to: to?.toLowerCase(), maxNodes, write, keepDisk };
 }
 
 async function inProject<T>(

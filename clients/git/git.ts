@@ -3,14 +3,21 @@ import { tmpdir } from 'node:os';
 import { dirname, join, relative, sep } from 'node:path';
 import { MINUTE } from '../../model/util/duration.js';
 import { Failure, UsageError } from '../../model/util/errors.js';
+import { listed } from '../../model/util/text.js';
 import { type ProgramOptions, runProgram } from '../workstation/program.js';
 
-/** Where a branch for one file's change starts. */
+export interface FileContent {
+  readonly path: string;
+  /** Its new bytes. */
+  readonly content: Uint8Array;
+}
+
+/** Where a branch for a change of some files starts. */
 export interface BranchPoint {
   /** The top of the work tree. */
   readonly root: string;
-  /** From the root, with forward slashes. */
-  readonly file: string;
+  /** Their paths are from the root, with forward slashes. */
+  readonly files: readonly FileContent[];
   /** The checked-out branch, by its name on the remote. */
   readonly base: string;
   readonly commit: string;
@@ -19,41 +26,60 @@ export interface BranchPoint {
 
 export interface Commit {
   readonly branch: string;
-  readonly content: Uint8Array;
   readonly message: string;
 }
 
 /**
  * The tip of the current branch: on the remote if it is there, so that no unpushed commit rides along.
- * The file must be the same there as here, or the pull request would not be the diff that was shown.
+ * Each file must be the same there as here, or the pull request would not be the diff that was shown.
  */
-export async function findBranchPoint(path: string): Promise<BranchPoint> {
-  const real = await realpath(path);
-  const root = await git(dirname(real), ['rev-parse', '--show-toplevel']).catch((error: unknown) => {
-    throw error instanceof Failure ? new UsageError(`--pr needs ${path} in a git repository. ${error.message}`) : error;
-  });
-  const file = relative(root, real).replaceAll(sep, '/');
+export async function findBranchPoint(changes: readonly FileContent[]): Promise<BranchPoint> {
+  const located = await Promise.all(changes.map(locate));
+  const root = located[0]?.root ?? '';
+  const files = located.map(({ file }) => file);
+  if (located.some((each) => each.root !== root)) {
+    throw new UsageError(
+      `The edit is in more than one repository (${listed(changes.map(({ path }) => path))}). Use --write, and commit each.`,
+    );
+  }
   const branch = await ask(root, ['symbolic-ref', '--short', 'HEAD']);
   if (!branch) throw new UsageError('No branch is checked out. Switch to the one that the pull request is for.');
 
-  const here = await git(root, ['hash-object', '--', file]);
-  if (here !== (await ask(root, ['rev-parse', '--verify', `HEAD:${file}`]))) {
+  const differsFrom = async (commit: string, file: string): Promise<boolean> =>
+    (await git(root, ['hash-object', '--', file])) !==
+    (await ask(root, ['rev-parse', '--verify', `${commit}:${file}`]));
+  for (const { path: file } of files) {
+    if (!(await differsFrom('HEAD', file))) continue;
+    if (await ask(root, ['check-ignore', '--', file])) {
+      throw new Failure(
+        `git ignores ${file}, so no pull request can change it, and nothing was done. Use --write, or move the value into a file that is committed.`,
+      );
+    }
     throw new Failure(`${file} has changes that are not committed, so nothing was done. Commit or stash them first.`);
   }
   const { remote, base } = await upstreamOf(root, branch);
   const tip = remote === undefined ? undefined : await remoteTip(root, remote, base);
-  if (tip && here !== (await ask(root, ['rev-parse', '--verify', `${tip}:${file}`]))) {
+  for (const { path: file } of files) {
+    if (!tip || !(await differsFrom(tip, file))) continue;
     throw new Failure(
       `${file} differs from the one on ${remote ?? ''}/${base}, so nothing was done. Pull or push first.`,
     );
   }
-  return { root, file, base, remote, commit: tip ?? (await git(root, ['rev-parse', 'HEAD'])) };
+  return { root, files, base, remote, commit: tip ?? (await git(root, ['rev-parse', 'HEAD'])) };
+}
+
+async function locate({ path, content }: FileContent): Promise<{ root: string; file: FileContent }> {
+  const real = await realpath(path);
+  const root = await git(dirname(real), ['rev-parse', '--show-toplevel']).catch((error: unknown) => {
+    throw error instanceof Failure ? new UsageError(`--pr needs ${path} in a git repository. ${error.message}`) : error;
+  });
+  return { root, file: { path: relative(root, real).replaceAll(sep, '/'), content } };
 }
 
 /** Makes the branch without touching the work tree, the index or HEAD. One that already holds this change is kept. */
-export async function commitOnBranch(point: BranchPoint, { branch, content, message }: Commit): Promise<void> {
+export async function commitOnBranch(point: BranchPoint, { branch, message }: Commit): Promise<void> {
   const { root } = point;
-  const tree = await treeWith(point, content);
+  const tree = await treeWith(point);
   const existing = await ask(root, ['rev-parse', '--verify', `refs/heads/${branch}^{tree}`]);
   if (existing === tree) return;
   if (existing) {
@@ -80,16 +106,18 @@ async function remoteTip(root: string, remote: string, branch: string): Promise<
   return ask(root, ['rev-parse', '--verify', `refs/remotes/${remote}/${branch}`]);
 }
 
-async function treeWith({ root, file, commit }: BranchPoint, content: Uint8Array): Promise<string> {
+async function treeWith({ root, files, commit }: BranchPoint): Promise<string> {
   const scratch = await mkdtemp(join(tmpdir(), 'k3s-rescale-'));
   try {
     const ownIndex = { env: { GIT_INDEX_FILE: join(scratch, 'index') } };
-    await writeFile(join(scratch, 'content'), content);
-    // With --path, git converts line endings as it would for the file itself.
-    const blob = await git(root, ['hash-object', '-w', '--path', file, join(scratch, 'content')]);
-    const [mode = ''] = (await git(root, ['ls-tree', commit, '--', file])).split(' ');
     await git(root, ['read-tree', commit], ownIndex);
-    await git(root, ['update-index', '--cacheinfo', mode, blob, file], ownIndex);
+    for (const { path: file, content } of files) {
+      await writeFile(join(scratch, 'content'), content);
+      // With --path, git converts line endings as it would for the file itself.
+      const blob = await git(root, ['hash-object', '-w', '--path', file, join(scratch, 'content')]);
+      const [mode = ''] = (await git(root, ['ls-tree', commit, '--', file])).split(' ');
+      await git(root, ['update-index', '--cacheinfo', mode, blob, file], ownIndex);
+    }
     return await git(root, ['write-tree'], ownIndex);
   } finally {
     await rm(scratch, { recursive: true, force: true });

@@ -7,8 +7,6 @@ export interface PullRequestDraft {
   readonly branch: string;
   readonly title: string;
   readonly body: string;
-  /** The one file's new bytes. */
-  readonly content: Uint8Array;
 }
 
 export interface PullRequest {
@@ -18,10 +16,10 @@ export interface PullRequest {
   readonly commands: readonly string[];
 }
 
-/** Commits the file on a new branch, pushes that, and opens the pull request with GitHub's `gh`. */
+/** Commits the files on a new branch, pushes that, and opens the pull request with GitHub's `gh`. */
 export async function openPullRequest(point: BranchPoint, draft: PullRequestDraft): Promise<PullRequest> {
-  const { branch, title, body, content } = draft;
-  await commitOnBranch(point, { branch, content, message: `${title}\n\n${body}` });
+  const { branch, title, body } = draft;
+  await commitOnBranch(point, { branch, message: `${title}\n\n${body}` });
 
   const steps: readonly (readonly [string, ...string[]])[] = [
     ['git', 'push', '--set-upstream', point.remote ?? 'origin', branch],

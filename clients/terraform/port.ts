@@ -25,7 +25,7 @@ export interface Infrastructure {
   plan(scope?: PlanScope): Promise<SavedPlan>;
   stateServers(): Promise<StateServer[]>;
   backend(): Backend;
-  /** The root module's files, only to tell the operator in which of them a value is written. */
+  /** The configuration's files, as they are now. */
   places(): Places;
   /**
    * Only the guard may call this. Throws `StalePlan` if the state has changed since the plan was made. The apply goes

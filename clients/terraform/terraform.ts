@@ -6,7 +6,7 @@ import { runProgram, shellQuote } from '../workstation/program.js';
 import { terraformFailure, VariablesWanted } from './failures.js';
 import { PlanFiles } from './plan-files.js';
 import type { Infrastructure, PlanScope, SavedPlan } from './port.js';
-import { readPlaces } from './source-files.js';
+import { openPlaces } from './places.js';
 import { serversInState, type StateServer } from './state.js';
 import { type Backend, backendOf } from './working-directory.js';
 
@@ -67,8 +67,9 @@ export class Terraform implements Infrastructure {
   }
 
   places(): Places {
-    const { directory, varFiles, vars } = this.options;
-    return readPlaces(directory, varFiles, vars);
+    const { directory, program, varFiles = [], vars = {} } = this.options;
+    const flags = Object.entries(vars).map(([name, value]) => `-var=${name}=${value}`);
+    return openPlaces(directory, [...varFiles.map((file) => `-var-file=${file}`), ...flags], program);
   }
 
   removePlanFiles(): void {

@@ -9,8 +9,8 @@ const NOT_COPIED = /^\.(terraform|git|lab|k3s-rescale)$|\.tfstate(\.|$)/;
 /** Plain Terraform with `count` pools, as people write it by hand. */
 export const hclLayout: Layout = {
   nodeOf: nodeFromName,
-  async writeProject({ directory, controlPlanes, workers, datastore, from }) {
-    if (from !== undefined) return copyProject(from, directory);
+  async writeProject({ directory, controlPlanes, workers, datastore, module }) {
+    if (module !== undefined) return copyProject(module, directory);
     const variables = `control_plane_type = "cax11"
 control_plane_count = ${controlPlanes}
 

@@ -15,35 +15,46 @@ export interface EditTarget {
  * The text of cluster.yaml with that type set, and all else as it was; the same text if it is set already.
  * A pool's type leaves its nodes' own types alone. A `count` becomes a map when one node must differ from the rest.
  */
-export function setServerType(
+export function setServerType(text: string, target: EditTarget, type: string, config = parseCluster(text)): string {
+  return setField(text, target, config, 'serverType', type);
+}
+
+/** The same for `keepDisk: true`. */
+export function setKeepDisk(text: string, target: EditTarget): string {
+  return setField(text, target, parseCluster(text), 'keepDisk', true);
+}
+
+function setField(
   text: string,
   { pool, key }: EditTarget,
-  type: string,
-  config = parseCluster(text),
+  config: ClusterConfig,
+  field: 'serverType' | 'keepDisk',
+  value: string | boolean,
 ): string {
   const settings = findPool(config, pool);
   const keys = poolKeys(settings);
   if (key !== undefined && !keys.includes(key)) {
     throw new UsageError(`Pool ${pool} has no node "${key}".${didYouMean(key, keys)}`);
   }
-  const ownType = key === undefined ? undefined : settings.nodes?.[key]?.serverType;
-  if ((ownType ?? settings.serverType) === type) return text;
+  const own = key === undefined ? undefined : settings.nodes?.[key]?.[field];
+  if ((own ?? settings[field]) === value) return text;
 
+  const word = String(value);
   if (key === undefined || settings.count === 1) {
-    return proved(text, setScalar(text, ['pools', pool], 'serverType', type), {
+    return proved(text, setScalar(text, ['pools', pool], field, word), {
       pool,
-      change: (before) => ({ ...before, serverType: type }),
-      byHand: `set serverType: ${type} in pools.${pool}`,
+      change: (before) => ({ ...before, [field]: value }),
+      byHand: `set ${field}: ${word} in pools.${pool}`,
     });
   }
   const expanded = settings.nodes ? text : expandPool(text, pool);
-  return proved(expanded, setScalar(expanded, ['pools', pool, 'nodes', key], 'serverType', type), {
+  return proved(expanded, setScalar(expanded, ['pools', pool, 'nodes', key], field, word), {
     pool,
     change: (before) => ({
       ...before,
-      nodes: { ...before.nodes, [key]: { ...before.nodes?.[key], serverType: type } },
+      nodes: { ...before.nodes, [key]: { ...before.nodes?.[key], [field]: value } },
     }),
-    byHand: `set serverType: ${type} in pools.${pool}.nodes.${key}`,
+    byHand: `set ${field}: ${word} in pools.${pool}.nodes.${key}`,
   });
 }
 

@@ -20,14 +20,18 @@ export interface TypeChange {
   readonly keepDisk: boolean;
 }
 
-/** An edit of cluster.yaml that is not saved yet, and what it would mean. */
-export interface Proposal {
+/** What an edit would mean. */
+export interface Summary {
   /** One line, fit for a commit's subject. */
   readonly title: string;
-  readonly text: string;
   readonly changes: readonly TypeChange[];
   /** Warnings and notes. What must be refused is thrown. */
   readonly concerns: readonly Concern[];
+}
+
+/** An edit of cluster.yaml that is not saved yet. */
+export interface Proposal extends Summary {
+  readonly text: string;
 }
 
 /** Judges by the file and the offline catalog alone. What needs the real server is for `plan` to check. */

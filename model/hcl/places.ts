@@ -1,69 +1,36 @@
-import { type HclEdit, literal } from './edit.js';
-
 export interface SourceFile {
+  /** Its path from the root module's directory. For a value that is given, the words for where it is given. */
   readonly name: string;
+  readonly text: string;
+  /**
+   * `root` is the root module and its variable files, and `module` a module in a directory below it. A `foreign` file
+   * was downloaded, or lies outside, where other root modules may use it: no plan of ours could prove an edit of it.
+   * A `given` one is no file, but `NAME = VALUE` for a flag or an environment variable.
+   */
+  readonly owner: 'root' | 'module' | 'foreign' | 'given';
+  /** How a `given` value is set, up to its name. */
+  readonly prefix?: string;
+}
+
+/** A file's text, before and after an edit. */
+export interface Rewrite {
+  readonly file: SourceFile;
   readonly text: string;
 }
 
-/** Where the root module and its variables' values are written. */
+/** Where a configuration and its variables' values are written. Each file is read once. */
 export interface Places {
-  readonly configurationFiles: readonly SourceFile[];
+  /** The root module's are in `.`. Override files come last. */
+  configurationFiles(directory: string): readonly SourceFile[];
   /** In Terraform's order: a later one wins. */
   readonly variableFiles: readonly SourceFile[];
-  /** Names given with `--var`, and as `TF_VAR_NAME`. */
-  readonly flags: readonly string[];
-  readonly environment: readonly string[];
-}
-
-/** `main.tf:86, resource "hcloud_server" "worker"`, or the header alone where no file has it. */
-export function placeOfBlock({ configurationFiles }: Places, header: string): string {
-  const words = header.replaceAll('"', '').split(' ');
-  const pattern = new RegExp(`^\\s*${words.map((word) => `"?${word}"?`).join('\\s+')}\\s*\\{`);
-  const [place] = configurationFiles.flatMap((file) => lineIn(file, pattern) ?? []);
-  return place ? `${place}, ${header}` : header;
-}
-
-export function placeOfVariable(places: Places, name: string): string {
-  return sourceOf(places, name).place;
-}
-
-/** Sets a variable where its value now comes from: anywhere else, the edit might lose to that. */
-export function variableEdit(places: Places, name: string, value: string): HclEdit {
-  const { place, form } = sourceOf(places, name);
-  const hcl = {
-    flag: `--var ${name}=${value}`,
-    environment: `export TF_VAR_${name}=${value}`,
-    json: `"${name}": ${literal(value)}`,
-    tfvars: `${name} = ${literal(value)}`,
-    default: `default = ${literal(value)}`,
-  }[form];
-  return { where: `In ${place}`, hcl };
-}
-
-interface Source {
-  readonly place: string;
-  readonly form: 'flag' | 'environment' | 'json' | 'tfvars' | 'default';
-}
-
-function sourceOf(places: Places, name: string): Source {
-  if (places.flags.includes(name))
-    return { place: 'the command line, or terraform.vars of rescale.yaml', form: 'flag' };
-  for (const file of places.variableFiles.toReversed()) {
-    const isJson = file.name.endsWith('.json');
-    const place = lineIn(file, new RegExp(isJson ? `"${name}"\\s*:` : `^\\s*${name}\\s*=`));
-    if (place) return { place, form: isJson ? 'json' : 'tfvars' };
-  }
-  if (places.environment.includes(name)) return { place: 'the environment', form: 'environment' };
-  return { place: placeOfBlock(places, `variable "${name}"`), form: 'default' };
-}
-
-/** The least indented match, since a key of the same name may sit inside another variable's value. */
-function lineIn({ name, text }: SourceFile, pattern: RegExp): string | undefined {
-  const lines = text.replace(/^\s*\/\*[^]*?\*\//gm, (comment) => comment.replace(/[^\n]/g, '')).split('\n');
-  const indentOf = (line: string): number => line.search(/\S/);
-  const outermost = lines.map(indentOf).reduce((least, each) => (each < 0 ? least : Math.min(least, each)), Infinity);
-  const index = lines.findIndex(
-    (line) => pattern.test(line) && (name.endsWith('.json') || indentOf(line) === outermost),
-  );
-  return index < 0 ? undefined : `${name}:${index + 1}`;
+  /** Terragrunt's file, and its `inputs` with all that it includes. They beat only a default. */
+  readonly inputs?: { readonly file: SourceFile; readonly values: Readonly<Record<string, unknown>> };
+  /** The directory into which `init` has put a module, by its calls' labels joined with dots. */
+  installed(key: string): string | undefined;
+  dataFile(name: string): SourceFile | undefined;
+  /** Writes all or none, and returns the way back. Unless `keep` is set, that is also taken if the process exits. */
+  save(rewrites: readonly Rewrite[], options: { readonly keep: boolean }): () => void;
+  /** What `save` would write, and where. */
+  encode(rewrite: Rewrite): { readonly path: string; readonly content: Uint8Array };
 }

@@ -4,12 +4,10 @@ import { withoutInstanceKeys } from '../../inspector/plan.js';
 import { isResize, plannedServers } from '../../inspector/servers.js';
 import type { RuleId } from '../../inspector/verdict.js';
 import { type Concern, isRefusal, refusal } from '../../model/consent/concern.js';
-import { describeEdits } from '../../model/hcl/edit.js';
 import { counted, listed } from '../../model/util/text.js';
 import type { Request } from '../engine/procedure.js';
 import type { Session } from '../engine/session.js';
 import type { PlannedFleet } from '../fleet/fleet.js';
-import { hclEdits } from '../fleet/hcl-edits.js';
 import { asConcern, planNode } from '../fleet/node-plan.js';
 import { type Check, type Outage, resized } from './check.js';
 
@@ -44,7 +42,6 @@ async function configurationConcerns(
 ): Promise<Concern[]> {
   const resizes = resized(outage);
   const concerns = [...limitConcerns(resizes, request), ...reviewConcerns(fleet, resizes, request)];
-  concerns.push(...(await editsByHand(session, fleet, outage)));
   if (resizes.length === 0) return concerns;
 
   const addresses = new Set<string | undefined>(resizes.map(({ target }) => target.address));
@@ -62,17 +59,6 @@ async function configurationConcerns(
   const own = refusals.filter(({ rule, address }) => ON_THE_SERVER.includes(rule) && addresses.has(address));
   concerns.push(...[...scaling, ...own].filter(({ rule }) => rule !== 'node-count').map(asConcern));
   return concerns.some(isRefusal) ? concerns : pulledIn(session, fleet, resizes, request);
-}
-
-/** Only cluster.yaml is ours to edit. */
-async function editsByHand(session: Session, { plan }: PlannedFleet, outage: Outage): Promise<Concern[]> {
-  const theirs = outage.flatMap(({ target, goal }) =>
-    goal?.needsEdit && !target.declared && !target.marker ? { target, to: goal.to } : [],
-  );
-  if (theirs.length === 0) return [];
-  const edits = await hclEdits(session, plan, new Map(theirs.map(({ target, to }) => [target.address, to])));
-  const message = `The type of ${listed(theirs.map(({ target }) => target.name))} is set in your own Terraform files, which we do not edit.`;
-  return [refusal('edit-by-hand', message, `Write this, then run "k3s-rescale apply":\n\n${describeEdits(edits)}`)];
 }
 
 function limitConcerns(resizes: Resizes, { maxNodes = Infinity }: Request): Concern[] {
@@ -106,7 +92,9 @@ function reviewConcerns(fleet: PlannedFleet, resizes: Resizes, { reviewed }: Req
  */
 async function pulledIn(session: Session, fleet: PlannedFleet, resizes: Resizes, request: Request): Promise<Concern[]> {
   if (pendingChanges(fleet.plan).length < 2) return [];
-  const planned = resizes.filter(({ target, goal }) => !target.declared && !goal.needsEdit);
+  const planned = resizes.filter(
+    ({ target, goal }) => !target.declared && !goal.needsEdit && goal.keepDisk === target.planned?.keepDiskAfter,
+  );
   const concerns: Concern[] = [];
   for (const { target, goal } of new Map(
     planned.map((each) => [withoutInstanceKeys(each.target.address), each]),

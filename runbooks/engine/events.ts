@@ -1,4 +1,5 @@
 import type { Concern } from '../../model/consent/concern.js';
+import type { HclEdit } from '../../model/hcl/edit.js';
 import type { Cost } from '../../model/hetzner/cost.js';
 import type { Measurement } from '../../model/guest/growth.js';
 import type { Figures } from '../../model/kubelet/allocatable.js';
@@ -35,6 +36,8 @@ export interface RunPlan {
   readonly currency: string;
   readonly monthlyChange: Cost | undefined;
   readonly edit: ConfigEdit | undefined;
+  /** With `--write`: the lines of the operator's own files that will have changed by the end. */
+  readonly hclEdits?: readonly HclEdit[];
   readonly concerns: readonly Concern[];
 }
 

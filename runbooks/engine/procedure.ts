@@ -17,6 +17,10 @@ import type { PlanExpectation, Standard } from './verdict-criteria.js';
 export interface Request extends Selection {
   /** In lower case. Without it, each node's type is the configuration's. */
   readonly to?: string;
+  /** Lets `to` and `keepDisk` edit the operator's own Terraform files. */
+  readonly write?: boolean;
+  /** Has the configuration keep the disk of each server that is resized. */
+  readonly keepDisk?: boolean;
   readonly maxNodes?: number;
   /** The plan that a reviewer saw. */
   readonly reviewed?: Plan;

@@ -1,42 +1,146 @@
+// The edit of the operator's own Terraform files that gives some servers another type. Nothing here writes.
 import type { Clients } from '../../clients/clients.js';
 import type { Plan } from '../../inspector/plan.js';
 import { plannedServers } from '../../inspector/servers.js';
-import { UsageError } from '../../model/util/errors.js';
-import { readConfiguration } from '../../model/hcl/configuration.js';
-import type { HclEdit, Wish } from '../../model/hcl/edit.js';
-import { expansionEdits, isKubeHetznerServer, poolEdits } from '../../model/hcl/kube-hetzner.js';
-import { plainEdits } from '../../model/hcl/plain.js';
+import { type Concern, refusal } from '../../model/consent/concern.js';
+import { editsOf } from '../../model/hcl/describe.js';
+import { type Draft, draftEdit, isExact, type Problem } from '../../model/hcl/draft.js';
+import { describeEdits, type HclEdit } from '../../model/hcl/edit.js';
+import type { Goal } from '../../model/hcl/forecast.js';
+import { Modules } from '../../model/hcl/modules.js';
+import { loadParser } from '../../model/hcl/parse.js';
+import { Sources } from '../../model/hcl/sources.js';
+import { lineAt } from '../../model/hcl/splices.js';
+import { listed } from '../../model/util/text.js';
+import type { ManagedNode } from './fleet.js';
 
-/** What to write in the operator's own Terraform files, so that the servers at these addresses get these types. */
-export async function hclEdits(
-  { project }: Clients,
-  plan: Plan,
-  types: ReadonlyMap<string, string>,
-): Promise<HclEdit[]> {
-  const places = (await project.terraform()).places();
-  const configuration = readConfiguration(plan.rootModule, plan.variables);
-  const wishes = wishesIn(plan, types);
-  const plain = wishes.filter((wish) => !isKubeHetznerServer(wish));
-  return [...poolEdits(wishes, configuration, places), ...plainEdits(plain, configuration, places)];
+/** What is to change about one server. */
+export interface Wish {
+  readonly address: string;
+  readonly type?: string;
+  readonly keepDisk?: boolean;
 }
 
-/** The `nodes` map that changes nothing, for the kube-hetzner pool whose servers these are. */
-export async function hclExpansion({ project }: Clients, plan: Plan, addresses: readonly string[]): Promise<HclEdit[]> {
-  const poolOf = (address: string): string => address.replace(/\["(\d+)-\d+-/, '["$1-');
-  const pools = new Set(addresses.map(poolOf));
-  const wishes = wishesIn(plan, new Map()).filter(({ address }) => pools.has(poolOf(address)));
-  if (!wishes.every(isKubeHetznerServer)) {
-    throw new UsageError(
-      'Outside kube-hetzner a count pool needs no conversion: "set NODE TYPE" prints a server_type that differs for one node.',
+export type Named = Pick<ManagedNode, 'name' | 'address' | 'poolKey'>;
+
+/** The files as they are now, and what is asked of them. `later` are the wishes that this run will come to. */
+export async function readProblem(
+  { project }: Pick<Clients, 'project'>,
+  plan: Plan,
+  wishes: readonly Wish[],
+  later: readonly Wish[] = [],
+): Promise<Problem> {
+  const places = (await project.terraform()).places();
+  const parse = places.configurationFiles('.').length > 0 ? await loadParser() : parseNothing;
+  const variables = Object.entries(plan.variables).map(
+    ([name, entry]) => [name, (entry as { value?: unknown } | null)?.value] as const,
+  );
+  return { sources: new Sources(places, parse), variables: new Map(variables), goals: goalsOf(plan, wishes, later) };
+}
+
+const parseNothing: Sources['parseHcl'] = () => ({ start: 0, end: 0, header: '', entries: [], blocks: [] });
+
+function goalsOf(plan: Plan, wishes: readonly Wish[], later: readonly Wish[]): Goal[] {
+  const keepsDisks = wishes.some(({ keepDisk }) => keepDisk);
+  return plannedServers(plan).flatMap(({ address, typeAfter, keepDiskAfter }): Goal[] => {
+    if (typeAfter === undefined) return [];
+    const [now, then] = [wishes, later].map((some) => some.find((wish) => wish.address === address));
+    const type = typeAfter.toLowerCase();
+    const disk: Goal = {
+      address,
+      argument: 'keep_disk',
+      configured: keepDiskAfter,
+      wanted: now?.keepDisk ?? keepDiskAfter,
+      later: then?.keepDisk,
+    };
+    return [
+      { address, argument: 'server_type', configured: type, wanted: now?.type ?? type, later: then?.type },
+      ...(keepsDisks ? [disk] : []),
+    ];
+  });
+}
+
+/** For `status`: what to write so that the servers at these addresses get these types, where that is certain. */
+export async function hclEdits(clients: Clients, plan: Plan, types: ReadonlyMap<string, string>): Promise<HclEdit[]> {
+  const draft = draftEdit(
+    await readProblem(
+      clients,
+      plan,
+      [...types].map(([address, type]) => ({ address, type })),
+    ),
+  );
+  if (draft && isExact(draft)) return editsOf(draft.rewrites);
+  const where = 'Wherever the configuration sets these types, since no line of it is for these servers alone';
+  return [{ where, hcl: [...types].map(([address, type]) => `# ${address} is to be ${type}`).join('\n') }];
+}
+
+/** The file and line of an `ignore_changes` that covers this server's type, also in a downloaded module. */
+export async function ignoresType(
+  clients: Pick<Clients, 'project'>,
+  plan: Plan,
+  address: string,
+): Promise<string | undefined> {
+  const { sources, variables } = await readProblem(clients, plan, []);
+  const found = new Modules(sources, variables).ignoring(address, 'server_type');
+  return found && `${found.file.name}:${lineAt(found.file.text, found.start)}`;
+}
+
+/** Why the draft, or the lack of one, will not do. */
+export function obstacleTo(draft: Draft | undefined, problem: Problem, nodes: readonly Named[]): Concern | undefined {
+  const asked = problem.goals.filter(({ configured, wanted }) => configured !== wanted);
+  const names = namesOf(asked, nodes);
+  const modules = new Modules(problem.sources, problem.variables);
+  for (const goal of asked) {
+    const found = modules.ignoring(goal.address, goal.argument);
+    if (!found) continue;
+    const { file, start } = found;
+    const message = `${file.name}:${lineAt(file.text, start)} has ignore_changes for ${goal.argument}, so Terraform would not act on any edit for ${listed(namesOf([goal], nodes))}.`;
+    const where = file.owner === 'foreign' ? ', in the source of that module or in a copy of your own' : '';
+    return refusal(
+      'type-ignored',
+      message,
+      `Make it stop ignoring ${goal.argument}${where}. See that "k3s-rescale plan" shows no resize that you do not want, then run this again.`,
     );
   }
-  const places = (await project.terraform()).places();
-  return expansionEdits(wishes, readConfiguration(plan.rootModule, plan.variables), places);
+  if (!draft) {
+    const types = problem.goals.filter(({ argument }) => argument === 'server_type');
+    const what =
+      types.length < problem.goals.length && draftEdit({ ...problem, goals: types }) ? 'keep_disk' : 'server_type';
+    const message = `No place was found in your own files that sets ${what} for ${listed(names)}.`;
+    return refusal(
+      'no-edit',
+      message,
+      'It may be fixed inside a module, or come from a data source. Set it there, then run "k3s-rescale apply".',
+    );
+  }
+  const [shared] = draft.alsoChanges;
+  if (!shared) return undefined;
+  const others = namesOf(draft.alsoChanges, nodes);
+  const message = `${listed(names)} cannot get a ${shared.argument} apart from ${listed(others)}: one value sets it for them all.`;
+  return refusal('shared-value', message, remedyForShared(draft, asked, nodes));
 }
 
-function wishesIn(plan: Plan, types: ReadonlyMap<string, string>): Wish[] {
-  return plannedServers(plan).flatMap(({ address, typeAfter }) => {
-    const configured = typeAfter?.toLowerCase();
-    return configured === undefined ? [] : { address, configured, wanted: types.get(address) ?? configured };
-  });
+function remedyForShared({ alsoChanges, rewrites }: Draft, asked: readonly Goal[], nodes: readonly Named[]): string {
+  const [type, ...otherTypes] = new Set(
+    asked.filter(({ argument }) => argument === 'server_type').map(({ wanted }) => String(wanted)),
+  );
+  const addresses = new Set([...asked, ...alsoChanges].map(({ address }) => address));
+  const poolOf = ({ poolKey }: Named): string | undefined => poolKey?.split('/')[0];
+  const [first] = nodes.filter(({ address }) => addresses.has(address));
+  const pool = first && poolOf(first);
+  const members = nodes.filter((node) => pool !== undefined && poolOf(node) === pool);
+  const isOnePool = members.length === addresses.size && members.every(({ address }) => addresses.has(address));
+  const names = namesOf(asked, nodes).join(' ');
+  if (alsoChanges.every(({ argument }) => argument === 'keep_disk')) {
+    return `On a server that keeps its type, keep_disk does nothing. So write this and run the same command again:\n\n${describeEdits(editsOf(rewrites))}`;
+  }
+  const then = `run "k3s-rescale apply ${names}", which resizes no other. Until the others are resized too, a plain Terraform apply would cut their power.`;
+  const isWritable = rewrites.every(({ file }) => file.owner !== 'given');
+  if (isOnePool && isWritable && otherTypes.length === 0)
+    return `Set it for the pool, with "k3s-rescale set ${String(pool)} ${String(type)} --write". Then ${then}`;
+  return `Write this, then ${then}\n\n${describeEdits(editsOf(rewrites))}`;
+}
+
+export function namesOf(goals: readonly Pick<Goal, 'address'>[], nodes: readonly Named[]): string[] {
+  return [...new Set(goals.map(({ address }) => nodes.find((node) => node.address === address)?.name ?? address))];
 }

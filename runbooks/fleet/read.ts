@@ -12,6 +12,7 @@ import type { Fleet, ManagedNode, PlannedFleet } from './fleet.js';
 import { readGuests } from './guests.js';
 import { joinMachines, type Machine, markerIn, missingNodes } from './machines.js';
 import { requireOneCluster } from './one-cluster.js';
+import { withDistinctPools } from './pool-keys.js';
 import type { Reader } from './reader.js';
 
 /** The sources that change from minute to minute. */
@@ -134,7 +135,7 @@ function fleetOf({ project }: Clients, { live, history, ...rest }: Reading, plan
   const serversOf = (some: readonly Machine[]): HetznerServer[] => some.flatMap(({ server }) => server ?? []);
   return {
     ...rest,
-    ...{ nodes, state, view, journal, plan },
+    ...{ nodes: withDistinctPools(nodes), state, view, journal, plan },
     otherServers: serversOf(machines.filter(({ kind }) => kind === 'not-a-node')),
     missingNodes: serversOf(missingNodes(machines, new Set(declaredBy.keys()), history)),
     marked: markedIn(machines),

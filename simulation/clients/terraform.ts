@@ -1,6 +1,7 @@
 import { StalePlan, StateLocked } from '../../clients/terraform/failures.js';
 import type { Infrastructure, PlanScope, SavedPlan } from '../../clients/terraform/port.js';
 import type { Change, Plan } from '../../inspector/plan.js';
+import type { Places } from '../../model/hcl/places.js';
 import { Failure, Unreachable } from '../../model/util/errors.js';
 import type { WorkingCopy } from '../world/checkout.js';
 import type { Host } from '../world/host.js';
@@ -10,6 +11,17 @@ import type { Process } from './process.js';
 
 const FIREWALL = 'hcloud_firewall.cluster';
 const LOCKED = "Terraform's state is locked by another process.\nAn apply may still be at work: let it end.";
+const noFile = (): never => {
+  throw new Error('A simulated configuration has no Terraform file to edit.');
+};
+const NO_FILES: Places = {
+  configurationFiles: () => [],
+  variableFiles: [],
+  installed: noFile,
+  dataFile: noFile,
+  encode: noFile,
+  save: noFile,
+};
 
 export function terraformFor(world: World, process: Process, copy: WorkingCopy, directory: string): Infrastructure {
   const { stage, terraform, hosts } = world;
@@ -41,7 +53,7 @@ export function terraformFor(world: World, process: Process, copy: WorkingCopy, 
         })),
       ),
     backend: () => ({ type: 's3', hosts: [] }),
-    places: () => ({ configurationFiles: [], variableFiles: [], flags: [], environment: [] }),
+    places: () => NO_FILES,
     applySavedPlan({ file }) {
       const proposal = proposals.get(file);
       if (!proposal) throw new Error(`This process made no plan ${file}.`);

@@ -1,9 +1,21 @@
 // Plain Terraform with count pools and no cluster.yaml.
-import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  cpSync,
+  existsSync,
+  lstatSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from 'vitest';
+import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { scratchDirectory } from '../support/command.js';
+import { pasted, writeFiles } from '../support/hcl.js';
 import { expectCleanLedger, type Lab, startLab, startOwnLab } from '../support/lab.js';
+import { PATIENTLY } from '../support/manifests.js';
 import { editText, editYaml, expectAtRest, expectEmptyPlan, expectExit, query } from '../support/resize.js';
 import { part } from '../support/story.js';
 
@@ -79,16 +91,68 @@ describe('on a lab that each test leaves as it was', () => {
   test('--to changes no file, and prints the edit', async () => {
     const before = read('terraform.tfvars');
     const { stderr } = expectExit(await lab.cli(['apply', '--to', 'cax21', 'worker', '--yes']), 1);
-    expect(stderr).toMatch(/# In terraform\.tfvars:4:\n\s*worker_type = "cax21"/);
+    expect(stderr).toMatch(/Add --write[^]*# In terraform\.tfvars:4, in place of that line:\n\s*worker_type = "cax21"/);
     expect(read('terraform.tfvars')).toBe(before);
     expectCleanLedger(await lab.ledger(), UNTOUCHED);
   });
 
   test('the HCL that set prints for one node of a count pool resizes that node alone', async () => {
     const { edits } = await query(lab, ['set', 'lab-worker-1', 'cax21'], 0);
-    onTestFinished(editText(lab, 'main.tf', 'server_type = var.worker_type', edits[0].hcl));
+    onTestFinished(editText(lab, 'main.tf', read('main.tf'), pasted(read('main.tf'), edits)));
     const { drift } = await query(lab, ['status'], 1);
     expect(drift).toMatchObject([{ node: 'lab-worker-1', kind: 'resize-pending' }]);
+  });
+
+  test('--write passes over an edit that a plan refutes, and keeps the mark, line ends, mode and link of a file', async () => {
+    const main = read('main.tf');
+    const saved = `\uFEFF${main.replace('ip_range = "10.0.0.0/16"', '$&\n  labels = { size = var.worker_type }').replaceAll('\n', '\r\n')}`;
+    const target = join(writeFiles({ 'main.tf': saved }), 'main.tf');
+    chmodSync(target, 0o640);
+    rmSync(join(lab.dir, 'main.tf'));
+    symlinkSync(target, join(lab.dir, 'main.tf'));
+    onTestFinished(() => {
+      rmSync(join(lab.dir, 'main.tf'));
+      writeFileSync(join(lab.dir, 'main.tf'), main);
+    });
+
+    expect(await query(lab, ['set', 'worker', 'cax21', '--write', '--yes'], 0)).toMatchObject({ files: ['main.tf'] });
+    expect(readFileSync(target, 'utf8')).toBe(saved.replace('server_type = var.worker_type', 'server_type = "cax21"'));
+    expect([statSync(target).mode & 0o777, lstatSync(join(lab.dir, 'main.tf')).isSymbolicLink()]).toEqual([
+      0o640,
+      true,
+    ]);
+    expect(read('terraform.tfvars')).not.toContain('cax21');
+  });
+
+  test('a signal during the proof puts the file back', async () => {
+    const before = read('terraform.tfvars');
+    const script = `#!/bin/sh
+if [ "$1" = plan ] && grep -q cax21 terraform.tfvars; then
+  touch "$0.reached"
+  while [ -e "$0" ] && [ ! -e "$0.released" ]; do sleep 0.1; done
+fi
+exec tofu "$@"
+`;
+    const program = join(writeFiles({ tofu: script }), 'tofu');
+    chmodSync(program, 0o755);
+    const run = lab.startCli(['set', 'worker', 'cax21', '--write', '--yes', '--terraform', program]);
+    await vi.waitUntil(() => existsSync(`${program}.reached`), PATIENTLY);
+    run.signal('SIGTERM');
+    await run.printed(/SIGTERM/);
+    writeFileSync(`${program}.released`, '');
+    expect(expectExit(await run.finished, 1).stderr).toContain('Stopped by SIGTERM');
+    expect(read('terraform.tfvars')).toBe(before);
+  });
+
+  test("a node's edit is taken back when its turn fails", async () => {
+    const before = read('main.tf');
+    const seen = join(scratchDirectory(), 'main.tf');
+    const args = ['apply', 'worker/1', '--to', 'cax21', '--keep-disk', '--write', '--yes'];
+    const { stderr } = expectExit(await lab.cli([...args, '--before-drain', `cp main.tf ${seen}; false`]), 1);
+    expect(stderr).toContain('Its edit of main.tf is undone');
+    expect(readFileSync(seen, 'utf8')).toContain('keep_disk   = lookup({ "1" = true }, count.index, var.keep_disk)');
+    expect(read('main.tf')).toBe(before);
+    expectCleanLedger(await lab.ledger(), { typeChanges: 0 });
   });
 
   test("another synth command's directory is the one that is planned", async () => {

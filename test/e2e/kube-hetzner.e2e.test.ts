@@ -1,5 +1,9 @@
 // The reference story on kube-hetzner's layout, through its NAT router.
+import { chmodSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { scratchDirectory } from '../support/command.js';
+import { pasted, writeFiles } from '../support/hcl.js';
 import { killAt } from '../support/held-run.js';
 import { expectReferenceKubelets, REFERENCE_ARGUMENTS } from '../support/kubelet.js';
 import { expectCleanLedger, type Lab, startOwnLab } from '../support/lab.js';
@@ -10,6 +14,7 @@ let lab: Lab;
 
 const GIB = 2 ** 30;
 const POOL_TYPE = 'server_type = "cax11"';
+const kubeTf = () => readFileSync(join(lab.dir, 'kube.tf'), 'utf8');
 const nameOf = (node: string) => lab.servers.find((server) => server.node === node)!.name;
 
 const filesOfControlPlane = async () => (await lab.ssh('control-plane-nbg1/0', 'ls /etc/rancher/k3s')).stdout;
@@ -18,18 +23,19 @@ const KUBELET_APPLY = ['kubelet', 'apply', '--yes', '--accept', 'api-downtime'];
 test("kube-hetzner's nodes are resized, and then get their kubelet arguments", async () => {
   lab = await startOwnLab({ layout: 'kube-hetzner' });
 
-  await part('the nodes map that set prints, pasted in place of count, changes nothing', async () => {
-    const { stdout } = expectExit(await lab.cli(['set', 'worker-nbg1', '--expand']), 0);
-    editText(lab, 'kube.tf', /count\s*= 3/, stdout);
+  const original = kubeTf();
+
+  await part('the nodes map that set prints, pasted where it says, changes nothing', async () => {
+    const { edits } = await query(lab, ['set', 'worker-nbg1', '--expand'], 0);
+    const putBack = editText(lab, 'kube.tf', original, pasted(original, edits));
     await expectEmptyPlan(lab);
+    putBack();
   });
 
-  await lab.resetLedger();
   await part('plan says that a resize of the control plane alone would leave its config writer pending', async () => {
-    // The control planes' pool comes first in the file, and then the workers'.
-    editText(lab, 'kube.tf', POOL_TYPE, 'server_type = "cax21"');
-    editText(lab, 'kube.tf', POOL_TYPE, 'server_type = "cax21"');
+    const putBack = editText(lab, 'kube.tf', original, original.replaceAll(POOL_TYPE, 'server_type = "cax21"'));
     const { concerns } = await query(lab, ['plan', 'control-plane-nbg1'], 0);
+    putBack();
     expect(concerns).toContainEqual(
       expect.objectContaining({
         rule: 'writer-pending',
@@ -40,11 +46,13 @@ test("kube-hetzner's nodes are resized, and then get their kubelet arguments", a
 
   await lab.resetLedger();
   await part(
-    'four resizes grow /var, and a rerun after a kill still ends with the config writer that follows them',
+    'with no edit by hand four resizes grow /var, and a rerun after a kill still ends with the config writer that follows them',
     async () => {
-      const args = ['apply', '--yes', '--accept', 'api-downtime'];
+      const args = ['apply', '--to', 'cax21', '--write', '--yes', '--accept', 'api-downtime'];
       await killAt(lab, args, ({ printed }) => printed(/Running the config writer/));
       expectCleanLedger(await lab.ledger(), { typeChanges: 4, k3sRestarts: 0 });
+      // The nodes map was needed only on the way. The NAT router's type comes last in the file.
+      expect(kubeTf()).toBe(original.replace('cax11', 'cax21').replace('cax11', 'cax21'));
 
       const { stderr } = expectExit(await lab.cli(args), 0);
       expect(stderr).toContain('Servers that are not nodes, and are left alone: lab-nat-router');
@@ -111,4 +119,35 @@ test("kube-hetzner's nodes are resized, and then get their kubelet arguments", a
       });
     },
   );
+});
+
+test('the same nodes are resized by one pull request each, with no edit by hand', async () => {
+  lab = await startOwnLab({ layout: 'kube-hetzner' });
+  const home = writeFiles({
+    gh: '#!/bin/sh\necho https://github.example/pull/1\n',
+    '.gitconfig': '[user]\nname = Operator\nemail = operator@example.com\n',
+  });
+  chmodSync(join(home, 'gh'), 0o755);
+  const env = { PATH: `${home}:${lab.env.PATH}`, GIT_CONFIG_GLOBAL: join(home, '.gitconfig') };
+  const git = async (...args: string[]) => expectExit(await lab.run('git', args, { env }), 0).stdout;
+  const remote = scratchDirectory();
+  await git('init', '--bare', remote);
+  await git('init', '--initial-branch', 'main');
+  await git('add', '.');
+  await git('commit', '-m', 'Start');
+  await git('remote', 'add', 'origin', remote);
+  await git('push', '-u', 'origin', 'main');
+
+  for (const node of ['worker-nbg1/0', 'worker-nbg1/1', 'worker-nbg1/2', 'control-plane-nbg1/0']) {
+    await part(node, async () => {
+      const { pullRequest } = await query(lab, ['set', node, 'cax21', '--pr', '--yes'], 0, { env });
+      expect(await git('status', '--porcelain')).toBe('');
+      await git('merge', '--ff-only', `origin/${pullRequest.branch}`);
+      await git('push');
+      expectExit(await lab.cli(['apply', '--max-nodes', '1', '--yes', '--accept', 'api-downtime']), 0);
+    });
+  }
+  expectCleanLedger(await lab.ledger(), { typeChanges: 4, k3sRestarts: 1 });
+  await expectEmptyPlan(lab);
+  expect(await git('diff', '--name-only', 'HEAD~4')).toBe('kube.tf\n');
 });

@@ -18,7 +18,12 @@ export interface FollowingWriters {
 
 /** It reads the nodes' own files, so a rerun finds what a killed run left. */
 export function followingWriters(session: Session, fleet: PlannedFleet, jobs: readonly Job[]): FollowingWriters {
-  const pending = configWriters(fleet.plan).filter(({ action, file }) => action !== 'no-op' && file === 'config.yaml');
+  // The edit that will make a control plane's writer pending may be this run's own.
+  const edited = new Set(jobs.filter(({ goal }) => goal?.needsEdit).map(({ target }) => target.address));
+  const pending = configWriters(fleet.plan).filter(
+    ({ action, file, role, serverAddress }) =>
+      file === 'config.yaml' && (action !== 'no-op' || (role === 'control-plane' && edited.has(serverAddress))),
+  );
   const typeAtEnd = (node: ManagedNode): string =>
     jobs.findLast(({ target }) => target.name === node.name)?.goal?.to ?? node.server.server_type.name;
   const due = fleet.nodes.flatMap((node) => {
@@ -34,7 +39,7 @@ export function followingWriters(session: Session, fleet: PlannedFleet, jobs: re
     const message = `${fact}. That stays pending, because ${reason}; a bare apply would do it with no health check.`;
     return { due: [], concerns: [{ rule: 'writer-pending', severity: 'warning', message, remedy }] };
   };
-  if (fleet.nodes.some((node) => typeAtEnd(node) !== node.configured)) {
+  if (fleet.nodes.some((node) => typeAtEnd(node) !== node.configured && !edited.has(node.address))) {
     return left('another resize is pending', 'The "k3s-rescale apply" that does the last resize ends with it.');
   }
   if (!session.guests || session.settings.kubelet) {

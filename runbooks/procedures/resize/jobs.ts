@@ -5,6 +5,7 @@ import type { Job, Request } from '../../engine/procedure.js';
 import type { Fleet, ManagedNode, TypeGoal } from '../../fleet/fleet.js';
 import { mismatchesOf, needsCordon } from '../../fleet/mismatches.js';
 import { selectNodes } from '../../fleet/select.js';
+import type { HclEditor } from './hcl-editor.js';
 
 /** Only a `power-cycle` changes the server's type. In any other job, the goal is the type that the server has. */
 export interface ResizeJob extends Job {
@@ -12,6 +13,8 @@ export interface ResizeJob extends Job {
   /** What the operator is told that it is, and why. */
   readonly work: PlannedNode['work'];
   readonly reasons: readonly string[];
+  /** Shared by the run's jobs, if it may edit the operator's own Terraform files. */
+  readonly editor?: HclEditor;
 }
 
 /** The work list: what an earlier run left comes first, then the repairs, then the resizes. */
@@ -33,7 +36,14 @@ export function planJobs(fleet: Fleet, request: Request, accepted: readonly Risk
       const outage = server.status === 'off' ? 'return' : mismatches.some(needsCordon) ? 'restart' : 'none';
       return reasons.length > 0 ? [{ target, goal, outage, work: 'mend', reasons }] : [];
     }
-    const resize: ResizeJob = { target, goal, outage: 'power-cycle', work: 'resize', reasons: [] };
+    const keepDisk = goal.keepDisk || request.keepDisk === true;
+    const resize: ResizeJob = {
+      target,
+      goal: { ...goal, keepDisk },
+      outage: 'power-cycle',
+      work: 'resize',
+      reasons: [],
+    };
     // Only a node that is there can be cordoned, and only one that runs can be drained. Any other comes back first.
     const isReadyForIt =
       server.status === 'off' ? marker?.shutdownAsked && node?.spec.unschedulable : node !== undefined;

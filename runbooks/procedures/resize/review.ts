@@ -11,6 +11,7 @@ import type { PlannedFleet } from '../../fleet/fleet.js';
 import { readFleet } from '../../fleet/read.js';
 import { describeMissing } from '../../fleet/select.js';
 import { followingWriters } from './config-writers.js';
+import { reviewHclEdits } from './hcl-editor.js';
 import { planJobs, type ResizeJob } from './jobs.js';
 import { leftAlone } from './left-alone.js';
 import { describeRun } from './run-plan.js';
@@ -23,7 +24,9 @@ export interface ResizeReview extends Review<ResizeJob> {
 /** The `plan` command: what `apply` would do and all that it would refuse. It changes nothing. */
 export async function reviewResizes(session: Session, request: Request): Promise<ResizeReview> {
   const fleet = await readFleet(session);
-  const jobs = planJobs(fleet, request, session.accepted);
+  const planned = planJobs(fleet, request, session.accepted);
+  const { editor, edits: hclEdits, concerns: ofEdits } = await reviewHclEdits(session, fleet, planned, request);
+  const jobs = planned.map((job) => ({ ...job, editor }));
   const checked = await session.ask(
     'preflight',
     () => runChecks('plan', { session, request, fleet, outage: jobs }),
@@ -38,8 +41,8 @@ export async function reviewResizes(session: Session, request: Request): Promise
   );
   // With a node to take down, the checks have refused already.
   const unreachable = takenDown(jobs).length === 0 ? outOfReach(fleet, request) : [];
-  const concerns = withConsent([...checked, ...unreachable, ...ofWriters, ...left], session.accepted);
-  const plan = await describeRun(session, fleet, jobs, concerns);
+  const concerns = withConsent([...checked, ...ofEdits, ...unreachable, ...ofWriters, ...left], session.accepted);
+  const plan = { ...(await describeRun(session, fleet, jobs, concerns)), ...(hclEdits && { hclEdits }) };
 
   const { context } = plan.cluster;
   const names = due.map(({ name }) => name);

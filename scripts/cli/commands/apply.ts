@@ -4,6 +4,7 @@ import { counted } from '../../../model/util/text.js';
 import { perform } from '../../../runbooks/procedures/perform.js';
 import { apply } from '../../../runbooks/procedures/resize/apply.js';
 import { addControlOptions } from '../control-options.js';
+import { addEditOptions, type EditOptions } from '../edit-options.js';
 import {
   addClusterOptions,
   addSelectionOptions,
@@ -15,7 +16,7 @@ import {
 import { describeResults, withVerdict } from '../output/results.js';
 import { runRunbook } from '../run-session.js';
 
-interface ApplyOptions extends ClusterOptions, SelectionOptions {
+interface ApplyOptions extends ClusterOptions, SelectionOptions, EditOptions {
   readonly maxNodes?: number;
   readonly plan?: string;
 }
@@ -24,12 +25,16 @@ const EXAMPLES = `
 Examples:
   k3s-rescale apply                                   the resizes that the configuration has pending
   k3s-rescale apply --to cax21 --accept api-downtime  every node, editing cluster.yaml as it goes
+  k3s-rescale apply --to cax21 --write worker         a pool, editing your own Terraform files as it goes
   k3s-rescale apply --max-nodes 1 --yes               the job that runs on merge
 
 After any failure or interruption, run the same command again.`;
 
 export function define(command: Command): void {
-  addSelectionOptions(command)
+  addEditOptions(
+    addSelectionOptions(command),
+    'let --to and --keep-disk edit your own Terraform files, as a plan proves each edit',
+  )
     .option('--max-nodes <count>', 'refuse if more resizes than this are pending', wholeNumber(0))
     .option('--plan <file>', 'refuse unless the resizes are those of this reviewed plan')
     .addOption(yesOption());
@@ -37,10 +42,11 @@ export function define(command: Command): void {
 }
 
 async function run(names: string[], options: ApplyOptions): Promise<void> {
-  const { to, role, maxNodes, allowAttribute: allowAttributes } = options;
+  const { to, role, maxNodes, write, keepDisk, allowAttribute: allowAttributes } = options;
   await runRunbook(options, async (session) => {
     const reviewed = options.plan === undefined ? undefined : await readPlanInput(options.plan);
-    const { nodes, verdict } = await perform(session, apply, { names, to, role, maxNodes, allowAttributes, reviewed });
+    const request = { names, to, role, maxNodes, write, keepDisk, allowAttributes, reviewed };
+    const { nodes, verdict } = await perform(session, apply, request);
     const resized = nodes.filter(({ before, after }) => before.type !== after.type).length;
     const mended = nodes.length - resized;
     const work = [

@@ -62,7 +62,7 @@ function defineUp(command: Command): void {
     .option('--control-planes <N>', 'how many control planes, 1 to 5', wholeNumber(1, 5), 1)
     .option('--workers <N>', 'how many workers, 0 to 100', wholeNumber(0, 100), 3)
     .addOption(choice('--layout <name>', 'how the project describes the cluster', LAYOUT_NAMES))
-    .option('--from <directory>', 'with --layout hcl: a copy of this root module, which sets the servers', (path) =>
+    .option('--module <directory>', 'with --layout hcl: a copy of this root module, which sets the servers', (path) =>
       resolve(path),
     )
     .addOption(choice('--datastore <name>', 'sqlite needs --layout hcl', ['etcd', 'sqlite']))

@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { type Concern, isRefusal } from '../../../model/consent/concern.js';
 import { reviewResizes } from '../../../runbooks/procedures/resize/review.js';
 import { addControlOptions } from '../control-options.js';
+import { addEditOptions, type EditOptions } from '../edit-options.js';
 import { addClusterOptions, addSelectionOptions, type ClusterOptions, type SelectionOptions } from '../options.js';
 import { describePlan } from '../output/run-plan.js';
 import { widthOf } from '../output/wrap.js';
@@ -14,21 +15,25 @@ Examples:
 
 Exits 1 if apply would refuse for a reason that no consent removes.`;
 
+/** An edit by the operator removes each of these. */
+const OF_EDITS = ['edit-by-hand', 'shared-value', 'no-edit'];
+
 export function define(command: Command): void {
-  addClusterOptions(addControlOptions(addSelectionOptions(command), ['window', 'nodeEstimate', 'podSelector', 'check']))
+  addEditOptions(addSelectionOptions(command), 'plan as for "apply --write"; no file is changed');
+  addClusterOptions(addControlOptions(command, ['window', 'nodeEstimate', 'podSelector', 'check']))
     .addHelpText('after', EXAMPLES)
     .action(plan);
 }
 
-async function plan(names: string[], options: ClusterOptions & SelectionOptions): Promise<void> {
-  const { to, role, allowAttribute: allowAttributes } = options;
+async function plan(names: string[], options: ClusterOptions & SelectionOptions & EditOptions): Promise<void> {
+  const { to, role, write, keepDisk, allowAttribute: allowAttributes } = options;
   await runQuery(options, async (session) => {
-    const review = await reviewResizes(session, { names, to, role, allowAttributes });
+    const review = await reviewResizes(session, { names, to, role, write, keepDisk, allowAttributes });
     const concerns = review.plan.concerns.map(forPlanning);
     const needsConsent = [...new Set(review.plan.concerns.filter(isRefusal).flatMap(({ risk }) => risk ?? []))];
     const refused = concerns.some(isRefusal);
     const flags = needsConsent.map((risk) => ` --accept ${risk}`).join('');
-    const when = concerns.some(({ rule }) => rule === 'edit-by-hand') ? 'after that edit, ' : '';
+    const when = concerns.some(({ rule }) => OF_EDITS.includes(rule)) ? 'after that edit, ' : '';
     const isIdle = review.jobs.length === 0 && !concerns.some(({ rule }) => rule === 'writer-follows');
     const where = concerns.some(({ rule }) => rule === 'outside-window') ? ', but only inside the window' : '';
     const verdict = refused ? 'apply would refuse.' : `${when}apply${flags} would go ahead${where}.`;
@@ -44,7 +49,7 @@ async function plan(names: string[], options: ClusterOptions & SelectionOptions)
 /** Planning needs no consent, edit, open window or token that can write. Undoing somebody's resize is bad news all the same. */
 function forPlanning(concern: Concern): Concern {
   const isOnlyForApply =
-    ['read-only-token', 'edit-by-hand', 'outside-window'].includes(concern.rule) ||
+    ['read-only-token', ...OF_EDITS, 'outside-window'].includes(concern.rule) ||
     (concern.risk && concern.risk !== 'undo-resize');
   return isRefusal(concern) && isOnlyForApply ? { ...concern, severity: 'warning' } : concern;
 }

@@ -1,14 +1,14 @@
 import type { PullRequest } from '../../../clients/git/pull-request.js';
-import type { Proposal, TypeChange } from '../../../model/cluster/proposal.js';
+import type { Summary, TypeChange } from '../../../model/cluster/proposal.js';
 import { findServerType } from '../../../model/hetzner/server-types.js';
 
 /** What is shown before the question: the diff, each node's change, and anything to know. */
-export function describeProposal({ changes, concerns }: Proposal, diff: string): string {
+export function describeProposal({ changes, concerns }: Summary, diff: string): string {
   const remarks = concerns.map(({ severity, message, remedy }) => `${severity}: ${message}. ${remedy ?? ''}`.trimEnd());
   return [diff, changes.map(describeChange).join('\n'), remarks.join('\n')].filter(Boolean).join('\n\n');
 }
 
-export function describeResult(path: string, { changes }: Proposal, pullRequest: PullRequest | undefined): string {
+export function describeResult(path: string, { changes }: Summary, pullRequest: PullRequest | undefined): string {
   if (!pullRequest) {
     const next = 'No server has changed yet: see "k3s-rescale plan", then run "k3s-rescale apply".';
     return `Saved ${path}. ${changes.length > 0 ? next : 'It describes the same servers as before.'}`;
@@ -21,7 +21,7 @@ export function describeResult(path: string, { changes }: Proposal, pullRequest:
   return `${outcome}\nYour checkout is as it was. Once this is merged, pull, and go on to the next node.`;
 }
 
-export function pullRequestBody({ changes }: Proposal): string {
+export function pullRequestBody({ changes }: Summary): string {
   if (changes.length === 0) return 'This describes the same servers as before, so the plan should be a no-op.';
   return changes.map(describeChange).join('\n');
 }

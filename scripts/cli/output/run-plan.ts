@@ -1,5 +1,6 @@
 import { basename } from 'node:path';
 import { type Concern, describeConcern } from '../../../model/consent/concern.js';
+import { describeEdits } from '../../../model/hcl/edit.js';
 import { type Cost, formatChange } from '../../../model/hetzner/cost.js';
 import { listed } from '../../../model/util/text.js';
 import type { PlannedNode, RunPlan } from '../../../runbooks/engine/events.js';
@@ -15,10 +16,11 @@ const SEVERITIES = [
 
 /** All that the operator should read before agreeing. What matters most comes last, nearest the prompt. */
 export function describePlan(plan: RunPlan, width = Infinity): string {
-  const { cluster, nodes, edit, concerns } = plan;
+  const { cluster, nodes, edit, hclEdits = [], concerns } = plan;
   return [
     wrap(`Cluster: context ${cluster.context}, API ${cluster.server}`, width, '  '),
     edit && unifiedDiff(basename(edit.file), edit.before, edit.after),
+    describeEdits(hclEdits),
     nodes.length > 0 && nodeTable(plan, width),
     nodes.length > 0 && wrap(consequences(plan).join('\n'), width, '  '),
     describeConcerns(concerns, width),

@@ -1,91 +1,94 @@
+import { cpSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { readConfiguration } from '../../../model/hcl/configuration.js';
-import { describeEdits } from '../../../model/hcl/edit.js';
-import { expansionEdits, poolEdits } from '../../../model/hcl/kube-hetzner.js';
+import { draftEdit } from '../../../model/hcl/draft.js';
+import { literal } from '../../../model/hcl/edit.js';
+import { expandPool } from '../../../model/hcl/kube-hetzner.js';
+import { Modules } from '../../../model/hcl/modules.js';
+import { ROOT } from '../../support/command.js';
+import { goalsFor, problemIn, writeFiles } from '../../support/hcl.js';
 
-const VERSION_2 = { k3s_global_kubelet_args: {}, enable_longhorn: {} };
-const VERSION_3 = { global_kubelet_args: {}, enable_longhorn: {} };
-const PLACES = { configurationFiles: [], variableFiles: [], flags: [], environment: [] };
+const VERSION_2 = 'variable "enable_longhorn" {}\n';
+const VERSION_3 = `${VERSION_2}variable "global_kubelet_args" {}\n`;
 
 interface Case {
-  pool?: object;
-  inputs?: object;
+  /** More lines of the pool. */
+  pool?: string[];
+  inputs?: string;
   list?: 'agents' | 'control_planes';
-  /** Each node's wanted type; all are cax11 now. */
-  types?: string[];
-  /** Gives the pools through a variable of the root module. */
-  variable?: { sensitive?: boolean };
+  count?: number;
 }
 
-function advice(
-  { pool, inputs = VERSION_3, list = 'agents', types = ['cax21', 'cax11'], variable }: Case,
-  edits = poolEdits,
-) {
-  const value = [{ name: 'other' }, { name: 'big-pool', server_type: 'cax11', ...pool }];
-  const expression = variable ? { references: ['var.pools'] } : { constant_value: value };
-  const expressions = { [list === 'agents' ? 'agent_nodepools' : 'control_plane_nodepools']: expression };
-  const root = {
-    module_calls: { k: { expressions, module: { variables: inputs } } },
-    variables: { pools: variable ?? {} },
-  };
-  const wishes = types.map((wanted, key) => ({
-    address: `module.k.module.${list}["1-${key}-big-pool"].hcloud_server.server`,
-    configured: 'cax11',
-    wanted,
-  }));
-  return describeEdits(edits(wishes, readConfiguration(root, { pools: { value } }), PLACES));
+const addressOf = (key: number, list = 'agents') => `module.k.module.${list}["0-${key}-big-pool"].hcloud_server.server`;
+
+/** The lab's module, with the inputs that tell a version. */
+function project({ pool = [], inputs = '', list = 'agents', count = 2 }: Case): string {
+  const lines = ['name        = "big-pool"', 'server_type = "cax11"', ...pool, `count       = ${count}`];
+  const [own, other] = list === 'agents' ? ['agent', 'control_plane'] : ['control_plane', 'agent'];
+  const directory = writeFiles({
+    'kube.tf': `module "k" {\n  source = "./k"\n  ${other}_nodepools = []\n  ${own}_nodepools = [\n    {\n${lines.map((line) => `      ${line}\n`).join('')}    },\n  ]\n}\n`,
+    'k/version.tf': inputs,
+  });
+  cpSync(join(ROOT, 'lab/layouts/kube-hetzner'), join(directory, 'k'), { recursive: true });
+  return directory;
 }
 
-test('the map keeps names, and repeats what its defaults would override and nothing else', () => {
-  const pool = { kubelet_args: ['max-pods=200'], selinux: false, swap_size: null, extra_runcmd: ['echo SECRET'] };
-  expect(advice({ pool })).toBe(`# In pool "big-pool" of agent_nodepools (module "k"), in place of count:
-nodes = {
-  "0" = {
-    server_type               = "cax21"
-    append_index_to_node_name = false
-    kubelet_args              = ["max-pods=200"]
-    selinux                   = false
-  }
-  "1" = {
-    append_index_to_node_name = false
-    kubelet_args              = ["max-pods=200"]
-    selinux                   = false
-  }
-}`);
+async function expansion(setting: Case) {
+  const { sources, variables } = await problemIn(project(setting), []);
+  return expandPool(new Modules(sources, variables), addressOf(0, setting.list));
+}
+
+async function draft(setting: Case, ...types: string[]) {
+  const goals = goalsFor(Object.fromEntries(types.map((type, key) => [addressOf(key, setting.list), type])));
+  return draftEdit(await problemIn(project(setting), goals))!;
+}
+
+test('one node gets a map that keeps names, and repeats what its defaults would override and nothing else', async () => {
+  const pool = ['kubelet_args = data.x.y.arguments', 'selinux = false', 'swap_size = null', 'extra_runcmd = ["x"]'];
+  const { rewrites } = await draft({ pool }, 'cax11>cax21', 'cax11');
+  expect(rewrites[0]!.text).toContain(`extra_runcmd = ["x"]
+      nodes = {
+        "0" = {
+          append_index_to_node_name = false
+          kubelet_args              = data.x.y.arguments
+          selinux                   = false
+          server_type               = "cax21"
+        }
+        "1" = {
+          append_index_to_node_name = false
+          kubelet_args              = data.x.y.arguments
+          selinux                   = false
+        }
+      }
+    },`);
 });
 
-test('on 2.x each node repeats the Longhorn path and the placement group', () => {
-  const text = advice({ inputs: VERSION_2, pool: { placement_group_compat_idx: 1 } });
+test('a whole pool keeps its count', async () => {
+  const { file, text } = (await draft({}, 'cax11>cax21', 'cax11>cax21')).rewrites[0]!;
+  expect(text).toBe(file.text.replace('cax11', 'cax21'));
+});
+
+test('on 2.x each node repeats the Longhorn path and the placement group', async () => {
+  const { text } = (await expansion({ inputs: VERSION_2, pool: ['placement_group_compat_idx = 1'] })).splice!;
   expect(text.match(/longhorn_mount_path += "\/var\/longhorn"/g)).toHaveLength(2);
   expect(text.match(/placement_group_compat_idx = 1/g)).toHaveLength(2);
 });
 
-test('on 3.x the eleventh node keeps the placement group that count gave it', () => {
-  const text = advice({ types: Array(11).fill('cax11'), pool: { placement_group_index: 2 } }, expansionEdits);
+test('on 3.x the eleventh node keeps the placement group that count gave it', async () => {
+  const { text } = (await expansion({ inputs: VERSION_3, count: 11, pool: ['placement_group_index = 2'] })).splice!;
   expect(text.match(/placement_group_index/g)).toHaveLength(1);
   expect(text).toMatch(/"10" = \{[^}]*placement_group_index += 3/);
 });
 
-test('control planes get a map only on 3.x, where their names have no index', () => {
-  expect(advice({ list: 'control_planes' })).toContain('  "0" = {\n    server_type = "cax21"\n  }\n  "1" = {}\n}');
-  const old = { list: 'control_planes', inputs: VERSION_2 } as const;
-  expect(advice(old)).toMatch(/changes all 2\..*\nserver_type = "cax21"$/);
-  expect(() => advice(old, expansionEdits)).toThrow('Before kube-hetzner 3.0');
+test('control planes get a map only on 3.x, where their names have no index', async () => {
+  const [now, old] = [VERSION_3, VERSION_2].map((inputs) => ({ list: 'control_planes', inputs }) as const);
+  expect((await draft(now!, 'cax11>cax21', 'cax11')).rewrites[0]!.text).toMatch(
+    /"0" = \{ server_type = "cax21" \}\n +"1" = \{\}/,
+  );
+  expect((await draft(old!, 'cax11>cax21', 'cax11')).alsoChanges).toHaveLength(1);
+  expect((await expansion(old!)).obstacle).toContain('Before kube-hetzner 3.0');
 });
 
-test('of a map that exists, only the lines that change are printed', () => {
-  const pool = { nodes: { 0: { extra_runcmd: ['SECRET'] }, 1: { server_type: 'cax11' } } };
-  const lines = (types: string[]) => advice({ pool, types }).split('\n').slice(1);
-  const entry = (key: number) => [`# in the entry "${key}" of its nodes map`, 'server_type = "cax21"'];
-  expect(lines(['cax21', 'cax11'])).toEqual(entry(0));
-  expect(lines(['cax21', 'cax21'])).toEqual(['server_type = "cax21"', ...entry(1)]);
-  expect(advice({ pool }, expansionEdits)).toBe('');
-});
-
-test("a variable's pools are read, unless it is sensitive", () => {
-  const pool = { kubelet_args: ['SECRET'] };
-  expect(advice({ pool, variable: {} })).toContain('["SECRET"]');
-  const text = advice({ pool, variable: { sensitive: true } });
-  expect(text).not.toContain('SECRET');
-  expect(text).toContain('On every node, repeat any kubelet_args');
+test('a string stays text in HCL', () => {
+  expect(literal(['a"b', '${x} 5%{y}'])).toBe('["a\\"b", "$${x} 5%%{y}"]');
 });

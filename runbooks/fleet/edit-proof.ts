@@ -1,0 +1,167 @@
+// An edit of the operator's files counts only once a plan of the edited files has shown what it does.
+import { isDeepStrictEqual } from 'node:util';
+import type { Clients } from '../../clients/clients.js';
+import { StateLocked } from '../../clients/terraform/failures.js';
+import { changedAttributes } from '../../inspector/attributes.js';
+import { configWriters } from '../../inspector/kube-hetzner.js';
+import { pendingChanges } from '../../inspector/pending.js';
+import { type Change, type Plan } from '../../inspector/plan.js';
+import { type Concern, describeConcern, refusal } from '../../model/consent/concern.js';
+import { editsOf } from '../../model/hcl/describe.js';
+import { type Draft, draftEdit, type Problem } from '../../model/hcl/draft.js';
+import { describeEdits } from '../../model/hcl/edit.js';
+import type { Goal } from '../../model/hcl/forecast.js';
+import type { Rewrite } from '../../model/hcl/places.js';
+import type { Settings } from '../../model/settings/settings.js';
+import { Failure, Unreachable, withoutNothingChanged } from '../../model/util/errors.js';
+import { listed } from '../../model/util/text.js';
+import { type Named, obstacleTo } from './hcl-edits.js';
+
+/** Each costs a plan. */
+const MOST_DRAFTS = 6;
+
+type Prover = Pick<Clients, 'project'> & { readonly settings: Settings; readonly signal: AbortSignal };
+
+export interface Trial {
+  readonly problem: Problem;
+  /** Of the files as they are. */
+  readonly before: Plan;
+  readonly nodes: readonly Named[];
+  readonly allowAttributes?: readonly string[];
+}
+
+export interface Proved {
+  readonly rewrites: readonly Rewrite[];
+  readonly after: Plan;
+}
+
+/** Tries one draft after the other. Whatever comes of it, the files are as they were when it ends. */
+export async function findProvedEdit(session: Prover, trial: Trial): Promise<Proved> {
+  const ruledOut = new Set<string>();
+  let firstRefuted: Failure | undefined;
+  for (let tries = 0; tries < MOST_DRAFTS; tries++) {
+    const draft = draftEdit({ ...trial.problem, ruledOut, original: tries === 0 ? trial.problem.original : undefined });
+    const obstacle = obstacleTo(draft, trial.problem, trial.nodes) ?? unwritable(session, draft?.rewrites ?? []);
+    if (obstacle || !draft)
+      throw firstRefuted ?? new Failure(`No file was changed. ${obstacle ? describeConcern(obstacle) : ''}`);
+    const { after, objections } = await tryOut(session, trial, draft.rewrites);
+    if (after && objections.length === 0) return { rewrites: draft.rewrites, after };
+    firstRefuted ??= refuted(draft, objections);
+    for (const move of draft.moves) ruledOut.add(move);
+  }
+  throw firstRefuted ?? new TypeError('No draft was tried.');
+}
+
+/** The same for an edit to which there is no alternative. */
+export async function proveEdit(session: Prover, trial: Trial, rewrites: readonly Rewrite[]): Promise<Proved> {
+  const obstacle = unwritable(session, rewrites);
+  if (obstacle) throw new Failure(`No file was changed. ${describeConcern(obstacle)}`);
+  const { after, objections } = await tryOut(session, trial, rewrites);
+  if (after && objections.length === 0) return { rewrites, after };
+  throw refuted({ rewrites, isGuess: false }, objections);
+}
+
+/** Why an edit can be printed, but not saved. */
+export function unwritable({ settings }: Pick<Prover, 'settings'>, rewrites: readonly Rewrite[]): Concern | undefined {
+  const files = rewrites.map(({ file }) => file);
+  const isSynthesised =
+    files.length > 0 && (settings.terraform.synth !== undefined || files.some(({ name }) => name === 'cdk.tf.json'));
+  if (!isSynthesised && files.every(({ owner }) => owner !== 'given')) return undefined;
+  const message = isSynthesised
+    ? 'The Terraform files are synthesised, so an edit of them would not last.'
+    : 'The value is given to Terraform from outside its files.';
+  const how = isSynthesised ? "Make this change in the app's code" : 'Give it like this, here and wherever you deploy';
+  return refusal(
+    'edit-by-hand',
+    message,
+    `${how}, then run "k3s-rescale apply":\n\n${describeEdits(editsOf(rewrites))}`,
+  );
+}
+
+async function tryOut(
+  session: Prover,
+  trial: Trial,
+  rewrites: readonly Rewrite[],
+): Promise<{ after?: Plan; objections: string[] }> {
+  const terraform = await session.project.terraform();
+  session.signal.throwIfAborted();
+  const putBack = trial.problem.sources.places.save(rewrites, { keep: false });
+  try {
+    const { plan } = await terraform.plan();
+    return { after: plan, objections: objectionsTo(plan, trial) };
+  } catch (error) {
+    if (!(error instanceof Failure) || error instanceof Unreachable || error instanceof StateLocked) throw error;
+    return { objections: [`fail: ${withoutNothingChanged(error.message)}`] };
+  } finally {
+    putBack();
+    session.signal.throwIfAborted();
+  }
+}
+
+function refuted({ rewrites, isGuess }: Pick<Draft, 'rewrites' | 'isGuess'>, objections: readonly string[]): Failure {
+  const files = listed(rewrites.map(({ file }) => file.name));
+  const summary = `No edit was found that changes only what was asked for, so every file is as it was. With an edit of ${files}, the plan would ${listed(objections, 10)}`;
+  const attribute = objections
+    .map((objection) => /^also change (\w+) of the resized /.exec(objection)?.[1])
+    .find(Boolean);
+  const allow =
+    attribute === undefined
+      ? ''
+      : `If ${attribute} is meant to follow the type, add --allow-attribute ${attribute}. Otherwise, `;
+  const next = `${allow}${allow ? 'm' : 'M'}ake the edit yourself, and see "k3s-rescale plan".`;
+  return new Failure(
+    `${summary.replace(/\.?$/, '.')}\n${next}${isGuess ? '' : ` It was:\n\n${describeEdits(editsOf(rewrites))}`}`,
+  );
+}
+
+/** All in which the plan after an edit differs from the plan before it, other than as asked. Each follows "it would". */
+export function objectionsTo(
+  after: Plan,
+  {
+    before,
+    problem,
+    nodes,
+    allowAttributes = [],
+  }: Omit<Trial, 'problem'> & { readonly problem: Pick<Problem, 'goals'> },
+): string[] {
+  const current = (plan: Plan): Map<string, Change> =>
+    new Map(plan.changes.filter(({ deposed }) => !deposed).map((change) => [change.address, change]));
+  const [earlier, now] = [current(before), current(after)];
+  const valueIn = (change: Change | undefined, { argument }: Goal): unknown =>
+    argument === 'keep_disk' ? change?.after.keep_disk === true : String(change?.after.server_type).toLowerCase();
+  const nameOf = (address: string): string => nodes.find((node) => node.address === address)?.name ?? address;
+  const granted = problem.goals.filter((goal) => {
+    const value = valueIn(now.get(goal.address), goal);
+    return value !== goal.configured && (value === goal.wanted || value === goal.later);
+  });
+  const unmet = problem.goals.filter((goal) => goal.wanted !== goal.configured && !granted.includes(goal));
+
+  // What kube-hetzner 3 reserves on a control plane follows its type, and `apply` ends with that.
+  const followers = configWriters(after).filter(
+    ({ role, file, serverAddress }) =>
+      role === 'control-plane' &&
+      file === 'config.yaml' &&
+      granted.some(({ address, argument }) => address === serverAddress && argument === 'server_type'),
+  );
+  const pending = new Set([before, after].flatMap(pendingChanges).map(({ address }) => address));
+  const unasked = [...now.values()].flatMap((change) => {
+    const { address, action } = change;
+    const old = earlier.get(address);
+    if (!pending.has(address) || followers.some((writer) => writer.address === address)) return [];
+    const isInPlace = ({ action: each }: Change): boolean => each === 'update' || each === 'no-op';
+    if (!old || (old.action !== action && !(isInPlace(old) && isInPlace(change))))
+      return `also ${action} ${nameOf(address)}`;
+    const asked: string[] = granted.filter((goal) => goal.address === address).map(({ argument }) => argument);
+    const [was, is] = [changedAttributes(old), changedAttributes(change)];
+    // Also a change that was pending already must stay the same change.
+    const differs = (name: string): boolean =>
+      was.includes(name) !== is.includes(name) || !isDeepStrictEqual(old.after[name], change.after[name]);
+    return [...new Set([...is, ...was])]
+      .filter((name) => differs(name) && !asked.includes(name) && !(asked.length > 0 && allowAttributes.includes(name)))
+      .map((name) => `also change ${name} of ${asked.length > 0 ? 'the resized ' : ''}${nameOf(address)}`);
+  });
+  return [
+    ...unmet.map(({ address, argument, wanted }) => `not make ${argument} of ${nameOf(address)} ${String(wanted)}`),
+    ...unasked,
+  ];
+}

@@ -1,0 +1,23 @@
+import { withoutInstanceKeys } from '../../inspector/plan.js';
+import { groupBy } from '../../model/util/group.js';
+import type { ManagedNode } from './fleet.js';
+
+/**
+ * A pool is named for its resource, so two calls of one module would make one pool of workers and control planes, with
+ * two nodes to each key. Such pools are named for their calls instead.
+ */
+export function withDistinctPools<Node extends Pick<ManagedNode, 'address' | 'poolKey'>>(
+  nodes: readonly Node[],
+): Node[] {
+  const poolOf = ({ poolKey }: Node): string | undefined => poolKey?.split('/')[0];
+  const pools = groupBy(nodes, poolOf);
+  return nodes.map((node) => {
+    const [, call, resource] = /module\.([^.[]+)\.hcloud_server\.([^.[]+)\[[^\]]+\]$/.exec(node.address) ?? [];
+    const blocks = new Set(pools.get(poolOf(node) ?? '')?.map(({ address }) => withoutInstanceKeys(address)));
+    if (call === undefined || resource !== poolOf(node) || blocks.size < 2) return node;
+    const isAlone = nodes.every(
+      ({ address }) => !address.includes(`module.${call}.`) || address.includes(`hcloud_server.${String(resource)}[`),
+    );
+    return { ...node, poolKey: node.poolKey?.replace(/^[^/]+/, isAlone ? call : `${call}.${String(resource)}`) };
+  });
+}

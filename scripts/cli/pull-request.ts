@@ -1,0 +1,21 @@
+import { type FileContent, findBranchPoint } from '../../clients/git/git.js';
+import { openPullRequest, type PullRequest } from '../../clients/git/pull-request.js';
+import type { Summary } from '../../model/cluster/proposal.js';
+import { printProgress } from './output/print.js';
+import { pullRequestBody } from './output/proposal.js';
+
+/** `ask` returns only if the operator agrees. */
+export async function proposeAsPullRequest(
+  files: readonly FileContent[],
+  summary: Summary,
+  ask: (question: string) => Promise<void>,
+): Promise<PullRequest> {
+  const { title, changes } = summary;
+  const point = await findBranchPoint(files);
+  const branch = `rescale/${title.toLowerCase().replaceAll(/[^a-z0-9]+/g, '-')}`;
+  if (changes.length > 1) {
+    printProgress(`warning: this resizes ${changes.length} nodes, and the plan gate passes only one a pull request.`);
+  }
+  await ask(`Commit this on the new branch ${branch}, for a pull request into ${point.base}?`);
+  return openPullRequest(point, { branch, title, body: pullRequestBody(summary) });
+}
