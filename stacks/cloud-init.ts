@@ -3,11 +3,11 @@ import type { ClusterNode } from '../model/cluster/nodes.js';
 import { DROP_IN_NAME, dropInText } from '../model/kubelet/arguments.js';
 import { wantedBy } from '../model/kubelet/section.js';
 import { hetznerAddons } from './addons.js';
+import { findInterfaces, mountVolumes } from './before-start.js';
 import type { Installation } from './installation.js';
 import { toYaml } from './to-yaml.js';
 
 const ANNOUNCE_VOLUMES = 'udevadm trigger -c add -s block -p ID_VENDOR=HC -p ID_MODEL=Volume';
-const FIND_INTERFACES = '/usr/local/sbin/k3s-find-interfaces';
 
 interface GuestFile {
   readonly path: string;
@@ -19,14 +19,11 @@ interface GuestFile {
 export function cloudInit(node: ClusterNode, installation: Installation): string {
   const { config, bootstrap } = installation;
   const [mode, unit] = node.role === 'control-plane' ? ['server', 'k3s'] : ['agent', 'k3s-agent'];
+  const hasVolumes = Object.keys(node.volumes).length > 0;
   const files: GuestFile[] = [
     { path: '/etc/rancher/k3s/config.yaml', permissions: '0600', content: toYaml(k3sConfig(node, installation)) },
-    { path: FIND_INTERFACES, permissions: '0755', content: findInterfaces(node) },
-    {
-      path: `/etc/systemd/system/${unit}.service.d/find-interfaces.conf`,
-      permissions: '0644',
-      content: `[Service]\nExecStartPre=${FIND_INTERFACES}\n`,
-    },
+    ...beforeStart(unit, 'find-interfaces', findInterfaces(node)),
+    ...(hasVolumes ? beforeStart(unit, 'mount-volumes', mountVolumes(node, unit)) : []),
   ];
   const kubelet = config.kubelet && dropInText(wantedBy(config.kubelet, node.pool));
   if (kubelet) {
@@ -36,10 +33,23 @@ export function cloudInit(node: ClusterNode, installation: Installation): string
     const path = '/var/lib/rancher/k3s/server/manifests/hetzner.yaml';
     files.push({ path, permissions: '0600', content: hetznerAddons(installation) });
   }
-  const install = `curl -sfL --retry 10 --retry-all-errors https://get.k3s.io | INSTALL_K3S_VERSION=${config.k3sVersion} sh -s - ${mode}`;
-  // A runcmd of our own replaces Hetzner's, which is what mounts a volume attached during the first boot.
-  const mount = Object.keys(node.volumes).length > 0 ? [ANNOUNCE_VOLUMES] : [];
-  return `#cloud-config\n${toYaml({ ssh_pwauth: false, write_files: files, runcmd: [install, ...mount] })}`;
+  const runcmd = [
+    // A runcmd of our own replaces Hetzner's, which has this. Its automount is allowed for minutes only, so it comes first.
+    ANNOUNCE_VOLUMES,
+    `curl -sfL --retry 10 --retry-all-errors https://get.k3s.io | INSTALL_K3S_SKIP_START=true INSTALL_K3S_VERSION=${config.k3sVersion} sh -s - ${mode}`,
+    // The start can take minutes, and cloud-init handles no hot-plugged interface until its runcmd has ended.
+    `systemctl start --no-block ${unit}`,
+  ];
+  return `#cloud-config\n${toYaml({ ssh_pwauth: false, write_files: files, runcmd })}`;
+}
+
+function beforeStart(unit: string, name: string, content: string): GuestFile[] {
+  const path = `/usr/local/sbin/k3s-${name}`;
+  const dropIn = `/etc/systemd/system/${unit}.service.d/${name}.conf`;
+  return [
+    { path, permissions: '0755', content },
+    { path: dropIn, permissions: '0644', content: `[Service]\nExecStartPre=${path}\n` },
+  ];
 }
 
 function k3sConfig(node: ClusterNode, { bootstrap, k3sToken }: Installation): object {
@@ -64,24 +74,4 @@ function k3sConfig(node: ClusterNode, { bootstrap, k3sToken }: Installation): ob
     'disable-cloud-controller': true,
     disable: ['local-storage', 'servicelb', 'traefik'],
   };
-}
-
-/** Runs before each start of k3s, because another server type may give an interface another name. */
-function findInterfaces({ privateIp = '', role }: ClusterNode): string {
-  const dropIn = '/etc/rancher/k3s/config.yaml.d/10-interfaces.yaml';
-  // So that the API's certificate is good for the public address, which is not known before the server exists.
-  const addresses = `ip -o -4 address show scope global | awk '$2 ~ /^e/ { sub("/.*", "", $4); print "  - " $4 }'`;
-  return [
-    '#!/bin/sh',
-    'set -eu',
-    '# The private network is attached only after the first boot has begun.',
-    `until private=$(ip -o -4 address show to ${privateIp}/32 | awk '{ print $2; exit }') && [ -n "$private" ]; do`,
-    `  echo "waiting for an interface with ${privateIp}"`,
-    '  sleep 2',
-    'done',
-    'mkdir -p /etc/rancher/k3s/config.yaml.d',
-    `echo "flannel-iface: $private" > ${dropIn}`,
-    ...(role === 'control-plane' ? [`{ echo "tls-san+:"; ${addresses}; } >> ${dropIn}`] : []),
-    '',
-  ].join('\n');
 }

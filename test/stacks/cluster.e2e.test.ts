@@ -1,8 +1,11 @@
 import { createHash } from 'node:crypto';
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { parse } from 'yaml';
+import { parseCluster } from '../../model/cluster/config.js';
+import { clusterNodes } from '../../model/cluster/nodes.js';
+import { findInterfaces, mountVolumes } from '../../stacks/before-start.js';
 import { clusterYaml, workers } from '../support/cluster-yaml.js';
 import { SSH_KEY, type StackProject, startStackProject } from '../support/stack-project.js';
 
@@ -41,10 +44,29 @@ test('a token with quotes and a colon reaches k3s as it is, and workers get only
   expect(configOf('prod-worker-nbg1-0')).toMatchObject({ server: 'https://10.0.248.10:6443', token: agentToken });
 });
 
-test('a node with a volume has it announced again, for Hetzner to mount', () => {
-  const commandsOf = (name: string) => parse(project.machine(name).identity.userData).runcmd.join('\n');
-  expect(commandsOf('prod-worker-nbg1-0')).toContain('udevadm trigger');
-  expect(commandsOf('prod-control-plane-0')).not.toContain('udevadm');
+test("the scripts before k3s's start pass through Terraform's templates unchanged", () => {
+  const scriptsOf = (name: string): string[] =>
+    parse(project.machine(name).identity.userData)
+      .write_files.filter(({ path }: { path: string }) => path.startsWith('/usr/local/sbin/'))
+      .map(({ content }: { content: string }) => content);
+  const [controlPlane, worker] = clusterNodes(parseCluster(DEPLOYED));
+  expect(scriptsOf(controlPlane!.name)).toEqual([findInterfaces(controlPlane!)]);
+  expect(scriptsOf(worker!.name)).toEqual([findInterfaces(worker!), mountVolumes(worker!, 'k3s-agent')]);
+});
+
+test('servers that were created with other user data, as by an earlier release, plan nothing', async () => {
+  await project.synth(DEPLOYED);
+  const file = join(project.directory, 'cdktf.out/stacks/prod/cdk.tf.json');
+  const stack = JSON.parse(readFileSync(file, 'utf8'));
+  for (const server of Object.values<{ user_data: string }>(stack.resource.hcloud_server)) server.user_data += '# new';
+  writeFileSync(file, JSON.stringify(stack));
+  expect(await project.tofu('plan', '-detailed-exitcode')).toMatchObject({ code: 0 });
+});
+
+test("a server does not depend on its volumes, so a resize's plan leaves their changes out", async () => {
+  const edited = clusterYaml(pool({ count: 3, serverType: 'cax21', volumes: { data: { sizeGb: 20 } } }));
+  const server = 'hcloud_server.worker-nbg1_0';
+  expect(await project.plan(edited, `-target=${server}`)).toEqual([`update ${server}`]);
 });
 
 test('turning count into a map, and reordering pools and keys, plans nothing', async () => {

@@ -23,7 +23,11 @@ const addresses = ({ resource }: { resource: Record<string, object> }) =>
 function cloudConfig({ user_data: userData }: { user_data: string }) {
   const { write_files: files, runcmd } = parse(userData);
   const file = (end: string) => files.find(({ path }: { path: string }) => path.endsWith(end))?.content;
-  return { file, k3s: parse(file('/k3s/config.yaml')), install: runcmd[0] };
+  return {
+    file,
+    k3s: parse(file('/k3s/config.yaml')),
+    install: runcmd.find((line: string) => line.includes('k3s.io')),
+  };
 }
 
 const THREE_CONTROL_PLANES = { 'control-plane': { role: 'control-plane', serverType: 'cax11', count: 3 } };
