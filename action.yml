@@ -6,7 +6,7 @@ inputs:
     description: The output of "show -json", or a binary plan file.
     required: true
   expect:
-    description: resize, no-op, kubelet or auto.
+    description: resize, no-op, kubelet, routine or auto.
     default: auto
   node:
     description: The server that the plan must be about, by name, address, id or POOL/KEY.

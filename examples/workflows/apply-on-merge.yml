@@ -1,6 +1,7 @@
-# Carries out the one resize that a merged pull request asked for. Any other change is left for your usual deploy.
+# Carries out the one resize that a merged pull request asked for, and then deploys whatever else has changed.
+# It takes the place of your deploy workflow: a second one could go first, and a plain apply cuts a server's power.
 # Copy it to .github/workflows/ and protect the environment "production". See docs/pull-requests.md in k3s-rescale.
-name: Resize on merge
+name: Resize and deploy
 
 on:
   push:
@@ -14,56 +15,130 @@ on:
 
 permissions: {}
 
-# Give your deploy workflow the same group. Never cancel: a server may be off.
+# One run at a time, and none is dropped: without "queue", a new run cancels the one that waits.
 concurrency:
   group: production
   cancel-in-progress: false
+  queue: max
 
 env:
+  STACK: prod # the name in cluster.yaml, if there is one
   TERRAFORM_BINARY_NAME: tofu
 
 jobs:
   resize:
+    runs-on: ubuntu-latest
+    # Above the steps' limits together, so that a time-out leaves the time to recover.
+    timeout-minutes: 170
+    environment: production
+    permissions:
+      contents: read
+    env:
+      ACCEPT_API_DOWNTIME: ${{ inputs.accept-api-downtime }}
+    steps:
+      - &checkout
+        uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - &node
+        uses: actions/setup-node@v5
+        with:
+          node-version: 22
+      - &terraform
+        uses: opentofu/setup-opentofu@v1
+        with:
+          tofu_wrapper: false
+      - &install
+        name: Install
+        run: npm ci
+
+      - &write-credentials
+        name: Write the credentials
+        env:
+          KUBECONFIG_TEXT: ${{ secrets.KUBECONFIG }}
+          SSH_PRIVATE_KEY: ${{ secrets.SSH_PRIVATE_KEY }}
+          SSH_PUBLIC_KEY: ${{ vars.SSH_PUBLIC_KEY }}
+          SSH_KNOWN_HOSTS: ${{ vars.SSH_KNOWN_HOSTS }}
+        run: |
+          umask 077
+          mkdir -p ~/.kube ~/.ssh
+          printf '%s\n' "$KUBECONFIG_TEXT" > ~/.kube/config
+          printf '%s\n' "${SSH_PRIVATE_KEY%$'\n'}" > ~/.ssh/id_ed25519
+          if [ -n "$SSH_PUBLIC_KEY" ]; then printf '%s\n' "$SSH_PUBLIC_KEY" > ~/.ssh/id_ed25519.pub; fi
+          printf '%s\n' "$SSH_KNOWN_HOSTS" > ~/.ssh/known_hosts
+
+      # A CDKTF project is synthesised and initialised by the commands themselves.
+      - &init
+        name: Init
+        timeout-minutes: 10
+        env: &credentials
+          HCLOUD_TOKEN: ${{ secrets.HCLOUD_TOKEN }}
+          TF_VAR_k3s_token: ${{ secrets.K3S_TOKEN }}
+          TF_VAR_hcloud_token: ${{ secrets.HCLOUD_TOKEN }}
+          # Add your state backend's credentials here, and any other variable. The later steps share them.
+        run: if compgen -G '*.tf' > /dev/null; then exec "$TERRAFORM_BINARY_NAME" init -input=false; fi
+
+      # Keep each "exec": GitHub signals only the step's own process, and a shell does not pass that on.
+      - name: Resize
+        timeout-minutes: 120
+        env: *credentials
+        run: |
+          consent=()
+          if [ "$ACCEPT_API_DOWNTIME" = true ]; then consent=(--accept api-downtime); fi
+          exec node_modules/.bin/k3s-rescale apply --max-nodes 1 --yes "${consent[@]}"
+
+      # GitHub kills the run ten seconds after the signal. This takes only a node that the run was killed on, or left off.
+      - name: Bring the node back
+        if: ${{ cancelled() || failure() }}
+        timeout-minutes: 30
+        env: *credentials
+        run: |
+          [ -d .k3s-rescale/runs ] || exit 0
+          node_modules/.bin/k3s-rescale report --format json > "$RUNNER_TEMP/run.json"
+          name=$(node -p '
+            const passed = ({ steps }, step) => steps.some(({ name, outcome }) => name === step && outcome === "passed");
+            const isOff = (turn) => passed(turn, "shut down") && !passed(turn, "power on");
+            require(process.argv[1]).nodes.find((turn) => turn.outcome === "unfinished" || isOff(turn))?.node ?? ""
+          ' "$RUNNER_TEMP/run.json")
+          if [ -n "$name" ]; then exec node_modules/.bin/k3s-rescale finish "$name" --yes; fi
+
+  deploy:
+    needs: resize
     runs-on: ubuntu-latest
     timeout-minutes: 120
     environment: production
     permissions:
       contents: read
     steps:
-      - uses: actions/checkout@v5
-        with:
-          persist-credentials: false
-      - uses: actions/setup-node@v5
-        with:
-          node-version: 22
-      - uses: opentofu/setup-opentofu@v1
-        with:
-          tofu_wrapper: false
-      - name: Install
-        run: npm ci
+      - *checkout
+      - *node
+      - *terraform
+      - *install
+      - *write-credentials
+      - *init
 
-      - name: Write the credentials
-        env:
-          KUBECONFIG_TEXT: ${{ secrets.KUBECONFIG }}
-          SSH_PRIVATE_KEY: ${{ secrets.SSH_PRIVATE_KEY }}
-          SSH_KNOWN_HOSTS: ${{ vars.SSH_KNOWN_HOSTS }}
+      - name: Plan
+        id: plan
+        env: *credentials
         run: |
-          umask 077
-          mkdir -p ~/.kube ~/.ssh
-          printf '%s\n' "$KUBECONFIG_TEXT" > ~/.kube/config
-          printf '%s\n' "$SSH_PRIVATE_KEY" > ~/.ssh/id_ed25519
-          printf '%s\n' "$SSH_KNOWN_HOSTS" > ~/.ssh/known_hosts
+          if compgen -G '*.tf' > /dev/null; then
+            echo 'file=tfplan' >> "$GITHUB_OUTPUT"
+            exec "$TERRAFORM_BINARY_NAME" plan -input=false -out=tfplan
+          fi
+          echo "file=cdktf.out/stacks/$STACK/plan" >> "$GITHUB_OUTPUT"
+          exec node_modules/.bin/cdktf plan "$STACK" --skip-provider-lock
 
-      - name: Resize
-        env:
-          HCLOUD_TOKEN: ${{ secrets.HCLOUD_TOKEN }}
-          TF_VAR_k3s_token: ${{ secrets.K3S_TOKEN }}
-          TF_VAR_hcloud_token: ${{ secrets.HCLOUD_TOKEN }}
-          # Add your state backend's credentials here.
-          ACCEPT_API_DOWNTIME: ${{ inputs.accept-api-downtime }}
+      # It refuses a pending resize, which this deploy would carry out by cutting the power.
+      - name: Gate
+        uses: ./node_modules/k3s-rescale
+        env: *credentials
+        with:
+          plan: ${{ steps.plan.outputs.file }}
+          expect: routine
+
+      # The saved plan, and never a new one.
+      - name: Deploy
+        env: *credentials
         run: |
-          # A CDKTF project is synthesised and initialised by the command itself.
-          if compgen -G '*.tf' > /dev/null; then "$TERRAFORM_BINARY_NAME" init -input=false; fi
-          consent=()
-          if [ "$ACCEPT_API_DOWNTIME" = true ]; then consent=(--accept api-downtime); fi
-          node_modules/.bin/k3s-rescale apply --max-nodes 1 --yes "${consent[@]}"
+          if compgen -G '*.tf' > /dev/null; then exec "$TERRAFORM_BINARY_NAME" apply -input=false tfplan; fi
+          exec "$TERRAFORM_BINARY_NAME" -chdir="cdktf.out/stacks/$STACK" apply -input=false plan

@@ -37,12 +37,14 @@ jobs:
         env:
           KUBECONFIG_TEXT: ${{ secrets.KUBECONFIG }}
           SSH_PRIVATE_KEY: ${{ secrets.SSH_PRIVATE_KEY }}
+          SSH_PUBLIC_KEY: ${{ vars.SSH_PUBLIC_KEY }}
           SSH_KNOWN_HOSTS: ${{ vars.SSH_KNOWN_HOSTS }}
         run: |
           umask 077
           mkdir -p ~/.kube ~/.ssh
           printf '%s\n' "$KUBECONFIG_TEXT" > ~/.kube/config
-          printf '%s\n' "$SSH_PRIVATE_KEY" > ~/.ssh/id_ed25519
+          printf '%s\n' "${SSH_PRIVATE_KEY%$'\n'}" > ~/.ssh/id_ed25519
+          if [ -n "$SSH_PUBLIC_KEY" ]; then printf '%s\n' "$SSH_PUBLIC_KEY" > ~/.ssh/id_ed25519.pub; fi
           printf '%s\n' "$SSH_KNOWN_HOSTS" > ~/.ssh/known_hosts
 
       # If the firewall keeps the runner out of SSH, add --no-ssh and drop the key above.

@@ -11,7 +11,7 @@ concurrency:
   cancel-in-progress: true
 
 env:
-  STACK: prod # the name in cluster.yaml
+  STACK: prod # the name in cluster.yaml, if there is one
   TERRAFORM_BINARY_NAME: tofu
 
 jobs:
@@ -34,23 +34,45 @@ jobs:
       - name: Install
         run: npm ci
 
+      # kube-hetzner's kube.tf reads both files. A plan logs in nowhere, so a pull request gets no real private key.
+      - name: Write the SSH key files
+        env:
+          SSH_PUBLIC_KEY: ${{ vars.SSH_PUBLIC_KEY }}
+        run: |
+          [ -n "$SSH_PUBLIC_KEY" ] && [ ! -e ~/.ssh/id_ed25519 ] || exit 0
+          umask 077
+          mkdir -p ~/.ssh
+          printf '%s\n' "$SSH_PUBLIC_KEY" > ~/.ssh/id_ed25519.pub
+          echo unused > ~/.ssh/id_ed25519
+
       # The plan holds every secret of the state, so it never leaves this runner.
       - name: Plan
-        env:
+        id: plan
+        env: &credentials
           HCLOUD_TOKEN: ${{ secrets.HCLOUD_READ_ONLY_TOKEN }}
-          # These two count only when a server is created, and this plan is never applied.
-          TF_VAR_k3s_token: unused
-          TF_VAR_hcloud_token: unused
-          # Add your state backend's credentials here.
+          TF_VAR_hcloud_token: ${{ secrets.HCLOUD_READ_ONLY_TOKEN }}
+          # In most projects it counts only when a server is created, and this plan is never applied.
+          TF_VAR_k3s_token: ${{ secrets.K3S_TOKEN || 'unused' }}
+          # Add your state backend's credentials here, and any other variable that a plan needs.
           TF_CLI_ARGS_plan: -lock=false # never hold up a resize that is under way
         run: |
-          rm -f "cdktf.out/stacks/$STACK/plan"
-          node_modules/.bin/cdktf plan "$STACK" --skip-provider-lock
+          if compgen -G '*.tf' > /dev/null; then file=tfplan; else file="cdktf.out/stacks/$STACK/plan"; fi
+          echo "file=$file" >> "$GITHUB_OUTPUT"
+          rm -f "$file"
+          if [ "$file" != tfplan ]; then exec node_modules/.bin/cdktf plan "$STACK" --skip-provider-lock; fi
+
+          "$TERRAFORM_BINARY_NAME" init -input=false
+          "$TERRAFORM_BINARY_NAME" plan -input=false -out=tfplan
+          # These resources of kube-hetzner hold the real token or key, so with ours they always show a change.
+          holders='^module\..*\.(ssh_sensitive_resource\.kubeconfig|kube_system_secrets|ingress_load_balancer_destroy_cleanup\[0\])$'
+          { echo 'allow<<END'; "$TERRAFORM_BINARY_NAME" state list | grep -E "$holders" || true; echo END; } >> "$GITHUB_OUTPUT"
 
       # Also after a failed plan, so that the comment never shows an earlier verdict.
       - name: Gate
         if: ${{ !cancelled() }}
         uses: ./node_modules/k3s-rescale
+        env: *credentials
         with:
-          plan: cdktf.out/stacks/${{ env.STACK }}/plan
+          plan: ${{ steps.plan.outputs.file }}
           expect: auto
+          allow: ${{ steps.plan.outputs.allow }}

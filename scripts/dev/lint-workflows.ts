@@ -17,8 +17,13 @@ const workflows = ['.github/workflows', 'examples/workflows'].flatMap((directory
 const actionSchema = z.object({ runs: z.object({ steps: z.array(z.object({ run: z.string() })) }) });
 const { steps } = actionSchema.parse(parse(readFileSync('action.yml', 'utf8'))).runs;
 
+// GitHub has had this key since May 2026, and actionlint 1.7.12 does not know it.
+const NEWER_THAN_ACTIONLINT = 'unexpected key "queue" for "concurrency" section';
+
 const results = [
-  spawnSync(actionlint, ['-shellcheck', shellcheck, ...workflows], { stdio: 'inherit' }),
+  spawnSync(actionlint, ['-shellcheck', shellcheck, '-ignore', NEWER_THAN_ACTIONLINT, ...workflows], {
+    stdio: 'inherit',
+  }),
   ...steps.map(({ run }) =>
     spawnSync(shellcheck, ['--shell=bash', '-'], { input: `set -eo pipefail\n${run}`, stdio: ['pipe', 1, 2] }),
   ),

@@ -1,8 +1,8 @@
-import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { CLI, ROOT, type Result } from '../support/command.js';
-import { standInGitHub } from '../support/github.js';
+import type { Result } from '../support/command.js';
+import { installedCheckout, jobAfterMerge, standInGitHub } from '../support/github.js';
 import { expectCleanLedger, startOwnLab, type Checkout, type Lab } from '../support/lab.js';
 import { part } from '../support/story.js';
 
@@ -21,21 +21,15 @@ const set = async (...args: string[]) => succeeded(await lab.cli(['set', ...args
 const summary = async () => (await lab.ledger()).summary;
 const labFile = (name: string) => readFileSync(join(lab.dir, name), 'utf8');
 
-/** A checkout after `npm ci`. */
-function installedCheckout(): Checkout {
-  const checkout = lab.secondCheckout();
-  const modules = join(checkout.dir, 'node_modules');
-  mkdirSync(join(modules, '.bin'), { recursive: true });
-  symlinkSync(ROOT, join(modules, 'k3s-rescale'));
-  symlinkSync(CLI, join(modules, '.bin/k3s-rescale'));
-  symlinkSync(join(ROOT, 'node_modules/.bin/cdktf'), join(modules, '.bin/cdktf'));
-  return checkout;
-}
-
 async function gateWorkflow() {
-  const checkout = installedCheckout();
-  const job = { cwd: checkout.dir, env: lab.env, context: { 'secrets.HCLOUD_READ_ONLY_TOKEN': lab.env.HCLOUD_TOKEN! } };
-  return { ...(await github.runWorkflow('plan-gate.yml', job, { STACK: 'lab' })), checkout };
+  const checkout = installedCheckout(lab);
+  const context = {
+    'secrets.HCLOUD_READ_ONLY_TOKEN': lab.env.HCLOUD_TOKEN!,
+    'secrets.K3S_TOKEN': '',
+    'vars.SSH_PUBLIC_KEY': '',
+  };
+  const job = { cwd: checkout.dir, env: lab.env, context };
+  return { ...(await github.runJob('plan-gate.yml', 'gate', job, { STACK: 'lab' })), checkout };
 }
 
 /** The gate's workflow passes this one resize, and so does `assert-plan` when it is told what to expect. */
@@ -48,21 +42,8 @@ async function review(node: string): Promise<Checkout> {
   return checkout;
 }
 
-/** Here the cluster and its guests are reached only through the files that the workflow writes from its secrets. */
-function mergeWorkflow({ acceptApiDowntime = false } = {}) {
-  const { dir } = installedCheckout();
-  const credentials = /^(kubernetes:| +(kubeconfig|identityFile|knownHostsFile|configFile):).*\n/gm;
-  writeFileSync(join(dir, 'rescale.yaml'), labFile('rescale.yaml').replace(credentials, ''));
-  const context = {
-    'secrets.HCLOUD_TOKEN': lab.env.HCLOUD_TOKEN!,
-    'secrets.K3S_TOKEN': lab.env.TF_VAR_k3s_token!,
-    'secrets.KUBECONFIG': labFile('.lab/run/kubeconfig'),
-    'secrets.SSH_PRIVATE_KEY': labFile('.lab/ssh/id'),
-    'vars.SSH_KNOWN_HOSTS': labFile('.lab/ssh/known_hosts'),
-    'inputs.accept-api-downtime': acceptApiDowntime ? 'true' : '',
-  };
-  return github.runWorkflow('apply-on-merge.yml', { cwd: dir, env: { ...lab.env, KUBECONFIG: '' }, context });
-}
+const mergeWorkflow = (options?: { acceptApiDowntime: boolean }) =>
+  github.runJob('apply-on-merge.yml', 'resize', jobAfterMerge(lab, options));
 
 async function expectRefusal(
   attempt: () => Promise<{ code: number | null; log?: string; output?: string }>,
@@ -106,6 +87,8 @@ test('five pull requests resize the cluster', async () => {
       const { code, log } = await mergeWorkflow();
       expect(code, log).toBe(0);
       expect(log).not.toContain(lab.env.HCLOUD_TOKEN);
+      const deploy = await github.runJob('apply-on-merge.yml', 'deploy', jobAfterMerge(lab), { STACK: 'lab' });
+      expect(deploy).toMatchObject({ code: 0, log: expect.stringContaining('Apply complete!') });
       expectCleanLedger(await lab.ledger(), { typeChanges: 1 });
     },
   );

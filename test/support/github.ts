@@ -1,17 +1,8 @@
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
-import { parse } from 'yaml';
-import { ROOT, run, scratchDirectory } from './command.js';
-
-type Values = Record<string, string>;
-
-interface Step {
-  run?: string;
-  uses?: string;
-  if?: string;
-  with?: Values;
-  env?: Values;
-}
+import { CLI, ROOT, scratchDirectory } from './command.js';
+import { expand, type Job, prefixed, readYaml, Runner, type Step, type Values } from './github-runner.js';
+import type { Checkout, Lab } from './lab.js';
 
 export interface Comment {
   id: number;
@@ -19,106 +10,77 @@ export interface Comment {
   body: string;
 }
 
-export interface Job {
-  cwd: string;
+interface WorkflowJob {
+  needs?: string;
   env?: Values;
-  /** What each `${{ expression }}` stands for. One that is missing here fails the test. */
-  context?: Values;
+  steps: Step[];
+  'timeout-minutes': number;
 }
 
-const readYaml = (file: string) => parse(readFileSync(file, 'utf8'));
+export function readWorkflow(name: string): { env: Values; concurrency?: object; jobs: Record<string, WorkflowJob> } {
+  return readYaml(join(ROOT, 'examples/workflows', name));
+}
 
-/**
- * A pull request, and just enough of GitHub's runner for our own workflows and action: their shell steps really run,
- * with a home directory of their own. Other people's actions are passed over, and `npm ci` is left to the caller.
- */
+/** A pull request, and a runner for its jobs. Each job has a home directory of its own. */
 export function standInGitHub(comments: Comment[] = []) {
-  const home = scratchDirectory();
-  const files = {
-    STAND_IN_COMMENTS: join(home, 'comments.json'),
-    GITHUB_OUTPUT: join(home, 'output'),
-    GITHUB_STEP_SUMMARY: join(home, 'summary'),
-  };
-  writeFileSync(files.STAND_IN_COMMENTS, JSON.stringify(comments));
-  mkdirSync(join(home, 'bin'));
-  symlinkSync(join(ROOT, 'test/support/stand-in-gh.js'), join(home, 'bin/gh'));
+  const directory = scratchDirectory();
+  const STAND_IN_COMMENTS = join(directory, 'comments.json');
+  writeFileSync(STAND_IN_COMMENTS, JSON.stringify(comments));
+  symlinkSync(join(ROOT, 'test/support/stand-in-gh.js'), join(directory, 'gh'));
 
-  async function runJob(steps: Step[], { cwd, env = {}, context }: Job) {
-    for (const file of [files.GITHUB_OUTPUT, files.GITHUB_STEP_SUMMARY]) writeFileSync(file, '');
-    const PATH = [join(home, 'bin'), env.PATH ?? process.env.PATH].join(delimiter);
-    const { code, log } = await runSteps(steps, {
-      cwd,
-      env: { ...env, ...files, PATH, HOME: home, GITHUB_REPOSITORY: 'example/infra' },
+  function runSteps(steps: Step[], { env = {}, context, ...job }: Job) {
+    const PATH = [directory, env.PATH ?? process.env.PATH].join(delimiter);
+    return new Runner({
+      ...job,
+      env: { ...env, STAND_IN_COMMENTS, PATH, HOME: scratchDirectory(), GITHUB_REPOSITORY: 'example/infra' },
       context: { 'github.token': 'may-write', 'github.event.pull_request.number': '7', ...context },
-    });
-    const lines = readFileSync(files.GITHUB_OUTPUT, 'utf8').split('\n').filter(Boolean);
-    const outputs = Object.fromEntries(lines.map((line) => line.split('=')));
-    return { code, log, outputs, summary: readFileSync(files.GITHUB_STEP_SUMMARY, 'utf8') };
+    }).run(steps);
   }
 
   return {
-    comments: (): Comment[] => JSON.parse(readFileSync(files.STAND_IN_COMMENTS, 'utf8')),
+    comments: (): Comment[] => JSON.parse(readFileSync(STAND_IN_COMMENTS, 'utf8')),
     runAction: (inputs: Values, job: Partial<Job> = {}) =>
-      runJob([{ uses: './', with: inputs }], { cwd: ROOT, ...job }),
+      runSteps([{ uses: './', with: inputs }], { cwd: ROOT, ...job }),
     /** `edits` are what a user changes in the workflow's `env` after copying it. */
-    runWorkflow(name: string, job: Job, edits: Values = {}) {
-      const workflow = readYaml(join(ROOT, 'examples/workflows', name));
-      const [{ steps }] = Object.values(workflow.jobs) as [{ steps: Step[] }];
-      const env: Values = { ...workflow.env, ...edits };
-      return runJob(steps, {
-        ...job,
-        env: { ...job.env, ...env },
-        context: { ...job.context, ...prefixed('env', env) },
-      });
+    runJob(file: string, name: string, { context = {}, ...job }: Job, edits: Values = {}) {
+      const workflow = readWorkflow(file);
+      const { steps, env: ownEnv } = workflow.jobs[name]!;
+      const env = { ...workflow.env, ...edits, ...expand(ownEnv, context) };
+      return runSteps(steps, { ...job, env: { ...job.env, ...env }, context: { ...context, ...prefixed('env', env) } });
     },
   };
 }
 
-async function runSteps(steps: Step[], job: Required<Job>): Promise<{ code: number | null; log: string }> {
-  const result = { code: 0 as number | null, log: '' };
-  for (const step of steps) {
-    if (result.code !== 0 && step.if !== '${{ !cancelled() }}') continue;
-    const { code, log } = await runStep(step, job);
-    result.log += log;
-    if (code !== 0) result.code = code;
-  }
-  return result;
+/** What `npm ci` leaves in a project. */
+export function install(directory: string): void {
+  const modules = join(directory, 'node_modules');
+  mkdirSync(join(modules, '.bin'), { recursive: true });
+  symlinkSync(ROOT, join(modules, 'k3s-rescale'));
+  symlinkSync(CLI, join(modules, '.bin/k3s-rescale'));
+  symlinkSync(join(ROOT, 'node_modules/.bin/cdktf'), join(modules, '.bin/cdktf'));
 }
 
-async function runStep(step: Step, { cwd, env, context }: Required<Job>) {
-  if (step.uses?.startsWith('./')) {
-    const path = join(cwd, step.uses);
-    const action = readYaml(join(path, 'action.yml'));
-    const defaults = Object.entries<{ default?: string }>(action.inputs).map(([name, input]) => [
-      name,
-      input.default ?? '',
-    ]);
-    const unknown = Object.keys(step.with ?? {}).filter((name) => !(name in action.inputs));
-    if (unknown.length > 0) throw new Error(`The action has no input ${unknown}.`);
-    const inputs = prefixed('inputs', expand({ ...Object.fromEntries(defaults), ...step.with }, context));
-    return runSteps(action.runs.steps, {
-      cwd,
-      env: { ...env, GITHUB_ACTION_PATH: path },
-      context: { ...context, ...inputs },
-    });
-  }
-  if (step.run === undefined || step.run === 'npm ci') return { code: 0, log: '' };
-  if (step.run.includes('${{')) throw new Error(`Text is spliced into this script:\n${step.run}`);
-  const options = { cwd, env: { ...env, ...expand(step.env ?? {}, context) } };
-  const { code, output } = await run('bash', ['--noprofile', '--norc', '-e', '-c', step.run], options);
-  return { code, log: output };
+export function installedCheckout(lab: Lab): Checkout {
+  const checkout = lab.secondCheckout();
+  install(checkout.dir);
+  return checkout;
 }
 
-function expand(values: Values, context: Values): Values {
-  const lookUp = (_: string, expression: string) => {
-    if (context[expression] === undefined) throw new Error(`The test gives no value for ${expression}.`);
-    return context[expression];
+/** A job after a merge. It reaches the cluster and its guests only through the files that it writes from its secrets. */
+export function jobAfterMerge(lab: Lab, { acceptApiDowntime = false } = {}): Job {
+  const { dir } = installedCheckout(lab);
+  const labFile = (name: string) => readFileSync(join(lab.dir, name), 'utf8');
+  const credentials = /^(kubernetes:| +(kubeconfig|identityFile|knownHostsFile|configFile):).*\n/gm;
+  writeFileSync(join(dir, 'rescale.yaml'), labFile('rescale.yaml').replace(credentials, ''));
+  const context = {
+    'secrets.HCLOUD_TOKEN': lab.env.HCLOUD_TOKEN!,
+    'secrets.K3S_TOKEN': lab.env.TF_VAR_k3s_token!,
+    'secrets.KUBECONFIG': labFile('.lab/run/kubeconfig'),
+    'secrets.SSH_PRIVATE_KEY': labFile('.lab/ssh/id'),
+    'vars.SSH_PUBLIC_KEY': '',
+    'vars.SSH_KNOWN_HOSTS': labFile('.lab/ssh/known_hosts'),
+    'inputs.accept-api-downtime': acceptApiDowntime ? 'true' : '',
+    'github.event.pull_request.number': '',
   };
-  return Object.fromEntries(
-    Object.entries(values).map(([name, value]) => [name, value.replace(/\$\{\{ (.*?) \}\}/g, lookUp)]),
-  );
-}
-
-function prefixed(prefix: string, values: Values): Values {
-  return Object.fromEntries(Object.entries(values).map(([name, value]) => [`${prefix}.${name}`, value]));
+  return { cwd: dir, env: { ...lab.env, KUBECONFIG: '' }, context };
 }
