@@ -1,14 +1,15 @@
 import { existsSync } from 'node:fs';
 import { ClusterFile } from './cluster-file.js';
 import { findSynthApp, stackDirectory, type SynthApp, synthesise } from './synth.js';
-import { Terraform } from '../terraform/terraform.js';
-import { chooseProgram, lockedProviderVersion } from '../terraform/working-directory.js';
+import { Terraform, type TerraformOptions } from '../terraform/terraform.js';
+import { lockedProviderVersion, programFor } from '../terraform/working-directory.js';
 import { Failure, UsageError } from '../../model/util/errors.js';
 import type { Settings } from '../../model/settings/settings.js';
 import type { Checkout } from './port.js';
 import { SnapshotDirectory } from './snapshot-directory.js';
 
 type OnCommand = (argv: readonly string[]) => void;
+type Surroundings = Pick<TerraformOptions, 'env' | 'onNotice' | 'isReadOnly'>;
 
 /** Older providers read a server's location from a field that Hetzner's API no longer sends. */
 const OLDEST_PROVIDER_MINOR = 58;
@@ -23,14 +24,20 @@ export class Project implements Checkout {
     private readonly app: SynthApp | undefined,
     private readonly settings: Settings['terraform'],
     private readonly onCommand: OnCommand,
+    private readonly surroundings: Surroundings,
   ) {
     this.snapshots = new SnapshotDirectory(directory);
   }
 
-  static async open(directory: string, settings: Settings['terraform'], onCommand: OnCommand): Promise<Project> {
+  static async open(
+    directory: string,
+    settings: Settings['terraform'],
+    onCommand: OnCommand,
+    surroundings: Surroundings = {},
+  ): Promise<Project> {
     const clusterFile = await ClusterFile.open(directory);
     const app = findSynthApp(directory, settings.synth, clusterFile !== undefined);
-    return new Project(directory, clusterFile, app, settings, onCommand);
+    return new Project(directory, clusterFile, app, settings, onCommand, surroundings);
   }
 
   async terraform(): Promise<Terraform> {
@@ -41,8 +48,8 @@ export class Project implements Checkout {
     if (!existsSync(directory))
       throw new UsageError(`${directory} does not exist. Check terraform.dir in rescale.yaml.`);
     requireUsableProvider(directory);
-    const program = settings.binary ?? chooseProgram(directory);
-    const terraform = new Terraform({ ...settings, program, directory, onCommand });
+    const program = settings.binary ?? programFor(directory);
+    const terraform = new Terraform({ ...settings, ...this.surroundings, program, directory, onCommand });
     try {
       if (app) await terraform.init();
     } finally {

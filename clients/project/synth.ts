@@ -6,7 +6,8 @@ import { withoutValues } from '../../model/hcl/diagnostics.js';
 import { decodeText } from '../../model/util/decode.js';
 import { MINUTE } from '../../model/util/duration.js';
 import { UsageError } from '../../model/util/errors.js';
-import { type Inputs, knownValues } from '../terraform/known-values.js';
+import { variableFlags, type Variables } from '../terraform/cli-args.js';
+import { knownValues } from '../terraform/known-values.js';
 import { runProgram, shellQuote } from '../workstation/program.js';
 
 /** A program that writes Terraform configuration. */
@@ -38,7 +39,7 @@ export function findSynthApp(project: string, own: string | undefined, hasCluste
 /** Runs the app as `cdktf synth` would, in a fraction of the time and without cdktf-cli. */
 export async function synthesise(
   { command, project, output, context }: SynthApp,
-  options: Omit<Inputs, 'directory'> & {
+  options: Variables & {
     terraform?: string;
     dir?: string;
     onCommand?: (argv: readonly string[]) => void;
@@ -52,7 +53,9 @@ export async function synthesise(
   const run = { cwd: project, env, timeoutMs: 10 * MINUTE, onCommand: options.onCommand };
   const { code, stdout, stderr } = await runProgram('/bin/sh', ['-c', command], run);
   if (code === 0) return;
-  const known = [project, options.dir ?? []].flat().flatMap((directory) => knownValues({ ...options, directory }));
+  const known = [project, options.dir ?? []]
+    .flat()
+    .flatMap((directory) => knownValues({ directory, flags: variableFlags(options) }));
   const said = withoutValues(stderr || stdout, known).replace(QUOTED_CODE, '');
   throw new UsageError(`The synth command "${withoutArguments(command)}" failed:\n${said.trim()}`);
 }

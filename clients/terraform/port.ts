@@ -17,11 +17,16 @@ export interface PlanScope {
 export interface SavedPlan {
   readonly file: string;
   readonly plan: Plan;
+  /** What it leaves out, if a plan of everything was asked for and only the servers could be planned. It ends a sentence. */
+  readonly unseen?: string;
 }
 
-/** Terraform or OpenTofu in one directory. A call that needs the state lock throws `StateLocked` while it is taken. */
+/** Terraform, OpenTofu or Terragrunt in one directory. A call that needs the state lock throws `StateLocked` while it is taken. */
 export interface Infrastructure {
   readonly options: { readonly program: string; readonly directory: string; readonly workspace?: string };
+  /** What Terragrunt runs, once it has run it. */
+  readonly wrappedProgram?: string;
+  /** One with no target, made for no server, is a survey: it is never applied, and may be narrowed to the servers. */
   plan(scope?: PlanScope): Promise<SavedPlan>;
   stateServers(): Promise<StateServer[]>;
   backend(): Backend;

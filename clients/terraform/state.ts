@@ -9,6 +9,15 @@ export interface StateServer {
   readonly serverType: string;
 }
 
+/** A `resource` block in one instance of its module. */
+export interface StateResource {
+  readonly address: string;
+  /** Empty in the root module. */
+  readonly module: string;
+  readonly type: string;
+  readonly name: string;
+}
+
 const stateSchema = z.object({
   resources: z
     .array(
@@ -31,21 +40,31 @@ const instanceSchema = z.object({
 
 /** The servers in the output of `state pull`, which is empty when there is no state yet. */
 export function serversInState(text: string): StateServer[] {
+  return fromState(text, ({ address, type }, instances) =>
+    (type === 'hcloud_server' ? instances : [])
+      .map((instance) => instanceSchema.parse(instance))
+      .filter(({ deposed }) => deposed === undefined)
+      .map(({ index_key: key, attributes }) => ({
+        address: key === undefined ? address : `${address}[${JSON.stringify(key)}]`,
+        id: attributes.id,
+        name: attributes.name,
+        serverType: attributes.server_type,
+      })),
+  );
+}
+
+export function resourcesInState(text: string): StateResource[] {
+  return fromState(text, (resource) => [resource]);
+}
+
+function fromState<T>(text: string, pick: (resource: StateResource, instances: readonly unknown[]) => T[]): T[] {
   if (text.trim() === '') return [];
   try {
     return stateSchema
       .parse(JSON.parse(text))
-      .resources.filter(({ mode, type }) => mode === 'managed' && type === 'hcloud_server')
-      .flatMap(({ module, name, instances }) =>
-        instances
-          .map((instance) => instanceSchema.parse(instance))
-          .filter(({ deposed }) => deposed === undefined)
-          .map(({ index_key: key, attributes }) => ({
-            address: `${module ? `${module}.` : ''}hcloud_server.${name}${key === undefined ? '' : `[${JSON.stringify(key)}]`}`,
-            id: attributes.id,
-            name: attributes.name,
-            serverType: attributes.server_type,
-          })),
+      .resources.filter(({ mode }) => mode === 'managed')
+      .flatMap(({ module = '', type, name, instances }) =>
+        pick({ address: `${module === '' ? '' : `${module}.`}${type}.${name}`, module, type, name }, instances),
       );
   } catch {
     // The parser's own message would quote the state, which holds secrets.

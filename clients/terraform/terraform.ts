@@ -1,97 +1,108 @@
 import { rmSync } from 'node:fs';
-import { basename } from 'node:path';
 import { readPlan } from '../../inspector/read-plan.js';
 import type { Places } from '../../model/hcl/places.js';
-import { runProgram, shellQuote } from '../workstation/program.js';
-import { terraformFailure, VariablesWanted } from './failures.js';
+import { Launcher, type LaunchOptions } from './launcher.js';
+import { openPlaces } from './places.js';
 import { PlanFiles } from './plan-files.js';
 import type { Infrastructure, PlanScope, SavedPlan } from './port.js';
-import { openPlaces } from './places.js';
-import { serversInState, type StateServer } from './state.js';
+import { requireWritableToken } from './provider-token.js';
+import { remoteExecutionTrap, requireLocalPlan } from './remote-execution.js';
+import { resourcesInState, serversInState, type StateServer } from './state.js';
+import { Survey } from './survey.js';
+import { VariableSupply } from './variable-supply.js';
 import { type Backend, backendOf } from './working-directory.js';
 
-export interface TerraformOptions {
-  readonly program: string;
-  readonly directory: string;
-  readonly workspace?: string;
-  readonly varFiles?: readonly string[];
-  readonly vars?: Readonly<Record<string, string>>;
-  readonly onCommand?: (argv: readonly string[]) => void;
+export interface TerraformOptions extends LaunchOptions {
+  readonly onNotice?: (message: string) => void;
+  /** Asked about a token that the provider has of its own. */
+  readonly isReadOnly?: (token: string) => Promise<boolean>;
 }
 
-/** Terraform or OpenTofu in one directory. It never waits for input, and is never ended halfway by us. */
+/** Terraform, OpenTofu or Terragrunt in one directory. It never waits for input, and is never ended halfway by us. */
 export class Terraform implements Infrastructure {
   private readonly files = new PlanFiles();
-  private applyWantsVariables = false;
+  private readonly survey = new Survey();
+  private readonly launcher: Launcher;
+  private readonly supply: VariableSupply;
 
-  constructor(readonly options: TerraformOptions) {}
+  constructor(readonly options: TerraformOptions) {
+    this.launcher = new Launcher(options, this.files);
+    this.supply = new VariableSupply(this.launcher, options.env?.HCLOUD_TOKEN, () => this.workingDirectory);
+  }
+
+  get wrappedProgram(): string | undefined {
+    return this.launcher.unit?.program;
+  }
 
   /** Never with `-upgrade`: the lock file is the operator's. */
   async init(): Promise<void> {
-    await this.run(['init', '-input=false', '-no-color']);
+    await this.supply.read('init', ['-input=false']);
   }
 
-  async plan({ target, refreshOnly, replace, unlocked, serverId }: PlanScope = {}): Promise<SavedPlan> {
-    const file = this.files.next(serverId === undefined ? 'tfplan' : `server-${serverId}.tfplan`);
-    const scope = [
-      ...(target ? [`-target=${target}`] : []),
-      ...(refreshOnly ? ['-refresh-only'] : []),
-      ...(replace ? [`-replace=${replace}`] : []),
-      ...(unlocked ? ['-lock=false'] : []),
-    ];
-    await this.run(['plan', '-input=false', '-no-color', '-refresh=true', `-out=${file}`, ...scope]);
-    return { file, plan: readPlan(Buffer.from(await this.run(['show', '-json', file]))) };
+  plan(scope: PlanScope = {}): Promise<SavedPlan> {
+    const { target, refreshOnly, replace, unlocked, serverId } = scope;
+    const isSurvey = !target && !refreshOnly && !replace && serverId === undefined;
+    if (!isSurvey) return this.savePlan(target ? [target] : [], scope);
+    return this.survey.make({
+      plan: (targets, onlyRefresh) => this.savePlan(targets, { unlocked, refreshOnly: onlyRefresh }),
+      resources: async () => resourcesInState(await this.supply.read('state pull', [])),
+      onNotice: (message) => this.options.onNotice?.(message),
+    });
   }
 
-  async applySavedPlan({ file }: SavedPlan): Promise<void> {
-    const args = ['apply', '-input=false', '-no-color', file] as const;
+  async applySavedPlan({ file, plan }: SavedPlan): Promise<void> {
     try {
-      await this.run(args, this.applyWantsVariables ? 'TF_CLI_ARGS_apply' : undefined);
-    } catch (error) {
-      // OpenTofu 1.11 wants the plan's variables again where they override terraform.tfvars or TF_VAR_*, and says so
-      // before it does anything. Older releases refuse any variable beside a saved plan.
-      if (!(error instanceof VariablesWanted)) throw error;
-      this.applyWantsVariables = true;
-      await this.run(args, 'TF_CLI_ARGS_apply');
+      await this.supply.apply(['-input=false', file], plan);
     } finally {
       rmSync(file, { force: true });
     }
   }
 
   async stateServers(): Promise<StateServer[]> {
-    return serversInState(await this.run(['state', 'pull']));
+    return serversInState(await this.supply.read('state pull', []));
   }
 
   backend(): Backend {
-    return backendOf(this.options.directory);
+    return backendOf(this.workingDirectory);
   }
 
   places(): Places {
-    const { directory, program, varFiles = [], vars = {} } = this.options;
-    const flags = Object.entries(vars).map(([name, value]) => `-var=${name}=${value}`);
-    return openPlaces(directory, [...varFiles.map((file) => `-var-file=${file}`), ...flags], program);
+    const { directory, program } = this.options;
+    return openPlaces(directory, this.launcher.variables(), this.wrappedProgram ?? program, this.launcher.unit);
   }
 
   removePlanFiles(): void {
     this.files.remove();
   }
 
-  private async run(args: readonly [string, ...string[]], variablesIn = 'TF_CLI_ARGS_plan'): Promise<string> {
-    const { program, directory, workspace, varFiles = [], vars = {}, onCommand } = this.options;
-    // Variables may be secrets, so they travel in the environment, where Terraform reads them as arguments.
-    const variables = [
-      ...varFiles.map((file) => `-var-file=${file}`),
-      ...Object.entries(vars).map(([name, value]) => `-var=${name}=${value}`),
+  private get workingDirectory(): string {
+    return this.launcher.unit?.workingDirectory ?? this.options.directory;
+  }
+
+  private async savePlan(targets: readonly string[], scope: PlanScope): Promise<SavedPlan> {
+    const { refreshOnly, replace, unlocked, serverId } = scope;
+    const file = this.files.next(serverId === undefined ? 'tfplan' : `server-${serverId}.tfplan`);
+    const args = [
+      ...['-input=false', '-refresh=true', `-out=${file}`],
+      ...targets.map((target) => `-target=${target}`),
+      ...(refreshOnly ? ['-refresh-only'] : []),
+      ...(replace ? [`-replace=${replace}`] : []),
+      ...(unlocked ? ['-lock=false'] : []),
     ];
-    const env = {
-      TF_IN_AUTOMATION: '1',
-      TF_INPUT: '0',
-      [variablesIn]: [process.env[variablesIn] ?? '', ...variables.map(shellQuote)].join(' ').trim(),
-      ...(workspace === undefined ? {} : { TF_WORKSPACE: workspace }),
-    };
-    const outputFiles = this.files.next(args[0]);
-    const { code, stdout, stderr } = await runProgram(program, args, { cwd: directory, env, outputFiles, onCommand });
-    if (code !== 0) throw terraformFailure(basename(program), args[0], this.options, stderr);
-    return stdout;
+    await this.launcher.prepare();
+    await this.supply.plan(args, remoteExecutionTrap(this.backend()));
+    requireLocalPlan(file, this.options.directory);
+    const json = await this.supply.read('show', ['-json', file]);
+    const plan = readPlan(Buffer.from(json));
+    this.supply.learnRelease(json);
+    if (serverId !== undefined && targets.length > 0) await this.requireApplicable({ file, plan });
+    return { file, plan };
+  }
+
+  /** A server's plan is first made before its cordon. What only the apply would miss has to show then. */
+  private async requireApplicable({ file, plan }: SavedPlan): Promise<void> {
+    await this.supply.rehearse(file, plan);
+    const { isReadOnly } = this.options;
+    if (isReadOnly) await requireWritableToken(this.workingDirectory, plan, isReadOnly);
   }
 }

@@ -1,8 +1,9 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { z } from 'zod';
 import { UsageError } from '../../model/util/errors.js';
 import { findProgram } from '../workstation/program.js';
+import { UNIT_FILE } from './terragrunt.js';
 
 export interface Backend {
   readonly type: string;
@@ -13,6 +14,12 @@ export interface Backend {
 const backendSchema = z.object({
   backend: z.object({ type: z.string(), config: z.record(z.string(), z.unknown()).nullish() }),
 });
+
+/** Terragrunt for one of its units, unless Terraform has been initialised in the directory itself. */
+export function programFor(directory: string): string {
+  const isUnit = existsSync(join(directory, UNIT_FILE)) && !existsSync(dataDirectory(directory));
+  return isUnit && findProgram('terragrunt') ? 'terragrunt' : chooseProgram(directory);
+}
 
 /** The program that wrote the directory's lock file, or else whichever is installed. */
 export function chooseProgram(directory: string): string {
@@ -34,7 +41,7 @@ export function lockedProviderVersion(directory: string): string | undefined {
 
 /** Where the state is kept, as `init` recorded it. */
 export function backendOf(directory: string): Backend {
-  const record = readIfThere(resolve(directory, process.env.TF_DATA_DIR ?? '.terraform', 'terraform.tfstate'));
+  const record = readIfThere(join(dataDirectory(directory), 'terraform.tfstate'));
   const backend = record.startsWith('{') ? backendSchema.safeParse(JSON.parse(record)).data?.backend : undefined;
   const { hostname, address, endpoint, endpoints, conn_str: connection, host } = backend?.config ?? {};
   const nested: unknown[] = typeof endpoints === 'object' && endpoints !== null ? Object.values(endpoints) : [];
@@ -44,6 +51,10 @@ export function backendOf(directory: string): Backend {
     .filter((url) => URL.canParse(url))
     .map((url) => new URL(url).hostname.replace(/^\[|\]$/g, ''));
   return { type: backend?.type ?? 'local', hosts };
+}
+
+function dataDirectory(directory: string): string {
+  return resolve(directory, process.env.TF_DATA_DIR ?? '.terraform');
 }
 
 function lockFile(directory: string): string {

@@ -24,6 +24,12 @@ export const PROGRAMS = {
     versionArguments: ['version'],
     acceptable: /^Terraform v1\.([89]|\d\d)\./m,
   },
+  terragrunt: {
+    version: '1.0.6',
+    condaPackage: 'terragrunt',
+    versionArguments: ['--version'],
+    acceptable: /^terragrunt version v?1\./m,
+  },
   etcd: { ...ETCD, versionArguments: ['--version'] },
   etcdctl: { ...ETCD, versionArguments: ['version'] },
   'kube-apiserver': { ...KUBERNETES, condaPackage: 'kubernetes-server' },

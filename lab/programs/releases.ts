@@ -31,6 +31,8 @@ export function releaseOf(name: ProgramName, { os, arch }: Platform): Release | 
         `${archive}.zip`,
         `terraform_${version}_SHA256SUMS`,
       );
+    case 'terragrunt':
+      return from(github('gruntwork-io/terragrunt'), `terragrunt_${os}_${arch}.tar.gz`, 'SHA256SUMS');
     case 'etcd':
     case 'etcdctl':
       return os === 'linux'

@@ -1,4 +1,5 @@
 import { apiIsReady } from '../../clients/kubernetes/port.js';
+import type { SavedPlan } from '../../clients/terraform/port.js';
 import type { Baseline } from '../../model/kube/baseline.js';
 import { stopsApi } from '../../model/kube/etcd.js';
 import { isReady } from '../../model/kube/objects.js';
@@ -14,14 +15,7 @@ import { Heartbeats } from './heartbeats.js';
 import type { NodeHandle } from './node.js';
 import { type CheckResult, runSteps, StepTimeout, waitingOn } from './runner.js';
 import { type Session, stoppable } from './session.js';
-import {
-  CRITERIA,
-  type Evidence,
-  type NodeEvidence,
-  nodeProblems,
-  type PlanExpectation,
-  type Standard,
-} from './verdict-criteria.js';
+import { CRITERIA, type NodeEvidence, nodeProblems, type PlanExpectation, type Standard } from './verdict-criteria.js';
 
 export interface Expectation {
   /** The fleet at the start of the run. */
@@ -60,9 +54,9 @@ export async function deliverVerdict(session: Session, expectation: Expectation)
   const witness = new Witness(session, expectation);
   // The leases get the time of the plan to move in.
   if (expected) await attempt(() => witness.listen());
-  const makePlan = async (): Promise<Evidence['finalPlan']> =>
-    expected && { expected, plan: (await (await session.project.terraform()).plan()).plan };
-  const finalPlan = expected && (await session.ask('final plan', makePlan, 'plan'));
+  const makePlan = async (): Promise<SavedPlan> => (await session.project.terraform()).plan();
+  const saved = expected && (await session.ask('final plan', makePlan, 'plan'));
+  const finalPlan = expected && saved && { expected, plan: saved.plan };
 
   let remarks: string[] = [];
   let failing: NodeEvidence[] = [];
@@ -91,7 +85,7 @@ export async function deliverVerdict(session: Session, expectation: Expectation)
       throw new NotDone(`Not done: the last check of the cluster could not be made. ${error.message}\nRun this again.`);
     throw failing.length > 0 ? nodesFail(failing) : new WorkloadsWorse(notDone(worse));
   });
-  return { remarks };
+  return { remarks: saved?.unseen ? [...remarks, `Not checked: ${saved.unseen}`] : remarks };
 }
 
 function nodesFail(failing: readonly NodeEvidence[]): NotDone {

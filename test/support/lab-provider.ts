@@ -49,6 +49,8 @@ export async function testDirectory({ binary = 'tofu', realProvider, pace }: Set
   return {
     ...lab,
     cwd,
+    program,
+    env,
     write,
     begin,
     attempt,

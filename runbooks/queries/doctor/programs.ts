@@ -1,6 +1,7 @@
 import { basename } from 'node:path';
 import { requireUsableProvider } from '../../../clients/project/project.js';
-import { chooseProgram, lockedProviderVersion } from '../../../clients/terraform/working-directory.js';
+import { isTerragrunt } from '../../../clients/terraform/terragrunt.js';
+import { lockedProviderVersion, programFor } from '../../../clients/terraform/working-directory.js';
 import type { Workstation } from '../../../clients/workstation/port.js';
 import { Failure } from '../../../model/util/errors.js';
 import type { Session } from '../../engine/session.js';
@@ -14,8 +15,18 @@ export function nodeVersion(version = process.versions.node): Observation {
     : failed(`${version} is too old. Install 20.19 or later.`);
 }
 
-export async function terraformVersion({ settings, workstation }: Session, directory: string): Promise<Observation> {
-  const program = settings.terraform.binary ?? chooseProgram(directory);
+/** `wrapped` is the program that Terragrunt runs, if that is known. */
+export async function terraformVersion(session: Session, directory: string, wrapped?: string): Promise<Observation> {
+  const { settings, workstation } = session;
+  const program = settings.terraform.binary ?? programFor(directory);
+  if (!isTerragrunt(program)) return releaseOf(workstation, program);
+  const own = `${basename(program)} ${await versionOf(workstation, program, ['--version'], /^terragrunt version v?(\S+)/m)}`;
+  if (wrapped === undefined) return ok(own);
+  const { result, detail } = await releaseOf(workstation, wrapped);
+  return { result, detail: `${own}, with ${detail}` };
+}
+
+async function releaseOf(workstation: Workstation, program: string): Promise<Observation> {
   const version = await versionOf(workstation, program, ['version'], /^(?:Terraform|OpenTofu) v(\d+\.\d+\.\d+)/m);
   const found = `${basename(program)} ${version}`;
   return version.startsWith('0.') ? failed(`${found} is too old. Install 1.0 or later.`) : ok(found);
