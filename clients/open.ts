@@ -2,6 +2,7 @@ import type { Settings } from '../model/settings/settings.js';
 import type { Clients } from './clients.js';
 import { guestOn } from './guest/ssh-guest.js';
 import { Hetzner } from './hetzner/hetzner.js';
+import { type Credentials, findCredentials, providerEnvironment, tokenNotice } from './hetzner/token.js';
 import { ClusterClient } from './kubernetes/cluster-client.js';
 import { Project } from './project/project.js';
 import { SshPool } from './ssh/pool.js';
@@ -24,9 +25,22 @@ export interface ClientOptions {
 /** Opens the real clients, which reaches nothing yet, and leaves no connection or plan file behind. */
 export async function withClients<T>(options: ClientOptions, work: (clients: Clients) => Promise<T>): Promise<T> {
   const { directory, settings, askPassphrase, onCommand, onNotice } = options;
-  const project = await Project.open(directory, settings.terraform, onCommand);
-  const openHetzner = (): Hetzner => new Hetzner({ onCommand, retryMs: settings.timeouts.poll / 2 });
+  const { credentials, problem } = lookForToken();
+  const env = credentials && providerEnvironment(credentials);
+  const transport = { onCommand, retryMs: settings.timeouts.poll / 2 };
+  // The preflight asks about our own token.
+  const isReadOnly = async (token: string): Promise<boolean> =>
+    credentials !== undefined &&
+    token !== credentials.token &&
+    new Hetzner({ ...transport, credentials: { ...credentials, token } }).tokenIsReadOnly();
+  const project = await Project.open(directory, settings.terraform, onCommand, { env, onNotice, isReadOnly });
+  const openHetzner = (): Hetzner => {
+    if (!credentials) throw problem;
+    return new Hetzner({ ...transport, credentials });
+  };
   let hetzner = options.tokenOptional ? undefined : openHetzner();
+  const notice = credentials && tokenNotice(credentials);
+  if (notice) onNotice(notice);
   const kubernetes = new ClusterClient({ ...settings.kubernetes, onCommand });
   const onSshCommand = (node: string, argv: readonly string[]): void => onCommand(['ssh', node, ...argv]);
   const ssh = options.useSsh
@@ -47,5 +61,13 @@ export async function withClients<T>(options: ClientOptions, work: (clients: Cli
     ssh?.close();
     project.close();
     await kubernetes.close();
+  }
+}
+
+function lookForToken(): { credentials?: Credentials; problem?: unknown } {
+  try {
+    return { credentials: findCredentials() };
+  } catch (problem) {
+    return { problem };
   }
 }

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { actionSchema, serverSchema, serverTypeSchema } from '../../model/hetzner/objects.js';
 import type { HetznerAction, HetznerServer, HetznerType } from '../../model/hetzner/objects.js';
 import type { Cloud } from './port.js';
+import { tokenName } from './token.js';
 import { HetznerRefusal, Transport, type TransportOptions } from './transport.js';
 
 export class Hetzner implements Cloud {
@@ -9,6 +10,10 @@ export class Hetzner implements Cloud {
 
   constructor(options: TransportOptions = {}) {
     this.transport = new Transport(options);
+  }
+
+  get tokenName(): string {
+    return tokenName(this.transport.credentials);
   }
 
   async server(id: number): Promise<HetznerServer> {

@@ -5,6 +5,8 @@ import type { HetznerAction, HetznerServer, HetznerType } from '../../model/hetz
  * got no answer, and `HetznerRefusal` if asking again would not help.
  */
 export interface Cloud {
+  /** Where the token is from, for a message. By default, `HCLOUD_TOKEN`. */
+  readonly tokenName?: string;
   server(id: number): Promise<HetznerServer>;
   servers(): Promise<HetznerServer[]>;
   serverTypes(): Promise<HetznerType[]>;

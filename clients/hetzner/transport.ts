@@ -1,8 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { SECOND } from '../../model/util/duration.js';
-import { Failure, messageOf, Unreachable, UsageError } from '../../model/util/errors.js';
+import { Failure, messageOf, Unreachable } from '../../model/util/errors.js';
 import { parseJson } from '../../model/util/json.js';
+import { HIDDEN } from '../../model/util/secrets.js';
+import { type Request, request, rootCause, routeOf } from '../http/request.js';
+import { type Credentials, findCredentials, tokenName } from './token.js';
 
 /** Hetzner understood the request and said no, for a reason that asking again will not change. */
 export class HetznerRefusal extends Failure {
@@ -16,12 +19,13 @@ export class HetznerRefusal extends Failure {
 
 export interface TransportOptions {
   readonly env?: NodeJS.ProcessEnv;
+  /** By default, those that `env` leads to. */
+  readonly credentials?: Credentials;
   /** The first pause before a read is tried again. It doubles each time. */
   readonly retryMs?: number;
   readonly onCommand?: (argv: readonly string[]) => void;
 }
 
-const DEFAULT_ENDPOINT = 'https://api.hetzner.cloud/v1';
 const REQUEST_LIMIT_MS = 30 * SECOND;
 const READ_ATTEMPTS = 6;
 const PASSING_CODES = ['locked', 'conflict', 'rate_limit_exceeded', 'maintenance'];
@@ -31,27 +35,12 @@ const pageSchema = z.object({
   meta: z.object({ pagination: z.object({ next_page: z.number().nullable() }) }).optional(),
 });
 
-/** HTTP to the Hetzner Cloud API, found by the same variables as the Terraform provider uses. */
+/** HTTP to the Hetzner Cloud API. */
 export class Transport {
-  private readonly endpoint: string;
-  private readonly token: string;
+  readonly credentials: Credentials;
 
   constructor(private readonly options: TransportOptions) {
-    const { HCLOUD_ENDPOINT: endpoint = '', HCLOUD_TOKEN: token = '' } = options.env ?? process.env;
-    this.endpoint = (endpoint === '' ? DEFAULT_ENDPOINT : endpoint).replace(/\/+$/, '');
-    this.token = token;
-    if (token === '') {
-      throw new UsageError(
-        'HCLOUD_TOKEN is not set. Nothing was changed.\n' +
-          "Export an API token of the cluster's Hetzner project (Console > Security > API tokens).",
-      );
-    }
-    if (!/^[!-~]+$/.test(token)) {
-      throw new UsageError('HCLOUD_TOKEN holds a space, a line break or another stray character. Export it again.');
-    }
-    if (!/^https?:\/\//.test(this.endpoint) || !URL.canParse(this.endpoint)) {
-      throw new UsageError(`HCLOUD_ENDPOINT is not a URL. Unset it, or give one like ${DEFAULT_ENDPOINT}.`);
-    }
+    this.credentials = options.credentials ?? findCredentials(options.env);
   }
 
   async read<T>(path: string, schema: z.ZodType<T>): Promise<T> {
@@ -84,35 +73,46 @@ export class Transport {
   /** Sends once. After `Unreachable` a write may still have been carried out: look before sending it again. */
   async send(method: 'GET' | 'POST' | 'PUT', path: string): Promise<unknown> {
     this.options.onCommand?.(['hetzner', method, path]);
+    const { env } = this.options;
+    const { endpoint, token } = this.credentials;
     let status: number;
     let text: string;
     try {
-      const response = await fetch(this.endpoint + path, {
+      const options: Request = {
         method,
-        headers: { authorization: `Bearer ${this.token}`, 'content-type': 'application/json' },
+        headers: { authorization: `Bearer ${token}`, 'content-type': 'application/json' },
         body: method === 'GET' ? undefined : '{}',
         redirect: 'error',
         signal: AbortSignal.timeout(REQUEST_LIMIT_MS),
-      });
-      status = response.status;
-      text = await response.text();
+        env,
+      };
+      [status, text] = await request(
+        endpoint + path,
+        options,
+        async (reply) => [reply.status, await reply.text()] as const,
+      );
     } catch (error) {
-      const cause = error instanceof Error && error.cause instanceof Error ? error.cause : error;
-      throw new Unreachable(`Hetzner's API did not answer ${method} ${path}: ${messageOf(cause)}`);
+      const cause = messageOf(rootCause(error));
+      throw new Unreachable(`Hetzner's API did not answer ${method} ${path}${routeOf(endpoint, env)}: ${cause}`);
     }
     const body = parseJson(text, z.unknown());
     if (status < 300 && body !== undefined) return body;
-    throw errorFor(`${method} ${path}`, status, body);
+    throw errorFor(`${method} ${path}${routeOf(endpoint, env)}`, status, body, this.credentials);
   }
 }
 
-function errorFor(request: string, status: number, body: unknown): Failure {
+function errorFor(asked: string, status: number, body: unknown, credentials: Credentials): Failure {
   const error = errorSchema.safeParse(body).data?.error ?? { code: `HTTP ${status}`, message: 'no readable reply' };
-  const said = `Hetzner's API answered ${request} with: ${error.message} (${error.code})`;
+  const { context, token } = credentials;
+  // Only a token in the environment is hidden further up.
+  const message = context ? error.message.replaceAll(token, HIDDEN) : error.message;
+  const said = `Hetzner's API answered ${asked} with: ${message} (${error.code})`;
   if (status < 300 || status === 429 || status >= 500 || PASSING_CODES.includes(error.code)) {
     return new Unreachable(said);
   }
-  const remedy = error.code === 'unauthorized' ? ".\nSet HCLOUD_TOKEN to a valid token of the cluster's project." : '';
+  const instead = context ? `, in place of ${tokenName(credentials)}` : '';
+  const remedy =
+    error.code === 'unauthorized' ? `.\nSet HCLOUD_TOKEN to a valid token of the cluster's project${instead}.` : '';
   return new HetznerRefusal(error.code, said + remedy);
 }
 

@@ -26,6 +26,19 @@ export async function installFromMakers(names: readonly ProgramName[], directory
   }
 }
 
+/** Node's own `fetch` follows no HTTPS_PROXY. */
+export async function fetchByProxy(url: string, { signal }: RequestInit): Promise<Response> {
+  if (!process.env.HTTPS_PROXY && !process.env.https_proxy) return fetch(url, { signal });
+  const undici = await import('undici');
+  const dispatcher = new undici.EnvHttpProxyAgent();
+  try {
+    const reply = await undici.fetch(url, { signal, dispatcher });
+    return new Response(await reply.arrayBuffer(), { status: reply.status });
+  } finally {
+    await dispatcher.destroy();
+  }
+}
+
 async function downloadVerified({ url, checksumUrl }: Release, get: Get): Promise<Buffer> {
   const expected = publishedChecksum((await download(checksumUrl, get)).toString(), basename(url));
   if (expected === undefined) throw new Error(`${checksumUrl} has no checksum for ${basename(url)}.`);

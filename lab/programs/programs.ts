@@ -2,7 +2,7 @@ import { describeError } from '../errors.js';
 import { cachedPath, installIntoCache } from './cache.js';
 import type { ProgramName } from './catalogue.js';
 import { findConda, installWithConda } from './conda.js';
-import { installFromMakers } from './download.js';
+import { fetchByProxy, installFromMakers } from './download.js';
 import { findInstalled } from './find.js';
 
 export type { ProgramName } from './catalogue.js';
@@ -13,7 +13,7 @@ export interface EnsureOptions {
   readonly signal?: AbortSignal;
   /** Where the PATH, the cache and `K3S_RESCALE_PROGRAMS` are read from. By default, this process's environment. */
   readonly env?: NodeJS.ProcessEnv;
-  /** Downloads the makers' releases. By default, Node's own. */
+  /** Downloads the makers' releases. By default, through the proxy that the environment names. */
   readonly fetch?: (url: string, init: RequestInit) => Promise<Response>;
 }
 
@@ -31,7 +31,7 @@ export async function ensurePrograms<Name extends ProgramName>(
 }
 
 async function install(names: readonly ProgramName[], options: EnsureOptions): Promise<void> {
-  const { onProgress, signal, env = process.env, fetch = globalThis.fetch } = options;
+  const { onProgress, signal, env = process.env, fetch = fetchByProxy } = options;
   const conda = findConda(env);
   const sources = new Map<string, (directory: string) => Promise<void>>();
   if (conda !== undefined) sources.set('conda-forge', (into) => installWithConda(conda, names, into, { env, signal }));

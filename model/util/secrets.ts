@@ -12,9 +12,21 @@ export function isSecretName(name: string): boolean {
 export function redactor(variables: Readonly<Record<string, string | undefined>>): (text: string) => string {
   const secrets = Object.entries(variables)
     .flatMap(([name, value = '']) => (isSecretName(name) ? [value.trim()] : []))
+    .concat(proxyPasswords(variables))
     .filter((value) => value.length >= SHORTEST)
     .sort((a, b) => b.length - a.length);
-  return (text) => secrets.reduce((hidden, secret) => hidden.replaceAll(secret, HIDDEN), text);
+  // However short a proxy's password is, it can be told by its place.
+  const logins = proxyPasswords(variables).map((password) => `:${password}@`);
+  return (text) => {
+    const withoutLogins = logins.reduce((hidden, login) => hidden.replaceAll(login, `:${HIDDEN}@`), text);
+    return secrets.reduce((hidden, secret) => hidden.replaceAll(secret, HIDDEN), withoutLogins);
+  };
+}
+
+function proxyPasswords(variables: Readonly<Record<string, string | undefined>>): string[] {
+  return Object.entries(variables).flatMap(([name, value = '']) =>
+    /_proxy$/i.test(name) ? (/^(?:\w+:\/\/)?[^:/]*:(?!\/\/)(.+)@/.exec(value.trim())?.[1] ?? []) : [],
+  );
 }
 
 /** A copy of JSON-like data with every string redacted. */

@@ -1,3 +1,4 @@
+import { request, rootCause, routeOf } from '../../clients/http/request.js';
 import { WEBHOOK_VARIABLE } from '../../model/settings/control-settings.js';
 import { formatDuration, SECOND } from '../../model/util/duration.js';
 import { UsageError } from '../../model/util/errors.js';
@@ -79,7 +80,9 @@ export class Webhook {
     this.sending = this.sending.then(async () => {
       const problem = await this.post(body);
       if (problem)
-        this.onProblem(`The webhook did not take the "${event}" message: ${problem}. The run is not affected.`);
+        this.onProblem(
+          `The webhook did not take the "${event}" message${routeOf(this.url)}: ${problem}. The run is not affected.`,
+        );
     });
   }
 
@@ -91,12 +94,14 @@ export class Webhook {
     if (this.abandon.signal.aborted) giveUp();
     try {
       const headers = { 'content-type': 'application/json' };
-      const reply = await fetch(this.url, { method: 'POST', headers, body, redirect: 'manual', signal: limit.signal });
-      await reply.body?.cancel();
-      return reply.ok ? undefined : `it answered ${reply.status}`;
+      const options = { method: 'POST', headers, body, redirect: 'manual', signal: limit.signal } as const;
+      return await request(this.url, options, async (reply) => {
+        await reply.body?.cancel();
+        return reply.ok ? undefined : `it answered ${reply.status}`;
+      });
     } catch (error) {
       // Only the code: the error's message may quote the URL.
-      const { code = 'no answer' } = ((error as Error).cause ?? {}) as { code?: string };
+      const { code = 'no answer' } = rootCause(error) as { code?: string };
       return limit.signal.aborted ? `no answer in ${formatDuration(this.patienceMs)}` : code;
     } finally {
       clearTimeout(timer);

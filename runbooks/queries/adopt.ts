@@ -54,9 +54,13 @@ export async function describeRunningCluster(hetzner: Hetzner, kubectl: Kubectl,
 }
 
 /** Plans the import in a throwaway copy of the project, and throws unless it would send nothing to Hetzner. */
-export async function proveAdoption({ clusterText, config }: Adoption, program: string): Promise<void> {
+export async function proveAdoption(
+  { clusterText, config }: Adoption,
+  program: string,
+  env?: Record<string, string>,
+): Promise<void> {
   const scratch = await mkdtemp(join(tmpdir(), 'k3s-rescale-'));
-  const terraform = new Terraform({ program, directory: join(scratch, 'cdktf.out/stacks', config.name) });
+  const terraform = new Terraform({ program, env, directory: join(scratch, 'cdktf.out/stacks', config.name) });
   try {
     await writeProject(scratch, clusterText);
     const synth = await runProgram(process.execPath, [APP_FILE], { cwd: scratch, env: { CDKTF_OUTDIR: undefined } });

@@ -20,7 +20,7 @@ export async function examine(session: Session): Promise<DoctorCheck[]> {
   const machines = joinMachines(sourcesIn(sources));
   const checks = await Promise.all([
     check('node', () => nodeVersion()),
-    check('terraform', () => terraformVersion(session, directory)),
+    check('terraform', () => terraformVersion(session, directory, terraform?.wrappedProgram)),
     check('provider', () => providerVersion(directory)),
     check('kubectl', () => kubectlVersion(session, kubernetes.value !== undefined)),
     check('state', () =>
@@ -60,9 +60,10 @@ async function plan({ project }: Session, { config, state }: Answers): Promise<O
 }
 
 async function token({ hetzner }: Session, servers: number): Promise<Observation> {
+  const { tokenName: name = 'HCLOUD_TOKEN' } = hetzner;
   return (await hetzner.tokenIsReadOnly())
-    ? warning('HCLOUD_TOKEN is read-only: enough for status and plan. For apply, use one with Read & Write permission.')
-    : ok(`reads and writes a project with ${counted(servers, 'server')}`);
+    ? warning(`${name} is read-only: enough for status and plan. For apply, use one with Read & Write permission.`)
+    : ok(`${name === 'HCLOUD_TOKEN' ? '' : `${name} `}reads and writes a project with ${counted(servers, 'server')}`);
 }
 
 async function sameCluster(session: Session, sources: Answers, machines: readonly Machine[]): Promise<Observation> {

@@ -1,7 +1,9 @@
 import { type Command, Option } from 'commander';
 import { Hetzner } from '../../../clients/hetzner/hetzner.js';
+import { findCredentials, providerEnvironment, tokenNotice } from '../../../clients/hetzner/token.js';
 import { Kubectl } from '../../../clients/kubernetes/kubectl.js';
 import { requireRoom, writeProject } from '../../../clients/project/new-project.js';
+import { isTerragrunt } from '../../../clients/terraform/terragrunt.js';
 import { chooseProgram } from '../../../clients/terraform/working-directory.js';
 import * as field from '../../../model/cluster/fields.js';
 import { clusterNodes } from '../../../model/cluster/nodes.js';
@@ -71,11 +73,20 @@ async function adopt(options: InitOptions): Promise<void> {
   const { dir, format } = options;
   // Run in the old project, this reaches the cluster as that does.
   const settings = settingsFor({ ...options, dir: '.', ssh: true });
-  const program = settings.terraform.binary ?? chooseProgram('.');
-  const adoption = await describeRunningCluster(new Hetzner(), new Kubectl(settings.kubernetes), options.name);
+  const { binary } = settings.terraform;
+  // The new project is no unit of Terragrunt's.
+  const program = binary === undefined || isTerragrunt(binary) ? chooseProgram('.') : binary;
+  const credentials = findCredentials();
+  const notice = tokenNotice(credentials);
+  if (notice) printProgress(notice);
+  const adoption = await describeRunningCluster(
+    new Hetzner({ credentials }),
+    new Kubectl(settings.kubernetes),
+    options.name,
+  );
   const { config, clusterText, leftAlone } = adoption;
   printProgress(`Planning the adoption with ${program}. This only reads.`);
-  await proveAdoption(adoption, program);
+  await proveAdoption(adoption, program, providerEnvironment(credentials));
   printProgress(`\n${describeAdoption(adoption)}\n`);
 
   await confirm(`Write this project in ${dir}?`, options);

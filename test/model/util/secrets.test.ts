@@ -1,6 +1,13 @@
 import { expect, test } from 'vitest';
 import { redactDeep, redactor } from '../../../model/util/secrets.js';
 
+test.each(['http://ops:pw@proxy:3128', 'ops:pw@proxy:3128', 'socks5://ops:pw@proxy'])(
+  'the password of the proxy %s is hidden, however short',
+  (proxy) => {
+    expect(redactor({ https_proxy: proxy })(`pw: ${proxy}`)).toBe(`pw: ${proxy.replace(':pw@', ':********@')}`);
+  },
+);
+
 test('secrets are hidden wherever they are quoted, and other variables are not', () => {
   const redact = redactor({
     HCLOUD_TOKEN: 'abcd"efgh\n',
