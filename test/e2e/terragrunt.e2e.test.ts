@@ -25,7 +25,7 @@ remote_state {
 inputs = {
   control_plane_type  = "cax11"
   control_plane_count = 1
-  worker_type         = "cax21"
+  worker_type         = "cax11"
   worker_count        = 2
   datastore           = "etcd"
 }
@@ -74,6 +74,13 @@ test('a worker of a Terragrunt unit is resized, with the token of an hcloud cont
     const { checks } = await query(lab, ['doctor'], 0, { env });
     const details = checks.map(({ detail }: { detail: string }) => detail).join('\n');
     expect(details).toMatch(/^terragrunt \S+, with tofu 1\.[^]*hcloud context "prod" reads and writes/m);
+  });
+
+  await part("set --write edits the unit's inputs", async () => {
+    expectExit(await lab.cli(['set', 'worker', 'cax21', '--write', '--yes'], { env }), 0);
+    expect(readFileSync(join(lab.dir, 'terragrunt.hcl'), 'utf8')).toBe(
+      UNIT.replace(/(worker_type += )"cax11"/, '$1"cax21"'),
+    );
   });
 
   await part('one worker is resized while the resize of the other stays pending', async () => {
