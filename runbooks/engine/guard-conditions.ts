@@ -2,7 +2,7 @@
 import { describeConcern } from '../../model/consent/concern.js';
 import { type HetznerServer, isBusy } from '../../model/hetzner/objects.js';
 import { attachmentsToWaitFor } from '../../model/kube/attachments.js';
-import { capacityOf, isReady, nameOf } from '../../model/kube/objects.js';
+import { capacityOf, isEtcdMember, isReady, nameOf } from '../../model/kube/objects.js';
 import { emptinessOf } from '../../model/rules/emptiness.js';
 import { Failure, Unreachable } from '../../model/util/errors.js';
 import { type Lock, LockLost } from '../exclusion/lock.js';
@@ -50,8 +50,8 @@ export const ACTS = {
   'restart k3s': { needs: ['held', ...OUT_OF_SERVICE, 'lock'] },
   /** For a node that is out already, and needs the restart to come back. */
   'refresh k3s': { needs: ['othersUp', 'lock'] },
-  /** For a k3s that does not run as it should, which may be why the API is down. */
-  'revive k3s': { needs: ['lock'], withoutApi: 'always' },
+  /** Goes back to settings that worked. The new ones may be why the API is down. */
+  'revive k3s': { needs: ['othersUp', 'lock'], withoutApi: 'always' },
   'copy the datastore': { needs: ['lock'] },
   'refresh the state': { needs: ['lock'] },
   uncordon: { needs: ['fit', 'lock'] },
@@ -152,6 +152,7 @@ export const CONDITIONS: Record<Name, Condition> = {
   async othersUp({ act, cluster, session, subject }) {
     // The restart of a worker that is out already takes nothing more away.
     if (act === 'refresh k3s' && !subject.isControlPlane) return [];
+    if (act === 'revive k3s') return quorumAtStake({ cluster, session, subject });
     const seen = await cluster();
     if (!seen) return [];
     const { fleet, own } = seen;
@@ -191,6 +192,28 @@ export const CONDITIONS: Record<Name, Condition> = {
   consent: ({ session }) =>
     session.accepted.includes('hard-poweroff') ? [] : ['--accept hard-poweroff was not given'],
 };
+
+/** A member that is still healthy may be all that keeps the quorum, while another is down. */
+async function quorumAtStake({
+  cluster,
+  session,
+  subject,
+}: Pick<Situation, 'cluster' | 'session' | 'subject'>): Promise<string[]> {
+  if (!subject.isControlPlane || !(subject instanceof NodeHandle)) return [];
+  if ((await membersDown(session, [subject.seen])).length > 0) return [];
+  const seen = await cluster();
+  const others =
+    seen?.fleet.nodes.filter((other) => other !== seen.own && other.node && isEtcdMember(other.node)) ?? [];
+  return [
+    ...others
+      .filter(({ server }) => server.status !== 'running')
+      .map(
+        ({ name, server }) =>
+          `etcd member ${name} is ${server.status}, so a restart would stop the API; start it first`,
+      ),
+    ...(await membersDown(session, others)).map(describeConcern),
+  ];
+}
 
 /** With the API down, only Hetzner can tell that another run has had the node while this process was stopped. */
 async function requireNoShutdownSince({ session, subject }: Situation, since: number): Promise<void> {

@@ -34,9 +34,11 @@ export const HARMS: readonly Harm[] = [
   {
     rule: 'second-node-out',
     acts: ['cordon', 'drain', 'shutdown', 'poweroff', 'restart-k3s'],
-    find({ nodes }, node, { act }) {
+    find({ nodes }, node, { run, act }) {
       // A node that is down already is not taken out by any of these.
       if (!node.k3sRuns) return false;
+      // Where two nodes are marked, one of them has to be given back first.
+      if (act.act === 'restart-k3s' && run.start.command.name === 'abort' && isInHand(node)) return false;
       const ours = nodes.find((other) => other !== node && isOutByUs(other));
       if (ours) return `${ours.name} was out of service by our doing`;
       // A cordon stops no pod, and a restart of k3s is how a node is mended or rolled back.

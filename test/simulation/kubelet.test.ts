@@ -6,7 +6,7 @@ import type { Command } from '../../simulation/record.js';
 import type { Cast } from '../../simulation/scenario.js';
 import { simulatedSession } from '../support/simulated-session.js';
 import { expectAtRest, expectEmptyPlan, openLedger } from './ledger.js';
-import { CP, done, NEXT_WORKER, resize, tell, WORKER } from './support.js';
+import { CP, done, MINUTE, NEXT_WORKER, resize, tell, WORKER } from './support.js';
 
 const UNTOUCHED = { typeChanges: 0, evictions: 0, hetznerWrites: 0 };
 const ALL = { names: [] };
@@ -84,4 +84,24 @@ test('the settings reach every node, through kills, with no pod evicted and no s
     const again = openLedger(cast);
     expect(await cast.operator.run(rollout())).toMatchObject({ exit: 0 });
     again.expectClean({ ...UNTOUCHED, cordons: 0, k3sRestarts: 0 });
+  }));
+
+test('a control plane is not restarted for a rollback while the quorum depends on it', () =>
+  tell({ controlPlanes: 3 }, async (cast) => {
+    const run = cast.operator.start({ name: 'kubelet apply', nodes: ['prod-cp-1'] });
+    await run.at('step:k3s stays up', () => run.kill()).ended;
+    await cast.meddle('stop-server', 'prod-cp-2');
+    await cast.sleep(2 * MINUTE);
+
+    const abort = { name: 'abort', nodes: ['prod-cp-1'] } as const;
+    expect(await cast.operator.run(abort)).toMatchObject({
+      exit: 1,
+      message: expect.stringContaining('prod-cp-2 is off'),
+    });
+    expect(done(cast, 'restart-k3s')).toEqual(['prod-cp-1']);
+
+    await cast.meddle('start-server', 'prod-cp-2');
+    await cast.sleep(2 * MINUTE);
+    expect((await cast.operator.run(abort)).exit).toBe(0);
+    expect(done(cast, 'restart-k3s')).toEqual(['prod-cp-1', 'prod-cp-1']);
   }));

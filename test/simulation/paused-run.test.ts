@@ -105,9 +105,10 @@ test('a kubelet rollout that wakes up with no API restarts no k3s that another r
   tell({ controlPlanes: 3 }, async (cast) => {
     const run = cast.operator.start({ name: 'kubelet apply', nodes: ['prod-cp-1'] });
     await new Promise((paused) => run.at('step:k3s stays up', () => paused(run.pause(10 * MINUTE))));
-    await cast.meddle('stop-server', CP);
     await cast.sleep(MINUTE);
     expect((await cast.colleague.run({ name: 'abort', nodes: ['prod-cp-1'] })).exit).toBe(0);
+    await cast.meddle('stop-server', CP);
+    await cast.meddle('stop-server', 'prod-cp-2');
     const restarts = done(cast, 'restart-k3s');
 
     expect((await run.ended).exit).toBe(1);
