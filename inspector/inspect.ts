@@ -6,10 +6,10 @@ import { INTEGRITY_RULES } from './rules/integrity.js';
 import { REMARK_RULES } from './rules/remarks.js';
 import { SERVER_UPDATE_RULES } from './rules/server-updates.js';
 import { TYPE_RULES } from './rules/type-change.js';
-import { subjectOf } from './subject.js';
+import { type Observation, type Subject, subjectOf } from './subject.js';
 import { summarise } from './summary.js';
 import type { InspectOptions, Verdict } from './verdict.js';
-import { applyWaivers } from './waivers.js';
+import { applyWaivers, withWaiverNamed } from './waivers.js';
 
 const RULES = [
   ...INTEGRITY_RULES,
@@ -26,8 +26,7 @@ const SEVERITIES = ['refusal', 'warning', 'note'] as const;
 /** Judges a plan by every rule. Pure: it needs no credentials and no network. */
 export function inspectPlan(plan: Plan, options: InspectOptions): Verdict {
   const subject = subjectOf(plan, options);
-  const observations = RULES.flatMap((rule) => rule(subject));
-  const findings = applyWaivers(observations, options);
+  const findings = observe(subject).map(withWaiverNamed);
   return {
     passed: findings.every(({ severity }) => severity !== 'refusal'),
     expect: options.expect,
@@ -36,4 +35,16 @@ export function inspectPlan(plan: Plan, options: InspectOptions): Verdict {
     pending: subject.pending.length,
     findings: SEVERITIES.flatMap((wanted) => findings.filter(({ severity }) => severity === wanted)),
   };
+}
+
+/** For the runbooks: what the gate would refuse, with remedies that name none of its flags. */
+export function refusalsOf(plan: Plan, options: InspectOptions): Observation[] {
+  return observe(subjectOf(plan, options)).filter(({ severity }) => severity === 'refusal');
+}
+
+function observe(subject: Subject): Observation[] {
+  return applyWaivers(
+    RULES.flatMap((rule) => rule(subject)),
+    subject.options,
+  );
 }

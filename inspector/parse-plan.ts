@@ -40,13 +40,15 @@ export function parsePlan(document: JsonObject): Plan {
     );
   }
   const rootModule = asObject(asObject(document.configuration).root_module);
+  const state = asObject(asObject(asObject(document.prior_state).values).root_module);
   return {
     errored: flag(document, 'errored') ?? false,
     complete: flag(document, 'complete'),
     applyable: flag(document, 'applyable'),
     changes: changesIn(document, 'resource_changes'),
     drift: changesIn(document, 'resource_drift'),
-    stateAddresses: managedAddresses(asObject(asObject(asObject(document.prior_state).values).root_module)),
+    stateAddresses: managedAddresses(state),
+    dataTypes: dataTypesIn(state),
     declarations: declarationsIn(rootModule, '', true),
     rootModule,
     variables: asObject(document.variables),
@@ -82,6 +84,7 @@ function changesIn(document: JsonObject, key: string): Change[] {
       index: typeof index === 'number' ? index : asString(index),
       action: actionOf(mode, actions.join(' ')),
       reason: asString(entry.action_reason),
+      replacedBy: isList(change.replace_paths) ? change.replace_paths.map(attributeAt) : undefined,
       previousAddress: asString(entry.previous_address),
       deposed: !isEmpty(entry.deposed),
       importing: change.importing !== undefined && change.importing !== null,
@@ -96,6 +99,15 @@ function changesIn(document: JsonObject, key: string): Change[] {
 function actionOf(mode: string, actions: string): Action {
   if (mode === 'managed') return MANAGED_ACTIONS.get(actions) ?? 'unknown';
   return READS.has(`${mode} ${actions}`) ? 'read' : 'unknown';
+}
+
+function attributeAt(path: unknown): string {
+  return (isList(path) && asString(path[0])) || '';
+}
+
+function dataTypesIn(module: JsonObject): string[] {
+  const own = objectsIn(module.resources).flatMap(({ mode, type }) => (mode === 'data' ? (asString(type) ?? []) : []));
+  return own.concat(objectsIn(module.child_modules).flatMap(dataTypesIn));
 }
 
 function managedAddresses(module: JsonObject): string[] {

@@ -14,6 +14,8 @@ export interface Change {
   readonly index: string | number | undefined;
   readonly action: Action;
   readonly reason: string | undefined;
+  /** The attributes that force a replacement. */
+  readonly replacedBy?: readonly string[];
   readonly previousAddress: string | undefined;
   /** The leftover of a failed replacement. It shares its address with the current object. */
   readonly deposed: boolean;
@@ -52,6 +54,8 @@ export interface Plan {
   readonly drift: readonly Change[];
   /** The managed objects in the refreshed state. */
   readonly stateAddresses: readonly string[];
+  /** The types of the data sources that were read while planning. */
+  readonly dataTypes?: readonly string[];
   readonly declarations: readonly Declaration[];
   readonly kubeHetznerCalls: readonly ModuleCall[];
   /** The root module's expressions and its variables' values, unchecked. Both can hold secrets in clear. */

@@ -35,6 +35,7 @@ export const RULE_IDS = [
   'node-count',
   'wrong-node',
   'wrong-type',
+  'type-ignored',
   'type-spelling',
   'unknown-type',
   'withdrawn-type',

@@ -22,7 +22,7 @@ const BY_KIND: readonly ChangeRule[] = [
 /** Everything but the in-place updates of servers, which are judged by attribute. */
 export const CHANGE_RULES: readonly Rule[] = [imports, otherChanges];
 
-const SEPARATELY = 'Apply that separately, or waive it with --allow ADDRESS.';
+const SEPARATELY = 'Apply that separately.';
 const REPLACING_ATTRIBUTES = ['image', 'location', 'datacenter', 'ssh_keys', 'user_data'];
 
 function imports(subject: Subject): Observation[] {
@@ -103,7 +103,7 @@ function stateSurgery(change: Change, { mode }: Subject): Omit<Observation, 'rul
 function destruction({ mode }: Subject): Pick<Observation, 'severity' | 'remedy' | 'waivable'> {
   return mode === 'resize'
     ? { severity: 'refusal', remedy: 'Take that change out. In a resize, no waiver covers it.', waivable: false }
-    : { severity: 'refusal', remedy: 'Take that change out. If it is meant, pass --allow ADDRESS.', waivable: true };
+    : { severity: 'refusal', remedy: 'Take that change out, unless it is meant.', waivable: true };
 }
 
 function serverDestroyed(change: Change, subject: Subject): Observation | undefined {

@@ -1,11 +1,13 @@
 import { counted } from '../../model/util/text.js';
-import { shown } from '../attributes.js';
+import { isSensitive, shown } from '../attributes.js';
+import { writtenTypes } from '../written-type.js';
 import { matchesNode, type Server } from '../servers.js';
 import type { Observation, Rule, Subject } from '../subject.js';
 
 /** Is it the plan that was asked for? */
 export const EXPECTATION_RULES: readonly Rule[] = [
   noResize,
+  ignoredTypes,
   severalResizes,
   unexpectedResizes,
   nodeCount,
@@ -24,9 +26,28 @@ function noResize({ mode, resizes, servers }: Subject): Observation[] {
       message: 'a resize was expected, but no server would change its type in place',
       remedy: onlyKeepDisk
         ? 'Change server_type too: keep_disk alone does nothing, and a kept disk grows only with another change of type.'
-        : 'Check that the edit is saved and synthesised, that no per-node type overrides it, and that it is not applied already.',
+        : 'Check that the edit is saved and synthesised, that no per-node type overrides it, that no lifecycle block has server_type in its ignore_changes, and that it is not applied already.',
     },
   ];
+}
+
+/** A plan holds no lifecycle block. But nothing else makes it keep a type that the configuration does not ask for. */
+function ignoredTypes({ plan, servers }: Subject): Observation[] {
+  const writtenFor = writtenTypes(plan);
+  return servers.flatMap(({ address, action, change, typeBefore, typeAfter }): Observation[] => {
+    if ((action !== 'no-op' && action !== 'update') || typeAfter !== typeBefore) return [];
+    const written = writtenFor(address);
+    if (written === undefined || written === typeAfter || isSensitive(change, 'server_type')) return [];
+    return [
+      {
+        rule: 'type-ignored',
+        severity: 'warning',
+        address,
+        message: `the configuration says ${written}, yet the plan leaves it at ${shown(change, 'after', 'server_type')}, because its lifecycle block has ignore_changes for server_type`,
+        remedy: 'To resize it, take server_type out of ignore_changes, and plan again.',
+      },
+    ];
+  });
 }
 
 function severalResizes({ mode, resizes }: Subject): Observation[] {
@@ -83,7 +104,7 @@ function wrongNode({ options: { node }, mode, servers, resizes, writers }: Subje
     severity: 'refusal',
     address,
     message,
-    remedy: 'Check the edit and the directory. --node takes a name, an address, an id or POOL/KEY.',
+    remedy: 'Check the edit and the directory. A node is given by its name, its address, its id or POOL/KEY.',
   });
   const named = servers.filter((server) => matchesNode(server, node));
   if (named.length === 0) return [refusal(`no server in the plan is ${node}`)];
@@ -108,7 +129,7 @@ function wrongType({ options: { node, to }, mode, servers, resizes }: Subject): 
       severity: 'refusal',
       address,
       message: `its type would be ${shown(change, 'after', 'server_type')}, but ${to} was expected`,
-      remedy: 'Correct the type in the configuration, or --to.',
+      remedy: 'Correct the type in the configuration, or the one that is expected.',
     }));
 }
 
@@ -120,7 +141,7 @@ function noConfigWriter({ mode, writers }: Subject): Observation[] {
       severity: 'refusal',
       message: 'a kubelet change was expected, but no k3s config writer would run',
       remedy:
-        'Check that the edit is saved. Where "k3s-rescale kubelet apply" writes the settings over SSH, use --expect no-op.',
+        'Check that the edit is saved. Where "k3s-rescale kubelet apply" writes the settings over SSH, use "k3s-rescale assert-plan --expect no-op".',
     },
   ];
 }

@@ -73,7 +73,7 @@ function omittedNewServers({ plan, options, mode, servers }: Subject): Observati
       severity: 'refusal',
       address,
       message: 'this server is configured, but in neither the state nor the plan',
-      remedy: 'Plan again without -target or -exclude. If it is switched off by "enabled", pass --allow ADDRESS.',
+      remedy: 'Plan again without -target or -exclude, unless it is switched off by "enabled".',
       waivable: true,
     }));
 }
@@ -94,7 +94,7 @@ function providerActions({ plan }: Subject): Observation[] {
     severity: 'refusal',
     address,
     message: 'apply would run this action; an action can stop or reset a server without any resource change',
-    remedy: 'Remove its action_trigger or -invoke, or waive it with --allow ADDRESS.',
+    remedy: 'Remove its action_trigger or -invoke.',
     waivable: true,
   }));
 }
@@ -105,7 +105,7 @@ function failedChecks({ plan, mode }: Subject): Observation[] {
     severity: mode === 'routine' ? 'warning' : 'refusal',
     address,
     message: 'a condition of the configuration does not hold',
-    remedy: 'Its message is in the output of "plan". Put that right, or waive it with --allow ADDRESS.',
+    remedy: 'Its message is in the output of "plan". Put that right.',
     waivable: true,
   }));
 }
@@ -116,7 +116,7 @@ function unknownKeys({ plan }: Subject): Observation[] {
     severity: 'refusal',
     address,
     message: 'this version does not know this key of the plan, and it may describe more work',
-    remedy: 'Update k3s-rescale, or read what the key holds and waive it with --allow KEY.',
+    remedy: 'Update k3s-rescale, or read what the key holds.',
     waivable: true,
   }));
 }

@@ -61,13 +61,12 @@ function refusal(server: Server, attribute: string, disruption: string | undefin
   }
   // A waiver meant for the resized server must not take a second one down.
   const byAddressOnly = disruption !== undefined && inResize && !isResize(server);
-  const waiver = byAddressOnly ? '--allow ADDRESS' : `--allow-attribute ${attribute}`;
   const unknown = isUnknown(change, attribute);
   return {
     ...base,
     rule: disruption ? 'server-disrupted' : unknown ? 'unknown-value' : 'server-attribute',
     message: describe(attribute, unknown, disruption ?? SIDE_EFFECTS.get(attribute)),
-    remedy: `Make that change separately, or waive it with ${waiver}.`,
+    remedy: 'Make that change separately.',
     waivable: true,
     attribute: byAddressOnly ? undefined : attribute,
   };
@@ -91,7 +90,7 @@ function invisibleUpdates({ servers, mode }: Subject): Observation[] {
       severity: 'refusal',
       address,
       message: 'the plan would update this server though no value differs, as when a sensitivity mark changes',
-      remedy: 'Apply that separately, or waive it with --allow ADDRESS.',
+      remedy: 'Apply that separately.',
       waivable: true,
     }));
 }

@@ -10,6 +10,7 @@ export const RISKS = {
   'low-disk': 'pods are moved to nodes that have little free disk',
   'no-snapshot': 'nodes are resized without a snapshot of the datastore',
   'tight-memory': 'kubelet reservations go to nodes that have little memory to spare, or await a resize',
+  'deploy-needs-api': "prepare stops the Kubernetes API although the deploy's state has resources that need one",
   rewind: 'every Kubernetes object goes back to the time of a snapshot',
 } as const;
 

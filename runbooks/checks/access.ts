@@ -22,11 +22,13 @@ export const access: Check = {
       concerns.push({ rule: 'no-ssh', severity: 'warning', message });
       for (const { target } of cycled.filter((job) => job.target.role === 'control-plane')) {
         const cause = `${target.name} is a control plane, and without SSH neither etcd nor a snapshot can be checked.`;
-        concerns.push(refusal('no-ssh', cause, 'Leave it out with --role worker, or give up --no-ssh.'));
+        concerns.push(
+          refusal('no-ssh', cause, 'Give up --no-ssh, or resize only the workers: "k3s-rescale apply --role worker".'),
+        );
       }
     }
     if (cycled.length > 0 && (await hetzner.tokenIsReadOnly())) {
-      const message = 'HCLOUD_TOKEN is read-only: it can plan, but not shut a server down or resize it.';
+      const message = `${hetzner.tokenName ?? 'HCLOUD_TOKEN'} is read-only: it can plan, but not shut a server down or resize it.`;
       concerns.push(refusal('read-only-token', message, 'Use a token with Read & Write permission.'));
     }
     return concerns;

@@ -1,14 +1,12 @@
-import { inspectPlan } from '../../inspector/inspect.js';
-import { pendingChanges } from '../../inspector/pending.js';
-import { withoutInstanceKeys } from '../../inspector/plan.js';
+import { withoutAwaitedValues } from '../../inspector/forecast.js';
+import { refusalsOf } from '../../inspector/inspect.js';
 import { isResize, plannedServers } from '../../inspector/servers.js';
 import type { RuleId } from '../../inspector/verdict.js';
-import { type Concern, isRefusal, refusal } from '../../model/consent/concern.js';
+import { type Concern, refusal } from '../../model/consent/concern.js';
 import { counted, listed } from '../../model/util/text.js';
 import type { Request } from '../engine/procedure.js';
-import type { Session } from '../engine/session.js';
 import type { PlannedFleet } from '../fleet/fleet.js';
-import { asConcern, planNode } from '../fleet/node-plan.js';
+import { asResizeConcern } from '../fleet/node-plan.js';
 import { type Check, type Outage, resized } from './check.js';
 
 type Resizes = ReturnType<typeof resized>;
@@ -30,16 +28,11 @@ const ON_THE_SERVER: readonly RuleId[] = ['server-attribute', 'unknown-value', '
 /** Whether the configuration allows each resize to be applied alone. */
 export const configuration: Check = {
   at: ['plan'],
-  run: ({ session, fleet, outage, request }) =>
-    fleet.plan ? configurationConcerns(session, { ...fleet, plan: fleet.plan }, outage, request) : [],
+  run: ({ fleet, outage, request }) =>
+    fleet.plan ? configurationConcerns({ ...fleet, plan: fleet.plan }, outage, request) : [],
 };
 
-async function configurationConcerns(
-  session: Session,
-  fleet: PlannedFleet,
-  outage: Outage,
-  request: Request,
-): Promise<Concern[]> {
+function configurationConcerns(fleet: PlannedFleet, outage: Outage, request: Request): Concern[] {
   const resizes = resized(outage);
   const concerns = [...limitConcerns(resizes, request), ...reviewConcerns(fleet, resizes, request)];
   if (resizes.length === 0) return concerns;
@@ -47,18 +40,21 @@ async function configurationConcerns(
   const addresses = new Set<string | undefined>(resizes.map(({ target }) => target.address));
   // With --to the type is not in this plan yet, so keep_disk would seem to change for nothing.
   const allowAttributes = ['keep_disk', ...(request.allowAttributes ?? [])];
-  const { findings } = inspectPlan(fleet.plan, { expect: 'resize', allowAttributes });
-  const refusals = findings.filter(isRefusal);
+  const refusals = refusalsOf(withoutAwaitedValues(fleet.plan), { expect: 'resize', allowAttributes });
   const scaling = refusals.filter(({ rule }) => SCALING.includes(rule));
   if (scaling.length > 0) {
     const message = 'The plan also adds or removes servers, and a resize cannot be combined with that.';
     concerns.push(
-      refusal('scale-first', message, 'Scale first, with your usual deploy and without the new types; then resize.'),
+      refusal(
+        'scale-first',
+        message,
+        'Scale first: put the old types back, drain any node that goes, and only then deploy. Or take that change out.',
+      ),
     );
   }
   const own = refusals.filter(({ rule, address }) => ON_THE_SERVER.includes(rule) && addresses.has(address));
-  concerns.push(...[...scaling, ...own].filter(({ rule }) => rule !== 'node-count').map(asConcern));
-  return concerns.some(isRefusal) ? concerns : pulledIn(session, fleet, resizes, request);
+  concerns.push(...[...scaling, ...own].filter(({ rule }) => rule !== 'node-count').map(asResizeConcern));
+  return concerns;
 }
 
 function limitConcerns(resizes: Resizes, { maxNodes = Infinity }: Request): Concern[] {
@@ -84,22 +80,4 @@ function reviewConcerns(fleet: PlannedFleet, resizes: Resizes, { reviewed }: Req
   if (seen.toSorted().join() === due.toSorted().join()) return [];
   const message = `The reviewed plan resizes ${listed(seen) || 'nothing that is still to do'}, but this run would resize ${listed(due) || 'nothing'}.`;
   return [refusal('not-as-reviewed', message, 'Plan again, and have that reviewed.')];
-}
-
-/**
- * `-target` brings in whatever a server depends on. Dependencies join resource blocks, so one plan a block finds them.
- * Our own stack's servers do not depend on each other.
- */
-async function pulledIn(session: Session, fleet: PlannedFleet, resizes: Resizes, request: Request): Promise<Concern[]> {
-  if (pendingChanges(fleet.plan).length < 2) return [];
-  const planned = resizes.filter(
-    ({ target, goal }) => !target.declared && !goal.needsEdit && goal.keepDisk === target.planned?.keepDiskAfter,
-  );
-  const concerns: Concern[] = [];
-  for (const { target, goal } of new Map(
-    planned.map((each) => [withoutInstanceKeys(each.target.address), each]),
-  ).values()) {
-    concerns.push(...(await planNode(session, fleet, target, goal, request)).refusals);
-  }
-  return concerns;
 }

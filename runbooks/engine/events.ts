@@ -25,6 +25,8 @@ export interface PlannedNode {
   readonly before: Shape;
   readonly after: Shape;
   readonly keepDisk: boolean;
+  /** What the node's own layout calls that. */
+  readonly keepDiskSetting?: string;
   readonly monthlyChange: Cost | undefined;
   readonly stopsApi: boolean;
 }

@@ -1,11 +1,16 @@
 import { basename } from 'node:path';
 import type { Clients } from '../../clients/clients.js';
-import type { SavedPlan } from '../../clients/terraform/port.js';
-import { inspectPlan } from '../../inspector/inspect.js';
-import { plannedServers } from '../../inspector/servers.js';
+import type { Infrastructure, SavedPlan } from '../../clients/terraform/port.js';
+import { shellQuote } from '../../clients/workstation/program.js';
+import { afterResizing, withoutAwaitedValues } from '../../inspector/forecast.js';
+import { refusalsOf } from '../../inspector/inspect.js';
+import type { Plan } from '../../inspector/plan.js';
+import { isResize, type PlannedServer, plannedServers } from '../../inspector/servers.js';
+import type { Observation } from '../../inspector/subject.js';
 import type { Finding } from '../../inspector/verdict.js';
-import { type Concern, isRefusal, refusal, type Risk } from '../../model/consent/concern.js';
+import { type Concern, refusal, type Risk } from '../../model/consent/concern.js';
 import { asServerType } from '../../model/hetzner/type-choices.js';
+import { listed } from '../../model/util/text.js';
 import type { Fleet, ManagedNode, TypeGoal } from './fleet.js';
 
 interface PlanOptions {
@@ -14,51 +19,147 @@ interface PlanOptions {
   readonly whole?: boolean;
 }
 
-/** Plans one node's resize to a file, and holds that file to the same rules as the CI gate. */
-export async function planNode(
-  { project, accepted }: Clients & { readonly accepted: readonly Risk[] },
-  fleet: Fleet,
-  target: ManagedNode,
-  { to, keepDisk, needsEdit }: TypeGoal,
-  { allowAttributes, whole = false }: PlanOptions,
-): Promise<{ saved: SavedPlan; refusals: Concern[] }> {
-  // Terraform refuses a target that leaves out a pending move.
-  const targeted = !whole && !fleet.plan?.changes.some(({ previousAddress }) => previousAddress !== undefined);
-  const terraform = await project.terraform();
-  const saved = await terraform.plan({ target: targeted ? target.address : undefined, serverId: target.server.id });
-  const { findings } = inspectPlan(saved.plan, {
-    expect: 'resize',
-    node: String(target.server.id),
-    to,
-    targeted,
-    allowAttributes,
-    // A type named with --to is meant, whatever it undoes.
-    accept: needsEdit ? ['undo-resize'] : accepted,
-    serverTypes: [...fleet.types, target.server.server_type].map(asServerType),
-  });
-  const refusals = findings.filter(isRefusal).map((finding) => {
-    if (!targeted || finding.rule !== 'several-resizes') return asConcern(finding);
-    const message = `-target=${target.address} pulls in a second server that it depends on: ${finding.message}`;
-    return refusal('target-pulls-in', message, 'Change the types in separate edits, and apply each before the next.');
-  });
-  if (!targeted && !whole && refusals.length > 0) {
+type Planner = Clients & { readonly accepted: readonly Risk[] };
+
+/** One node's resize, planned to a file. */
+export class NodePlan {
+  private constructor(
+    readonly saved: SavedPlan,
+    private readonly targeted: boolean,
+    private readonly terraform: Infrastructure['options'],
+    private readonly accepted: readonly Risk[],
+    private readonly fleet: Fleet,
+    private readonly target: ManagedNode,
+    private readonly options: PlanOptions,
+  ) {}
+
+  static async make(planner: Planner, fleet: Fleet, target: ManagedNode, options: PlanOptions): Promise<NodePlan> {
+    // Terraform refuses a target that leaves out a pending move.
+    const moves = fleet.plan?.changes.some(({ previousAddress }) => previousAddress !== undefined);
+    const targeted = !options.whole && !moves;
+    const terraform = await planner.project.terraform();
+    const saved = await terraform.plan({ target: targeted ? target.address : undefined, serverId: target.server.id });
+    return new NodePlan(saved, targeted, terraform.options, planner.accepted, fleet, target, options);
+  }
+
+  /** The addresses of the servers that this one depends on, in whatever way: `-target` brings in just those. */
+  get dependencies(): string[] {
+    return this.others(this.saved.plan).map(({ address }) => address);
+  }
+
+  /** By the same rules as the CI gate, for when the servers at the addresses `earlier` have been resized. */
+  refusals(goal: TypeGoal, earlier: ReadonlySet<string> = new Set()): Concern[] {
+    const { target, targeted } = this;
+    const resizes = this.others(withoutAwaitedValues(this.saved.plan)).filter(isResize);
+    const plan = afterResizing(this.saved.plan, new Set(resizes.map(({ address }) => address)));
+    const found = refusalsOf(plan, {
+      expect: 'resize',
+      node: String(target.server.id),
+      to: goal.to,
+      targeted,
+      allowAttributes: this.options.allowAttributes,
+      // A type named with --to is meant, whatever it undoes.
+      accept: goal.needsEdit ? ['undo-resize'] : this.accepted,
+      serverTypes: [...this.fleet.types, target.server.server_type].map(asServerType),
+    });
+    if (!targeted && !this.options.whole && found.length > 0) {
+      return [this.moveFirst(), ...found.filter(({ rule }) => rule !== 'several-resizes').map(asResizeConcern)];
+    }
+    const refusals = [
+      ...this.pulledIn(resizes.filter(({ address }) => !earlier.has(address))),
+      ...found.map((finding) => this.explain(finding, resizes)),
+    ];
+    const planned = plannedServers(plan).find(({ id }) => id === target.server.id);
+    if (planned && planned.keepDiskAfter !== goal.keepDisk) {
+      const message = `Whether ${target.name} keeps its disk has been changed since this run was confirmed.`;
+      refusals.push(refusal('changed-meanwhile', message, 'Run this again.'));
+    }
+    return refusals;
+  }
+
+  private others(plan: Plan): PlannedServer[] {
+    return this.targeted ? plannedServers(plan).filter(({ id }) => id !== this.target.server.id) : [];
+  }
+
+  private moveFirst(): Concern {
+    const { program, directory } = this.terraform;
     const message =
       'The plan also gives resources new addresses, and until that is applied no server can be targeted alone.';
-    const remedy = `Run "${basename(terraform.options.program)} apply -refresh-only" in ${terraform.options.directory}, which moves them in the state and changes no server; then run this again.`;
-    return {
-      saved,
-      refusals: [refusal('move-first', message, remedy), ...refusals.filter(({ rule }) => rule !== 'several-resizes')],
+    const remedy = `Run "${basename(program)} apply -refresh-only" in ${directory}, which moves them in the state and changes no server; then run this again.`;
+    return refusal('move-first', message, remedy);
+  }
+
+  private pulledIn(servers: readonly PlannedServer[]): Concern[] {
+    const { name, marker } = this.target;
+    const refuse = (names: readonly string[], remedy: string): Concern => {
+      const message = `${name} depends on ${listed(names)}, whose resize is pending too, so Terraform would take them down together.`;
+      return refusal('target-pulls-in', message, remedy);
     };
+    const nodes = this.namesOfNodes(servers);
+    const inTurn = `"k3s-rescale apply ${nodes.join(' ')}"`;
+    const remedy = marker
+      ? `Give ${name} back with "k3s-rescale abort ${name}", run ${inTurn}, then run this again.`
+      : `Run ${inTurn} first, then run this again.`;
+    return [
+      ...(nodes.length > 0 ? [refuse(nodes, remedy)] : []),
+      ...servers
+        .filter((server) => this.namesOfNodes([server]).length === 0)
+        .map(({ address, name: other = address }) =>
+          refuse(
+            [other],
+            `It is no node, so it is not resized here. Give it its present type back in the configuration; or, if it can bear a power cut, ${this.applyAlone(address, servers)}`,
+          ),
+        ),
+    ];
   }
-  const planned = plannedServers(saved.plan).find(({ id }) => id === target.server.id);
-  if (planned && planned.keepDiskAfter !== keepDisk) {
-    const message = `keep_disk of ${target.address} has changed since this run was confirmed.`;
-    refusals.push(refusal('changed-meanwhile', message, 'Run this again.'));
+
+  /** A change that the server depends on cannot be left to a plain apply, which would resize the server too. */
+  private explain(finding: Observation, resizes: readonly PlannedServer[]): Concern {
+    const { rule, address, waivable } = finding;
+    const concern = asResizeConcern(finding);
+    const isBeside = waivable && address !== undefined && address !== this.target.address;
+    if (!this.targeted || !isBeside || !['unexpected-change', 'runs-commands', 'volume-change'].includes(rule)) {
+      return concern;
+    }
+    return { ...concern, remedy: `${this.target.name} depends on it, so ${this.applyAlone(address, resizes)}` };
   }
-  return { saved, refusals };
+
+  /** Its own `-target` may bring in any of `resizes`, so those go first. */
+  private applyAlone(address: string, resizes: readonly PlannedServer[]): string {
+    const { program, directory } = this.terraform;
+    const nodes = this.namesOfNodes(resizes);
+    const when = nodes.length > 0 ? `after "k3s-rescale apply ${nodes.join(' ')}", and not before` : 'first';
+    const command = `${basename(program)} apply ${shellQuote(`-target=${address}`)}`;
+    return `apply it alone ${when}. Run this in ${directory}, and then try again:\n\n${command}`;
+  }
+
+  private namesOfNodes(servers: readonly PlannedServer[]): string[] {
+    const ids = new Set(servers.map(({ id }) => id));
+    return this.fleet.nodes.filter(({ server }) => ids.has(server.id)).map(({ name }) => name);
+  }
+}
+
+/** Plans one node's resize to a file, and judges that file as it is. */
+export async function planNode(
+  planner: Planner,
+  fleet: Fleet,
+  target: ManagedNode,
+  goal: TypeGoal,
+  options: PlanOptions,
+): Promise<{ saved: SavedPlan; refusals: Concern[] }> {
+  const plan = await NodePlan.make(planner, fleet, target, options);
+  return { saved: plan.saved, refusals: plan.refusals(goal) };
 }
 
 export function asConcern({ rule, severity, address, message, remedy, fix, risk }: Finding): Concern {
   const advice = [remedy, fix].filter(Boolean).join('\n');
   return { rule, severity, message: address ? `${address}: ${message}` : message, remedy: advice, risk };
+}
+
+/** Of the gate's waivers, a resize has only the one for an attribute. */
+export function asResizeConcern(finding: Observation): Concern {
+  const { attribute, remedy } = finding;
+  if (attribute === undefined) return asConcern(finding);
+  const waiver = `Or add --allow-attribute ${attribute}, to let it change with the type.`;
+  return asConcern({ ...finding, remedy: [remedy, waiver].filter(Boolean).join(' ') });
 }

@@ -175,9 +175,7 @@ test('a pool is resized, and then moved', async () => {
       expect(expectExit(await lab.cli(withoutSsh), 1).stderr).toContain('--accept no-snapshot');
       const { stderr } = expectExit(await lab.cli([...withoutSsh, '--accept', 'no-snapshot']), 0);
       expect(stderr).toContain('not verified in the guest');
-      expect(stderr).toContain(
-        'Left for your usual deploy: update hcloud_server.worker[1], update hcloud_server.worker[2]',
-      );
+      expect(stderr).toContain('This run leaves the resize of lab-worker-1, lab-worker-2 pending');
       expect((await lab.ledger()).events.filter(({ type }) => type === 'ssh-command')).toEqual([]);
 
       expectExit(await lab.cli(['apply', '--yes']), 0);

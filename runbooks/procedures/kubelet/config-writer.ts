@@ -1,8 +1,8 @@
 // kube-hetzner writes each node's config.yaml, and restarts its k3s, from one Terraform resource.
 import { StalePlan } from '../../../clients/terraform/failures.js';
 import type { SavedPlan } from '../../../clients/terraform/port.js';
-import { inspectPlan } from '../../../inspector/inspect.js';
-import { describeConcern, isRefusal } from '../../../model/consent/concern.js';
+import { refusalsOf } from '../../../inspector/inspect.js';
+import { describeConcern } from '../../../model/consent/concern.js';
 import { Failure } from '../../../model/util/errors.js';
 import type { Work } from '../../engine/procedure.js';
 import { done, NotYet, once, type Step } from '../../engine/runner.js';
@@ -23,8 +23,8 @@ export function writerSteps(
     const terraform = await session.project.terraform();
     // After a rollback or an edit by hand, the state believes in a file that the node does not have.
     const saved = await terraform.plan({ target: address, replace: action === 'no-op' ? address : undefined });
-    const { findings } = inspectPlan(saved.plan, { expect: 'kubelet', node: String(node.serverId), targeted: true });
-    const refusals = findings.filter(isRefusal).map(asConcern).map(describeConcern);
+    const findings = refusalsOf(saved.plan, { expect: 'kubelet', node: String(node.serverId), targeted: true });
+    const refusals = findings.map(asConcern).map(describeConcern);
     if (refusals.length > 0) throw new Failure([`The plan for ${node.name} is refused:`, ...refusals].join('\n  '));
     return (inspected = saved);
   };

@@ -21,6 +21,8 @@ import { SETTINGS_FILE } from '../../../model/settings/settings.js';
 import type { Fleet, ManagedNode } from '../../fleet/fleet.js';
 import type { Session } from '../../engine/session.js';
 
+const RESERVATIONS = ['kubeReserved', 'systemReserved'] as const;
+
 /** What one node's kubelet is to have. Without `module`, our drop-in takes it there. */
 export interface Intent {
   readonly wanted: Values;
@@ -92,7 +94,7 @@ export function changeOf(
   if (module) {
     const onDisk = valuesIn(inFile);
     const isWritten = !awaitsWriter(intent) && differences({ values: wanted, owned: [] }, onDisk).length === 0;
-    if (isWritten) return { foundation, argsNow, argsAfter: argsNow, wanted, owned: [] };
+    if (isWritten) return asWritten(intent, setup, foundation);
     const written = moduleArguments(module.lists, role, server.server_type.memory);
     const isReplaced = others.some(({ options }) => 'kubelet-arg' in options);
     // An entry with no value is from the operator's own list, and only that list says what follows it.
@@ -105,6 +107,17 @@ export function changeOf(
   const files = [...others.filter(isEarlier), ours, ...others.filter((file) => !isEarlier(file))];
   const owned = [...wanted.values(), ...inFile].flatMap(({ setting }) => setting ?? []);
   return { foundation, argsNow, argsAfter: argumentsIn(files, setup.flags), wanted, owned };
+}
+
+/**
+ * A node whose config writer has run. The module reserves memory by itself, on 3.x as much as suits the node, and only
+ * the file shows how much. So the kubelet is held to the file's reservations, beside what the operator has written.
+ */
+export function asWritten({ wanted }: Intent, setup: K3sSetup, foundation: Foundation): Change {
+  const argsNow = argumentsIn(setup.files, setup.flags);
+  const inFile = argsNow.filter(({ source }) => source === setup.configFile).map(parseFlag);
+  const owned = RESERVATIONS.filter((name) => inFile.some(({ setting }) => setting === name));
+  return { foundation, argsNow, argsAfter: argsNow, wanted, owned };
 }
 
 function poolOf({ poolKey }: ManagedNode): string | undefined {

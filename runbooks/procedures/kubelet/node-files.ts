@@ -1,10 +1,11 @@
 import type { K3sSetup } from '../../../clients/guest/k3s-setup.js';
 import type { GuardedFile } from '../../../clients/guest/kubelet-files.js';
 import type { GuestAccess } from '../../../clients/guest/port.js';
+import type { Expected } from '../../../model/kubelet/comparison.js';
 import { defaultsAreFlagsIn } from '../../../model/kubelet/layers.js';
-import type { Change } from '../../../model/kubelet/outlook.js';
+import { type Change, expectedOf } from '../../../model/kubelet/outlook.js';
 import type { ManagedNode } from '../../fleet/fleet.js';
-import { changeOf, type Intent } from './intent.js';
+import { asWritten, changeOf, type Intent } from './intent.js';
 
 export interface NodeFiles {
   /** With what only the node knows. */
@@ -27,4 +28,11 @@ export async function readNodeFiles(
   const foundation = await host.readFoundation(setup, defaultsAreFlagsIn(target.node?.status.nodeInfo.kubeletVersion));
   const file = module ? config : host.dropIn(setup);
   return { intent, file, change: changeOf(intent, target, setup, foundation) };
+}
+
+/** What `configz` must show once a config writer has run, by the file that it wrote. */
+export async function expectedAfterWriter(host: GuestAccess, target: ManagedNode, intent: Intent): Promise<Expected> {
+  const setup = await host.readSetup();
+  const foundation = await host.readFoundation(setup, defaultsAreFlagsIn(target.node?.status.nodeInfo.kubeletVersion));
+  return expectedOf(asWritten(intent, setup, foundation));
 }

@@ -10,6 +10,7 @@ import { counted } from '../../../model/util/text.js';
 import type { Work } from '../../engine/procedure.js';
 import { done, missing, once, NotYet, type Step, waiting, waitingOn } from '../../engine/runner.js';
 import { type Assessment, readStats } from './assess.js';
+import { expectedAfterWriter } from './node-files.js';
 import { K3sWatch } from './watch-k3s.js';
 
 /** The steps that change one node's kubelet settings. */
@@ -86,6 +87,7 @@ export class SettingsChange {
   /** `Ready` and the boot id outlast a restart. `configz` is the new process itself speaking. */
   inForce(): Step {
     const { session, node } = this.work;
+    const { guest, target, intent, outlook } = this.assessment;
     const check: Step['check'] = async () => {
       const [seen, configz] = await Promise.all([node.requireNode(), session.kubernetes.configz(node.nodeName)]).catch(
         (error: unknown) => {
@@ -93,7 +95,8 @@ export class SettingsChange {
           throw error instanceof Failure ? new Unreachable(error.message) : error;
         },
       );
-      const { differences, keysCompared } = compare(this.assessment.outlook.expected, seen, configz);
+      const expected = intent.module ? await expectedAfterWriter(guest.host, target, intent) : outlook.expected;
+      const { differences, keysCompared } = compare(expected, seen, configz);
       const wrong = differences.filter(({ key }) => !key.startsWith('allocatable.'));
       if (wrong.length > 0) {
         throw new Failure(

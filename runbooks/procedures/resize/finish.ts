@@ -1,7 +1,8 @@
-import { inspectPlan } from '../../../inspector/inspect.js';
+import { refusalsOf } from '../../../inspector/inspect.js';
 import { pendingChanges } from '../../../inspector/pending.js';
 import type { Plan } from '../../../inspector/plan.js';
-import { describeConcern, isRefusal } from '../../../model/consent/concern.js';
+import { isResize, plannedServers } from '../../../inspector/servers.js';
+import { describeConcern } from '../../../model/consent/concern.js';
 import { listed } from '../../../model/util/text.js';
 import type { Procedure } from '../../engine/procedure.js';
 import type { ManagedNode } from '../../fleet/fleet.js';
@@ -27,17 +28,19 @@ export const finish: Procedure<ResizeJob> = {
 /** The deploy must have resized the node, and left nothing pending. */
 function whatIsMissing(plan: Plan, { name, marker, server }: ManagedNode, now: ManagedNode): string | undefined {
   const type = now.server.server_type.name;
-  const { resizes, findings } = inspectPlan(plan, { expect: 'no-op' });
   const back = `${name} is running, verified and back in service as ${type}`;
   const isUnchanged = type === (marker?.before.type ?? server.server_type.name);
-  const missed = resizes.find(({ node }) => node === name);
+  const missed = plannedServers(plan).find((planned) => planned.id === server.id && isResize(planned));
   if (missed && isUnchanged) {
-    return `The deploy did not resize it: ${back}, but the configuration says ${missed.after.type}, so config and server differ.\nSee why the deploy failed, then prepare it again.`;
+    const differ = `${back}, but the configuration says ${String(missed.typeAfter)}, so config and server differ.`;
+    return marker?.command === 'apply'
+      ? `It was not resized: ${differ}`
+      : `The deploy did not resize it: ${differ}\nSee why the deploy failed, then prepare it again.`;
   }
   if (marker && marker.to.type !== type && isUnchanged)
     return `It was prepared for ${marker.to.type}, and the deploy never happened: ${back}.`;
   const pending = pendingChanges(plan).map(({ action, address }) => `${action} ${address}`);
-  const refusals = findings.filter(isRefusal).map(describeConcern);
+  const refusals = refusalsOf(plan, { expect: 'no-op' }).map(describeConcern);
   if (refusals.length === 0) return undefined;
   return `${back}, but the plan is not empty: ${listed(pending.length > 0 ? pending : refusals)}.\nCheck that this checkout is the one that was deployed.`;
 }

@@ -1,12 +1,16 @@
-import { type Concern, refusal } from '../../../model/consent/concern.js';
+import { typesNeedingKubernetes } from '../../../inspector/cluster-clients.js';
+import { type Concern, refusal, withConsent } from '../../../model/consent/concern.js';
+import { stopsApi } from '../../../model/kube/etcd.js';
+import { listed } from '../../../model/util/text.js';
 import type { Procedure, Review, Run } from '../../engine/procedure.js';
+import type { ManagedNode, PlannedFleet } from '../../fleet/fleet.js';
 import { planNode } from '../../fleet/node-plan.js';
 import { selectOne } from '../../fleet/select.js';
 import { TypeChange } from './change-type.js';
 import { TypeEdit } from './edit.js';
 import type { ResizeJob } from './jobs.js';
 import { takeOut } from './phases.js';
-import { reviewResizes } from './review.js';
+import { type ResizeReview, reviewResizes } from './review.js';
 
 /** The first half of a resize, for a pipeline that runs the deploy itself. It ends with the node drained and its server off. */
 export const prepare: Procedure<ResizeJob> = {
@@ -20,8 +24,8 @@ export const prepare: Procedure<ResizeJob> = {
 };
 
 /** The team's deploy has no -target, so the whole plan must be this one resize. */
-async function review({ session, request }: Run): Promise<Review<ResizeJob>> {
-  const { fleet, jobs, plan: whole } = await reviewResizes(session, request);
+async function review({ session, request }: Run): Promise<Review<ResizeJob> & Pick<ResizeReview, 'unapplied'>> {
+  const { fleet, jobs, plan: whole, unapplied } = await reviewResizes(session, request);
   const target = selectOne(fleet, request);
   const job = jobs.find(
     (each) => each.target.name === target.name && each.outage === 'power-cycle' && !each.goal.needsEdit,
@@ -41,11 +45,28 @@ async function review({ session, request }: Run): Promise<Review<ResizeJob>> {
       ),
     );
   // What `apply` would leave to a deploy, or end with, is here the deploy's own business.
-  const others = whole.concerns.filter(({ rule }) => !/^(other-changes$|writer-)/.test(rule));
-  const concerns = [...(await session.ask('plan and inspect', inspect, 'plan')), ...unfinished, ...others];
+  const others = whole.concerns.filter(({ rule }) => !/^(other-changes$|resizes-left$|writer-)/.test(rule));
+  const inspected = await session.ask('plan and inspect', inspect, 'plan');
+  const ofApi = job ? withConsent(deployNeedsApi(fleet, target), session.accepted) : [];
+  const concerns = [...inspected, ...unfinished, ...ofApi, ...others];
   return {
-    ...{ fleet, concerns, jobs: job ? [job] : [] },
+    ...{ fleet, concerns, unapplied, jobs: job ? [job] : [] },
     event: { type: 'planned', plan: { ...whole, concerns } },
     question: `Go ahead with 1 node of ${whole.cluster.context}?`,
   };
+}
+
+/** The deploy refreshes all of the state while the node is off. `apply` saves its plan before, and targets the server. */
+function deployNeedsApi({ plan, view }: PlannedFleet, { name, nodeName, role }: ManagedNode): Concern[] {
+  const types = role === 'control-plane' ? typesNeedingKubernetes(plan) : [];
+  if (types.length === 0) return [];
+  const fact = `Your deploy needs a Kubernetes API for ${listed(types)}`;
+  const instead = `Run "k3s-rescale apply ${name}" instead, which plans before the shutdown.`;
+  if (!stopsApi(view, nodeName)) {
+    const message = `${fact}. If its provider is given the address of ${name}, it cannot plan while that is off.`;
+    return [{ rule: 'deploy-needs-api', severity: 'warning', message, remedy: instead }];
+  }
+  const message = `${fact}, and this cluster's stops with ${name}. The deploy could not even plan, and ${name} would stay off.`;
+  const remedy = `${instead} If they belong to another cluster, add --accept deploy-needs-api.`;
+  return [refusal('deploy-needs-api', message, remedy, 'deploy-needs-api')];
 }

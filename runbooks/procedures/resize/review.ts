@@ -10,15 +10,19 @@ import type { Session } from '../../engine/session.js';
 import type { PlannedFleet } from '../../fleet/fleet.js';
 import { readFleet } from '../../fleet/read.js';
 import { describeMissing } from '../../fleet/select.js';
+import type { Unapplied } from '../../fleet/unapplied.js';
 import { followingWriters } from './config-writers.js';
 import { reviewHclEdits } from './hcl-editor.js';
 import { planJobs, type ResizeJob } from './jobs.js';
 import { leftAlone } from './left-alone.js';
+import { inDependencyOrder, type Ordered } from './order.js';
 import { describeRun } from './run-plan.js';
 
 export interface ResizeReview extends Review<ResizeJob> {
   readonly fleet: PlannedFleet;
   readonly plan: RunPlan;
+  /** As things stand before the run. */
+  readonly unapplied: Unapplied;
 }
 
 /** The `plan` command: what `apply` would do and all that it would refuse. It changes nothing. */
@@ -26,22 +30,22 @@ export async function reviewResizes(session: Session, request: Request): Promise
   const fleet = await readFleet(session);
   const planned = planJobs(fleet, request, session.accepted);
   const { editor, edits: hclEdits, concerns: ofEdits } = await reviewHclEdits(session, fleet, planned, request);
-  const jobs = planned.map((job) => ({ ...job, editor }));
-  const checked = await session.ask(
-    'preflight',
-    () => runChecks('plan', { session, request, fleet, outage: jobs }),
-    'plan',
-  );
+  const usual = planned.map((job) => ({ ...job, editor }));
+  const preflight = (): Promise<[Concern[], Ordered]> =>
+    Promise.all([
+      runChecks('plan', { session, request, fleet, outage: usual }),
+      inDependencyOrder(session, fleet, usual, request),
+    ]);
+  const [checked, { jobs, concerns: ofPlans }] = await session.ask('preflight', preflight, 'plan');
   const { due, concerns: ofWriters } = followingWriters(session, fleet, jobs);
-  const left = leftAlone(
-    session,
-    fleet,
-    jobs,
-    due.map(({ writer }) => writer),
-  );
+  const writers = due.map(({ writer }) => writer);
+  const { unapplied, concerns: left } = await leftAlone(session, fleet, { jobs, writers, request });
   // With a node to take down, the checks have refused already.
   const unreachable = takenDown(jobs).length === 0 ? outOfReach(fleet, request) : [];
-  const concerns = withConsent([...checked, ...ofEdits, ...unreachable, ...ofWriters, ...left], session.accepted);
+  const concerns = withConsent(
+    [...checked, ...ofPlans, ...ofEdits, ...unreachable, ...ofWriters, ...left],
+    session.accepted,
+  );
   const plan = { ...(await describeRun(session, fleet, jobs, concerns)), ...(hclEdits && { hclEdits }) };
 
   const { context } = plan.cluster;
@@ -49,7 +53,7 @@ export async function reviewResizes(session: Session, request: Request): Promise
   const settled = new Set(jobs.map(({ target }) => target.server.id));
   const idleQuestion = names.length > 0 ? `Restart k3s on ${listed(names)} of ${context}?` : undefined;
   return {
-    ...{ fleet, jobs, concerns, plan },
+    ...{ fleet, jobs, concerns, plan, unapplied },
     event: { type: 'planned', plan },
     question: jobs.length > 0 ? `Go ahead with ${counted(settled.size, 'node')} of ${context}?` : idleQuestion,
     finalPlan: { pending: new Set(pendingChanges(fleet.plan).map(({ address }) => address)), settled },

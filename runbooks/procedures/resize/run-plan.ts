@@ -4,6 +4,7 @@ import { diskAfter, type HetznerType } from '../../../model/hetzner/objects.js';
 import { stopsApi } from '../../../model/kube/etcd.js';
 import type { PlannedNode, RunPlan, Shape } from '../../engine/events.js';
 import type { Session } from '../../engine/session.js';
+import { diskSetting } from '../../fleet/disk-setting.js';
 import type { Fleet } from '../../fleet/fleet.js';
 import { withEdit } from './edit.js';
 import type { ResizeJob } from './jobs.js';
@@ -51,6 +52,7 @@ function describeJob(fleet: Fleet, job: ResizeJob): PlannedNode {
     before: shape(server.server_type.name, server.server_type, server.primary_disk_size),
     after: shape(to, toType, diskAfter(server, goal)),
     keepDisk,
+    keepDiskSetting: diskSetting(fleet, target),
     monthlyChange:
       outage === 'power-cycle'
         ? toType && costChange(server.server_type, toType, server.location.name)

@@ -19,6 +19,7 @@ export interface Drift {
     | 'resized-outside'
     | 'config-stale'
     | 'resize-pending'
+    | 'type-ignored'
     | 'writer-pending'
     | 'guest-differs'
     | 'server-busy'
@@ -86,9 +87,10 @@ function driftOf(machine: AskedMachine, sources: Answers, declared: ReadonlySet<
   const { kind, server, node, inState, configured } = machine;
   if (kind === 'not-in-state') return [];
   if (inState && sources.hetzner.value && !server) {
+    const where = declared.has(inState.address) ? ' (bootstrapNode in cluster.yaml)' : '';
     const remedy =
       'If it was deleted on purpose, take it out of the configuration; otherwise your usual deploy recreates it. ' +
-      'If it is the control plane that started etcd, first have its replacement join the others (bootstrapNode in cluster.yaml), or it starts a second, empty cluster.';
+      `If it is the control plane that started etcd, first have its replacement join the others${where}, or it starts a second, empty cluster.`;
     return [['server-missing', `the state has server ${inState.id}, and the Hetzner project does not`, remedy]];
   }
   if (kind === 'not-a-node') {

@@ -1,3 +1,4 @@
+import { withoutAwaitedValues } from '../../../inspector/forecast.js';
 import { pendingChanges } from '../../../inspector/pending.js';
 import { setServerType } from '../../../model/cluster/edit.js';
 import { clusterNodes } from '../../../model/cluster/nodes.js';
@@ -8,10 +9,12 @@ import { hclEdits } from '../../fleet/hcl-edits.js';
 import { joinMachines } from '../../fleet/machines.js';
 import { requireOneCluster } from '../../fleet/one-cluster.js';
 import { attempt } from '../../fleet/reader.js';
+import { lastWords } from '../../fleet/unapplied.js';
 import { type Drift, findDrift, isAdoptable } from './drift.js';
 import { askMachines } from './machines.js';
 import { type NodeStatus, type Silence, silencesIn, statusOf, type Totals, totalsOf } from './report.js';
 import { type Answers, askSources, sourcesIn } from './sources.js';
+import { ignoredDrift, unappliedIn } from './unapplied.js';
 
 export interface Status {
   readonly cluster: { readonly context: string; readonly server: string } | undefined;
@@ -24,6 +27,8 @@ export interface Status {
   readonly lockHolder: string | undefined;
   /** What the plan would change besides the nodes' types, as `update ADDRESS`. It is not counted as drift. */
   readonly otherChanges: readonly string[];
+  /** What a plain apply would do to nodes, as sentences. */
+  readonly lastWords: readonly string[];
   /** The edits that make the configuration say what the servers are. */
   readonly adoption: { readonly clusterFile: ConfigEdit | undefined; readonly hcl: readonly HclEdit[] };
 }
@@ -35,10 +40,14 @@ export async function readStatus(session: Session): Promise<Status> {
   await requireOneCluster(session, sourcesIn(sources), joined);
   const machines = await askMachines(session, joined);
   const file = session.project.clusterFile;
-  const drift = findDrift(machines, sources, new Set(file && clusterNodes(file.config).map(({ address }) => address)));
+  const declared = new Set(file && clusterNodes(file.config).map(({ address }) => address));
+  const plan = sources.config.value?.plan;
+  const drift = [
+    ...findDrift(machines, sources, declared),
+    ...(plan ? await ignoredDrift(session, plan, joined, declared) : []),
+  ];
   const nodes = machines.map(statusOf);
   const cluster = sources.kubernetes.value;
-  const plan = sources.config.value?.plan;
   const drifted = new Set(drift.map(({ node }) => node));
   const named = new Set(nodes.filter(({ name }) => drifted.has(name)).map(({ address }) => address));
   return {
@@ -49,9 +58,10 @@ export async function readStatus(session: Session): Promise<Status> {
     unreachable: silencesIn(sources, machines),
     guestsAsked: session.guests !== undefined,
     lockHolder: cluster?.lockHolder,
-    otherChanges: (plan ? pendingChanges(plan) : [])
+    otherChanges: (plan ? pendingChanges(withoutAwaitedValues(plan)) : [])
       .filter(({ address }) => !named.has(address))
       .map(({ action, address }) => `${action} ${address}`),
+    lastWords: lastWords(unappliedIn(joined, plan, drift)),
     adoption: await adoptionOf(session, sources, nodes, drift),
   };
 }

@@ -13,7 +13,7 @@ import {
   wholeNumber,
   yesOption,
 } from '../options.js';
-import { describeResults, withVerdict } from '../output/results.js';
+import { describeIdle, describeResults, withVerdict } from '../output/results.js';
 import { runRunbook } from '../run-session.js';
 
 interface ApplyOptions extends ClusterOptions, SelectionOptions, EditOptions {
@@ -46,7 +46,7 @@ async function run(names: string[], options: ApplyOptions): Promise<void> {
   await runRunbook(options, async (session) => {
     const reviewed = options.plan === undefined ? undefined : await readPlanInput(options.plan);
     const request = { names, to, role, maxNodes, write, keepDisk, allowAttributes, reviewed };
-    const { nodes, verdict } = await perform(session, apply, request);
+    const { nodes, verdict, lastWords } = await perform(session, apply, request);
     const resized = nodes.filter(({ before, after }) => before.type !== after.type).length;
     const mended = nodes.length - resized;
     const work = [
@@ -55,7 +55,7 @@ async function run(names: string[], options: ApplyOptions): Promise<void> {
     ];
     const text =
       nodes.length === 0
-        ? `Nothing to do: no resize is pending for ${names.length > 0 || role ? 'those nodes' : 'any node'}. Any other change is left for your usual deploy.`
+        ? describeIdle(names.length > 0 || role ? 'those nodes' : 'any node', lastWords)
         : `${describeResults(nodes)}\nDone: ${work.filter(Boolean).join(' and ')}, and verified.`;
     return withVerdict(verdict, text, { nodes });
   });

@@ -1,9 +1,11 @@
 import type { Command } from 'commander';
 import { type Concern, isRefusal } from '../../../model/consent/concern.js';
+import { lastWords } from '../../../runbooks/fleet/unapplied.js';
 import { reviewResizes } from '../../../runbooks/procedures/resize/review.js';
 import { addControlOptions } from '../control-options.js';
 import { addEditOptions, type EditOptions } from '../edit-options.js';
 import { addClusterOptions, addSelectionOptions, type ClusterOptions, type SelectionOptions } from '../options.js';
+import { withVerdict } from '../output/results.js';
 import { describePlan } from '../output/run-plan.js';
 import { widthOf } from '../output/wrap.js';
 import { runQuery } from '../run-session.js';
@@ -38,9 +40,11 @@ async function plan(names: string[], options: ClusterOptions & SelectionOptions 
     const where = concerns.some(({ rule }) => rule === 'outside-window') ? ', but only inside the window' : '';
     const verdict = refused ? 'apply would refuse.' : `${when}apply${flags} would go ahead${where}.`;
     const shown = { ...review.plan, concerns };
+    const remarks = lastWords(review.unapplied);
+    const idle = remarks.length > 0 ? 'apply would resize no node.' : 'Nothing to do.';
+    const text = `${describePlan(shown, widthOf(process.stdout))}\n\n${isIdle && !refused ? idle : `Nothing was changed; ${verdict}`}`;
     return {
-      text: `${describePlan(shown, widthOf(process.stdout))}\n\n${isIdle && !refused ? 'Nothing to do.' : `Nothing was changed; ${verdict}`}`,
-      json: { ...shown, refused, needsConsent },
+      ...withVerdict({ remarks }, text, { ...shown, refused, needsConsent }),
       exitCode: refused ? 1 : 0,
     };
   });

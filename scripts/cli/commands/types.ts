@@ -4,6 +4,7 @@ import { groupBy } from '../../../model/util/group.js';
 import { listed } from '../../../model/util/text.js';
 import { type TypeChoice, typeChoices } from '../../../model/hetzner/type-choices.js';
 import type { Shape } from '../../../runbooks/engine/events.js';
+import { diskSetting } from '../../../runbooks/fleet/disk-setting.js';
 import { readFleet } from '../../../runbooks/fleet/read.js';
 import { selectNodes } from '../../../runbooks/fleet/select.js';
 import { addClusterOptions, type ClusterOptions } from '../options.js';
@@ -34,7 +35,9 @@ export function define(command: Command): void {
 async function types(names: string[], options: ClusterOptions): Promise<void> {
   await runQuery({ ...options, ssh: false }, async (session) => {
     const fleet = await readFleet(session);
-    const servers = selectNodes(fleet, { names }).map(({ server }) => server);
+    const nodes = selectNodes(fleet, { names });
+    const servers = nodes.map(({ server }) => server);
+    const settings = new Set(nodes.map((node) => diskSetting(fleet, node)));
     const alike = groupBy(servers, (each) =>
       [each.server_type.name, each.location.name, each.primary_disk_size].join(),
     );
@@ -50,7 +53,7 @@ async function types(names: string[], options: ClusterOptions): Promise<void> {
       }),
     );
     const { currency } = fleet;
-    const legend = `${currency} is the change a month for each node. Stock reserves nothing. To keep a disk, set keepDisk in cluster.yaml, or keep_disk in HCL.`;
+    const legend = `${currency} is the change a month for each node. Stock reserves nothing. To keep a disk, set ${[...settings].join(' or ')}.`;
     const text = [...groups.map((group) => describeGroup(group, currency)), paragraph(legend, '')].join('\n\n');
     return { text, json: { currency, groups } };
   });

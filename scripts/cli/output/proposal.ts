@@ -1,6 +1,7 @@
 import type { PullRequest } from '../../../clients/git/pull-request.js';
 import type { Summary, TypeChange } from '../../../model/cluster/proposal.js';
 import { findServerType } from '../../../model/hetzner/server-types.js';
+import { counted } from '../../../model/util/text.js';
 
 /** What is shown before the question: the diff, each node's change, and anything to know. */
 export function describeProposal({ changes, concerns }: Summary, diff: string): string {
@@ -10,7 +11,7 @@ export function describeProposal({ changes, concerns }: Summary, diff: string): 
 
 export function describeResult(path: string, { changes }: Summary, pullRequest: PullRequest | undefined): string {
   if (!pullRequest) {
-    const next = 'No server has changed yet: see "k3s-rescale plan", then run "k3s-rescale apply".';
+    const next = `No server has changed yet: see "k3s-rescale plan", then run "k3s-rescale apply".\nThis leaves ${counted(changes.length, 'resize')} pending. Do not run a plain apply, which would cut the power with no drain.`;
     return `Saved ${path}. ${changes.length > 0 ? next : 'It describes the same servers as before.'}`;
   }
   const { branch, url, commands } = pullRequest;

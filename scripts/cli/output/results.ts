@@ -12,6 +12,13 @@ export function withVerdict({ remarks }: Verdict, text: string, json: object): {
   return { text: [text, ...lines].join('\n'), json: { ...json, remarks } };
 }
 
+/** For a run that found no work. `lastWords` follow it, and mean that not all is well. */
+export function describeIdle(scope: string, lastWords: readonly string[]): string {
+  return lastWords.length > 0
+    ? `No resize is pending for ${scope}, so nothing was changed.`
+    : `Nothing to do: no resize is pending for ${scope}. Any other change is left for your usual deploy.`;
+}
+
 /** Before and after, as Kubernetes measured it. */
 export function describeResults(results: readonly NodeResult[], width = widthOf(process.stdout)): string {
   const layout = (unit: string, size: (bytes: number) => string): string[][] => [
@@ -34,7 +41,7 @@ export function describeResults(results: readonly NodeResult[], width = widthOf(
 
 function notesOn({ node, before, after, keepDisk, apiDowntimeMs }: NodeResult): string[] {
   return [
-    keepDisk && before.type !== after.type && `${node}: the disk stayed at ${after.diskGb} GB (keepDisk).`,
+    keepDisk && before.type !== after.type && `${node}: the disk stayed at ${after.diskGb} GB, as configured.`,
     !after.guest && `${node}: the guest's hardware, partition and filesystem were not verified.`,
     apiDowntimeMs && `The Kubernetes API was down for about ${formatDuration(apiDowntimeMs)}, while ${node} was out.`,
   ].filter((line) => typeof line === 'string');

@@ -70,7 +70,9 @@ function nodeTable({ nodes, currency }: RunPlan, width: number): string {
 function consequences({ nodes, currency, monthlyChange }: RunPlan): string[] {
   const named = (test: (node: PlannedNode) => boolean): string => listed(nodes.filter(test).map(({ node }) => node));
   const isResized = ({ before, after }: PlannedNode): boolean => before.type !== after.type;
-  const grown = named(({ before, after }) => after.diskGb > before.diskGb);
+  const grows = ({ before, after }: PlannedNode): boolean => after.diskGb > before.diskGb;
+  const grown = named(grows);
+  const settings = new Set(nodes.filter(grows).flatMap(({ keepDiskSetting }) => keepDiskSetting ?? []));
   const kept = named((node) => isResized(node) && node.keepDisk);
   const stopping = named(({ stopsApi }) => stopsApi);
   return [
@@ -80,8 +82,8 @@ function consequences({ nodes, currency, monthlyChange }: RunPlan): string[] {
     nodes.some(isResized) &&
       `Cost: ${formatChange(monthlyChange?.net)} ${currency} a month net, ${formatChange(monthlyChange?.gross)} gross, at Hetzner's prices of today.`,
     grown &&
-      `Disk: growth cannot be undone. No type with a smaller disk will fit ${grown} again; keepDisk avoids that.`,
-    kept && `Disk: it stays as it is on ${kept} (keepDisk), so there is a way back.`,
+      `Disk: growth cannot be undone. No type with a smaller disk will fit ${grown} again; setting ${[...settings].join(' and ')} avoids that.`,
+    kept && `Disk: it stays as it is on ${kept}, so there is a way back.`,
     stopping
       ? `API downtime: while ${stopping} is out; expect 3 to 10 minutes for a resize. Pods on other nodes keep running.`
       : 'API downtime: none expected.',

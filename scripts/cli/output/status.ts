@@ -26,7 +26,7 @@ export function describeStatus(status: Status): string {
       .join('\n'),
     edit && unifiedDiff(basename(edit.file), edit.before, edit.after),
     describeEdits(adoption.hcl),
-    paragraph(verdict(status), ''),
+    paragraph([verdict(status), ...status.lastWords].join('\n'), ''),
   ]
     .filter(Boolean)
     .join('\n\n');

@@ -18,7 +18,7 @@ export function nodeBlocks(report: NodeReport): Block[] {
     planned?.reasons.length && `Taken up because ${planned.reasons.join('; ')}.`,
     outOfService && `Out of service for ${String(since(outOfService))}.`,
     apiDowntime && `The Kubernetes API was down for ${String(since(apiDowntime))}.`,
-    planned?.keepDisk && 'Its disk is kept as it is (keepDisk).',
+    planned?.keepDisk && 'Its disk is kept as it is.',
     after && !after.guest && "The guest's hardware, partition and filesystem were not verified.",
     report.outcome !== 'done' && 'It has no final measurement.',
   ].filter(Boolean);

@@ -145,3 +145,17 @@ test('verify goes on without the files, and says why', async () => {
   readSetup.mockRejectedValue(new Unreachable('no route'));
   expect(await verify(NOTHING)).toEqual({ differences: [], unread: 'no route' });
 });
+
+test("after a writer the kubelet is held to the module's own reservation, which no list of the operator's has", async () => {
+  const written = () => ({ [CONFIG]: ['kube-reserved=memory=1024Mi'] });
+  const stale = aNode({ kubeReserved: { memory: '512Mi' } }, written);
+  expect((await stale.verify(throughModule('no-op'))).differences).toContainEqual({
+    key: 'kubeReserved.memory',
+    expected: '1024Mi',
+    live: '512Mi',
+  });
+
+  const step = new SettingsChange(stale.work, await stale.check(throughModule('replace'))).inForce();
+  vi.spyOn(stale.work.node, 'requireNode').mockResolvedValue(stale.work.node.seen.node!);
+  await expect(step.check()).rejects.toThrow('kubeReserved.memory is 512Mi, and should be 1024Mi');
+});

@@ -84,7 +84,7 @@ function textOf(sources: Answers): string {
   const machines = joinSources(sources);
   const nodes = machines.map(statusOf);
   return describeStatus({
-    ...{ cluster: undefined, guestsAsked: true, lockHolder: undefined, otherChanges: [] },
+    ...{ cluster: undefined, guestsAsked: true, lockHolder: undefined, otherChanges: [], lastWords: [] },
     nodes,
     totals: totalsOf(nodes, sources),
     drift: driftIn(sources),

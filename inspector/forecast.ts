@@ -1,0 +1,47 @@
+// What a plan will be once some of its resizes are done. A forecast is judged, and never applied.
+import { changedAttributes, isUnknown } from './attributes.js';
+import { type Change, isServer, type Plan } from './plan.js';
+import { isResize, serversOf } from './servers.js';
+
+/** The plan as it will be when the servers at these addresses have been resized. */
+export function afterResizing(plan: Plan, addresses: ReadonlySet<string>): Plan {
+  if (addresses.size === 0) return plan;
+  const settled = withoutAwaitedValues(plan);
+  const isDone = (change: Change): boolean => addresses.has(change.address) && change.action === 'update';
+  return {
+    ...settled,
+    changes: settled.changes.map((change) => (isDone(change) ? unchanged(change) : change)),
+    drift: settled.drift.filter(({ address }) => !addresses.has(address)),
+  };
+}
+
+/**
+ * Terraform puts off reading a data source that refers to a server with a pending resize, such as a cloud-init template
+ * with the first control plane's address. What is made from it then seems to change, and a server seems to be replaced,
+ * until that resize is done. This takes such values to stay as they are; the plan at each node's turn has the real ones.
+ */
+export function withoutAwaitedValues(plan: Plan): Plan {
+  const awaitsRead = plan.changes.some(({ managed, action, reason }) => !managed && action === 'read' && reason);
+  if (!awaitsRead || !serversOf(plan).some(isResize)) return plan;
+  return { ...plan, changes: plan.changes.map(withKnownValuesOnly) };
+}
+
+function withKnownValuesOnly(change: Change): Change {
+  const { action, replacedBy = [], before, after } = change;
+  if (action !== 'update' && action !== 'replace') return change;
+  // Of a new object, every computed attribute is unknown.
+  const causes = action === 'replace' ? replacedBy : changedAttributes(change).filter((name) => !isOfResize(name));
+  const isAwaited = causes.length > 0 && causes.every((name) => isUnknown(change, name));
+  if (!isAwaited || isUnknown(change, 'server_type')) return change;
+  if (!isServer(change) || after.server_type === before.server_type) return unchanged(change);
+  const { server_type, keep_disk } = after;
+  return { ...unchanged(change), action: 'update', after: { ...before, server_type, keep_disk } };
+}
+
+function isOfResize(attribute: string): boolean {
+  return attribute === 'server_type' || attribute === 'keep_disk';
+}
+
+function unchanged(change: Change): Change {
+  return { ...change, action: 'no-op', reason: undefined, after: change.before, unknown: {} };
+}
