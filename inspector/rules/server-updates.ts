@@ -1,5 +1,5 @@
 import { isUnknown } from '../attributes.js';
-import { objectsIn } from '../json.js';
+import { isEmpty, type JsonObject, objectsIn } from '../json.js';
 import type { Change } from '../plan.js';
 import { isResize, type Server } from '../servers.js';
 import type { Observation, Rule, Subject } from '../subject.js';
@@ -18,6 +18,12 @@ const SIDE_EFFECTS = new Map([
   ['placement_group_id', 'fails unless the server is off'],
   ['keep_disk', 'does nothing without a change of type'],
 ]);
+
+const RELINKED = {
+  remedy:
+    'The provider shows this in every plan for a network block without ip and alias_ips, and each apply detaches the server. Do not apply it. Give the block its present ip and alias_ips = [], or have the server ignore it:',
+  fix: 'lifecycle {\n  ignore_changes = [network]\n}',
+};
 
 function changedAttributes({ servers, writers, mode }: Subject): Observation[] {
   const restarting = new Set(writers.map(({ serverAddress }) => serverAddress));
@@ -52,6 +58,14 @@ function dropsLink({ before, after }: Change): boolean {
   );
 }
 
+/** The same networks, of which one has lost its address, because its block does not state it. */
+function isRelinked({ before, after }: Change): boolean {
+  const [links, wanted] = [objectsIn(before.network), objectsIn(after.network)];
+  const isKept = ({ network_id: id, ip }: JsonObject): boolean =>
+    wanted.some((block) => block.network_id === id && (isEmpty(block.ip) || block.ip === ip));
+  return links.length === wanted.length && links.every(isKept) && wanted.some(({ ip }) => isEmpty(ip));
+}
+
 function refusal(server: Server, attribute: string, disruption: string | undefined, inResize: boolean): Observation {
   const { address, change } = server;
   const base = { severity: 'refusal', address } as const;
@@ -66,7 +80,7 @@ function refusal(server: Server, attribute: string, disruption: string | undefin
     ...base,
     rule: disruption ? 'server-disrupted' : unknown ? 'unknown-value' : 'server-attribute',
     message: describe(attribute, unknown, disruption ?? SIDE_EFFECTS.get(attribute)),
-    remedy: 'Make that change separately.',
+    ...(attribute === 'network' && isRelinked(change) ? RELINKED : { remedy: 'Make that change separately.' }),
     waivable: true,
     attribute: byAddressOnly ? undefined : attribute,
   };

@@ -158,8 +158,8 @@ export function asConcern({ rule, severity, address, message, remedy, fix, risk 
 
 /** Of the gate's waivers, a resize has only the one for an attribute. */
 export function asResizeConcern(finding: Observation): Concern {
-  const { attribute, remedy } = finding;
-  if (attribute === undefined) return asConcern(finding);
+  const { attribute, remedy, fix } = finding;
+  if (attribute === undefined || fix !== undefined) return asConcern(finding);
   const waiver = `Or add --allow-attribute ${attribute}, to let it change with the type.`;
   return asConcern({ ...finding, remedy: [remedy, waiver].filter(Boolean).join(' ') });
 }

@@ -245,6 +245,14 @@ describe('--expect auto', () => {
   });
 });
 
+test('a network block that every plan shows as changed is to be ignored, and neither applied nor waived', () => {
+  const [{ network_id }] = entryAt(resize(), RESIZED).change.before.network;
+  const unknown = change(RESIZED, { after_unknown: { network: [{ ip: true, alias_ips: true }] } });
+  const [finding] = judge(resize(both(update(RESIZED, { network: [{ network_id }] }), unknown))).findings;
+  expect(finding).toMatchObject({ rule: 'server-disrupted', fix: expect.stringContaining('ignore_changes') });
+  expect(finding?.remedy).not.toMatch(/separately|--allow/);
+});
+
 describe('waivers', () => {
   test.each<[string, Partial<InspectOptions>, string]>([
     ['resize-and-network', { allowAttributes: ['network'] }, '--allow-attribute network'],

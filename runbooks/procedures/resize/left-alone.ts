@@ -1,4 +1,5 @@
 import { withoutAwaitedValues } from '../../../inspector/forecast.js';
+import { refusalsOf } from '../../../inspector/inspect.js';
 import { pendingChanges } from '../../../inspector/pending.js';
 import { isResize, plannedServers } from '../../../inspector/servers.js';
 import { ineffectiveEdits } from '../../../model/cluster/overrides.js';
@@ -11,6 +12,7 @@ import type { Session } from '../../engine/session.js';
 import { diskSetting } from '../../fleet/disk-setting.js';
 import type { ManagedNode, PlannedFleet } from '../../fleet/fleet.js';
 import { type IgnoredType, ignoredTypes } from '../../fleet/ignored-types.js';
+import { asConcern } from '../../fleet/node-plan.js';
 import { isSelected } from '../../fleet/select.js';
 import { awaitsDeploy, doomedIn, type Unapplied } from '../../fleet/unapplied.js';
 import { doomWarnings } from './doomed.js';
@@ -72,10 +74,18 @@ function otherChanges({ plan }: PlannedFleet, named: ReadonlySet<string>, wouldH
     others.map(({ action, address }) => `${action} ${address}`),
     20,
   );
-  const message = wouldHarm
-    ? `Also pending: ${changes}. Deploy that only once the plan takes no node down.`
-    : `Left for your usual deploy: ${changes}.`;
-  return [{ rule: 'other-changes', severity: 'note', message }];
+  const disruptions = refusalsOf(withoutAwaitedValues(plan), { expect: 'routine' })
+    .filter(({ rule, address = '' }) => rule === 'server-disrupted' && !named.has(address))
+    .map((finding): Concern => ({
+      ...asConcern(finding),
+      severity: 'warning',
+      remedy: finding.fix && asConcern(finding).remedy,
+    }));
+  const message =
+    wouldHarm || disruptions.length > 0
+      ? `Also pending: ${changes}. Deploy that only once the plan takes no node down.`
+      : `Left for your usual deploy: ${changes}.`;
+  return [{ rule: 'other-changes', severity: 'note', message }, ...disruptions];
 }
 
 function resizesLeft(nodes: readonly ManagedNode[]): Concern[] {

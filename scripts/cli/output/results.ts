@@ -16,7 +16,7 @@ export function withVerdict({ remarks }: Verdict, text: string, json: object): {
 export function describeIdle(scope: string, lastWords: readonly string[]): string {
   return lastWords.length > 0
     ? `No resize is pending for ${scope}, so nothing was changed.`
-    : `Nothing to do: no resize is pending for ${scope}. Any other change is left for your usual deploy.`;
+    : `Nothing to do: no resize is pending for ${scope}. Any other change is left alone.`;
 }
 
 /** Before and after, as Kubernetes measured it. */
