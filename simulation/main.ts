@@ -6,6 +6,7 @@ import { type Batch, explain, type Finding, playBatch, type Tally } from './batc
 import { wholeNumber } from './options.js';
 
 const BATCH_SIZE = 100;
+const BATCHES_PER_LINE = 50;
 const SEEDS_SHOWN = 8;
 
 const { values } = parseArgs({
@@ -41,7 +42,10 @@ async function work(): Promise<void> {
     const [first, count] = [nextSeed, Math.min(BATCH_SIZE, firstSeed + histories - nextSeed)];
     nextSeed += count;
     worker?.postMessage([first, count]);
-    batches.push(worker ? ((await once(worker, 'message'))[0] as Batch) : await playBatch(first, count));
+    const batch = worker ? ((await once(worker, 'message'))[0] as Batch) : await playBatch(first, count);
+    for (const { seed, rule } of batch.findings) process.stderr.write(`Seed ${seed} breaks ${rule}.\n`);
+    if (batches.push(batch) % BATCHES_PER_LINE === 0)
+      process.stderr.write(`Played ${Math.min(batches.length * BATCH_SIZE, histories)} of ${histories}.\n`);
   }
   await worker?.terminate();
 }
