@@ -1,8 +1,7 @@
 import { constants } from 'node:os';
 import { Readable, type Writable } from 'node:stream';
-import type { ClientChannel } from 'ssh2';
 import { formatDuration } from '../../model/util/duration.js';
-import type { Connection } from './link.js';
+import type { Channel, Connection } from './connection.js';
 import { CommandTimedOut, ConnectionLost, type CommandResult } from './remote-host.js';
 
 export interface Execution {
@@ -18,7 +17,7 @@ export interface Execution {
 export function execute(connection: Connection, execution: Execution): Promise<CommandResult> {
   const { node, line, input, timeoutMs, sink } = execution;
   return new Promise((resolve, reject) => {
-    let channel: ClientChannel | undefined;
+    let channel: Channel | undefined;
     let ended = false;
     const end = (outcome: CommandResult | Error): void => {
       ended = true;
@@ -38,7 +37,7 @@ export function execute(connection: Connection, execution: Execution): Promise<C
       if (!channel) connection.drop();
     }, timeoutMs);
 
-    const onOpen = (error: Error | undefined, opened: ClientChannel): void => {
+    const onOpen = (error: Error | undefined, opened: Channel): void => {
       // Any other error comes from opening the channel, before the command is sent.
       if (error) {
         lose(error.message === 'Unable to exec');

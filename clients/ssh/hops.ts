@@ -1,77 +1,214 @@
-import { homedir, userInfo } from 'node:os';
-import { join } from 'node:path';
 import { UsageError } from '../../model/util/errors.js';
 import { parseJumpHosts, type JumpHost, type SshSettings } from '../../model/settings/ssh-settings.js';
+import { wordsOf } from './config-file.js';
+import { expandTokens, hopFrom, tokensOf, type Hop } from './hop.js';
 import { expandHome } from './local-files.js';
-import type { Endpoint, ServerAddresses } from './remote-host.js';
-import type { Setting, SshConfig } from './ssh-config.js';
+import type { Endpoint, Route, ServerAddresses } from './remote-host.js';
+import type { Query, Resolver } from './resolver.js';
+import type { SshConfig } from './ssh-config.js';
+import type { Values } from './ssh-dump.js';
 
-/** All that is needed to log in to one machine. */
-export interface Hop extends Endpoint {
-  /** What messages call it. */
-  readonly label: string;
-  /** The jump host that it is reached through. */
-  readonly via: Hop | undefined;
-  /** Empty where nobody named a key. */
-  readonly identityFiles: readonly string[];
-  readonly identitiesOnly: boolean;
-  readonly agentSocket: string | undefined;
-  /** Its name in known_hosts. */
-  readonly hostKeyName: string;
-  /** A new key goes into the first. */
-  readonly knownHostsFiles: readonly string[];
-  readonly acceptsNewHostKey: boolean;
+/** The ways in that `ssh NODE` and `ssh root@NODE` have. The usual one comes first, and is tried alone if it works. */
+export interface Ways {
+  readonly usual: Hop;
+  /** For when the usual user, whom nobody chose for this node, is refused. */
+  asOtherUser?(): Promise<Hop | undefined>;
+  /** For when the server's own block does not get in: with those for its address or alias too, which ssh leaves out. */
+  withMoreBlocks?(): Promise<Hop>;
+  /** For when the address does not answer: the server's name, as a VPN or /etc/hosts may know it. */
+  byName?(): Promise<Hop>;
+  /** One of these shows that the name has led to this server. */
+  readonly addresses?: readonly string[];
 }
 
-export interface Sources {
-  readonly settings: SshSettings;
-  readonly config: SshConfig;
-  readonly notify: (text: string) => void;
-}
+/** The options of `ssh` that take an argument. */
+const TAKES_ARGUMENT = /^-[^BbcDEeFIiJLlmOoPpQRSWw]*([BbcDEeFIiJLlmOoPpQRSWw])(.*)$/;
 
-/** Keywords that decide where a connection goes or how it logs in, and that are followed. */
-const FOLLOWED =
-  /^(hostname|user|port|identityfile|identitiesonly|identityagent|proxyjump|proxycommand|userknownhostsfile)$/;
+/** Works out how to reach a server: by its own settings, else the common ones, else ~/.ssh/config, else as root. */
+export class Hops {
+  /** All nodes ask about the same jump hosts. */
+  private readonly aboutJumpHosts = new Map<string, Promise<Values>>();
 
-/** The same, but not followed. */
-const UNSUPPORTED: Readonly<Record<string, string>> = {
-  bindaddress: 'BindAddress',
-  bindinterface: 'BindInterface',
-  canonicalizehostname: 'CanonicalizeHostname',
-  certificatefile: 'CertificateFile',
-  knownhostscommand: 'KnownHostsCommand',
-  pkcs11provider: 'PKCS11Provider',
-  revokedhostkeys: 'RevokedHostKeys',
-  securitykeyprovider: 'SecurityKeyProvider',
-};
+  constructor(
+    private readonly settings: SshSettings,
+    private readonly resolver: Resolver,
+  ) {}
 
-/** How to reach a server: by its own settings, else the common ones, else ~/.ssh/config, else as root on port 22. */
-export function hopTo(server: ServerAddresses, sources: Sources): Hop {
-  const { settings, config } = sources;
-  const own = settings.nodes?.[server.name] ?? {};
-  const jumpHost = own.jumpHost ?? settings.jumpHost;
-  const jumps = jumpHost === undefined ? undefined : jumpsIn(jumpHost, 'ssh.jumpHost');
+  async waysTo(server: ServerAddresses): Promise<Ways> {
+    const { settings } = this;
+    const { config } = this.resolver;
+    const own = settings.nodes?.[server.name] ?? {};
+    const jumps = jumpsSetFor(server, settings);
+    const addresses = addressesOf(server, Boolean(jumps?.length));
+    const name = config.spellingOf(server.name);
+    const names = namesFor(name, own.host, addresses, config);
+    const user = own.user ?? settings.user;
+    const query = {
+      ...names,
+      hostIsGiven: own.host !== undefined,
+      user,
+      defaultUser: 'root',
+      port: own.port ?? settings.port,
+      ignoreProxy: Boolean(jumps),
+    };
+    const allNames = [names.destination, ...names.otherNames];
+    const hostIn = (values: Values): string => {
+      const [configured] = values.get('hostname') ?? [];
+      if (own.host !== undefined) return (names.destination === own.host ? configured : undefined) ?? own.host;
+      const host = configured ?? (proxyWantsName(name, values, addresses, config) ? name : addresses[0]);
+      if (host !== undefined) return host;
+      throw new UsageError(`${server.name} has no address to connect to. Set ssh.nodes.${server.name}.host.`);
+    };
+    const usual = await this.node(server.name, query, hostIn, jumps);
 
-  const addresses = addressesOf(server, Boolean(jumps?.length));
-  const aliases = [server.name, config.aliasOf(addresses) ?? server.name];
-  const [address] = addresses;
-  const host =
-    hostNameOf(own.host === undefined ? [...aliases, ...addresses.slice(0, 1)] : [own.host], config) ??
-    own.host ??
-    address;
-  if (host === undefined) {
-    throw new UsageError(`${server.name} has no address to connect to. Set ssh.nodes.${server.name}.host.`);
+    const namedUser = config.first('user', allNames);
+    const userIsChosen = user !== undefined || (namedUser !== undefined && namedUser !== config.first('user', ['']));
+    const otherUser = usual.user === 'root' ? { defaultUser: undefined } : { user: 'root' };
+    const asOtherUser = async (): Promise<Hop | undefined> => {
+      const hop = await this.node(server.name, { ...query, ...otherUser }, hostIn, jumps);
+      return hop.user === usual.user ? undefined : hop;
+    };
+    const byName = async (): Promise<Hop> => ({
+      ...(await this.node(server.name, { ...query, destination: name, otherNames: [] }, () => name, jumps)),
+      acceptsNewHostKey: false,
+    });
+    const hostIsChosen = own.host !== undefined || usual.host === name || config.first('hostname', [name]);
+    const more = namesLeftOut(allNames, usual.host, addresses, config);
+    const withMoreBlocks = (): Promise<Hop> =>
+      this.node(server.name, { ...query, otherNames: [...names.otherNames, ...more] }, hostIn, jumps);
+    // Clusters share private addresses, but no public one.
+    const publicOnes = addressesOf({ ...server, privateIp: undefined }, false);
+    return {
+      usual,
+      ...(userIsChosen ? {} : { asOtherUser }),
+      ...(more.length > 0 ? { withMoreBlocks } : {}),
+      ...(hostIsChosen ? {} : { byName, addresses: publicOnes.length > 0 ? publicOnes : addresses }),
+    };
   }
-  const names = [...aliases, own.host ?? host, host];
-  const wanted = { host, user: own.user ?? settings.user, port: own.port ?? settings.port };
-  const found = config.settingsFor(names);
-  const via = jumps
-    ? chain(jumps, settings.user ?? 'root', sources, [])
-    : configuredJump(found, server.name, sources, []);
-  const hop = buildHop(server.name, names, wanted, 'root', via, sources);
-  return settings.identityFile === undefined
-    ? hop
-    : { ...hop, identityFiles: [expandHome(settings.identityFile)], identitiesOnly: true };
+
+  /** A ProxyCommand that runs `ssh` has a jump host too, which must not be turned off unawares. */
+  async routeOf(hop: Hop): Promise<Route> {
+    const { user, host, port, via } = hop;
+    if (via) {
+      const { jumpHosts, ...last } = await this.routeOf(via);
+      return { user, host, port, jumpHosts: [...jumpHosts, last] };
+    }
+    const jump = jumpInCommand(expandTokens(hop.forProgram.proxycommand ?? '', tokensOf(hop)));
+    return { user, host, port, jumpHosts: jump ? [endpointOf(await this.jumpHost(jump, undefined, 'unknown'))] : [] };
+  }
+
+  private async node(
+    label: string,
+    query: Query,
+    hostIn: (values: Values) => string,
+    jumps: readonly JumpHost[] | undefined,
+  ): Promise<Hop> {
+    const { settings } = this;
+    const values = await this.resolver.resolve(query);
+    const place = { label, destination: query.destination, host: hostIn(values), via: undefined };
+    const hop = hopFrom(place, values, settings);
+    const via = await (jumps ? this.chain(jumps, settings.user ?? 'root', []) : this.configuredJump(hop, values, []));
+    return settings.identityFile === undefined
+      ? { ...hop, via }
+      : { ...hop, via, identityFiles: [expandHome(settings.identityFile)], identitiesOnly: true };
+  }
+
+  private async configuredJump(hop: Hop, values: Values, behind: readonly string[]): Promise<Hop | undefined> {
+    const [written = 'none'] = values.get('proxyjump') ?? [];
+    const text = expandTokens(written, tokensOf(hop, hop.forProgram.hostkeyalias));
+    const jumps = jumpsIn(text, `ProxyJump for ${hop.label} in the SSH config`);
+    // `Host *` gives a jump host itself as its own jump host.
+    return jumps.some(({ host }) => behind.includes(host)) ? undefined : this.chain(jumps, undefined, behind);
+  }
+
+  private async chain(
+    jumps: readonly JumpHost[],
+    defaultUser: string | undefined,
+    behind: readonly string[],
+  ): Promise<Hop | undefined> {
+    let via: Hop | undefined;
+    for (const jump of jumps) via = await this.jumpHost(jump, defaultUser, via, behind);
+    return via;
+  }
+
+  /** Without `via`, it is reached as its own configuration says. */
+  private async jumpHost(
+    { host: destination, user, port }: JumpHost,
+    defaultUser: string | undefined,
+    via: Hop | 'unknown' | undefined,
+    behind: readonly string[] = [],
+  ): Promise<Hop> {
+    const query = { destination, user, port, defaultUser, ignoreProxy: via !== undefined };
+    const key = JSON.stringify(query);
+    const asked = this.aboutJumpHosts.get(key) ?? this.resolver.resolve(query);
+    this.aboutJumpHosts.set(key, asked);
+    const values = await asked;
+    const host = values.get('hostname')?.[0] ?? destination;
+    const hop = hopFrom(
+      { label: `jump host ${destination}`, destination, host, via: undefined },
+      values,
+      this.settings,
+    );
+    const { identityFile } = this.settings;
+    return {
+      ...hop,
+      via: typeof via === 'object' ? via : await this.configuredJump(hop, values, [...behind, destination, host]),
+      identityFiles: [...(identityFile === undefined ? [] : [expandHome(identityFile)]), ...hop.identityFiles],
+    };
+  }
+}
+
+/** By the settings alone. */
+export function likelyRoute(server: ServerAddresses, settings: SshSettings): Route {
+  const own = settings.nodes?.[server.name] ?? {};
+  const jumps = jumpsSetFor(server, settings) ?? [];
+  return {
+    user: own.user ?? settings.user ?? 'root',
+    host: own.host ?? addressesOf(server, jumps.length > 0)[0] ?? server.name,
+    port: own.port ?? settings.port ?? 22,
+    jumpHosts: jumps.map(({ user = settings.user ?? 'root', host, port = 22 }) => ({ user, host, port })),
+  };
+}
+
+/**
+ * A name with a `HostName` is all that `ssh NODE` goes by, and so is it for us. Otherwise the blocks of all the
+ * server's names count, and ssh is asked about the first name that has any. An alias stands in only for a
+ * name that has no block of its own.
+ */
+function namesFor(
+  name: string,
+  host: string | undefined,
+  addresses: readonly string[],
+  config: SshConfig,
+): { destination: string; otherNames: string[] } {
+  const hasHostName = config.first('hostname', [name]) !== undefined;
+  if (hasHostName && host === undefined) return { destination: name, otherNames: [] };
+  const alias = hasHostName || config.hasBlockFor(name) ? undefined : config.aliasOf(addresses);
+  const address = (alias === undefined ? undefined : config.first('hostname', [alias])?.values[0]) ?? addresses[0];
+  const names = (host === undefined ? [name, alias, address] : [host, name, alias]).filter(
+    (each) => each !== undefined,
+  );
+  const destination = names.find((each) => config.mentions(each)) ?? host ?? name;
+  return { destination, otherNames: names.filter((each) => each !== destination) };
+}
+
+/** An alias with a port of its own may be another machine, behind the same address. */
+function namesLeftOut(
+  used: readonly string[],
+  host: string,
+  addresses: readonly string[],
+  config: SshConfig,
+): string[] {
+  const alias = config.first('hostname', used) ? undefined : config.aliasOf(addresses);
+  const isSameMachine = alias !== undefined && config.first('port', [alias]) === config.first('port', used);
+  return [...(isSameMachine ? [alias] : []), host].filter((name) => !used.includes(name) && config.mentions(name));
+}
+
+/** A ProxyCommand that was written for the server's name is given that name, and one for any host the address. */
+function proxyWantsName(name: string, values: Values, addresses: readonly string[], config: SshConfig): boolean {
+  const [command = 'none'] = values.get('proxycommand') ?? [];
+  if (command.toLowerCase() === 'none') return false;
+  return config.first('proxycommand', addresses.slice(0, 1))?.text !== command && config.mentions(name);
 }
 
 /** Best first. A jump host that was named for this cluster is taken to be on its private network. */
@@ -82,12 +219,9 @@ function addressesOf({ ipv4, ipv6, privateIp }: ServerAddresses, preferPrivate: 
   );
 }
 
-function hostNameOf(names: readonly string[], config: SshConfig): string | undefined {
-  return first(config.settingsFor(names), 'hostname')?.replaceAll('%h', names[0] ?? '');
-}
-
-function first(found: readonly Setting[], keyword: string): string | undefined {
-  return found.find((setting) => setting.keyword === keyword)?.values[0];
+function jumpsSetFor(server: ServerAddresses, settings: SshSettings): JumpHost[] | undefined {
+  const jumpHost = settings.nodes?.[server.name]?.jumpHost ?? settings.jumpHost;
+  return jumpHost === undefined ? undefined : jumpsIn(jumpHost, 'ssh.jumpHost');
 }
 
 function jumpsIn(text: string, source: string): JumpHost[] {
@@ -96,109 +230,23 @@ function jumpsIn(text: string, source: string): JumpHost[] {
   throw new UsageError(`${source} is "${text}"; expected [user@]host[:port], such as admin@203.0.113.7:22.`);
 }
 
-function configuredJump(found: readonly Setting[], label: string, sources: Sources, behind: string[]): Hop | undefined {
-  const proxy = found.find(({ keyword }) => keyword === 'proxyjump' || keyword === 'proxycommand');
-  if (!proxy || proxy.values[0]?.toLowerCase() === 'none') return undefined;
-  if (proxy.keyword === 'proxycommand') {
-    throw new UsageError(
-      `${proxy.file} reaches ${label} with ProxyCommand, which is not supported. ` +
-        'Use ProxyJump there, or set ssh.jumpHost ("none" connects directly).',
-    );
+/** `bastion`, in `ssh -q -W 10.0.1.5:22 bastion`. */
+function jumpInCommand(command: string): JumpHost | undefined {
+  const words = wordsOf(command.replace(/^exec\s+/, ''));
+  if (!/(^|\/)ssh$/.test(words.shift() ?? '')) return undefined;
+  let jump: JumpHost | undefined;
+  let port: number | undefined;
+  for (let word = words.shift(); word !== undefined; word = words.shift()) {
+    const [, option, attached] = TAKES_ARGUMENT.exec(word) ?? [];
+    const argument = attached === '' ? words.shift() : attached;
+    if (option === 'p' && /^\d+$/.test(argument ?? '')) port = Number(argument);
+    if (word.startsWith('-')) continue;
+    if (jump) break;
+    jump = parseJumpHosts(word)?.[0];
   }
-  const jumps = jumpsIn(proxy.values.join(''), `ProxyJump in ${proxy.file}`);
-  // `Host *` gives a jump host itself as its own jump host.
-  if (jumps.some(({ host }) => behind.includes(host))) return undefined;
-  return chain(jumps, userInfo().username, sources, behind);
+  return jump && { ...jump, port: port ?? jump.port };
 }
 
-function chain(jumps: readonly JumpHost[], defaultUser: string, sources: Sources, behind: string[]): Hop | undefined {
-  let via: Hop | undefined;
-  for (const jump of jumps) {
-    const host = hostNameOf([jump.host], sources.config) ?? jump.host;
-    const names = [jump.host, host];
-    const label = `jump host ${jump.host}`;
-    via ??= configuredJump(sources.config.settingsFor(names), label, sources, [...behind, ...names]);
-    const hop = buildHop(label, names, { ...jump, host }, defaultUser, via, sources);
-    const { identityFile } = sources.settings;
-    via =
-      identityFile === undefined ? hop : { ...hop, identityFiles: [expandHome(identityFile), ...hop.identityFiles] };
-  }
-  return via;
-}
-
-function buildHop(
-  label: string,
-  names: readonly string[],
-  wanted: JumpHost,
-  defaultUser: string,
-  via: Hop | undefined,
-  sources: Sources,
-): Hop {
-  const found = sources.config.settingsFor(names);
-  nameWhatIsNotFollowed(found, sources.config.undecidedFor(names), sources.notify);
-  const { host } = wanted;
-  const user = wanted.user ?? first(found, 'user') ?? defaultUser;
-  const port = wanted.port ?? portIn(found);
-  const path = (text: string): string => expandPath(text, { h: host, n: names[0] ?? host, p: String(port), r: user });
-  const isYes = (keyword: string): boolean => /^(yes|true)$/i.test(first(found, keyword) ?? '');
-  const files = (keyword: string): string[] | undefined =>
-    found
-      .find((setting) => setting.keyword === keyword)
-      ?.values.map((file) => (file === 'none' ? '/dev/null' : path(file)));
-  const { knownHostsFile } = sources.settings;
-  return {
-    label,
-    host,
-    port,
-    user,
-    via,
-    identityFiles: found
-      .filter(({ keyword, values }) => keyword === 'identityfile' && values[0] !== 'none')
-      .map(({ values }) => path(values.join(' '))),
-    identitiesOnly: isYes('identitiesonly'),
-    agentSocket: agentSocket(first(found, 'identityagent'), path),
-    hostKeyName: first(found, 'hostkeyalias') ?? (port === 22 ? host : `[${host}]:${port}`),
-    knownHostsFiles:
-      knownHostsFile === undefined
-        ? [
-            ...(files('userknownhostsfile') ?? [join(homedir(), '.ssh/known_hosts')]),
-            ...(files('globalknownhostsfile') ?? ['/etc/ssh/ssh_known_hosts']),
-          ]
-        : [expandHome(knownHostsFile)],
-    acceptsNewHostKey: !isYes('stricthostkeychecking'),
-  };
-}
-
-function portIn(found: readonly Setting[]): number {
-  const setting = found.find(({ keyword }) => keyword === 'port');
-  if (!setting) return 22;
-  const port = Number(setting.values[0]);
-  if (Number.isInteger(port) && port > 0 && port < 65536) return port;
-  throw new UsageError(`Port in ${setting.file} is "${setting.values.join(' ')}"; expected a number from 1 to 65535.`);
-}
-
-function agentSocket(configured: string | undefined, path: (text: string) => string): string | undefined {
-  if (configured === 'none') return undefined;
-  const variable = /^(?:\$(\w+)|(SSH_AUTH_SOCK))$/.exec(configured ?? 'SSH_AUTH_SOCK');
-  const socket = variable ? process.env[variable[1] ?? 'SSH_AUTH_SOCK'] : path(configured ?? '');
-  return socket === '' ? undefined : socket;
-}
-
-function expandPath(text: string, tokens: Readonly<Record<string, string>>): string {
-  return expandHome(text).replace(/%(.)|\$\{(\w+)\}/g, (whole, token?: string, variable?: string) => {
-    if (variable !== undefined) return process.env[variable] ?? whole;
-    if (token === 'u') return userInfo().username;
-    return { ...tokens, d: homedir(), '%': '%' }[token ?? ''] ?? whole;
-  });
-}
-
-function nameWhatIsNotFollowed(found: Setting[], undecided: Setting[], notify: (text: string) => void): void {
-  for (const { keyword, values, file } of found) {
-    const name = UNSUPPORTED[keyword];
-    if (name && !/^(no|none)$/i.test(values[0] ?? ''))
-      notify(`${name} in ${file} is not supported, and has no effect.`);
-  }
-  for (const { file } of undecided.filter(({ keyword }) => FOLLOWED.test(keyword))) {
-    notify(`A Match block in ${file} has no effect: of its criteria only all, host and originalhost are supported.`);
-  }
+function endpointOf({ user, host, port }: Hop): Endpoint {
+  return { user, host, port };
 }

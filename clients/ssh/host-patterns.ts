@@ -1,6 +1,10 @@
 /** OpenSSH's rule for a pattern list: one pattern matches one of the names, and no `!pattern` matches any. */
 export function matchesPatterns(patterns: readonly string[], names: readonly string[]): boolean {
-  const hits = (pattern: string): boolean => names.some((name) => wildcard(pattern, 'i').test(name));
+  // Most patterns are plain names, and each node of a large cluster meets those of all the others.
+  const hits = (pattern: string): boolean =>
+    names.some((name) =>
+      /[*?]/.test(pattern) ? wildcard(pattern, 'i').test(name) : pattern.toLowerCase() === name.toLowerCase(),
+    );
   if (patterns.some((pattern) => pattern.startsWith('!') && hits(pattern.slice(1)))) return false;
   return patterns.some((pattern) => !pattern.startsWith('!') && hits(pattern));
 }

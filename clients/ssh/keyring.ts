@@ -4,7 +4,8 @@ import { join } from 'node:path';
 import ssh2, { type ParsedKey } from 'ssh2';
 import { SECOND } from '../../model/util/duration.js';
 import { UsageError } from '../../model/util/errors.js';
-import type { Hop } from './hops.js';
+import { NoUsableKey } from './connection.js';
+import type { Hop } from './hop.js';
 import { readSshFile } from './local-files.js';
 
 /** A key to offer. A locked one is known by its public half, and is unlocked only once a server has shown interest. */
@@ -44,7 +45,9 @@ export class Keyring {
     const others = hop.identitiesOnly ? [] : inAgent;
     const all = named ? [...fromFiles, ...others] : [...others, ...fromFiles];
     if (all.length === 0) {
-      throw new UsageError(
+      // A named key that is not there is a mistake, which no other key may cover up.
+      const isMissing = hop.identitiesOnly && named && !files.some(existsSync);
+      throw new (isMissing ? UsageError : NoUsableKey)(
         problems.join('\n') || `No SSH key for ${hop.label}: none in ~/.ssh, none in an agent. ${REMEDY}`,
       );
     }
@@ -90,7 +93,7 @@ export class Keyring {
     if (!needsPassphrase(text)) {
       throw new UsageError(
         `${file} is not an SSH key that can be used. Expected an ed25519, ECDSA or RSA key as ssh-keygen writes it; ` +
-          'keys on a hardware token are not supported.',
+          'a key on a hardware token needs the ssh program.',
       );
     }
     return key ? { kind: 'locked', name: file, key } : { kind: 'private', name: file, key: await this.unlock(file) };

@@ -3,7 +3,8 @@ import { appendFileSync, mkdirSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { ServerHostKeyAlgorithm } from 'ssh2';
 import { Failure, messageOf } from '../../model/util/errors.js';
-import type { Hop } from './hops.js';
+import { UnknownHost } from './connection.js';
+import type { Hop } from './hop.js';
 import { matchesPatterns } from './host-patterns.js';
 import { readSshFile } from './local-files.js';
 import { shellLine } from './remote-host.js';
@@ -40,31 +41,66 @@ export class KnownHosts {
     return [...ALGORITHMS.filter(isRecorded), ...ALGORITHMS.filter((algorithm) => !isRecorded(algorithm))];
   }
 
+  knows(hop: Hop): boolean {
+    return entriesFor(hop).some(({ marker }) => marker !== '@revoked');
+  }
+
+  hasAuthority(hop: Hop): boolean {
+    return entriesFor(hop).some(({ marker }) => marker === '@cert-authority');
+  }
+
   /** Throws unless the key is the recorded one, or the first that this host has shown. */
   verify(hop: Hop, key: Buffer): void {
     const entries = entriesFor(hop);
-    const subject = `The host key of ${hop.label} (${hop.hostKeyName}, ${fingerprint(key)})`;
+    const subject = subjectOf(hop, fingerprint(key));
     const revoked = entries.find((entry) => entry.marker === '@revoked' && entry.key.equals(key));
     if (revoked) throw new Failure(`${subject} is revoked in ${revoked.file}:${revoked.line}. Not logging in.`);
 
-    const recorded = entries.filter(({ marker }) => marker === undefined);
-    const learned = this.learned.get(hop.hostKeyName);
-    if (recorded.some((entry) => entry.key.equals(key)) || learned?.equals(key)) return;
-    const [other] = recorded;
+    const isRecorded = entries.some((entry) => entry.marker === undefined && entry.key.equals(key));
+    if (isRecorded || this.learned.get(hop.hostKeyName)?.equals(key)) return;
+    const refusal = this.refusal(hop, fingerprint(key));
+    if (refusal) throw refusal;
+    this.learned.set(hop.hostKeyName, key);
+    this.notify(`${subject} is new${record(hop, key)}.`);
+  }
+
+  /** Why a key that is not recorded may not be taken, if it may not. */
+  refusal(hop: Hop, keyFingerprint: string): Failure | undefined {
+    const subject = subjectOf(hop, keyFingerprint);
+    const other = entriesFor(hop).find(({ marker }) => marker === undefined);
     if (other) {
-      throw new Failure(
+      return new Failure(
         `${subject} is not the one in ${other.file}:${other.line}. Not logging in: a resize does not change host keys.\n` +
           'If the server was rebuilt or its address reused, forget the old key and run this again: ' +
           shellLine(['ssh-keygen', '-f', other.file, '-R', hop.hostKeyName]),
       );
     }
-    if (learned) throw new Failure(`${subject} has changed during this run. Not logging in.`);
-    if (!hop.acceptsNewHostKey) {
-      throw new Failure(`${subject} is not known, and StrictHostKeyChecking is on. Add it to known_hosts first.`);
-    }
-    this.learned.set(hop.hostKeyName, key);
-    this.notify(`${subject} is new${record(hop, key)}.`);
+    if (this.learned.has(hop.hostKeyName))
+      return new Failure(`${subject} has changed during this run. Not logging in.`);
+    if (hop.acceptsNewHostKey) return undefined;
+    return new UnknownHost(`${subject} is not known, and StrictHostKeyChecking is on. Add it to known_hosts first.`);
   }
+
+  /** All that we know of a host, for the `ssh` program, which reads no UTF-16 and remembers nothing of this run. */
+  linesFor(hop: Hop): string {
+    const learned = this.learned.get(hop.hostKeyName);
+    return [...entriesFor(hop), ...(learned ? [{ marker: undefined, key: learned }] : [])]
+      .map(({ marker, key }) => `${marker === undefined ? '' : `${marker} `}${lineOf(hop, key)}`)
+      .join('');
+  }
+
+  /** Takes in what the program has added to those lines. */
+  adopt(hop: Hop, added: string): void {
+    for (const [key] of added.matchAll(/(?<= )AAAA\S+/g)) this.verify(hop, Buffer.from(key, 'base64'));
+  }
+}
+
+function subjectOf({ label, hostKeyName }: Hop, keyFingerprint: string): string {
+  return `The host key of ${label} (${hostKeyName}, ${keyFingerprint})`;
+}
+
+function lineOf({ hostKeyName }: Hop, key: Buffer): string {
+  return `${hostKeyName} ${typeOf(key)} ${key.toString('base64')}\n`;
 }
 
 /** Returns how it went, as the end of a sentence. */
@@ -73,7 +109,7 @@ function record(hop: Hop, key: Buffer): string {
   try {
     mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
     const lineBreak = /[^\n]$/.test(readSshFile(file) ?? '') ? '\n' : '';
-    appendFileSync(file, `${lineBreak}${hop.hostKeyName} ${typeOf(key)} ${key.toString('base64')}\n`, { mode: 0o600 });
+    appendFileSync(file, lineBreak + lineOf(hop, key), { mode: 0o600 });
     return `; recorded in ${file}`;
   } catch (error) {
     return `, and trusted for this run only: ${messageOf(error)}`;

@@ -1,26 +1,9 @@
-import { connect } from 'node:net';
 import type { Duplex } from 'node:stream';
-import type { Client } from 'ssh2';
 import { formatDuration } from '../../model/util/duration.js';
 import { Failure, messageOf, Unreachable } from '../../model/util/errors.js';
-import type { Hop } from './hops.js';
-import type { Keyring } from './keyring.js';
-import type { KnownHosts } from './known-hosts.js';
-import { describeHop, LockedKeyWanted, logIn } from './login.js';
+import type { Login } from './entrance.js';
+import { describeHop } from './hop.js';
 import { ConnectionLost, ForwardingRefused } from './remote-host.js';
-
-export interface LinkServices {
-  readonly keyring: Keyring;
-  readonly knownHosts: KnownHosts;
-  readonly connectTimeoutMs: number;
-}
-
-export interface Connection {
-  readonly client: Client;
-  /** Aborted when the connection has ended, for whatever reason. */
-  readonly lost: AbortSignal;
-  drop(): void;
-}
 
 /** RFC 4254's reasons for not opening a channel. */
 const PROHIBITED = 1;
@@ -28,21 +11,22 @@ const CONNECT_FAILED = 2;
 
 /** The connection to one machine: made when first needed, shared, and made again once it is lost. */
 export class Link {
-  private current: { connection: Promise<Connection>; ending: AbortController } | undefined;
+  private current: { connection: Promise<Login>; ending: AbortController } | undefined;
   private closed = false;
 
   constructor(
-    readonly hop: Hop,
-    private readonly via: Link | undefined,
-    private readonly services: LinkServices,
+    private readonly label: string,
+    private readonly open: (signal: AbortSignal) => Promise<Login>,
+    private readonly connectTimeoutMs: number,
   ) {}
 
-  connection(): Promise<Connection> {
-    if (this.closed) return Promise.reject(new Failure(`The SSH connection to ${this.hop.label} has been closed.`));
+  connection(): Promise<Login> {
+    if (this.closed) return Promise.reject(new Failure(`The SSH connection to ${this.label} has been closed.`));
     if (!this.current || this.current.ending.signal.aborted) {
       const ending = new AbortController();
-      const connection = this.open(ending);
-      connection.catch(() => ending.abort());
+      const end = (): void => ending.abort();
+      const connection = this.open(ending.signal);
+      connection.then(({ lost }) => (lost.aborted ? end() : lost.addEventListener('abort', end)), end);
       this.current = { connection, ending };
     }
     return this.current.connection;
@@ -50,9 +34,9 @@ export class Link {
 
   /** A TCP connection made from that machine. */
   async dial(host: string, port: number): Promise<Duplex> {
-    const { client } = await this.connection();
-    const { connectTimeoutMs } = this.services;
-    const from = describeHop(this.hop);
+    const { client, hop } = await this.connection();
+    const { connectTimeoutMs } = this;
+    const from = describeHop(hop);
     return new Promise((resolve, reject) => {
       let late = false;
       const timer = setTimeout(() => {
@@ -88,44 +72,6 @@ export class Link {
   close(): void {
     this.closed = true;
     this.disconnect();
-  }
-
-  private async open(ending: AbortController): Promise<Connection> {
-    const { hop } = this;
-    const { keyring, knownHosts, connectTimeoutMs } = this.services;
-    const identities = await keyring.identitiesFor(hop);
-    const socket = await (this.via ? this.via.dial(hop.host, hop.port) : this.dialDirectly(ending.signal));
-    const hangUp = (): void => void socket.destroy();
-    if (ending.signal.aborted) {
-      hangUp();
-      throw new ConnectionLost(`The SSH connection to ${hop.label} was given up.`, false);
-    }
-    ending.signal.addEventListener('abort', hangUp);
-    try {
-      const client = await logIn({ hop, socket, identities, knownHosts, timeoutMs: connectTimeoutMs });
-      const drop = (): void => ending.abort();
-      client.on('error', drop).on('end', drop).on('close', drop);
-      return { client, lost: ending.signal, drop };
-    } catch (error) {
-      if (!(error instanceof LockedKeyWanted)) throw error;
-      await keyring.unlock(error.file);
-      return this.open(ending);
-    }
-  }
-
-  private dialDirectly(signal: AbortSignal): Promise<Duplex> {
-    const { host, port } = this.hop;
-    const limit = this.services.connectTimeoutMs;
-    return new Promise((resolve, reject) => {
-      const socket = connect({ host, port, noDelay: true, timeout: limit, signal });
-      socket.on('timeout', () => socket.destroy(new Error(`no answer in ${formatDuration(limit)}`)));
-      socket.on('error', (error: NodeJS.ErrnoException) => {
-        const message = `Cannot reach ${describeHop(this.hop)} on SSH: ${error.message || error.code}.`;
-        const dropped = error.code === 'ECONNRESET' || signal.aborted;
-        reject(dropped ? new ConnectionLost(message, false) : new Unreachable(message));
-      });
-      socket.on('connect', () => resolve(socket.setTimeout(0)));
-    });
   }
 }
 

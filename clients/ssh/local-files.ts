@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { homedir } from 'node:os';
+import { homedir, userInfo } from 'node:os';
 import { decodeText } from '../../model/util/decode.js';
 import { messageOf, UsageError } from '../../model/util/errors.js';
 
@@ -17,4 +17,13 @@ export function readSshFile(file: string): string | undefined {
 
 export function expandHome(path: string): string {
   return path.replace(/^~(?=\/|$)/, () => homedir());
+}
+
+/** This user as passwd has it. A container may run under an id that has no entry there. */
+export function localAccount(): { readonly username: string; readonly homedir: string | undefined } {
+  try {
+    return userInfo();
+  } catch {
+    return { username: process.env.USER ?? 'root', homedir: undefined };
+  }
 }

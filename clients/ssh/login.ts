@@ -7,8 +7,9 @@ import ssh2, {
   type SigningRequestOptions,
 } from 'ssh2';
 import { formatDuration, SECOND } from '../../model/util/duration.js';
-import { Failure, Unreachable } from '../../model/util/errors.js';
-import type { Hop } from './hops.js';
+import { type Failure, Unreachable } from '../../model/util/errors.js';
+import { LoginRefused, NoAgreement } from './connection.js';
+import { describeHop, type Hop } from './hop.js';
 import type { Identity } from './keyring.js';
 import type { KnownHosts } from './known-hosts.js';
 import { ConnectionLost } from './remote-host.js';
@@ -66,11 +67,6 @@ export function logIn({ hop, socket, identities, knownHosts, timeoutMs }: Attemp
   });
 }
 
-/** `worker-0 (root@10.0.1.5:22, through 203.0.113.7)`. */
-export function describeHop({ label, user, host, port, via }: Hop): string {
-  return `${label} (${user}@${host.includes(':') ? `[${host}]` : host}:${port}${via ? `, through ${via.host}` : ''})`;
-}
-
 function explain(
   error: Error & { level?: string },
   hop: Hop,
@@ -79,7 +75,7 @@ function explain(
 ): Failure {
   const tooMany = /too many authentication failures/i.test(error.message);
   if (error.level === 'client-authentication' || tooMany) {
-    return new Failure(
+    return new LoginRefused(
       `${describeHop(hop)} refused the SSH login${tooMany ? ' after too many keys' : ''}. ` +
         `Keys: ${identities.map(({ name }) => name).join(', ')}.\n` +
         'Check the user, and name the one right key: ssh.user and ssh.identityFile in rescale.yaml.',
@@ -88,7 +84,11 @@ function explain(
   if (error.level === 'client-timeout') {
     return new Unreachable(`${describeHop(hop)} did not answer on SSH within ${formatDuration(timeoutMs)}.`);
   }
-  if (error.level === 'handshake') return new Failure(`${describeHop(hop)}: ${error.message}.`);
+  if (error.level === 'handshake') {
+    return new NoAgreement(
+      `${describeHop(hop)}: ${error.message}. The ssh program knows more algorithms: install OpenSSH.`,
+    );
+  }
   return new ConnectionLost(`${describeHop(hop)} broke off the SSH connection: ${error.message}.`, false);
 }
 

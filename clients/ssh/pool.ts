@@ -1,21 +1,24 @@
 import { SECOND } from '../../model/util/duration.js';
 import type { SshSettings } from '../../model/settings/ssh-settings.js';
-import { hopTo, type Hop } from './hops.js';
-import { Keyring } from './keyring.js';
+import { findProgram } from '../workstation/program.js';
+import { Entrance, type EntranceServices, type Login } from './entrance.js';
+import type { Hop } from './hop.js';
+import { Hops, likelyRoute } from './hops.js';
 import { KnownHosts } from './known-hosts.js';
-import { Link, type LinkServices } from './link.js';
+import { Link } from './link.js';
 import type { RemoteHost, ServerAddresses } from './remote-host.js';
-import { SshConfig } from './ssh-config.js';
+import { Resolver } from './resolver.js';
 import { SshHost } from './ssh-host.js';
+import { Transports } from './transports.js';
 
 export type { RemoteHost } from './remote-host.js';
 
 export interface PoolOptions {
-  /** A new host key, or a setting that has no effect. Each is said once. */
+  /** A new host key or a setting that has no effect, each said once; or a security key that waits for a touch. */
   readonly onNotice?: (text: string) => void;
   /** Never holds a secret: those travel as input. */
   readonly onCommand?: (node: string, argv: readonly string[]) => void;
-  /** Without it, a key with a passphrase must be in the agent. */
+  /** Without it, a key with a passphrase or a PIN must be in the agent. */
   readonly askPassphrase?: (file: string) => Promise<string>;
   /** For the TCP connection, and again for the login. 20 seconds by default. */
   readonly connectTimeoutMs?: number;
@@ -26,26 +29,30 @@ export class SshPool {
   private readonly hosts = new Map<string, SshHost>();
   private readonly jumpLinks = new Map<string, Link>();
   private readonly noticed = new Set<string>();
-  private readonly services: LinkServices;
-  private config: SshConfig | undefined;
+  private readonly program = findProgram('ssh');
+  private readonly services: EntranceServices;
+  private readonly connectTimeoutMs: number;
+  private hops: Hops | undefined;
 
   constructor(
     private readonly settings: SshSettings,
     private readonly options: PoolOptions = {},
   ) {
-    this.services = {
-      keyring: new Keyring(options.askPassphrase),
-      knownHosts: new KnownHosts(this.notify),
-      connectTimeoutMs: options.connectTimeoutMs ?? 20 * SECOND,
-    };
+    const { program, notify } = this;
+    const knownHosts = new KnownHosts(notify);
+    this.connectTimeoutMs = options.connectTimeoutMs ?? 20 * SECOND;
+    const transports = new Transports({
+      ...{ program, knownHosts, notify, connectTimeoutMs: this.connectTimeoutMs, askPassphrase: options.askPassphrase },
+      tell: (text) => options.onNotice?.(text),
+      dialFrom: (via, host, port) => this.jumpLink(via).dial(host, port),
+    });
+    this.services = { transports, knownHosts, notify };
   }
 
-  /** Connects to nothing yet. Throws a `UsageError` if the settings give no way to that server. */
+  /** Connects to nothing yet. If the settings give no way to that server, this or its first use throws a `UsageError`. */
   host(server: ServerAddresses): RemoteHost {
-    this.config ??= new SshConfig(this.settings.configFile);
-    const hop = hopTo(server, { settings: this.settings, config: this.config, notify: this.notify });
-    const key = JSON.stringify(hop);
-    const host = this.hosts.get(key) ?? new SshHost(server.name, this.linkTo(hop), this.options.onCommand);
+    const key = JSON.stringify([server.name, server.ipv4, server.ipv6, server.privateIp]);
+    const host = this.hosts.get(key) ?? this.newHost(server);
     this.hosts.set(key, host);
     return host;
   }
@@ -55,12 +62,27 @@ export class SshPool {
     for (const link of this.jumpLinks.values()) link.close();
   }
 
-  private linkTo(hop: Hop): Link {
-    if (!hop.via) return new Link(hop, undefined, this.services);
-    const key = JSON.stringify(hop.via);
-    const via = this.jumpLinks.get(key) ?? this.linkTo(hop.via);
-    this.jumpLinks.set(key, via);
-    return new Link(hop, via, this.services);
+  private newHost(server: ServerAddresses): SshHost {
+    const { settings } = this;
+    const hops = (this.hops ??= new Hops(settings, new Resolver(this.program, settings.configFile, this.notify)));
+    const route = likelyRoute(server, settings);
+    const entrance = new Entrance(() => hops.waysTo(server), this.services);
+    const open = async (signal: AbortSignal): Promise<Login> => {
+      const login = await entrance.open(signal);
+      Object.assign(route, await hops.routeOf(login.hop));
+      return login;
+    };
+    return new SshHost(server.name, route, new Link(server.name, open, this.connectTimeoutMs), this.options.onCommand);
+  }
+
+  private jumpLink(hop: Hop): Link {
+    const key = JSON.stringify(hop);
+    const known = this.jumpLinks.get(key);
+    if (known) return known;
+    const entrance = new Entrance(() => Promise.resolve({ usual: hop }), this.services);
+    const link = new Link(hop.label, (signal) => entrance.open(signal), this.connectTimeoutMs);
+    this.jumpLinks.set(key, link);
+    return link;
   }
 
   private readonly notify = (text: string): void => {

@@ -43,6 +43,7 @@ export interface Tunnel {
 /** A node's shell, as root. The connection is made on first use, and again whenever it has been lost. */
 export interface RemoteHost {
   readonly name: string;
+  /** What the SSH config adds to the settings shows here once the host has answered. */
   readonly route: Route;
   /** Resolves whatever the exit code. Rejects with `Unreachable` when there is none to report. */
   run(argv: readonly string[], options?: RunOptions): Promise<CommandResult>;

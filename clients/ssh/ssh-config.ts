@@ -1,49 +1,63 @@
-import { existsSync, readdirSync, statSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
-import SSHConfig, { LineType, type Directive, type Line } from 'ssh-config';
-import { messageOf, UsageError } from '../../model/util/errors.js';
-import { matchesPatterns, wildcard } from './host-patterns.js';
-import { expandHome, readSshFile } from './local-files.js';
-
-export interface Setting {
-  /** In lower case. */
-  readonly keyword: string;
-  readonly values: readonly string[];
-  readonly file: string;
-  /** The `Host` and `Match` lines that it is under: more than one where a block includes a file. */
-  readonly conditions: readonly Setting[];
-}
-
-const MAX_INCLUDE_DEPTH = 16;
+import { join } from 'node:path';
+import { UsageError } from '../../model/util/errors.js';
+import { settingsIn, type Setting } from './config-file.js';
+import { matchesPatterns } from './host-patterns.js';
 
 /**
- * An OpenSSH client configuration. The library only splits it into words: its own evaluation knows no `Include`,
- * takes one name for a host where a server has several, and runs the commands of `Match exec`.
+ * The blocks of an OpenSSH client configuration. `ssh -G` says what holds for one name, but not which names there are,
+ * and a server has several. This knows only `Host` and the plain kinds of `Match`, and runs nothing.
  */
 export class SshConfig {
-  private readonly settings: readonly Setting[];
+  readonly file: string;
+  readonly settings: readonly Setting[];
+  private readonly blocks: readonly Setting[];
 
   /** Without a file, ~/.ssh/config if there is one. */
   constructor(file: string | undefined) {
     if (file !== undefined && !existsSync(file)) {
       throw new UsageError(`The SSH config ${file} does not exist. Correct ssh.configFile, or leave it out.`);
     }
-    this.settings = readSettings(file ?? join(homedir(), '.ssh/config'), [], 0);
+    this.file = file ?? join(homedir(), '.ssh/config');
+    this.settings = settingsIn(this.file);
+    this.blocks = [...new Set(this.settings.flatMap(({ conditions }) => conditions))];
   }
 
   /** What holds for a host that goes by all these names, in the file's order: for most keywords the first one counts. */
   settingsFor(names: readonly string[]): Setting[] {
-    return this.evaluate(names)
-      .filter(({ holds }) => holds === true)
-      .map(({ setting }) => setting);
+    return this.whose(true, names);
   }
 
   /** What might hold, but is under a `Match` that only ssh itself can decide. */
   undecidedFor(names: readonly string[]): Setting[] {
-    return this.evaluate(names)
-      .filter(({ holds }) => holds === undefined)
-      .map(({ setting }) => setting);
+    return this.whose(undefined, names);
+  }
+
+  first(keyword: string, names: readonly string[]): Setting | undefined {
+    return this.settingsFor(names).find((setting) => setting.keyword === keyword);
+  }
+
+  /** Whether a block is about this name, as `Host *` is not. */
+  mentions(name: string): boolean {
+    const patterns = this.blocks.flatMap(patternsOf).map((pattern) => pattern.replace(/^!/, ''));
+    return matchesPatterns(
+      patterns.filter((pattern) => pattern !== '*'),
+      [name],
+    );
+  }
+
+  /** Whether a block is for this very name, and not for a pattern. */
+  hasBlockFor(name: string): boolean {
+    return this.blocks.flatMap(patternsOf).includes(name);
+  }
+
+  /** The name as a `Host` line has it, since ssh minds the letter case there. */
+  spellingOf(name: string): string {
+    const patterns = this.blocks.flatMap(patternsOf);
+    return patterns.includes(name)
+      ? name
+      : (patterns.find((each) => each.toLowerCase() === name.toLowerCase()) ?? name);
   }
 
   /** The name of the first `Host` block whose `HostName` is one of these addresses. */
@@ -55,75 +69,47 @@ export class SshConfig {
       .find((pattern) => !/[*?!]/.test(pattern));
   }
 
-  private evaluate(names: readonly string[]): { setting: Setting; holds: boolean | undefined }[] {
-    return this.settings.map((setting) => ({
-      setting,
-      holds: allOf(setting.conditions.map((condition) => conditionHolds(condition, names))),
-    }));
+  private whose(answer: true | undefined, names: readonly string[]): Setting[] {
+    const answers = new Map(this.blocks.map((block) => [block, blockHolds(block, names)]));
+    return this.settings.filter(({ conditions }) => allOf(conditions.map((block) => answers.get(block))) === answer);
   }
+}
+
+interface Criterion {
+  readonly name: string;
+  readonly negated: boolean;
+  /** Only for a criterion that is about the host's name. */
+  readonly patterns?: readonly string[];
+}
+
+function criteriaOf({ keyword, values }: Setting): Criterion[] {
+  if (keyword === 'host') return [{ name: keyword, negated: false, patterns: values }];
+  const words = values.flatMap((word) => /^(!?\w+)=(.+)$/.exec(word)?.slice(1) ?? word);
+  const criteria: Criterion[] = [];
+  for (let word = words.shift(); word !== undefined; word = words.shift()) {
+    const name = word.replace(/^!/, '').toLowerCase();
+    const argument = ['all', 'final', 'canonical'].includes(name) ? undefined : words.shift();
+    const patterns = name === 'host' || name === 'originalhost' ? argument?.split(',') : undefined;
+    criteria.push({ name, negated: word.startsWith('!'), patterns });
+  }
+  return criteria;
+}
+
+function patternsOf(block: Setting): string[] {
+  return criteriaOf(block).flatMap(({ patterns }) => patterns ?? []);
+}
+
+function blockHolds(block: Setting, names: readonly string[]): boolean | undefined {
+  return allOf(
+    criteriaOf(block).map(({ name, negated, patterns }) => {
+      if (patterns) return matchesPatterns(patterns, names) !== negated;
+      if (name === 'all' || name === 'final') return !negated;
+      return name === 'canonical' ? negated : undefined;
+    }),
+  );
 }
 
 function allOf(answers: readonly (boolean | undefined)[]): boolean | undefined {
   if (answers.includes(false)) return false;
   return answers.includes(undefined) ? undefined : true;
-}
-
-function conditionHolds({ keyword, values }: Setting, names: readonly string[]): boolean | undefined {
-  if (keyword === 'host') return matchesPatterns(values, names);
-  const words = [...values];
-  const answers: (boolean | undefined)[] = [];
-  for (let word = words.shift(); word !== undefined; word = words.shift()) {
-    const criterion = word.replace(/^!/, '').toLowerCase();
-    let answer: boolean | undefined;
-    if (criterion === 'all' || criterion === 'final') answer = true;
-    else if (criterion === 'canonical') answer = false;
-    else {
-      const patterns = words.shift()?.split(',') ?? [];
-      if (criterion === 'host' || criterion === 'originalhost') answer = matchesPatterns(patterns, names);
-    }
-    answers.push(answer !== undefined && word.startsWith('!') ? !answer : answer);
-  }
-  return allOf(answers);
-}
-
-function readSettings(file: string, outer: readonly Setting[], depth: number): Setting[] {
-  if (depth > MAX_INCLUDE_DEPTH) throw new UsageError(`${file} includes itself. Take that Include line out.`);
-  const settings: Setting[] = [];
-  let conditions = outer;
-  for (const { param, value } of directivesOf(file)) {
-    const values = typeof value === 'string' ? [value] : value.map(({ val }) => val);
-    const setting = { keyword: param.toLowerCase(), values, file, conditions };
-    if (setting.keyword === 'host' || setting.keyword === 'match') conditions = [...outer, setting];
-    else if (setting.keyword !== 'include') settings.push(setting);
-    else settings.push(...values.flatMap(includedFiles).flatMap((next) => readSettings(next, conditions, depth + 1)));
-  }
-  return settings;
-}
-
-function directivesOf(file: string): Directive[] {
-  const flatten = (lines: Iterable<Line>): Directive[] =>
-    [...lines].flatMap((line) =>
-      line.type === LineType.DIRECTIVE ? [line, ...('config' in line ? flatten(line.config) : [])] : [],
-    );
-  const text = readSshFile(file) ?? '';
-  try {
-    return flatten(SSHConfig.parse(text));
-  } catch (error) {
-    throw new UsageError(`Cannot read the SSH config ${file}: ${messageOf(error)}`);
-  }
-}
-
-function includedFiles(pattern: string): string[] {
-  const isDirectory = (path: string): boolean | undefined => statSync(path, { throwIfNoEntry: false })?.isDirectory();
-  let paths = ['/'];
-  for (const part of resolve(homedir(), '.ssh', expandHome(pattern)).split('/')) {
-    paths = paths.filter(isDirectory).flatMap((directory) => {
-      if (!/[*?]/.test(part)) return [join(directory, part)];
-      return readdirSync(directory)
-        .filter((name) => wildcard(part).test(name) && name.startsWith('.') === part.startsWith('.'))
-        .sort()
-        .map((name) => join(directory, name));
-    });
-  }
-  return paths.filter((path) => isDirectory(path) === false);
 }

@@ -7,14 +7,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { MINUTE } from '../../model/util/duration.js';
 import { Failure, messageOf, Unreachable } from '../../model/util/errors.js';
 import { execute, type Execution } from './execute.js';
-import type { Hop } from './hops.js';
 import type { Link } from './link.js';
 import {
   commandFailure,
   ConnectionLost,
   shellLine,
   type CommandResult,
-  type Endpoint,
   type RemoteHost,
   type Route,
   type RunOptions,
@@ -30,18 +28,16 @@ const SUDO_REFUSED =
   /^sudo: (a password is required|a terminal is required|interactive authentication|sorry)|is not in the sudoers file|is not allowed to (execute|run sudo)|sudo: (command )?not found/im;
 
 export class SshHost implements RemoteHost {
-  readonly route: Route;
   private readonly tunnels = new Set<Tunnel>();
   private readonly waiting: (() => void)[] = [];
   private sessions = 0;
 
   constructor(
     readonly name: string,
+    readonly route: Route,
     private readonly link: Link,
     private readonly onCommand: ((node: string, argv: readonly string[]) => void) | undefined,
-  ) {
-    this.route = { ...endpointOf(link.hop), jumpHosts: jumpHostsOf(link.hop) };
-  }
+  ) {}
 
   run(
     argv: readonly string[],
@@ -129,11 +125,11 @@ export class SshHost implements RemoteHost {
   }
 
   private async runAsRoot(argv: readonly string[], how: Omit<Execution, 'node' | 'line'>): Promise<CommandResult> {
-    const { user } = this.route;
-    const line = shellLine(user === 'root' ? argv : ['sudo', '-n', ...argv]);
-    const result = await this.inSession(async () =>
-      execute(await this.link.connection(), { node: this.name, line, ...how }),
-    );
+    const { user, result } = await this.inSession(async () => {
+      const login = await this.link.connection();
+      const line = shellLine(login.hop.user === 'root' ? argv : ['sudo', '-n', ...argv]);
+      return { user: login.hop.user, result: await execute(login, { node: this.name, line, ...how }) };
+    });
     if (user === 'root' || result.code === 0) return result;
     if (SUDO_REFUSED.test(result.stderr)) {
       throw new Failure(
@@ -179,12 +175,4 @@ function splice(socket: Socket, channel: Duplex): void {
       .on('close', () => channel.destroy())
       .pipe(channel)
       .pipe(socket);
-}
-
-function endpointOf({ user, host, port }: Hop): Endpoint {
-  return { user, host, port };
-}
-
-function jumpHostsOf({ via }: Hop): Endpoint[] {
-  return via ? [...jumpHostsOf(via), endpointOf(via)] : [];
 }

@@ -14,7 +14,7 @@ export function system(program: string, args: string[], input?: string): string 
 }
 
 export function requireOpenSsh(context: TestContext, more: string[] = []): void {
-  requireHost(context, ['sshd', 'ssh-keygen', 'ssh-agent', 'sudo', 'unshare', ...more]);
+  requireHost(context, ['ssh', 'sshd', 'ssh-keygen', 'ssh-agent', 'sudo', 'unshare', ...more]);
   if (spawnSync('unshare', ['--mount', '--pid', '--fork', 'true'], { env }).status !== 0) {
     skipHostTest(context, 'needs private mount and process namespaces');
   }
@@ -25,6 +25,11 @@ export function keygen(file: string, ...options: string[]): string {
   mkdirSync(dirname(file), { recursive: true });
   system('ssh-keygen', ['-q', '-t', 'ed25519', '-N', '', '-a', '1', ...options, '-f', file]);
   return file;
+}
+
+/** Writes KEY-cert.pub. */
+export function certify(authority: string, key: string, ...options: string[]): void {
+  system('ssh-keygen', ['-q', '-s', authority, '-I', 'test', ...options, `${key}.pub`]);
 }
 
 /** Starts an ssh-agent that holds these keys, and makes it the user's. */
@@ -43,6 +48,8 @@ export interface MachineOptions {
   address?: string;
   /** Lines for sshd_config. */
   config?: string[];
+  /** The private half of an authority that vouches for the machine, and whose user certificates it takes. */
+  authority?: string;
   /** Block devices by mount point, `/` first. Without them the root is a directory. */
   mounts?: Record<string, string>;
   /** The only block devices that the machine can open. */
@@ -76,6 +83,7 @@ export async function startMachine(options: MachineOptions) {
   const hostKey = (type: string) => join(directory, `etc/ssh/host_${type}`);
   keygen(hostKey('ed25519'));
   keygen(hostKey('ecdsa'), '-t', 'ecdsa');
+  if (options.authority) certify(options.authority, hostKey('ed25519'), '-h', '-n', address);
   for (const [name, lines] of Object.entries(etcFiles(options, address, port))) {
     mkdirSync(dirname(join(directory, 'etc', name)), { recursive: true });
     writeFileSync(join(directory, 'etc', name), `${lines.join('\n')}\n`, { mode: 0o644 });
@@ -117,7 +125,11 @@ export async function startMachine(options: MachineOptions) {
   };
 }
 
-function etcFiles({ keys, config = [] }: MachineOptions, address: string, port: number): Record<string, string[]> {
+function etcFiles(
+  { keys, authority, config = [] }: MachineOptions,
+  address: string,
+  port: number,
+): Record<string, string[]> {
   const users = { root: 0, sshd: 100, admin: 1000, visitor: 1001 };
   return {
     passwd: Object.entries(users).map(([name, id]) => `${name}:*:${id}:${id}::/:/bin/bash`),
@@ -131,8 +143,10 @@ function etcFiles({ keys, config = [] }: MachineOptions, address: string, port: 
     ],
     'pam.d/sudo': ['auth required pam_unix.so', 'account required pam_permit.so', 'session required pam_permit.so'],
     'ssh/authorized_keys': keys.map((key) => readFileSync(`${key}.pub`, 'utf8').trim()),
+    'ssh/authority': authority ? [readFileSync(`${authority}.pub`, 'utf8')] : [],
     'ssh/sshd_config': [
       ...config,
+      ...(authority ? ['TrustedUserCAKeys /etc/ssh/authority', 'HostCertificate /etc/ssh/host_ed25519-cert.pub'] : []),
       `ListenAddress [${address}]:${port}`,
       'HostKey /etc/ssh/host_ed25519',
       'HostKey /etc/ssh/host_ecdsa',

@@ -1,9 +1,10 @@
+import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { connect, createServer, type AddressInfo, type Socket } from 'node:net';
 import { dirname, join } from 'node:path';
 import ssh2, { type ParsedKey, type ServerChannel } from 'ssh2';
-import { onTestFinished, vi } from 'vitest';
+import { expect, onTestFinished, vi } from 'vitest';
 import { SshPool, type PoolOptions } from '../../clients/ssh/pool.js';
 import { generateKeyPair } from '../../lab/guest/ssh/keys.js';
 import type { SshSettings } from '../../model/settings/ssh-settings.js';
@@ -22,6 +23,32 @@ export function useHome() {
   };
   return { path, write };
 }
+
+/** A machine with no `ssh` program, for the current test. */
+export function withoutSshProgram(): void {
+  vi.stubEnv('PATH', scratchDirectory());
+  onTestFinished(() => void vi.unstubAllEnvs());
+}
+
+/** A ProxyCommand that leads to a port of this machine. Node serves, since not every machine has nc. */
+export function relayCommand(port: number | '%p' = '%p'): string {
+  const script =
+    'process.stdin.pipe(net.connect(+process.argv[1], "127.0.0.1")).on("error", (e) => console.error(e.message)).on("close", () => process.exit()).pipe(process.stdout)';
+  return `${process.execPath} -e '${script}' ${port}`;
+}
+
+/** The processes whose command line holds this text. */
+export function processesWith(text: string): string[] {
+  return execFileSync('ps', ['-A', '-ww', '-o', 'args='], { encoding: 'utf8' })
+    .split('\n')
+    .filter((line) => line.includes(text));
+}
+
+export const errorOf = (promise: Promise<unknown>) =>
+  promise.then(
+    () => expect.unreachable(),
+    (error: Error) => error,
+  );
 
 export function openPool(settings: SshSettings, options: PoolOptions = {}) {
   const notices: string[] = [];
@@ -47,6 +74,8 @@ export async function startSshServer(authorizedKey: string) {
     port: 0,
     hostKey: hostKey.publicKey,
     logins: 0,
+    /** Without it, any user may log in. */
+    onlyUser: undefined as string | undefined,
     commands: [] as string[],
     /** Local ports, by the port that the client asks for. */
     ports: new Map<number, number>(),
@@ -56,7 +85,9 @@ export async function startSshServer(authorizedKey: string) {
   const ssh = new ssh2.Server({ hostKeys: [hostKey.privateKey] }, (client) => {
     client.on('error', () => {});
     client.on('authentication', (attempt) => {
-      if (attempt.method === 'publickey' && attempt.key.data.equals(authorized.getPublicSSH())) attempt.accept();
+      const isWelcome = attempt.username === (state.onlyUser ?? attempt.username);
+      if (isWelcome && attempt.method === 'publickey' && attempt.key.data.equals(authorized.getPublicSSH()))
+        attempt.accept();
       else attempt.reject(['publickey']);
     });
     client.on('ready', () => state.logins++);

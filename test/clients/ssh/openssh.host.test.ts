@@ -1,10 +1,11 @@
 import { createHash } from 'node:crypto';
-import { copyFileSync, readFileSync, rmSync, statSync } from 'node:fs';
-import { describe, expect, test, type TestContext } from 'vitest';
+import { copyFileSync, existsSync, readFileSync, renameSync, rmSync, statSync } from 'node:fs';
+import { describe, expect, test, vi, type TestContext } from 'vitest';
 import { etcdMemberHealth } from '../../../clients/guest/etcd-health.js';
 import { ForwardingRefused, outputOf } from '../../../clients/ssh/remote-host.js';
 import { Unreachable } from '../../../model/util/errors.js';
 import {
+  certify,
   keygen,
   requireOpenSsh,
   startAgent,
@@ -12,11 +13,14 @@ import {
   system,
   type MachineOptions,
 } from '../../support/openssh.js';
-import { listen, openPool, useHome } from '../../support/ssh.js';
+import { startSecurityKey } from '../../support/security-key.js';
+import { errorOf, listen, openPool, relayCommand, useHome, withoutSshProgram } from '../../support/ssh.js';
 
 const NODE = { name: 'worker-0', ipv4: '127.0.0.1' };
+/** A session outlives its machine's sshd by a moment. */
+const SOON = { timeout: 20_000 };
 
-async function setUp(context: TestContext, options: Partial<MachineOptions> = {}, ...keyOptions: string[]) {
+async function setUpMachine(context: TestContext, options: Partial<MachineOptions> = {}, ...keyOptions: string[]) {
   requireOpenSsh(context);
   const home = useHome();
   const key = keygen(home.path('cluster'), ...keyOptions);
@@ -24,7 +28,13 @@ async function setUp(context: TestContext, options: Partial<MachineOptions> = {}
   return { home, key, machine, settings: { identityFile: key, port: machine.port } };
 }
 
-describe('commands on OpenSSH', () => {
+describe.for(['ssh2', 'a ProxyCommand'])('commands on OpenSSH, through %s', (way) => {
+  async function setUp(context: TestContext, options?: Partial<MachineOptions>) {
+    const parts = await setUpMachine(context, options);
+    if (way !== 'ssh2') parts.home.write('config', `ProxyCommand ${relayCommand()}\n`);
+    return parts;
+  }
+
   test('every word arrives as it was given, with input, both streams and the exit code', async (context) => {
     const host = openPool((await setUp(context)).settings).pool.host(NODE);
     const words = ['', 'a b', "it's", '$(id)', '`id`', '*', '~', 'a\nb', '\\', '"', ';', '{a,b}', '!x', 'é'];
@@ -66,7 +76,7 @@ describe('commands on OpenSSH', () => {
     const host = openPool(settings).pool.host(NODE);
     await outputOf(host, ['true']);
     await machine.powerOff();
-    await expect(outputOf(host, ['true'])).rejects.toThrow(Unreachable);
+    await vi.waitFor(() => expect(outputOf(host, ['true'])).rejects.toThrow(Unreachable), SOON);
     await machine.boot();
     expect(await outputOf(host, ['echo', 'back'])).toBe('back\n');
   });
@@ -97,14 +107,14 @@ describe('keys on OpenSSH', () => {
     ['RSA in PEM', '-t', 'rsa', '-b', '2048', '-m', 'PEM'],
     ['ECDSA', '-t', 'ecdsa'],
   ])('%s logs in from a file and from the agent', async ([, ...options], context) => {
-    const { settings, key } = await setUp(context, {}, ...options);
+    const { settings, key } = await setUpMachine(context, {}, ...options);
     expect(await outputOf(openPool(settings).pool.host(NODE), ['id', '-un'])).toBe('root\n');
     await startAgent([key]);
     expect(await outputOf(openPool({ port: settings.port }).pool.host(NODE), ['id', '-un'])).toBe('root\n');
   });
 
   test('with two tries allowed and a full agent, only the named key is offered', async (context) => {
-    const { settings, key, home, machine } = await setUp(context, { config: ['MaxAuthTries 2'] });
+    const { settings, key, home, machine } = await setUpMachine(context, { config: ['MaxAuthTries 2'] });
     await startAgent([...['a', 'b', 'c'].map((name) => keygen(home.path(name))), key]);
     copyFileSync(key, home.path('locked'));
     system('ssh-keygen', ['-q', '-p', '-a', '1', '-N', 'secret', '-f', home.path('locked')]);
@@ -121,7 +131,7 @@ describe('keys on OpenSSH', () => {
   });
 
   test('a passphrase is asked for once for all nodes, and again if it was wrong', async (context) => {
-    const { settings } = await setUp(context, {}, '-N', 'secret');
+    const { settings } = await setUpMachine(context, {}, '-N', 'secret');
     const answers = ['wrong', 'secret'];
     const { pool } = openPool(settings, { askPassphrase: async () => answers.shift() ?? 'asked too often' });
     const results = await Promise.all(['a', 'b', 'c'].map((name) => pool.host({ ...NODE, name }).run(['true'])));
@@ -133,7 +143,7 @@ describe('keys on OpenSSH', () => {
 
 describe('host keys on OpenSSH', () => {
   test('a new key is recorded so that ssh-keygen finds it, and is still known once hashed', async (context) => {
-    const { settings, home, machine } = await setUp(context);
+    const { settings, home, machine } = await setUpMachine(context);
     const first = openPool(settings);
     await first.pool.host(NODE).run(['true']);
     const fingerprint = system('ssh-keygen', ['-l', '-f', '-'], machine.hostKey('ed25519')).split(' ')[1];
@@ -149,7 +159,7 @@ describe('host keys on OpenSSH', () => {
   });
 
   test('a host known by its ECDSA key is checked by that, and a changed key stops the login', async (context) => {
-    const { settings, home, machine } = await setUp(context);
+    const { settings, home, machine } = await setUpMachine(context);
     home.write('known_hosts', `[127.0.0.1]:${machine.port} ${machine.hostKey('ecdsa')}\n`);
     const { pool, notices } = openPool(settings);
     await pool.host(NODE).run(['true']);
@@ -163,7 +173,7 @@ describe('host keys on OpenSSH', () => {
 
 describe('routes on OpenSSH', () => {
   test('private-only nodes share one connection to the jump host of ~/.ssh/config', async (context) => {
-    const { home, machine } = await setUp(context, { address: '127.0.0.2' });
+    const { home, machine } = await setUpMachine(context, { address: '127.0.0.2' });
     const jump = await startMachine({ keys: [keygen(home.path('jump'))] });
     home.write('config', 'Include conf.d/*\n');
     home.write(
@@ -185,7 +195,129 @@ describe('routes on OpenSSH', () => {
   });
 
   test('an IPv6-only node is reached at the first address of its /64', async (context) => {
-    const host = openPool((await setUp(context, { address: '::1' })).settings).pool.host({ name: 'v6', ipv6: '::/64' });
+    const host = openPool((await setUpMachine(context, { address: '::1' })).settings).pool.host({
+      name: 'v6',
+      ipv6: '::/64',
+    });
     expect(await outputOf(host, ['printenv', 'SSH_CONNECTION'])).toMatch(/^::1 /);
+  });
+});
+
+describe('what only the ssh program can do, on OpenSSH', () => {
+  /** The machine takes no plain key. */
+  async function setUpAuthority(context: TestContext, options: Partial<MachineOptions> = {}) {
+    requireOpenSsh(context);
+    const home = useHome();
+    const [authority, key] = [keygen(home.path('authority')), keygen(home.path('cluster'))];
+    certify(authority, key, '-n', 'root');
+    const machine = await startMachine({ keys: [], authority, ...options });
+    return { home, authority, key, machine };
+  }
+
+  test('a certificate logs in from beside its key, from CertificateFile and from the agent', async (context) => {
+    const { home, key, machine } = await setUpAuthority(context);
+    const logIn = (identityFile?: string) =>
+      outputOf(openPool({ identityFile, port: machine.port }).pool.host(NODE), ['true']);
+    await logIn(key);
+    await startAgent([key]);
+    await logIn();
+    renameSync(`${key}-cert.pub`, home.path('signed for root'));
+    home.write('config', 'IdentityAgent none\nCertificateFile "~/.ssh/signed for %r"\n');
+    await logIn(key);
+    expect(machine.log().match(/Accepted publickey for root .*ED25519-CERT/g)).toHaveLength(3);
+    expect(machine.log()).not.toContain('Connection closed by authenticating user');
+  });
+
+  test('an expired certificate is a refusal, not silence', async (context) => {
+    const { authority, key, machine } = await setUpAuthority(context);
+    certify(authority, key, '-n', 'root', '-V', '-2d:-1d');
+    const error = await errorOf(openPool({ identityFile: key, port: machine.port }).pool.host(NODE).run(['true']));
+    expect(error).not.toBeInstanceOf(Unreachable);
+    expect(error.message).toContain(`${key} (certificate)`);
+  });
+
+  test("a host's certificate satisfies strict checking, and another authority's does not", async (context) => {
+    const { home, authority, key, machine } = await setUpAuthority(context);
+    home.write('config', 'StrictHostKeyChecking yes\n');
+    const logIn = (trusted: string) => {
+      home.write('known_hosts', `@cert-authority * ${readFileSync(`${trusted}.pub`)}`);
+      return outputOf(openPool({ identityFile: key, port: machine.port }).pool.host(NODE), ['true']);
+    };
+    await logIn(authority);
+    await expect(logIn(key)).rejects.toThrow('is not known');
+    expect(machine.log().match(/Accepted publickey/g)).toHaveLength(1);
+  });
+
+  test('a server that allows only post-quantum key exchange is reached, also after a reboot', async (context) => {
+    const config = ['KexAlgorithms sntrup761x25519-sha512@openssh.com'];
+    const { settings, machine } = await setUpMachine(context, { config });
+    const host = openPool(settings).pool.host(NODE);
+    await outputOf(host, ['true']);
+    await machine.powerOff();
+    await vi.waitFor(() => expect(outputOf(host, ['true'])).rejects.toThrow(Unreachable), SOON);
+    await machine.boot();
+    await outputOf(host, ['true']);
+    expect(machine.log().match(/Unable to negotiate/g)).toHaveLength(1);
+
+    withoutSshProgram();
+    await expect(openPool(settings).pool.host(NODE).run(['true'])).rejects.toThrow('install OpenSSH');
+  });
+
+  test('a security key is touched once for each node, and once for their jump host', async (context) => {
+    requireOpenSsh(context);
+    const home = useHome();
+    const device = await startSecurityKey();
+    home.write('fido.pub', device.publicKey);
+    const keys = [home.path('fido')];
+    const [machine, jump] = [await startMachine({ keys }), await startMachine({ keys })];
+    const { pool, notices } = openPool({ port: machine.port, jumpHost: `127.0.0.1:${jump.port}` });
+    const hosts = ['a', 'b'].map((name) => pool.host({ ...NODE, name }));
+    await Promise.all([...hosts, ...hosts, ...hosts].map((host) => outputOf(host, ['true'])));
+    expect(device.touches).toBe(3);
+    expect(notices.filter((text) => text.startsWith('Touch your security key'))).toHaveLength(3);
+
+    // A step that waits for the node will ask again.
+    device.isTouched = false;
+    hosts[0]?.disconnect();
+    const error = await errorOf(pool.host({ ...NODE, name: 'a' }).run(['true']));
+    expect(error).toBeInstanceOf(Unreachable);
+    expect(error.message).toContain('touch it');
+  });
+
+  test('ssh2 goes through a jump host that wants a certificate', async (context) => {
+    const { home, key, machine: jump } = await setUpAuthority(context);
+    const machine = await startMachine({ keys: [keygen(home.path('node'))] });
+    home.write(
+      'config',
+      `Host nat\n HostName 127.0.0.1\n Port ${jump.port}\n IdentityFile ${key}\n` +
+        `Host worker-0\n ProxyJump %r@nat\n Port ${machine.port}\n IdentityFile ~/.ssh/node\n`,
+    );
+    const host = openPool({}).pool.host(NODE);
+    expect(await outputOf(host, ['head', '-c', '5000000', '/dev/zero'])).toHaveLength(5_000_000);
+    await machine.powerOff();
+    host.disconnect();
+    await expect(outputOf(host, ['true'])).rejects.toThrow(/jump host nat .* cannot reach 127\.0\.0\.1/);
+  });
+
+  test("a ProxyCommand that runs ssh works, and that ssh's question about a host key is not waited on", async (context) => {
+    const { home, key, machine, settings } = await setUpMachine(context);
+    const jump = await startMachine({ keys: [key] });
+    const inner = `ssh -F /dev/null -i ${key} -o UserKnownHostsFile=${home.path('jump')} -p ${jump.port} -W %h:%p 127.0.0.1`;
+    home.write('config', `ProxyCommand ${inner}\n`);
+    const asked = openPool(settings, { askPassphrase: () => expect.unreachable() }).pool.host(NODE);
+    await expect(asked.run(['true'])).rejects.toThrow('does not trust a host key on the way');
+    expect(existsSync(home.path('jump'))).toBe(false);
+
+    home.write('jump', `[127.0.0.1]:${jump.port} ${jump.hostKey('ed25519')}\n`);
+    await outputOf(asked, ['true']);
+    expect(asked.route).toMatchObject({ port: machine.port, jumpHosts: [{ port: jump.port }] });
+  });
+
+  test("sshd's keepalives are answered while a command runs", async (context) => {
+    const { home, settings } = await setUpMachine(context, {
+      config: ['ClientAliveInterval 1', 'ClientAliveCountMax 1'],
+    });
+    home.write('config', `ProxyCommand ${relayCommand()}\n`);
+    expect((await openPool(settings).pool.host(NODE).run(['sleep', '3.5'])).code).toBe(0);
   });
 });

@@ -1,12 +1,13 @@
 import { existsSync, readFileSync } from 'node:fs';
 import ssh2 from 'ssh2';
 import { describe, expect, test } from 'vitest';
+import { LoginRefused } from '../../../clients/ssh/connection.js';
 import type { PoolOptions } from '../../../clients/ssh/pool.js';
 import { CommandTimedOut, ConnectionLost, outputOf } from '../../../clients/ssh/remote-host.js';
 import { generateKeyPair } from '../../../lab/guest/ssh/keys.js';
 import { Failure, Unreachable, UsageError } from '../../../model/util/errors.js';
 import type { SshSettings } from '../../../model/settings/ssh-settings.js';
-import { listen, openPool, reply, startSshServer, useHome } from '../../support/ssh.js';
+import { errorOf, listen, openPool, reply, startSshServer, useHome, withoutSshProgram } from '../../support/ssh.js';
 
 const NODE = { name: 'worker-0', ipv4: '127.0.0.1' };
 
@@ -21,12 +22,6 @@ async function setUp() {
   };
   return { home, key, server, connect };
 }
-
-const errorOf = (promise: Promise<unknown>) =>
-  promise.then(
-    () => expect.unreachable(),
-    (error: Error) => error,
-  );
 
 describe('commands', () => {
   test('connects late and once, quotes, uses sudo, and reports each command', async () => {
@@ -130,7 +125,7 @@ describe('failures', () => {
     const { connect, home } = await setUp();
     const identityFile = home.write('wrong', generateKeyPair().privateKey);
     const error = await errorOf(connect({ identityFile }).host.run(['true']));
-    expect(error.constructor).toBe(Failure);
+    expect(error).toBeInstanceOf(LoginRefused);
     expect(error.message).toContain(`refused the SSH login. Keys: ${identityFile}.`);
   });
 
@@ -146,6 +141,95 @@ describe('failures', () => {
       expect(error).toBeInstanceOf(UsageError);
       expect(error.message).toContain(message);
     }
+  });
+});
+
+describe('the user', () => {
+  test('is root where the one of `Host *` is refused, and stays so', async () => {
+    const { connect, home, server } = await setUp();
+    home.write('config', 'Host *\n User alice\n');
+    server.onlyUser = 'root';
+    const { host, notices } = connect();
+    expect(await outputOf(host, ['id'])).toBe('id');
+    expect(notices).toContainEqual(expect.stringContaining('SSH refused alice, and took root'));
+    expect(host.route.user).toBe('root');
+    server.onlyUser = 'alice';
+    host.disconnect();
+    await expect(host.run(['id'])).rejects.toThrow(/root@.* refused the SSH login/);
+  });
+
+  test('is the one of `Host *` where that is let in', async () => {
+    const { connect, home } = await setUp();
+    home.write('config', 'Host *\n User alice\n');
+    expect(await outputOf(connect().host, ['id'])).toBe('sudo -n id');
+  });
+
+  test('is never root where somebody chose another for the node', async () => {
+    const { connect, home, server } = await setUp();
+    server.onlyUser = 'root';
+    await expect(connect({ user: 'alice' }).host.run(['id'])).rejects.toThrow(/alice@.* refused/);
+    home.write('config', 'Host worker-*\n User alice\n');
+    await expect(connect().host.run(['id'])).rejects.toThrow(/alice@.* refused/);
+    expect(server.logins).toBe(0);
+  });
+});
+
+test.for([
+  ['address', 'Host worker-0\n HostName 127.0.0.1\nHost 127.0.0.*\n User admin\n'],
+  ['alias', 'Host worker-0\n Compression no\nHost w\n HostName 127.0.0.1\n User admin\n'],
+] as const)("the blocks for the %s count when the name's own does not get in without them", async ([, config]) => {
+  const { connect, home, server } = await setUp();
+  home.write('config', config);
+  expect(await outputOf(connect().host, ['id'])).toBe('id');
+  server.onlyUser = 'admin';
+  expect(await outputOf(connect().host, ['id'])).toBe('sudo -n id');
+});
+
+describe("the server's name", () => {
+  /** Nothing listens at the address, and the name leads to the server. */
+  async function behindName(addressShown: string, isKnown: boolean) {
+    const { connect, home, server } = await setUp();
+    if (isKnown) home.write('known_hosts', `[localhost]:${server.port} ${server.hostKey}\n`);
+    server.onExec = (line, channel) => reply(channel, line === 'ip -j addr' ? `[{"local":"${addressShown}"}]` : line);
+    const { pool } = connect({}, { connectTimeoutMs: 5000 });
+    return { server, host: pool.host({ name: 'localhost', ipv6: '::1' }) };
+  }
+
+  test('is tried when the address does not answer', async () => {
+    const { host } = await behindName('::1', true);
+    expect(await outputOf(host, ['ok'])).toBe('ok');
+    expect(host.route.host).toBe('localhost');
+  });
+
+  test('is not tried unless its host key is known', async () => {
+    const { host, server } = await behindName('::1', false);
+    await expect(host.run(['change'])).rejects.toThrow(Unreachable);
+    expect(server.logins).toBe(0);
+  });
+
+  test("gets no command when it leads to another cluster's node", async () => {
+    const { host, server } = await behindName('::2', true);
+    await expect(host.run(['change'])).rejects.toThrow(Unreachable);
+    expect(server.commands).toEqual(['ip -j addr']);
+  });
+});
+
+describe('with no ssh program', () => {
+  test('the config is still followed', async () => {
+    const { connect, home, server } = await setUp();
+    withoutSshProgram();
+    home.write('config', `Host worker-0\n User 'admin' # not root\n Port ${server.port}\n`);
+    expect(await outputOf(connect({ port: undefined }).host, ['id'])).toBe('sudo -n id');
+  });
+
+  test('what would need it is named', async () => {
+    const { connect, home } = await setUp();
+    withoutSshProgram();
+    home.write('config', 'CertificateFile c\nProxyCommand nc %h %p\n');
+    await expect(connect().host.run(['true'])).rejects.toThrow('with ProxyCommand, which needs the ssh program');
+    const { host, notices } = connect({ jumpHost: 'none' });
+    await host.run(['true']);
+    expect(notices).toContainEqual(expect.stringContaining('a certificate has no effect'));
   });
 });
 
