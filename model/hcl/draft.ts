@@ -42,8 +42,13 @@ export function draftEdit(problem: Problem): Draft | undefined {
     .flatMap((goal) => now.valueOf(goal).trail.flatMap((site) => dropExceptions(sources, site) ?? []))
     .slice(0, 1)
     .map((splice) => sources.spliced(splice));
+  // Where the files seem to say something else than the plan, we have misread them.
+  const isMisread = goals.some(
+    (goal) => goal.wanted !== goal.configured && (normalised(now.valueOf(goal), goal) ?? goal.configured) !== goal.configured,
+  );
   const search = new Search(problem, forecast);
   const direct = search.from(now);
+  if (direct && isMisread) return { ...direct, isGuess: true };
   const growth = ({ rewrites }: Draft): number =>
     rewrites.reduce((sum, { file, text }) => sum + text.length - file.text.length, 0);
   return [...(original ? [original] : []), ...unwrapped]

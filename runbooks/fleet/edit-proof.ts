@@ -33,19 +33,23 @@ export interface Trial {
 export interface Proved {
   readonly rewrites: readonly Rewrite[];
   readonly after: Plan;
+  /** Why this is not the edit that would have been printed. */
+  readonly remark?: string;
 }
 
 /** Tries one draft after the other. Whatever comes of it, the files are as they were when it ends. */
 export async function findProvedEdit(session: Prover, trial: Trial): Promise<Proved> {
   const ruledOut = new Set<string>();
   let firstRefuted: Failure | undefined;
+  let remark: string | undefined;
   for (let tries = 0; tries < MOST_DRAFTS; tries++) {
     const draft = draftEdit({ ...trial.problem, ruledOut, original: tries === 0 ? trial.problem.original : undefined });
     const obstacle = obstacleTo(draft, trial.problem, trial.nodes) ?? unwritable(session, draft?.rewrites ?? []);
     if (obstacle || !draft)
       throw firstRefuted ?? new Failure(`No file was changed. ${obstacle ? describeConcern(obstacle) : ''}`);
     const { after, objections } = await tryOut(session, trial, draft.rewrites);
-    if (after && objections.length === 0) return { rewrites: draft.rewrites, after };
+    if (after && objections.length === 0) return { rewrites: draft.rewrites, after, remark };
+    if (!draft.isGuess) remark ??= `Another place is edited than the first choice. ${whyNot(draft.rewrites, objections)}`;
     firstRefuted ??= refuted(draft, objections);
     for (const move of draft.moves) ruledOut.add(move);
   }
@@ -99,19 +103,16 @@ async function tryOut(
 }
 
 function refuted({ rewrites, isGuess }: Pick<Draft, 'rewrites' | 'isGuess'>, objections: readonly string[]): Failure {
+  const summary = 'No edit was found that changes only what was asked for, so every file is as it was.';
+  const edit = isGuess ? '' : ` It was:\n\n${describeEdits(editsOf(rewrites))}`;
+  return new Failure(`${summary} ${whyNot(rewrites, objections)}\nIf all of that is meant, make the edit yourself, and see "k3s-rescale plan".${edit}`);
+}
+
+function whyNot(rewrites: readonly Rewrite[], objections: readonly string[]): string {
   const files = listed(rewrites.map(({ file }) => file.name));
-  const summary = `No edit was found that changes only what was asked for, so every file is as it was. With an edit of ${files}, the plan would ${listed(objections, 10)}`;
-  const attribute = objections
-    .map((objection) => /^also change (\w+) of the resized /.exec(objection)?.[1])
-    .find(Boolean);
-  const allow =
-    attribute === undefined
-      ? ''
-      : `If ${attribute} is meant to follow the type, add --allow-attribute ${attribute}. Otherwise, `;
-  const next = `${allow}${allow ? 'm' : 'M'}ake the edit yourself, and see "k3s-rescale plan".`;
-  return new Failure(
-    `${summary.replace(/\.?$/, '.')}\n${next}${isGuess ? '' : ` It was:\n\n${describeEdits(editsOf(rewrites))}`}`,
-  );
+  const attribute = objections.map((objection) => /^also change (\w+) of the resized /.exec(objection)?.[1]).find(Boolean);
+  const allow = attribute === undefined ? '' : ` To let ${attribute} follow the type, add --allow-attribute ${attribute}.`;
+  return `With an edit of ${files}, the plan would ${listed(objections, 10).replace(/\.$/, '')}.${allow}`;
 }
 
 /** All in which the plan after an edit differs from the plan before it, other than as asked. Each follows "it would". */

@@ -40,7 +40,7 @@ export const COMMANDS: readonly CommandEntry[] = [
   },
   {
     name: 'set',
-    summary: 'Change a server type in cluster.yaml, or print the HCL that does',
+    summary: 'Change a server type in cluster.yaml or in your own HCL',
     load: () => import('./commands/set.js'),
   },
   {

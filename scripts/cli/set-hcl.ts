@@ -152,7 +152,8 @@ async function write(
   const trial = { problem, before: fleet.plan, nodes: fleet.nodes, allowAttributes: options.allowAttribute };
   const prove = (): ReturnType<typeof proveEdit> =>
     expansion ? proveEdit(session, trial, expansion) : findProvedEdit(session, trial);
-  const { rewrites } = await session.ask('prove the edit', prove, 'plan');
+  const { rewrites, remark } = await session.ask('prove the edit', prove, 'plan');
+  if (remark) session.emit({ type: 'notice', message: remark });
   const edits = editsOf(rewrites);
   const proposal = { title, changes, concerns: [] };
   const { places } = problem.sources;

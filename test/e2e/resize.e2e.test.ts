@@ -80,11 +80,11 @@ test('the reference cluster is planned, resized and then left alone', async () =
   });
 
   await part(
-    'with keepDisk the disk stays; a stale checkout does not undo that resize; keepDisk off alone is named',
+    'with --keep-disk the disk stays; a stale checkout does not undo that resize; keepDisk off alone is named',
     async () => {
-      const restore = editYaml(lab, 'cluster.yaml', { 'pools.worker-nbg1.keepDisk': true });
+      const restore = editYaml(lab, 'cluster.yaml', {});
       const stale = lab.secondCheckout();
-      const { stdout } = expectExit(await lab.cli(['apply', '--to', 'cax31', 'worker-nbg1/2', '--yes']), 0);
+      const { stdout } = expectExit(await lab.cli(['apply', '--to', 'cax31', 'worker-nbg1/2', '--keep-disk', '--yes']), 0);
       expect(stdout).toContain('lab-worker-nbg1-2: the disk stayed at 80 GB');
       expect(await serverOf(lab, 'lab-worker-nbg1-2')).toMatchObject({
         server_type: { name: 'cax31' },

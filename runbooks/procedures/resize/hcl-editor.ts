@@ -34,11 +34,10 @@ export async function reviewHclEdits(
   jobs: readonly Job[],
   request: Request,
 ): Promise<HclReview> {
+  // A node that an earlier run left out is not held up for want of --write, unless its disk would then grow.
   const wishes = jobs
-    .filter(
-      ({ target, goal }) =>
-        !target.declared && goal?.toType !== undefined && (request.write === true || !target.marker),
-    )
+    .filter(({ target, goal }) => !target.declared && goal?.toType !== undefined)
+    .filter((job) => request.write === true || !job.target.marker || wishOf(job)?.keepDisk)
     .flatMap((job) => wishOf(job) ?? []);
   if (wishes.length === 0) return { concerns: [] };
   const problem = await readProblem(session, fleet.plan, wishes);
@@ -96,7 +95,8 @@ export class HclEditor {
       nodes: fleet.nodes,
       allowAttributes: request.allowAttributes,
     };
-    const { rewrites, after } = await findProvedEdit(session, trial);
+    const { rewrites, after, remark } = await findProvedEdit(session, trial);
+    if (remark) session.emit({ type: 'notice', message: remark });
     const putBack = problem.sources.places.save(rewrites, { keep: true });
 
     this.history = new Map(history);

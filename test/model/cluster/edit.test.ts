@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { expandPool, setServerType } from '../../../model/cluster/edit.js';
+import { expandPool, setKeepDisk, setServerType } from '../../../model/cluster/edit.js';
 import { clusterYaml } from '../../support/cluster-yaml.js';
 
 const HEAD = `version: 1 # schema
@@ -90,4 +90,11 @@ test.each([
 test('an unknown pool or key is named', () => {
   expect(() => expandPool(clusterYaml(), 'worker')).toThrow('no pool "worker". Did you mean "worker-nbg1"?');
   expect(() => setServerType(clusterYaml(), { pool: 'worker-nbg1', key: '3' }, 'cax21')).toThrow('has no node "3"');
+});
+
+test('keepDisk is set for the one node, unless its pool has it', () => {
+  const target = { pool: 'w', key: '1' };
+  expect(setKeepDisk(setNode(`${BLOCK}    count: 2\n`), target)).toMatch(/"0": \{\}\n +"1": \{.*keepDisk: true/);
+  const kept = `${BLOCK}    keepDisk: true\n    count: 2\n`;
+  expect(setKeepDisk(kept, target)).toBe(kept);
 });

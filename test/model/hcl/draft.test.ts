@@ -239,6 +239,10 @@ test('a type that is fixed in a downloaded module, or in one outside the directo
   expect(draftEdit(await problemIn(`${directory}/prod`, goals))).toBeUndefined();
 });
 
+test('where the plan has another type than the files seem to say, the edit is only a guess', async () => {
+  expect(await drafted({ 'main.tf': COUNTED }, workers('cax31>cax41'))).toMatchObject({ isGuess: true });
+});
+
 test('a value that only Terraform can follow gives one guess after the other', async () => {
   const module = `variable "types" {}\n${server('a', 'server_type = reverse(var.types)[0]')}`;
   const directory = writeFiles({ 'main.tf': gitCall('types = ["cax11", "cax11"]'), ...downloaded(module) });
