@@ -29,6 +29,7 @@ export interface Problem {
 
 interface Move {
   readonly id: string;
+  readonly file: SourceFile;
   readonly after: Forecast;
 }
 
@@ -44,17 +45,25 @@ export function draftEdit(problem: Problem): Draft | undefined {
     .map((splice) => sources.spliced(splice));
   // Where the files seem to say something else than the plan, we have misread them.
   const isMisread = goals.some(
-    (goal) => goal.wanted !== goal.configured && (normalised(now.valueOf(goal), goal) ?? goal.configured) !== goal.configured,
+    (goal) =>
+      goal.wanted !== goal.configured && (normalised(now.valueOf(goal), goal) ?? goal.configured) !== goal.configured,
   );
   const search = new Search(problem, forecast);
   const direct = search.from(now);
   if (direct && isMisread) return { ...direct, isGuess: true };
   const growth = ({ rewrites }: Draft): number =>
     rewrites.reduce((sum, { file, text }) => sum + text.length - file.text.length, 0);
-  return [...(original ? [original] : []), ...unwrapped]
-    .flatMap((start) => search.from(forecast(start)) ?? [])
-    .filter((draft) => isExact(draft) && draft.rewrites.every(({ file }) => file.owner !== 'given'))
-    .reduce((best, draft) => (best && isExact(best) && growth(best) <= growth(draft) ? best : draft), direct);
+  const tidier = (start: Sources): Draft[] =>
+    [search.from(forecast(start)) ?? []]
+      .flat()
+      .filter((draft) => isExact(draft) && draft.rewrites.every(({ file }) => file.owner !== 'given'));
+  const [afresh] = original ? tidier(original) : [];
+  return (
+    afresh ??
+    unwrapped
+      .flatMap(tidier)
+      .reduce((best, draft) => (best && isExact(best) && growth(best) <= growth(draft) ? best : draft), direct)
+  );
 }
 
 export function isExact({ isGuess, alsoChanges }: Draft): boolean {
@@ -102,7 +111,8 @@ class Search {
       const met = ({ after }: Move): number => goals.filter((other) => after.outcomeOf(other) === other.wanted).length;
       const [best] = working.filter((move) => disturbed(move).length === 0).sort((a, b) => met(b) - met(a));
       if (best) return best;
-      tried.push(...working);
+      // What spills from inside a module reaches its other calls, which are other pools and may be control planes.
+      tried.push(...working.filter(({ file }) => file.owner !== 'module'));
     }
     // An edit that gives others the same value is at least of use for their pool. One that loses track of them is not.
     const wider = tried
@@ -126,6 +136,8 @@ class Search {
     for (const splice of [...writtenOut('root'), ...(map ? [map] : [])]) {
       yield* this.edits(this.forecast(sources.spliced(splice)), goal, ['root']);
     }
+    // Overwriting an expression there would leave the operator's own literal without effect.
+    if (this.guesses(state, goal).length > 0) return;
     yield* this.edits(state, goal, ['module']);
     for (const splice of writtenOut('module'))
       yield* this.edits(this.forecast(sources.spliced(splice)), goal, ['module']);
@@ -167,6 +179,8 @@ class Search {
 
   private move({ modules: { sources } }: Forecast, kind: string, splice: Splice | undefined): Move[] {
     const id = `${kind} ${String(splice?.file.name)} ${String(splice?.start)}`;
-    return !splice || this.problem.ruledOut?.has(id) ? [] : [{ id, after: this.forecast(sources.spliced(splice)) }];
+    return !splice || this.problem.ruledOut?.has(id)
+      ? []
+      : [{ id, file: splice.file, after: this.forecast(sources.spliced(splice)) }];
   }
 }

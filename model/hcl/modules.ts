@@ -11,6 +11,7 @@ import {
   FAILURE,
   type Lazy,
   lazy,
+  list,
   member,
   object,
   plain,
@@ -29,8 +30,8 @@ interface Written {
 type Definition = readonly Written[];
 
 interface Module {
-  /** The labels of the calls that lead to it. */
-  readonly key: readonly string[];
+  /** The calls that lead to it. */
+  readonly steps: readonly Step[];
   readonly directory: string;
   readonly definitions: ReadonlyMap<string, Definition>;
   readonly scopeOf: (file: SourceFile) => Scope;
@@ -112,13 +113,13 @@ export class Modules {
     };
     const argument = (name: string): Value | undefined => read(name, own);
     const call = (): Module | undefined => {
-      const labels = [...parent.key, header.slice('module '.length)];
+      const steps = [...parent.steps, { header, key }];
       const source = String(plain(read('source')));
       const directory = /^\.\.?[/\\]/.test(source)
         ? posix.join(parent.directory, source.replaceAll('\\', '/'))
-        : this.sources.places.installed(labels.join('.'));
+        : this.sources.places.installed(steps.map((step) => labelOf(step.header)).join('.'));
       if (directory === undefined) return undefined;
-      return this.module(labels, directory, (name, fallback) => {
+      return this.module(steps, directory, (name, fallback) => {
         const value = argument(name);
         return value || fallback === undefined ? { value } : { gaps: gapIn(definition, name, fallback) };
       });
@@ -127,7 +128,7 @@ export class Modules {
     return { definition, argument, module: () => (called ??= call()) };
   }
 
-  private module(key: readonly string[], directory: string, input: Input): Module {
+  private module(steps: readonly Step[], directory: string, input: Input): Module {
     const definitions = this.definitionsIn(directory);
     const names = new Map<string, Lazy>();
     const scopeOf = (file: SourceFile): Scope => ({ file, names, decode: (path) => this.decode(path) });
@@ -139,13 +140,30 @@ export class Modules {
       });
     const locals = localsIn(definitions.get('locals') ?? [], scopeOf);
     const paths = Object.entries({ module: () => scalar(directory), root: () => scalar('.'), cwd: () => scalar('.') });
-    for (const [name, members] of Object.entries({ var: variables, local: locals, path: paths })) {
+    const calls = [...definitions.keys()]
+      .filter((header) => header.startsWith('module '))
+      .map((header) => [labelOf(header), lazy(() => this.callResult(steps, header))] as const);
+    for (const [name, members] of Object.entries({ var: variables, local: locals, path: paths, module: calls })) {
       names.set(
         name,
         lazy(() => object(members)),
       );
     }
-    return { key, directory, definitions, scopeOf };
+    return { steps, directory, definitions, scopeOf };
+  }
+
+  /** What `module.NAME` stands for: its outputs, or those of each of its instances. */
+  private callResult(steps: readonly Step[], header: string): Value {
+    const outputsAt = (key: Step['key']): Lazy => lazy(() => outputsOf(this.at([...steps, { header, key }])?.module()));
+    const call = this.at([...steps, { header, key: undefined }]);
+    const [count, each] = [call?.argument('count'), call?.argument('for_each')];
+    if (count) {
+      const length = Number(plain(count));
+      return Number.isInteger(length) ? list(Array.from({ length }, (_, index) => outputsAt(index))) : unknown();
+    }
+    if (!each) return outputsAt(undefined)();
+    const keys = elementsOf(each)?.map(([key]) => String(plain(key)));
+    return keys ? object(keys.map((key) => [key, outputsAt(key)])) : unknown(() => each);
   }
 
   private variable(definition: Definition, input: (fallback: string | undefined) => ReturnType<Input>): Value {
@@ -213,6 +231,21 @@ function localsIn(blocks: readonly Written[], scopeOf: Module['scopeOf']): (read
   return blocks.flatMap(({ file, block }) =>
     block.entries.map((entry) => [keyOf(entry) ?? '', lazy(() => evaluateEntry(entry, block, scopeOf(file)))] as const),
   );
+}
+
+function labelOf(header: string): string {
+  return header.slice(header.indexOf(' ') + 1);
+}
+
+function outputsOf(module: Module | undefined): Value {
+  if (!module) return unknown();
+  const outputs = [...module.definitions].flatMap(([header, definition]) => {
+    const found = header.startsWith('output ') && find(definition, 'value');
+    return found
+      ? [[labelOf(header), lazy(() => evaluate(found.entry.value, module.scopeOf(found.file)))] as const]
+      : [];
+  });
+  return object(outputs);
 }
 
 function constantsIn(file: SourceFile): Scope {

@@ -4,7 +4,7 @@ import type { ParseHcl } from './parse.js';
 import { type Block, type Entry, type Expression, keyOf, type Scalar } from './syntax.js';
 
 /** How many labels each kind of block has, of those that a server's type can pass through. */
-const LABELS = new Map(Object.entries({ resource: 2, module: 1, variable: 1, locals: 0, lifecycle: 0 }));
+const LABELS = new Map(Object.entries({ resource: 2, module: 1, variable: 1, output: 1, locals: 0, lifecycle: 0 }));
 /** What is inside a string has no place of its own in the file. */
 const NOWHERE = { start: -1, end: -1 };
 

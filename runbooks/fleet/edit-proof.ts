@@ -35,6 +35,8 @@ export interface Proved {
   readonly after: Plan;
   /** Why this is not the edit that would have been printed. */
   readonly remark?: string;
+  /** What the plan left out, if only the servers could be planned. */
+  readonly unseen?: string;
 }
 
 /** Tries one draft after the other. Whatever comes of it, the files are as they were when it ends. */
@@ -47,9 +49,10 @@ export async function findProvedEdit(session: Prover, trial: Trial): Promise<Pro
     const obstacle = obstacleTo(draft, trial.problem, trial.nodes) ?? unwritable(session, draft?.rewrites ?? []);
     if (obstacle || !draft)
       throw firstRefuted ?? new Failure(`No file was changed. ${obstacle ? describeConcern(obstacle) : ''}`);
-    const { after, objections } = await tryOut(session, trial, draft.rewrites);
-    if (after && objections.length === 0) return { rewrites: draft.rewrites, after, remark };
-    if (!draft.isGuess) remark ??= `Another place is edited than the first choice. ${whyNot(draft.rewrites, objections)}`;
+    const { after, unseen, objections } = await tryOut(session, trial, draft.rewrites);
+    if (after && objections.length === 0) return { rewrites: draft.rewrites, after, unseen, remark };
+    if (!draft.isGuess)
+      remark ??= `Another place is edited than the first choice. ${whyNot(draft.rewrites, objections)}`;
     firstRefuted ??= refuted(draft, objections);
     for (const move of draft.moves) ruledOut.add(move);
   }
@@ -60,8 +63,8 @@ export async function findProvedEdit(session: Prover, trial: Trial): Promise<Pro
 export async function proveEdit(session: Prover, trial: Trial, rewrites: readonly Rewrite[]): Promise<Proved> {
   const obstacle = unwritable(session, rewrites);
   if (obstacle) throw new Failure(`No file was changed. ${describeConcern(obstacle)}`);
-  const { after, objections } = await tryOut(session, trial, rewrites);
-  if (after && objections.length === 0) return { rewrites, after };
+  const { after, unseen, objections } = await tryOut(session, trial, rewrites);
+  if (after && objections.length === 0) return { rewrites, after, unseen };
   throw refuted({ rewrites, isGuess: false }, objections);
 }
 
@@ -86,13 +89,13 @@ async function tryOut(
   session: Prover,
   trial: Trial,
   rewrites: readonly Rewrite[],
-): Promise<{ after?: Plan; objections: string[] }> {
+): Promise<{ after?: Plan; unseen?: string; objections: string[] }> {
   const terraform = await session.project.terraform();
   session.signal.throwIfAborted();
   const putBack = trial.problem.sources.places.save(rewrites, { keep: false });
   try {
-    const { plan } = await terraform.plan();
-    return { after: plan, objections: objectionsTo(plan, trial) };
+    const { plan, unseen } = await terraform.plan();
+    return { after: plan, unseen, objections: objectionsTo(plan, trial) };
   } catch (error) {
     if (!(error instanceof Failure) || error instanceof Unreachable || error instanceof StateLocked) throw error;
     return { objections: [`fail: ${withoutNothingChanged(error.message)}`] };
@@ -105,13 +108,18 @@ async function tryOut(
 function refuted({ rewrites, isGuess }: Pick<Draft, 'rewrites' | 'isGuess'>, objections: readonly string[]): Failure {
   const summary = 'No edit was found that changes only what was asked for, so every file is as it was.';
   const edit = isGuess ? '' : ` It was:\n\n${describeEdits(editsOf(rewrites))}`;
-  return new Failure(`${summary} ${whyNot(rewrites, objections)}\nIf all of that is meant, make the edit yourself, and see "k3s-rescale plan".${edit}`);
+  return new Failure(
+    `${summary} ${whyNot(rewrites, objections)}\nIf all of that is meant, make the edit yourself, and see "k3s-rescale plan".${edit}`,
+  );
 }
 
 function whyNot(rewrites: readonly Rewrite[], objections: readonly string[]): string {
   const files = listed(rewrites.map(({ file }) => file.name));
-  const attribute = objections.map((objection) => /^also change (\w+) of the resized /.exec(objection)?.[1]).find(Boolean);
-  const allow = attribute === undefined ? '' : ` To let ${attribute} follow the type, add --allow-attribute ${attribute}.`;
+  const attribute = objections
+    .map((objection) => /^also change (\w+) of the resized /.exec(objection)?.[1])
+    .find(Boolean);
+  const allow =
+    attribute === undefined ? '' : ` To let ${attribute} follow the type, add --allow-attribute ${attribute}.`;
   return `With an edit of ${files}, the plan would ${listed(objections, 10).replace(/\.$/, '')}.${allow}`;
 }
 

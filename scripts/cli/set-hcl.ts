@@ -152,14 +152,14 @@ async function write(
   const trial = { problem, before: fleet.plan, nodes: fleet.nodes, allowAttributes: options.allowAttribute };
   const prove = (): ReturnType<typeof proveEdit> =>
     expansion ? proveEdit(session, trial, expansion) : findProvedEdit(session, trial);
-  const { rewrites, remark } = await session.ask('prove the edit', prove, 'plan');
+  const { rewrites, remark, unseen } = await session.ask('prove the edit', prove, 'plan');
   if (remark) session.emit({ type: 'notice', message: remark });
   const edits = editsOf(rewrites);
   const proposal = { title, changes, concerns: [] };
   const { places } = problem.sources;
   const files = rewrites.map(({ file }) => file.name);
   printProgress(
-    `${describeProposal(proposal, describeEdits(edits))}\nA plan shows that this edit changes nothing else.`,
+    `${describeProposal(proposal, describeEdits(edits))}\nA plan shows that this edit changes ${unseen === undefined ? 'nothing else' : 'no other server or volume'}.`,
   );
   const ask = async (question: string): Promise<void> => {
     await session.confirm(question);

@@ -84,7 +84,10 @@ test('the reference cluster is planned, resized and then left alone', async () =
     async () => {
       const restore = editYaml(lab, 'cluster.yaml', {});
       const stale = lab.secondCheckout();
-      const { stdout } = expectExit(await lab.cli(['apply', '--to', 'cax31', 'worker-nbg1/2', '--keep-disk', '--yes']), 0);
+      const { stdout } = expectExit(
+        await lab.cli(['apply', '--to', 'cax31', 'worker-nbg1/2', '--keep-disk', '--yes']),
+        0,
+      );
       expect(stdout).toContain('lab-worker-nbg1-2: the disk stayed at 80 GB');
       expect(await serverOf(lab, 'lab-worker-nbg1-2')).toMatchObject({
         server_type: { name: 'cax31' },

@@ -65,6 +65,7 @@ export class TypeEdit {
 
   private inTerraformFiles(): Step {
     const { target, editor, outage } = this.job;
+    let isWhole = true;
     return {
       name: 'edit and prove',
       limit: 'plan',
@@ -73,10 +74,13 @@ export class TypeEdit {
       when: () => wishOf(this.job) !== undefined && (editor?.isWaiting(target.address) ?? false),
       check: () =>
         this.made
-          ? done(`a plan shows that the edit of ${this.made.files} changes nothing else`)
+          ? done(
+              `a plan shows that the edit of ${this.made.files} changes ${isWhole ? 'nothing else' : 'no other server or volume'}`,
+            )
           : missing('not edited'),
       act: async () => {
         const written = await editor?.write(target.address);
+        isWhole = written?.isWhole ?? true;
         if (written)
           this.made = { files: listed(written.files) || 'no file', isInPlace: () => true, undo: written.putBack };
       },

@@ -80,7 +80,7 @@ export class HclEditor {
   }
 
   /** Proves and saves one node's edit. Returns the files that it changed, and the way back. */
-  async write(address: string): Promise<{ files: string[]; putBack: () => void }> {
+  async write(address: string): Promise<{ files: string[]; isWhole: boolean; putBack: () => void }> {
     const { session, fleet, request, waiting, history } = this;
     const { plan: before } = await (await session.project.terraform()).plan();
     const problem = await readProblem(
@@ -95,7 +95,7 @@ export class HclEditor {
       nodes: fleet.nodes,
       allowAttributes: request.allowAttributes,
     };
-    const { rewrites, after, remark } = await findProvedEdit(session, trial);
+    const { rewrites, after, unseen, remark } = await findProvedEdit(session, trial);
     if (remark) session.emit({ type: 'notice', message: remark });
     const putBack = problem.sources.places.save(rewrites, { keep: true });
 
@@ -114,6 +114,7 @@ export class HclEditor {
     });
     return {
       files: rewrites.map(({ file }) => file.name),
+      isWhole: unseen === undefined,
       putBack: () => {
         putBack();
         [this.waiting, this.history] = [waiting, history];

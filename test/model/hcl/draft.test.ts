@@ -243,6 +243,51 @@ test('where the plan has another type than the files seem to say, the edit is on
   expect(await drafted({ 'main.tf': COUNTED }, workers('cax31>cax41'))).toMatchObject({ isGuess: true });
 });
 
+describe("pools that pass through another module's outputs, into one module that is called twice", () => {
+  const call = (name: string, test: string) =>
+    `module "${name}_in" {\n  source = "./pass"\n  for_each = { for k, v in var.pools : k => v if k ${test} "cp" }\n  any = each.value\n}\n` +
+    `module "${name}" {\n  source = "./pool"\n  for_each = module.${name}_in\n  size = each.value.any.type\n}\n`;
+  const main = 'module "m" {\n  source = "./m"\n  pools = { cp = { type = "cax11" }, web = { type = "cax11" } }\n}\n';
+  const files = {
+    'main.tf': main,
+    'm/main.tf': `variable "pools" {}\n${call('first', '==')}${call('rest', '!=')}`,
+    'm/pass/main.tf': 'variable "any" {}\noutput "any" { value = var.any }\n',
+    'm/pool/main.tf': COUNTED,
+  };
+  const servers = (...types: string[]) => ({
+    ...pool('module.m.module.first["cp"].hcloud_server.a', 'cax11'),
+    ...pool('module.m.module.rest["web"].hcloud_server.a', ...types),
+  });
+
+  test.each([
+    [[UP, UP, UP], 0],
+    [[UP, 'cax11', 'cax11'], 2],
+  ])("%j edits the pool's own input, and never reaches the control plane", async (types, others) => {
+    const { texts, alsoChanges } = await drafted(files, servers(...types));
+    expect(texts).toEqual({ 'main.tf': main.replace('web = { type = "cax11"', 'web = { type = "cax21"') });
+    expect(alsoChanges).toHaveLength(others);
+  });
+});
+
+test("a run's last edit takes out a literal that an earlier turn pinned", async () => {
+  const original =
+    variable('a_long_name') +
+    server('a', 'server_type = var.a_long_name # a') +
+    server('b', 'server_type = var.a_long_name');
+  const directory = writeFiles({
+    'main.tf': original
+      .replace('var.a_long_name # a', '"cax21" # a')
+      .replace('= var.a_long_name', '= lookup({ "0" = "cax21" }, count.index, var.a_long_name)'),
+  });
+  const problem = await problemIn(
+    directory,
+    goalsFor({ 'hcloud_server.a': 'cax21', ...pool('hcloud_server.b', 'cax21', UP) }),
+  );
+  const file = problem.sources.places.configurationFiles('.')[0]!;
+  const { rewrites } = draftEdit({ ...problem, original: problem.sources.with({ file, text: original }) })!;
+  expect(rewrites).toMatchObject([{ text: original.replace('cax11', 'cax21') }]);
+});
+
 test('a value that only Terraform can follow gives one guess after the other', async () => {
   const module = `variable "types" {}\n${server('a', 'server_type = reverse(var.types)[0]')}`;
   const directory = writeFiles({ 'main.tf': gitCall('types = ["cax11", "cax11"]'), ...downloaded(module) });
