@@ -177,12 +177,8 @@ async function write(
     await ask(`Save ${listed(files)}?`);
     places.save(rewrites, { keep: true });
   }
-  const warning =
-    !options.pr && changes.length > 0
-      ? '\nUntil then, do not run a plain Terraform apply: it would cut the power with no drain.'
-      : '';
   return {
-    text: describeResult(listed(files), proposal, pullRequest) + warning,
+    text: describeResult(listed(files), proposal, pullRequest),
     json: { changed: true, files, changes, edits, pullRequest },
   };
 }
