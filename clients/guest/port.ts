@@ -41,6 +41,6 @@ export interface GuestAccess extends Pick<RemoteHost, 'name' | 'route' | 'forwar
 }
 
 export interface Guests {
-  /** Connects to nothing yet. Throws a `UsageError` if the settings give no way to that server. */
+  /** Connects to nothing yet. If the settings give no way to that server, this or its first use throws a `UsageError`. */
   of(server: ServerAddresses): GuestAccess;
 }
