@@ -41,7 +41,9 @@ function followUp(cast: Cast, command: Command, { exit, message, concerns = [] }
   const said = [...concerns.filter((concern) => concern.startsWith('refusal')), message].join('\n');
   const [, name, node] =
     /k3s-rescale (apply|kubelet apply|finish|abort)(?: (prod-\w+-\d))?/.exec(exit === 0 ? message : said) ?? [];
-  if (name) return { name: name as CommandName, nodes: node ? [node] : name === 'apply' ? nodes : [] };
+  // After exit 0, a bare `apply` is named for the nodes that this run did not select.
+  const isForOthers = exit === 0 && name === 'apply' && !node;
+  if (name && !isForOthers) return { name: name as CommandName, nodes: node ? [node] : name === 'apply' ? nodes : [] };
   // These three have one job, which may be done or may never come about. `apply` takes up whatever is left.
   const isSpent = exit === 0 || ['prepare', 'finish', 'abort', 'restore'].includes(command.name);
   const off = cast.world.hosts.filter(({ machine }) => !machine.powered).map((host) => host.name);
