@@ -5,7 +5,7 @@ import { createServer, type RequestListener } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { dirname, join } from 'node:path';
 import { beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { Conflict, NotFound } from '../../../clients/kubernetes/kubectl-errors.js';
+import { Conflict, Forbidden, NotFound } from '../../../clients/kubernetes/kubectl-errors.js';
 import { Kubectl, type KubectlOptions } from '../../../clients/kubernetes/kubectl.js';
 import { apiIsReady } from '../../../clients/kubernetes/port.js';
 import { ensurePrograms } from '../../../lab/programs/programs.js';
@@ -89,7 +89,7 @@ describe('identity', () => {
 describe('failures', () => {
   test.each<[string, RequestListener, unknown]>([
     ['401', status(401, 'Unauthorized'), Failure],
-    ['403', status(403, 'Forbidden'), Failure],
+    ['403', status(403, 'Forbidden'), Forbidden],
     ['404', status(404, 'NotFound'), NotFound],
     ['409', status(409, 'Conflict'), Conflict],
     ['429', status(429, 'TooManyRequests'), Unreachable],
