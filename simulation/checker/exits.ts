@@ -44,9 +44,14 @@ function leftOff(story: Story, run: Exited, node: NodeScene): Problem {
   // It may not be started under an apply, and cannot be while Hetzner refuses. With no API to ask, nothing says that a
   // deploy is not about to come for a server that has been handed over.
   const isPrepare = start.command.name === 'prepare';
+  // Without a load balancer, the kubeconfig leads to the first control plane.
+  const hasNoApi = ({ apiUp, nodes: [first] }: Scene): boolean =>
+    !apiUp || (first?.name !== name && first?.k3sRuns === false && words.includes('connection refused'));
   const cannotStart = lately.some(
-    ({ applying, faults, apiUp }) =>
-      applying !== undefined || (isPrepare && !apiUp) || faults.some((fault) => HETZNER_FAULTS.includes(fault)),
+    (scene) =>
+      scene.applying !== undefined ||
+      (isPrepare && hasNoApi(scene)) ||
+      scene.faults.some((fault) => HETZNER_FAULTS.includes(fault)),
   );
   // A guest may act on the button after our last look.
   const wasStillGoing = words.includes('may yet go off') && lately.some((scene) => nodeIn(scene, name).powered);
