@@ -2,8 +2,22 @@
 import { parseArgs } from 'node:util';
 import { CONDITIONS } from '../runbooks/engine/guard-conditions.js';
 import { CRITERIA } from '../runbooks/engine/verdict-criteria.js';
-import { type Finding, playBatch } from './batch.js';
+import { MINUTE } from '../model/util/duration.js';
+import { playBatch } from './batch.js';
+import type { Violation } from './checker/story.js';
 import { wholeNumber } from './options.js';
+import { type Cast, scenario } from './scenario.js';
+
+/** Written histories, for a check whose moment a seed hits only once in thousands. They are played first. */
+const AIMED: Record<string, (cast: Cast) => Promise<void>> = {
+  async fit({ operator, meddle }) {
+    const run = operator.start({ name: 'apply', nodes: ['prod-worker-0'], to: 'cax21' }).at('step:uncordon', () => {
+      run.pause(MINUTE);
+      void meddle('break-runtime', 'prod-worker-0');
+    });
+    await run.ended;
+  },
+};
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -16,23 +30,27 @@ const lists: Record<string, Record<string, unknown>> = { guard: CONDITIONS, verd
 for (const [title, checks] of Object.entries(lists)) {
   for (const name of Object.keys(checks)) {
     if (positionals.length > 0 && !positionals.includes(name)) continue;
-    const finding = await firstKill(checks, name);
-    const outcome = finding
-      ? `seed ${finding.seed} breaks ${finding.rule}: ${finding.message}`
-      : `SURVIVES ${histories} histories`;
-    process.stdout.write(`Without "${name}" in the ${title}: ${outcome}\n`);
-    if (!finding) process.exitCode = 1;
+    const kill = await firstKill(checks, name);
+    process.stdout.write(`Without "${name}" in the ${title}: ${kill ?? `SURVIVES ${histories} histories`}\n`);
+    if (kill === undefined) process.exitCode = 1;
   }
 }
 
 /** A history that the whole product fails too says nothing about the check. */
-async function firstKill(checks: Record<string, unknown>, name: string): Promise<Finding | undefined> {
+async function firstKill(checks: Record<string, unknown>, name: string): Promise<string | undefined> {
   const original = checks[name];
-  for (let seed = firstSeed; seed < firstSeed + histories; seed++) {
+  for (const [label, play] of historiesFor(name)) {
     checks[name] = () => [];
-    const [finding] = (await playBatch(seed, 1)).findings;
+    const [violation] = await play();
     checks[name] = original;
-    if (finding && (await playBatch(seed, 1)).findings.length === 0) return finding;
+    if (violation && (await play()).length === 0) return `${label} breaks ${violation.rule}: ${violation.message}`;
   }
   return undefined;
+}
+
+function* historiesFor(name: string): Generator<[string, () => Promise<readonly Omit<Violation, 'entry'>[]>]> {
+  const story = AIMED[name];
+  if (story) yield ['a written history', async () => (await scenario({}, story)).violations];
+  for (let seed = firstSeed; seed < firstSeed + histories; seed++)
+    yield [`seed ${seed}`, async () => (await playBatch(seed, 1)).findings];
 }
