@@ -65,7 +65,7 @@ function leftOff(story: Story, run: Exited, node: NodeScene): Problem {
 }
 
 /** A cordon that slipped past the guard has to be taken back at once, or two nodes would stay out. */
-function leftTwoOut(story: Story, { id, acts, pauses }: Exited, { name }: NodeScene): Problem {
+function leftTwoOut(story: Story, { id, acts, pauses, end }: Exited, { name }: NodeScene): Problem {
   const cordon = acts.findLast((act) => act.act === 'cordon' && act.node === name);
   if (!cordon || pauses.some(({ from }) => from >= cordon.at && from < cordon.at + REPAIR_MS)) return undefined;
   const isOurs = ({ cordonBy, marker }: NodeScene): boolean => typeof cordonBy === 'number' && marker !== undefined;
@@ -73,6 +73,9 @@ function leftTwoOut(story: Story, { id, acts, pauses }: Exited, { name }: NodeSc
   const stays = (scene: Scene): boolean =>
     scene.apiUp && [name, other?.name].every((each) => isOurs(nodeIn(scene, each)));
   if (!other || !story.scenesBetween(cordon.at + 1, cordon.at + REPAIR_MS).every(stays)) return undefined;
+  // The repair reads Hetzner too, and so may be late while that refuses requests.
+  const wasHindered = cordon.scene.faults.some((fault) => HETZNER_FAULTS.includes(fault));
+  if (wasHindered && !isOurs(nodeIn(end.scene, name))) return undefined;
   return {
     rule: 'left-two-out',
     message: `run ${id} left its cordon on ${name}, although ${other.name} had one before`,
