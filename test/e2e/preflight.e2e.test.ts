@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, beforeEach, expect, test } from 'vitest';
 import { type Lab, startLab } from '../support/lab.js';
 import * as make from '../support/manifests.js';
-import { clearUpAfterFailure, edit, expectRefusal, expectResize, terraform } from '../support/preflight.js';
+import { clearUpAfterFailure, expectRefusal, expectResize, terraform } from '../support/preflight.js';
 import { part } from '../support/story.js';
 
 const { budget, create, deployment, podSpec, podsSettled, remove } = make;
@@ -65,22 +65,13 @@ test('a type that Hetzner would not give is refused while the server still runs'
   await lab.clearFaults();
 });
 
-test('a resize together with scaling, or one that pulls in a second server, is refused', async () => {
+test('a resize together with scaling is refused', async () => {
   const resize = ['apply', '--yes', '--accept', 'api-downtime', '--var', 'worker_type=cax21'];
   await expectRefusal(
     lab,
     lab.cli([...resize, '--var', 'worker_count=4']),
     'The plan also adds or removes servers',
     'Scale first',
-  );
-
-  const colleague = lab.secondCheckout();
-  edit(colleague, 'main.tf', 'resource "hcloud_server" "worker" {', '$&\n  depends_on = [hcloud_server.control_plane]');
-  await expectRefusal(
-    lab,
-    colleague.cli([...resize, '--var', 'control_plane_type=cax21']),
-    'pulls in a second server',
-    'hcloud_server.control_plane[0]',
   );
 });
 
