@@ -23,6 +23,7 @@ interface Call {
   readonly session: Session;
   readonly request: { readonly names: readonly string[]; readonly to?: string };
   readonly copy: WorkingCopy;
+  readonly without: readonly string[];
 }
 
 const QUIETLY: Ending = { exit: 0, message: '' };
@@ -33,8 +34,8 @@ const COMMANDS: Readonly<Record<CommandName, (call: Call) => Promise<Ending>>> =
   finish: ({ session, request }) => perform(session, finish, request).then(endingOf),
   abort: ({ session, request }) => perform(session, abort, request).then(endingOf),
   'kubelet apply': ({ session, request }) => perform(session, kubeletApply, request).then(endingOf),
-  async restore({ session, copy }) {
-    const options = { snapshot: copy.snapshots.at(-1) ?? 'none', without: [], dryRun: false, onPlan: () => undefined };
+  async restore({ session, copy, without }) {
+    const options = { snapshot: copy.snapshots.at(-1) ?? 'none', without, dryRun: false, onPlan: () => undefined };
     const { stillMarked, remarks } = await restoreSnapshot(session, options);
     return { exit: stillMarked.length > 0 ? 1 : 0, message: [...stillMarked, ...remarks].join('\n') };
   },
@@ -70,7 +71,12 @@ export function execute(
     accepted: ['api-downtime', 'tight-memory', 'rewind', ...accept, ...(noSsh ? (['no-snapshot'] as const) : [])],
     confirm: () => Promise.resolve(),
   };
-  return COMMANDS[name]({ session: createSession(options, clients), request: { names: nodes, to }, copy });
+  return COMMANDS[name]({
+    session: createSession(options, clients),
+    request: { names: nodes, to },
+    copy,
+    without: command.without ?? [],
+  });
 }
 
 function endingOf({

@@ -30,6 +30,8 @@ export interface Command {
   readonly to?: string;
   /** Besides `api-downtime`, `tight-memory` and `rewind`, which every run accepts. */
   readonly accept?: readonly ('hard-poweroff' | 'undo-resize')[];
+  /** For `restore`. */
+  readonly without?: readonly string[];
   readonly soakMs?: number;
   readonly noSsh?: boolean;
   /** Whether the operator has a check and hooks. */

@@ -39,6 +39,9 @@ function followUp(cast: Cast, command: Command, { exit, message, concerns = [] }
   if (exit === 0 && isTidy(cast)) return undefined;
   if (exit === 0 && command.name === 'prepare') return { name: 'finish', nodes };
   const said = [...concerns.filter((concern) => concern.startsWith('refusal')), message].join('\n');
+  // With no API, nothing says that a server which is off is only a worker, and the operator has to.
+  const [, worker] = /add --without (prod-worker-\d)/.exec(message) ?? [];
+  if (worker && !cast.world.stage.scene.apiUp) return { ...command, without: [...(command.without ?? []), worker] };
   const [, name, node] =
     /k3s-rescale (apply|kubelet apply|finish|abort)(?: (prod-\w+-\d))?/.exec(exit === 0 ? message : said) ?? [];
   // After exit 0, a bare `apply` is named for the nodes that this run did not select.
