@@ -57,7 +57,10 @@ function leftOff(story: Story, run: Exited, node: NodeScene): Problem {
   const wasStillGoing = words.includes('may yet go off') && lately.some((scene) => nodeIn(scene, name).powered);
   // A node that is marked is the business of whichever run has the lock.
   const isInherited = isInHand(node) && lately.some(({ lockHolder }) => (lockHolder ?? id) !== id);
-  if ((saysSo && cannotStart) || wasStillGoing || isInherited) return undefined;
+  // Nor is a hand-over taken back once the lock has been lost: the run names the command for that.
+  const tookLockTwice = run.acts.filter(({ act }) => act === 'lock').length > 1;
+  const isLeftToOperator = isPrepare && tookLockTwice && words.includes(`To go back: k3s-rescale abort ${name}`);
+  if ((saysSo && cannotStart) || wasStillGoing || isInherited || isLeftToOperator) return undefined;
   return {
     rule: 'left-off',
     message: `run ${id} turned ${name} off, and left it so${saysSo ? '' : ' without a word'}`,
