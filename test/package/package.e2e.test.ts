@@ -55,7 +55,9 @@ test('the tarball has every file that is read at run time, and nothing of develo
 
 test('its code imports exactly its dependencies', () => {
   const read = (path: string) => readFileSync(join(installed, path), 'utf8');
-  const specifier = /(?:^(?:import|export) (?:.* from )?|\b(?:import|require)\()["']((?:@[\w-]+\/)?\w[\w:-]*)/gm;
+  // The HCL grammar is a .wasm file, which is resolved and not imported.
+  const specifier =
+    /(?:^(?:import|export) (?:.* from )?|\b(?:import|require)\(|GRAMMAR = )["']((?:@[\w-]+\/)?\w[\w:-]*)/gm;
   const imported = files
     .filter((path) => /\.c?js$/.test(path))
     .flatMap((path) => [...read(path).matchAll(specifier)].map(([, name]) => name!))
@@ -92,7 +94,7 @@ test('the library resizes a node of a lab, once it is confirmed', async () => {
     const script = '. lab/lab.env && exec "$0" use-library.mjs lab lab-worker-2';
     expect(JSON.parse(await succeed('/bin/sh', ['-c', script, process.execPath], { cwd }))).toEqual({
       planned: ['lab-worker-2 to cax21'],
-      declined: 'Not confirmed. Nothing was changed.',
+      declined: expect.stringMatching(/^Not confirmed\. Nothing was changed\.\n.*3 resizes remain/s),
       stopped: expect.stringContaining('the listener broke'),
       resized: ['lab-worker-2 is cax21'],
       snapshot: expect.stringMatching(/^on-demand-/),
