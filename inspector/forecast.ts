@@ -15,6 +15,16 @@ export function afterResizing(plan: Plan, addresses: ReadonlySet<string>): Plan 
   };
 }
 
+/** The plan as it will be once the configuration gives the server at this address these values. */
+export function afterEditing(plan: Plan, address: string, values: { server_type: string; keep_disk: boolean }): Plan {
+  const edited = (change: Change): Change => ({
+    ...change,
+    action: change.action === 'no-op' ? 'update' : change.action,
+    after: { ...change.after, ...values },
+  });
+  return { ...plan, changes: plan.changes.map((change) => (change.address === address ? edited(change) : change)) };
+}
+
 /**
  * Terraform puts off reading a data source that refers to a server with a pending resize, such as a cloud-init template
  * with the first control plane's address. What is made from it then seems to change, and a server seems to be replaced,

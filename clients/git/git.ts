@@ -31,9 +31,13 @@ export interface Commit {
 
 /**
  * The tip of the current branch: on the remote if it is there, so that no unpushed commit rides along.
- * Each file must be the same there as here, or the pull request would not be the diff that was shown.
+ * Each file must be the same there as here, or the pull request would not be the diff that was shown. So must those
+ * of `restsOn` that belong in this repository, or the same diff would mean something else there.
  */
-export async function findBranchPoint(changes: readonly FileContent[]): Promise<BranchPoint> {
+export async function findBranchPoint(
+  changes: readonly FileContent[],
+  restsOn: readonly string[] = [],
+): Promise<BranchPoint> {
   const located = await Promise.all(changes.map(locate));
   const root = located[0]?.root ?? '';
   const files = located.map(({ file }) => file);
@@ -48,7 +52,8 @@ export async function findBranchPoint(changes: readonly FileContent[]): Promise<
   const differsFrom = async (commit: string, file: string): Promise<boolean> =>
     (await git(root, ['hash-object', '--', file])) !==
     (await ask(root, ['rev-parse', '--verify', `${commit}:${file}`]));
-  for (const { path: file } of files) {
+  const compared = new Set([...files.map(({ path }) => path), ...(await belongingTo(root, restsOn))]);
+  for (const file of compared) {
     if (!(await differsFrom('HEAD', file))) continue;
     if (await ask(root, ['check-ignore', '--', file])) {
       throw new Failure(
@@ -59,7 +64,7 @@ export async function findBranchPoint(changes: readonly FileContent[]): Promise<
   }
   const { remote, base } = await upstreamOf(root, branch);
   const tip = remote === undefined ? undefined : await remoteTip(root, remote, base);
-  for (const { path: file } of files) {
+  for (const file of compared) {
     if (!tip || !(await differsFrom(tip, file))) continue;
     throw new Failure(
       `${file} differs from the one on ${remote ?? ''}/${base}, so nothing was done. Pull or push first.`,
@@ -74,6 +79,15 @@ async function locate({ path, content }: FileContent): Promise<{ root: string; f
     throw error instanceof Failure ? new UsageError(`--pr needs ${path} in a git repository. ${error.message}`) : error;
   });
   return { root, file: { path: relative(root, real).replaceAll(sep, '/'), content } };
+}
+
+/** Their paths from the root, without those that are ignored, in a submodule or elsewhere. */
+async function belongingTo(root: string, paths: readonly string[]): Promise<string[]> {
+  const reals = await Promise.all(paths.map((path) => realpath(path)));
+  const inside = reals.filter((real) => real.startsWith(root + sep));
+  if (inside.length === 0) return [];
+  const list = ['--literal-pathspecs', 'ls-files', '-z', '--cached', '--others', '--exclude-standard', '--'];
+  return (await git(root, [...list, ...inside])).split('\0').filter((file) => inside.includes(join(root, file)));
 }
 
 /** Makes the branch without touching the work tree, the index or HEAD. One that already holds this change is kept. */

@@ -10,6 +10,9 @@ export class VariablesRefused extends Failure {}
 /** The apply got other values than the plan was made with, and did nothing. */
 export class VariablesDiffer extends Failure {}
 
+/** A `validation`, `precondition` or `postcondition` of the configuration forbids the plan. */
+export class RuleBroken extends Failure {}
+
 /** The subcommand did nothing, for want of these variables. */
 export class MissingVariables extends UsageError {
   constructor(
@@ -42,6 +45,7 @@ const REMOTE_RUN =
   /Custom parallelism values are currently not supported|Saving a generated plan is currently not supported|Saved plans not allowed for workspaces|Run variables are currently not supported|Insufficient rights to generate a plan/;
 const REFUSES_VARIABLES = /flag provided but not defined: -var|Can't set variables when applying a saved plan/;
 const OTHER_VALUES = /Mismatch between input and plan variable value|Can't change variable when applying a saved plan/;
+const BREAKS_RULE = /Error: (Invalid value for variable|[\w ]+ (pre|post)condition failed)/;
 /** The last two are OpenTofu's, of a variable in a backend or encryption block. */
 const LACKS_VARIABLE =
   /No value for required variable|Failed to request input from user|Unable to compute static value/;
@@ -85,6 +89,7 @@ export function terraformFailure({ program, subcommand, directory, output, known
     return new MissingVariables(`${said}\n${remedy}`, names);
   }
   if (text.includes('Saved plan is stale')) return new StalePlan(said);
+  if (BREAKS_RULE.test(text)) return new RuleBroken(said);
   const remedy = SETUP_MISTAKES.find(([pattern]) => pattern.test(text))?.[1];
   if (remedy && subcommand !== 'init') return new UsageError(`${said}\n${remedy(program)}`);
   return PASSING.test(text) ? new Unreachable(said) : new Failure(said);

@@ -61,9 +61,10 @@ export function openPlaces(directory: string, variableFlags: readonly string[], 
   const modules = new Map<string, SourceFile[]>();
   const configurationFiles = (module: string): SourceFile[] => {
     const place = resolve(working, module);
-    const owner = module === '.' ? 'root' : ownerBelow(place, 'module');
+    const owner = module === '.' ? 'root' : 'module';
     const paths = inLoadOrder(module === '.' ? rootPaths : pathsIn(place), /tofu/i.test(basename(program)));
-    return paths.flatMap((path) => read(path, owner));
+    // Environments often share a .tf through links, so each file counts where it really is.
+    return paths.flatMap((path) => read(path, ownerBelow(path, owner)));
   };
   const matching = (pattern: RegExp): string[] => rootPaths.filter((path) => pattern.test(basename(path)));
   const variableFiles = [
@@ -100,6 +101,7 @@ export function openPlaces(directory: string, variableFlags: readonly string[], 
         ({ Key }) => Key === key,
       )?.Dir,
     dataFile: (name) => read(resolve(working, name), ownerBelow(resolve(working, name), 'root'))[0],
+    pathOf: ({ name }) => resolve(root, name),
     encode,
     save: (rewrites, { keep }) => saveAll(rewrites.map(encode), keep),
   };

@@ -18,6 +18,8 @@ export interface TypeChange {
   readonly from: string;
   readonly to: string;
   readonly keepDisk: boolean;
+  /** The server's disk, where Hetzner was asked. */
+  readonly diskGb?: number;
 }
 
 /** What an edit would mean. */

@@ -38,11 +38,6 @@ export function draftEdit(problem: Problem): Draft | undefined {
   const { sources, goals, original } = problem;
   const forecast = forecaster(sources, problem.variables);
   const now = forecast(sources);
-  const unwrapped = goals
-    .filter(({ configured, wanted }) => configured !== wanted)
-    .flatMap((goal) => now.valueOf(goal).trail.flatMap((site) => dropExceptions(sources, site) ?? []))
-    .slice(0, 1)
-    .map((splice) => sources.spliced(splice));
   // Where the files seem to say something else than the plan, we have misread them.
   const isMisread = goals.some(
     (goal) =>
@@ -51,19 +46,12 @@ export function draftEdit(problem: Problem): Draft | undefined {
   const search = new Search(problem, forecast);
   const direct = search.from(now);
   if (direct && isMisread) return { ...direct, isGuess: true };
-  const growth = ({ rewrites }: Draft): number =>
-    rewrites.reduce((sum, { file, text }) => sum + text.length - file.text.length, 0);
-  const tidier = (start: Sources): Draft[] =>
-    [search.from(forecast(start)) ?? []]
-      .flat()
-      .filter((draft) => isExact(draft) && draft.rewrites.every(({ file }) => file.owner !== 'given'));
-  const [afresh] = original ? tidier(original) : [];
-  return (
-    afresh ??
-    unwrapped
-      .flatMap(tidier)
-      .reduce((best, draft) => (best && isExact(best) && growth(best) <= growth(draft) ? best : draft), direct)
-  );
+  const afresh = original && search.exactFrom(original);
+  return original && afresh ? search.tidied(original, afresh) : search.tidied(sources, direct);
+}
+
+function growth({ rewrites }: Draft): number {
+  return rewrites.reduce((sum, { file, text }) => sum + text.length - file.text.length, 0);
 }
 
 export function isExact({ isGuess, alsoChanges }: Draft): boolean {
@@ -99,6 +87,30 @@ class Search {
         .filter(({ goal, outcome }) => ![undefined, goal.wanted, goal.later].includes(outcome))
         .map(({ goal }) => goal),
     };
+  }
+
+  exactFrom(start: Sources): Draft | undefined {
+    const draft = this.from(this.forecast(start));
+    return draft && isExact(draft) && draft.rewrites.every(({ file }) => file.owner !== 'given') ? draft : undefined;
+  }
+
+  /** `draft`, or a shorter one without the exceptions that the goals make needless. */
+  tidied(start: Sources, draft: Draft | undefined): Draft | undefined {
+    const first = this.forecast(start);
+    const tried = new Set<string>();
+    let [state, best] = [first, draft];
+    for (const goal of this.problem.goals.filter((each) => first.outcomeOf(each) !== each.wanted)) {
+      const { sources } = state.modules;
+      const [splice] = state.valueOf(goal).trail.flatMap((site) => dropExceptions(sources, site) ?? []);
+      const id = `${String(splice?.file.name)} ${String(splice?.start)}`;
+      if (!splice || tried.has(id)) continue;
+      tried.add(id);
+      const plainer = sources.spliced(splice);
+      const rival = this.exactFrom(plainer);
+      if (!rival || (best && isExact(best) && growth(best) <= growth(rival))) continue;
+      [state, best] = [this.forecast(plainer), rival];
+    }
+    return best;
   }
 
   private choose(state: Forecast, goal: Goal): Move | undefined {

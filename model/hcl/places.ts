@@ -29,6 +29,7 @@ export interface Places {
   /** The directory into which `init` has put a module, by its calls' labels joined with dots. */
   installed(key: string): string | undefined;
   dataFile(name: string): SourceFile | undefined;
+  pathOf(file: SourceFile): string;
   /** Writes all or none, and returns the way back. Unless `keep` is set, that is also taken if the process exits. */
   save(rewrites: readonly Rewrite[], options: { readonly keep: boolean }): () => void;
   /** What `save` would write, and where. */

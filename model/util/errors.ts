@@ -18,7 +18,14 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+const NOTHING_CHANGED = /Nothing was changed\.|(?:, so|, and) nothing was changed(?=\.)/.source;
+
 /** For a refusal that is passed on by a run which has changed something, or which says so itself. */
 export function withoutNothingChanged(message: string): string {
-  return message.replace(/ ?Nothing was changed\.|(?:, so|, and) nothing was changed(?=\.)/g, '');
+  return message.replace(new RegExp(` ?(?:${NOTHING_CHANGED})`, 'g'), '');
+}
+
+/** The same for a command that must not be run again: the advice that follows on that line goes too. */
+export function withoutAdvice(message: string): string {
+  return message.replace(new RegExp(`\\s*(?:${NOTHING_CHANGED})(\\.?).*`, 'g'), '$1');
 }

@@ -6,9 +6,9 @@ export function printable(text: string): string {
   );
 }
 
-/** The same for text whose line breaks are meant. */
+/** The same for text whose line breaks and tabs are meant, as in lines to paste. */
 export function printableLines(text: string): string {
-  return text.split(/\r?\n/).map(printable).join('\n');
+  return text.replaceAll('\r\n', '\n').replace(/[^\n\t]+/g, printable);
 }
 
 /** "1 node", "3 nodes". */

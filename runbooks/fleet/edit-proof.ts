@@ -1,7 +1,7 @@
 // An edit of the operator's files counts only once a plan of the edited files has shown what it does.
 import { isDeepStrictEqual } from 'node:util';
 import type { Clients } from '../../clients/clients.js';
-import { StateLocked } from '../../clients/terraform/failures.js';
+import { RuleBroken, StateLocked } from '../../clients/terraform/failures.js';
 import { changedAttributes } from '../../inspector/attributes.js';
 import { configWriters } from '../../inspector/kube-hetzner.js';
 import { pendingChanges } from '../../inspector/pending.js';
@@ -39,13 +39,25 @@ export interface Proved {
   readonly unseen?: string;
 }
 
+/** One way in which a plan is not what was asked for. */
+interface Objection {
+  /** It follows "the plan would". */
+  readonly text: string;
+  /** Of a resized server, which `--allow-attribute` would let change. */
+  readonly attribute?: string;
+  readonly breaksRule?: boolean;
+}
+
 /** Tries one draft after the other. Whatever comes of it, the files are as they were when it ends. */
 export async function findProvedEdit(session: Prover, trial: Trial): Promise<Proved> {
   const ruledOut = new Set<string>();
   let firstRefuted: Failure | undefined;
+  let forbidden: Failure | undefined;
   let remark: string | undefined;
   for (let tries = 0; tries < MOST_DRAFTS; tries++) {
     const draft = draftEdit({ ...trial.problem, ruledOut, original: tries === 0 ? trial.problem.original : undefined });
+    // An edit further on would go round the operator's own rule. A guess may just have hit the wrong literal.
+    if (forbidden && !draft?.isGuess) break;
     const obstacle = obstacleTo(draft, trial.problem, trial.nodes) ?? unwritable(session, draft?.rewrites ?? []);
     if (obstacle || !draft)
       throw firstRefuted ?? new Failure(`No file was changed. ${obstacle ? describeConcern(obstacle) : ''}`);
@@ -54,9 +66,10 @@ export async function findProvedEdit(session: Prover, trial: Trial): Promise<Pro
     if (!draft.isGuess)
       remark ??= `Another place is edited than the first choice. ${whyNot(draft.rewrites, objections)}`;
     firstRefuted ??= refuted(draft, objections);
+    if (objections.some(({ breaksRule }) => breaksRule)) forbidden ??= refuted(draft, objections);
     for (const move of draft.moves) ruledOut.add(move);
   }
-  throw firstRefuted ?? new TypeError('No draft was tried.');
+  throw forbidden ?? firstRefuted ?? new TypeError('No draft was tried.');
 }
 
 /** The same for an edit to which there is no alternative. */
@@ -89,7 +102,7 @@ async function tryOut(
   session: Prover,
   trial: Trial,
   rewrites: readonly Rewrite[],
-): Promise<{ after?: Plan; unseen?: string; objections: string[] }> {
+): Promise<{ after?: Plan; unseen?: string; objections: Objection[] }> {
   const terraform = await session.project.terraform();
   session.signal.throwIfAborted();
   const putBack = trial.problem.sources.places.save(rewrites, { keep: false });
@@ -98,33 +111,38 @@ async function tryOut(
     return { after: plan, unseen, objections: objectionsTo(plan, trial) };
   } catch (error) {
     if (!(error instanceof Failure) || error instanceof Unreachable || error instanceof StateLocked) throw error;
-    return { objections: [`fail: ${withoutNothingChanged(error.message)}`] };
+    return {
+      objections: [{ text: `fail: ${withoutNothingChanged(error.message)}`, breaksRule: error instanceof RuleBroken }],
+    };
   } finally {
     putBack();
     session.signal.throwIfAborted();
   }
 }
 
-function refuted({ rewrites, isGuess }: Pick<Draft, 'rewrites' | 'isGuess'>, objections: readonly string[]): Failure {
+function refuted(
+  { rewrites, isGuess }: Pick<Draft, 'rewrites' | 'isGuess'>,
+  objections: readonly Objection[],
+): Failure {
   const summary = 'No edit was found that changes only what was asked for, so every file is as it was.';
-  const edit = isGuess ? '' : ` It was:\n\n${describeEdits(editsOf(rewrites))}`;
-  return new Failure(
-    `${summary} ${whyNot(rewrites, objections)}\nIf all of that is meant, make the edit yourself, and see "k3s-rescale plan".${edit}`,
-  );
+  const edit = isGuess ? '' : ` The edit was:\n\n${describeEdits(editsOf(rewrites))}`;
+  const remedy = objections.some(({ breaksRule }) => breaksRule)
+    ? 'Choose what the configuration allows, or change that rule, then run this again.'
+    : 'If all of that is meant, make the edit yourself, and see "k3s-rescale plan".';
+  return new Failure(`${summary} ${whyNot(rewrites, objections)}\n${remedy}${edit}`);
 }
 
-function whyNot(rewrites: readonly Rewrite[], objections: readonly string[]): string {
+function whyNot(rewrites: readonly Rewrite[], objections: readonly Objection[]): string {
   const files = listed(rewrites.map(({ file }) => file.name));
-  const attribute = objections
-    .map((objection) => /^also change (\w+) of the resized /.exec(objection)?.[1])
-    .find(Boolean);
-  const allow =
-    attribute === undefined ? '' : ` To let ${attribute} follow the type, add --allow-attribute ${attribute}.`;
-  return `With an edit of ${files}, the plan would ${listed(objections, 10).replace(/\.$/, '')}.${allow}`;
+  const attributes = [...new Set(objections.flatMap(({ attribute }) => attribute ?? []))];
+  const flags = attributes.map((attribute) => `--allow-attribute ${attribute}`).join(' ');
+  const allow = attributes.length === 0 ? '' : ` To let ${listed(attributes)} follow the type, add ${flags}.`;
+  const texts = objections.map(({ text }) => text);
+  return `With an edit of ${files}, the plan would ${listed(texts, 10).replace(/\.$/, '')}.${allow}`;
 }
 
-/** All in which the plan after an edit differs from the plan before it, other than as asked. Each follows "it would". */
-export function objectionsTo(
+/** All in which the plan after an edit differs from the plan before it, other than as asked. */
+function objectionsTo(
   after: Plan,
   {
     before,
@@ -132,7 +150,7 @@ export function objectionsTo(
     nodes,
     allowAttributes = [],
   }: Omit<Trial, 'problem'> & { readonly problem: Pick<Problem, 'goals'> },
-): string[] {
+): Objection[] {
   const current = (plan: Plan): Map<string, Change> =>
     new Map(plan.changes.filter(({ deposed }) => !deposed).map((change) => [change.address, change]));
   const [earlier, now] = [current(before), current(after)];
@@ -153,13 +171,13 @@ export function objectionsTo(
       granted.some(({ address, argument }) => address === serverAddress && argument === 'server_type'),
   );
   const pending = new Set([before, after].flatMap(pendingChanges).map(({ address }) => address));
-  const unasked = [...now.values()].flatMap((change) => {
+  const unasked = [...now.values()].flatMap((change): Objection | Objection[] => {
     const { address, action } = change;
     const old = earlier.get(address);
     if (!pending.has(address) || followers.some((writer) => writer.address === address)) return [];
     const isInPlace = ({ action: each }: Change): boolean => each === 'update' || each === 'no-op';
     if (!old || (old.action !== action && !(isInPlace(old) && isInPlace(change))))
-      return `also ${action} ${nameOf(address)}`;
+      return { text: `also ${action} ${nameOf(address)}` };
     const asked: string[] = granted.filter((goal) => goal.address === address).map(({ argument }) => argument);
     const [was, is] = [changedAttributes(old), changedAttributes(change)];
     // Also a change that was pending already must stay the same change.
@@ -167,10 +185,16 @@ export function objectionsTo(
       was.includes(name) !== is.includes(name) || !isDeepStrictEqual(old.after[name], change.after[name]);
     return [...new Set([...is, ...was])]
       .filter((name) => differs(name) && !asked.includes(name) && !(asked.length > 0 && allowAttributes.includes(name)))
-      .map((name) => `also change ${name} of ${asked.length > 0 ? 'the resized ' : ''}${nameOf(address)}`);
+      .map((name) =>
+        asked.length > 0
+          ? { text: `also change ${name} of the resized ${nameOf(address)}`, attribute: name }
+          : { text: `also change ${name} of ${nameOf(address)}` },
+      );
   });
   return [
-    ...unmet.map(({ address, argument, wanted }) => `not make ${argument} of ${nameOf(address)} ${String(wanted)}`),
+    ...unmet.map(({ address, argument, wanted }) => ({
+      text: `not make ${argument} of ${nameOf(address)} ${String(wanted)}`,
+    })),
     ...unasked,
   ];
 }

@@ -9,8 +9,10 @@ import { describeEdits, type HclEdit } from '../../model/hcl/edit.js';
 import type { Goal } from '../../model/hcl/forecast.js';
 import { Modules } from '../../model/hcl/modules.js';
 import { loadParser } from '../../model/hcl/parse.js';
+import type { Rewrite, SourceFile } from '../../model/hcl/places.js';
 import { Sources } from '../../model/hcl/sources.js';
 import { lineAt } from '../../model/hcl/splices.js';
+import { scalarsIn } from '../../model/hcl/values.js';
 import { listed } from '../../model/util/text.js';
 import type { ManagedNode } from './fleet.js';
 
@@ -74,6 +76,20 @@ export async function hclEdits(clients: Clients, plan: Plan, types: ReadonlyMap<
   return [{ where, hcl: [...types].map(([address, type]) => `# ${address} is to be ${type}`).join('\n') }];
 }
 
+/** The files that any server's type passes through, before or after the edit. */
+export function filesBehind({ sources, variables, goals }: Problem, rewrites: readonly Rewrite[]): SourceFile[] {
+  const files = [sources, sources.with(...rewrites)].flatMap((each) => {
+    const modules = new Modules(each, variables);
+    const values = goals.map(({ address, argument }) => modules.argumentOf(address, argument, false));
+    return [...values, ...values.flatMap((value) => scalarsIn(value))].flatMap(({ trail }) =>
+      trail.map(({ file }) => file),
+    );
+  });
+  return [...new Map(files.map((file) => [file.name, file])).values()].filter(
+    ({ owner }) => owner === 'root' || owner === 'module',
+  );
+}
+
 /** The file and line of an `ignore_changes` that covers this server's type, also in a downloaded module. */
 export async function ignoresType(
   clients: Pick<Clients, 'project'>,
@@ -107,11 +123,12 @@ export function obstacleTo(draft: Draft | undefined, problem: Problem, nodes: re
     const what =
       types.length < problem.goals.length && draftEdit({ ...problem, goals: types }) ? 'keep_disk' : 'server_type';
     const message = `No place was found in your own files that sets ${what} for ${listed(names)}.`;
-    return refusal(
-      'no-edit',
-      message,
-      'It may be fixed inside a module, or come from a data source. Set it there, then run "k3s-rescale apply".',
-    );
+    // A plain "apply" would find nothing to do after keep_disk alone.
+    const remedy =
+      what === 'keep_disk'
+        ? 'Write keep_disk = true in the hcloud_server block, in the source of its module or in a copy of your own, then run this again. On a server that keeps its type, it does nothing.'
+        : 'It may be fixed in a module or a linked file outside this directory, or come from a data source. Set it there, then run "k3s-rescale apply".';
+    return refusal('no-edit', message, remedy);
   }
   const [shared] = draft.alsoChanges;
   if (!shared) return undefined;

@@ -2,7 +2,7 @@ import { basename } from 'node:path';
 import type { Clients } from '../../clients/clients.js';
 import type { Infrastructure, SavedPlan } from '../../clients/terraform/port.js';
 import { shellQuote } from '../../clients/workstation/program.js';
-import { afterResizing, withoutAwaitedValues } from '../../inspector/forecast.js';
+import { afterEditing, afterResizing, withoutAwaitedValues } from '../../inspector/forecast.js';
 import { refusalsOf } from '../../inspector/inspect.js';
 import type { Plan } from '../../inspector/plan.js';
 import { isResize, type PlannedServer, plannedServers } from '../../inspector/servers.js';
@@ -20,6 +20,9 @@ interface PlanOptions {
 }
 
 type Planner = Clients & { readonly accepted: readonly Risk[] };
+
+const BESIDE = ['unexpected-change', 'runs-commands', 'volume-change'];
+const RIDING_ALONG = [...BESIDE, 'server-disrupted', 'server-attribute', 'target-pulls-in'];
 
 /** One node's resize, planned to a file. */
 export class NodePlan {
@@ -49,9 +52,20 @@ export class NodePlan {
 
   /** By the same rules as the CI gate, for when the servers at the addresses `earlier` have been resized. */
   refusals(goal: TypeGoal, earlier: ReadonlySet<string> = new Set()): Concern[] {
+    return this.judge(this.saved.plan, goal, earlier);
+  }
+
+  /** For a node that has yet to be edited: the pending changes that would ride along, which no proved edit takes away. */
+  refusalsAfterEdit(goal: TypeGoal, earlier: ReadonlySet<string>): Concern[] {
+    if (!this.targeted) return [];
+    const plan = afterEditing(this.saved.plan, this.target.address, { server_type: goal.to, keep_disk: goal.keepDisk });
+    return this.judge(plan, goal, earlier).filter(({ rule }) => RIDING_ALONG.includes(rule));
+  }
+
+  private judge(planned: Plan, goal: TypeGoal, earlier: ReadonlySet<string>): Concern[] {
     const { target, targeted } = this;
-    const resizes = this.others(withoutAwaitedValues(this.saved.plan)).filter(isResize);
-    const plan = afterResizing(this.saved.plan, new Set(resizes.map(({ address }) => address)));
+    const resizes = this.others(withoutAwaitedValues(planned)).filter(isResize);
+    const plan = afterResizing(planned, new Set(resizes.map(({ address }) => address)));
     const found = refusalsOf(plan, {
       expect: 'resize',
       node: String(target.server.id),
@@ -69,8 +83,8 @@ export class NodePlan {
       ...this.pulledIn(resizes.filter(({ address }) => !earlier.has(address))),
       ...found.map((finding) => this.explain(finding, resizes)),
     ];
-    const planned = plannedServers(plan).find(({ id }) => id === target.server.id);
-    if (planned && planned.keepDiskAfter !== goal.keepDisk) {
+    const server = plannedServers(plan).find(({ id }) => id === target.server.id);
+    if (server && server.keepDiskAfter !== goal.keepDisk) {
       const message = `Whether ${target.name} keeps its disk has been changed since this run was confirmed.`;
       refusals.push(refusal('changed-meanwhile', message, 'Run this again.'));
     }
@@ -118,7 +132,7 @@ export class NodePlan {
     const { rule, address, waivable } = finding;
     const concern = asResizeConcern(finding);
     const isBeside = waivable && address !== undefined && address !== this.target.address;
-    if (!this.targeted || !isBeside || !['unexpected-change', 'runs-commands', 'volume-change'].includes(rule)) {
+    if (!this.targeted || !isBeside || !BESIDE.includes(rule)) {
       return concern;
     }
     return { ...concern, remedy: `${this.target.name} depends on it, so ${this.applyAlone(address, resizes)}` };

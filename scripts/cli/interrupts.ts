@@ -5,7 +5,7 @@ import { outliveTerminal } from './terminal.js';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
-/** The first signal asks the work to stop at its next safe point. A second Ctrl-C ends us at once. */
+/** The first signal asks the work to stop at its next safe point. A second Ctrl-C, or SIGQUIT, ends us at once. */
 export async function withInterrupts<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
   const controller = new AbortController();
   let firstAt = 0;
@@ -15,17 +15,24 @@ export async function withInterrupts<T>(work: (signal: AbortSignal) => Promise<T
       notify(`${name}: stopping at the next safe point, with the server on. Ctrl-C again to leave at once.`);
       controller.abort(new Stopped(`Stopped by ${name}.`));
     } else if (name === 'SIGINT' && performance.now() - firstAt > ECHO_MS) {
-      notify('Leaving at once. A server may be off: run the same command again to finish.');
-      process.exit(1);
+      leave();
     }
   };
   outliveTerminal();
   for (const name of SIGNALS) process.on(name, onSignal);
+  // Left to itself, SIGQUIT runs no exit handler, and would leave an edit that is on trial in the file.
+  process.on('SIGQUIT', leave);
   try {
     return await work(controller.signal);
   } finally {
     for (const name of SIGNALS) process.off(name, onSignal);
+    process.off('SIGQUIT', leave);
   }
+}
+
+function leave(): never {
+  notify('Leaving at once. A server may be off: run the same command again to finish.');
+  process.exit(1);
 }
 
 function notify(message: string): void {

@@ -41,7 +41,7 @@ export function addClusterOptions(command: Command): Command {
     .option('-v, --verbose', 'show each command that is run')
     .optionsGroup('Reaching the cluster (each beats rescale.yaml):')
     .option('--dir <directory>', 'the project: a Terraform directory, or a CDKTF app', '.')
-    .option('--terraform <program>', 'tofu, terraform, or a path')
+    .option('--terraform <program>', 'tofu, terraform, terragrunt, or a path')
     .option('--workspace <name>', 'the Terraform workspace')
     .option('--var-file <file>', 'Terraform variables; repeatable', collect)
     .option('--var <name=value>', 'a Terraform variable; repeatable', collect)

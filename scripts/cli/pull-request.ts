@@ -4,14 +4,15 @@ import type { Summary } from '../../model/cluster/proposal.js';
 import { printProgress } from './output/print.js';
 import { pullRequestBody } from './output/proposal.js';
 
-/** `ask` returns only if the operator agrees. */
+/** `ask` returns only if the operator agrees. `restsOn` are the other files that decide what the edit does. */
 export async function proposeAsPullRequest(
   files: readonly FileContent[],
   summary: Summary,
   ask: (question: string) => Promise<void>,
+  restsOn: readonly string[] = [],
 ): Promise<PullRequest> {
   const { title, changes } = summary;
-  const point = await findBranchPoint(files);
+  const point = await findBranchPoint(files, restsOn);
   const branch = `rescale/${title.toLowerCase().replaceAll(/[^a-z0-9]+/g, '-')}`;
   if (changes.length > 1) {
     printProgress(`warning: this resizes ${changes.length} nodes, and the plan gate passes only one a pull request.`);

@@ -1,6 +1,7 @@
 // `set` in a project without a cluster.yaml.
 import { readdirSync, statSync } from 'node:fs';
 import { absolutePath } from '../../clients/project/settings-file.js';
+import { isResize, plannedServers } from '../../inspector/servers.js';
 import type { TypeChange } from '../../model/cluster/proposal.js';
 import { describeConcern, isRefusal, withConsent } from '../../model/consent/concern.js';
 import { editsOf } from '../../model/hcl/describe.js';
@@ -15,7 +16,7 @@ import { typeConcerns } from '../../runbooks/checks/types.js';
 import type { Session } from '../../runbooks/engine/session.js';
 import { findProvedEdit, proveEdit, unwritable } from '../../runbooks/fleet/edit-proof.js';
 import type { ManagedNode, PlannedFleet } from '../../runbooks/fleet/fleet.js';
-import { obstacleTo, readProblem } from '../../runbooks/fleet/hcl-edits.js';
+import { filesBehind, obstacleTo, readProblem } from '../../runbooks/fleet/hcl-edits.js';
 import { readFleet } from '../../runbooks/fleet/read.js';
 import { selectNodes } from '../../runbooks/fleet/select.js';
 import type { ClusterOptions } from './options.js';
@@ -93,9 +94,10 @@ async function resize(
       edited.map(({ address }) => ({ address, type: to })),
     ),
     title: `Resize ${nodes.length > 1 ? `pool ${selector}` : (nodes[0]?.name ?? selector)} to ${to}`,
-    changes: edited.map(({ name, configured, planned }) => ({
+    changes: edited.map(({ name, server, planned }) => ({
       node: name,
-      from: configured,
+      from: server.server_type.name,
+      diskGb: server.primary_disk_size,
       to,
       keepDisk: planned?.keepDiskAfter ?? false,
     })),
@@ -152,7 +154,7 @@ async function write(
   const trial = { problem, before: fleet.plan, nodes: fleet.nodes, allowAttributes: options.allowAttribute };
   const prove = (): ReturnType<typeof proveEdit> =>
     expansion ? proveEdit(session, trial, expansion) : findProvedEdit(session, trial);
-  const { rewrites, remark, unseen } = await session.ask('prove the edit', prove, 'plan');
+  const { rewrites, after, remark, unseen } = await session.ask('prove the edit', prove, 'plan');
   if (remark) session.emit({ type: 'notice', message: remark });
   const edits = editsOf(rewrites);
   const proposal = { title, changes, concerns: [] };
@@ -171,6 +173,7 @@ async function write(
         rewrites.map((rewrite) => places.encode(rewrite)),
         proposal,
         ask,
+        filesBehind(problem, rewrites).map((file) => places.pathOf(file)),
       )
     : undefined;
   if (!options.pr) {
@@ -178,7 +181,7 @@ async function write(
     places.save(rewrites, { keep: true });
   }
   return {
-    text: describeResult(listed(files), proposal, pullRequest),
+    text: describeResult(listed(files), proposal, pullRequest, plannedServers(after).filter(isResize).length),
     json: { changed: true, files, changes, edits, pullRequest },
   };
 }

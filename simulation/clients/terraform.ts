@@ -19,6 +19,7 @@ const NO_FILES: Places = {
   variableFiles: [],
   installed: noFile,
   dataFile: noFile,
+  pathOf: noFile,
   encode: noFile,
   save: noFile,
 };

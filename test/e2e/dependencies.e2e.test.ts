@@ -66,4 +66,20 @@ test('every refusal and warning has a remedy that leads to a clean roll', async 
     await expectAtRest(lab);
     await expectEmptyPlan(lab);
   });
+
+  const further = ['lab-worker-0', 'lab-seed-0', '--to', 'cax31', '--write'];
+  await part('a change that a node depends on is refused before its edit, and -target clears it', async () => {
+    editText(lab, 'main.tf', 'ip_range = "10.0.0.0/16"', '$&\n  labels = { team = "a" }');
+    const { stdout } = expectExit(await lab.cli(['plan', ...further]), 1);
+    const [target] = /-target=[\w.]+/.exec(stdout) ?? [''];
+    expect(target).toBe('-target=hcloud_network.cluster');
+    expectExit(await lab.terraform(['apply', target, '-auto-approve']), 0);
+  });
+
+  await part('--to --write goes in the order of dependency too', async () => {
+    const { stdout } = expectExit(await lab.cli(['apply', ...further, '--yes']), 0);
+    expect(stdout).toMatch(/lab-seed-0[^]*lab-worker-0/);
+    expectCleanLedger(await lab.ledger(), { typeChanges: 7 });
+    await expectEmptyPlan(lab);
+  });
 });

@@ -106,7 +106,7 @@ describe('on a lab that each test leaves as it was', () => {
   test('--write passes over an edit that a plan refutes, and keeps the mark, line ends, mode and link of a file', async () => {
     const main = read('main.tf');
     const saved = `\uFEFF${main.replace('ip_range = "10.0.0.0/16"', '$&\n  labels = { size = var.worker_type }').replaceAll('\n', '\r\n')}`;
-    const target = join(writeFiles({ 'main.tf': saved }), 'main.tf');
+    const target = join(writeFiles({ 'main.tf': saved }, join(lab.dir, 'linked')), 'main.tf');
     chmodSync(target, 0o640);
     rmSync(join(lab.dir, 'main.tf'));
     symlinkSync(target, join(lab.dir, 'main.tf'));
@@ -124,7 +124,30 @@ describe('on a lab that each test leaves as it was', () => {
     expect(read('terraform.tfvars')).not.toContain('cax21');
   });
 
-  test('a signal during the proof puts the file back', async () => {
+  test('what --write says of the disk and of pending resizes goes by the servers, not by the edit before', async () => {
+    onTestFinished(editText(lab, 'terraform.tfvars', 'worker_type = "cax11"', 'worker_type = "cax31"'));
+    const main = read('main.tf');
+    onTestFinished(() => writeFileSync(join(lab.dir, 'main.tf'), main));
+    const set = async (...args: string[]) => expectExit(await lab.cli(['set', ...args, '--write', '--yes']), 0).output;
+    const smaller = await set('worker/0', 'cax21');
+    expect(smaller).toMatch(/lab-worker-0: cax11 to cax21.*The disk grows to 80 GB/);
+    expect(smaller).toMatch(/This leaves [2-9] resizes pending/);
+    expect(await set('worker', 'cax11')).toMatch(/lab-worker-0 is cax11 already[^]*No resize is pending/);
+  });
+
+  test('--pr is refused while the type passes through a file that is not committed', async () => {
+    const git = async (...args: string[]) =>
+      expectExit(await lab.run('git', ['-c', 'user.name=A', '-c', 'user.email=a@example.com', ...args]), 0);
+    onTestFinished(() => rmSync(join(lab.dir, '.git'), { recursive: true }));
+    await git('init');
+    await git('add', 'main.tf', 'terraform.tfvars');
+    await git('commit', '-m', 'Start');
+    onTestFinished(editText(lab, 'main.tf', '= var.worker_type', '= count.index == 0 ? var.worker_type : "cax11"'));
+    const { stderr } = expectExit(await lab.cli(['set', 'worker/0', 'cax21', '--pr', '--yes']), 1);
+    expect(stderr).toContain('main.tf has changes that are not committed');
+  });
+
+  test.each(['SIGTERM', 'SIGQUIT'] as const)('%s during the proof puts the file back', async (signal) => {
     const before = read('terraform.tfvars');
     const script = `#!/bin/sh
 if [ "$1" = plan ] && grep -q cax21 terraform.tfvars; then
@@ -137,10 +160,11 @@ exec tofu "$@"
     chmodSync(program, 0o755);
     const run = lab.startCli(['set', 'worker', 'cax21', '--write', '--yes', '--terraform', program]);
     await vi.waitUntil(() => existsSync(`${program}.reached`), PATIENTLY);
-    run.signal('SIGTERM');
-    await run.printed(/SIGTERM/);
+    run.signal(signal);
+    await run.printed(/SIGTERM|Leaving at once/);
     writeFileSync(`${program}.released`, '');
-    expect(expectExit(await run.finished, 1).stderr).toContain('Stopped by SIGTERM');
+    const { stderr } = expectExit(await run.finished, 1);
+    expect(stderr).toContain(signal === 'SIGTERM' ? 'Stopped by SIGTERM' : 'Leaving at once');
     expect(read('terraform.tfvars')).toBe(before);
   });
 

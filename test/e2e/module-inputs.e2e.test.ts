@@ -56,7 +56,9 @@ test('each refusal has a remedy that works, and the pool is rolled without an ed
       );
       await release();
       expect(await refusalOf('set', 'workers', 'cax21')).toMatch(/every file is as it was.*--allow-attribute labels/);
-      expect(await refusalOf('apply', 'workers', '--to', 'cax21', '--keep-disk')).toContain('sets keep_disk');
+      expect(await refusalOf('apply', 'workers', '--to', 'cax21', '--keep-disk')).toMatch(
+        /sets keep_disk.*keep_disk = true.*run this again/,
+      );
     },
   );
   const flags = ['--yes', '--allow-attribute', 'labels'];
@@ -79,5 +81,17 @@ test('each refusal has a remedy that works, and the pool is rolled without an ed
     expect((await serverOf(lab, 'lab-system-0')).server_type.name).toBe('cax11');
     await expectAtRest(lab);
     await expectEmptyPlan(lab);
+  });
+
+  await part('once the module has keep_disk, the same command keeps the disk', async () => {
+    editText(upstream, 'main.tf', '  network {', '  keep_disk = true\n  network {');
+    await release();
+    const command = ['apply', 'system', '--to', 'cax21', '--keep-disk', '--write', '--accept', 'api-downtime'];
+    expectExit(await lab.cli([...command, ...flags]), 0);
+    expect(await serverOf(lab, 'lab-system-0')).toMatchObject({
+      server_type: { name: 'cax21' },
+      primary_disk_size: 40,
+    });
+    expectCleanLedger(await lab.ledger(), { typeChanges: 4 });
   });
 });

@@ -37,8 +37,8 @@ export async function inDependencyOrder(
   const refusals = new Map<string, Concern>();
   const earlier = new Set<string>();
   for (const job of jobs) {
-    // The plan of a node that has yet to be edited is judged at its turn.
-    const found = wishOf(job) ? [] : (plans.get(job)?.refusals(job.goal, earlier) ?? []);
+    const plan = plans.get(job);
+    const found = (wishOf(job) ? plan?.refusalsAfterEdit(job.goal, earlier) : plan?.refusals(job.goal, earlier)) ?? [];
     // A change that several blocks depend on gets the remedy for the first of them.
     for (const concern of found) if (!refusals.has(concern.message)) refusals.set(concern.message, concern);
     if (job.outage === 'power-cycle' || job.goal.needsEdit) earlier.add(job.target.address);
@@ -57,7 +57,8 @@ function samples({ plan }: PlannedFleet, jobs: readonly ResizeJob[], { write }: 
       job.outage === 'power-cycle' && !job.target.declared && (wishOf(job) ? write : pending.has(job.target.address)),
   );
   const firsts = [...groupBy(candidates, blockOf).values()].flatMap((block) => block.slice(0, 1));
-  return firsts.length > 1 || pendingChanges(plan).length > 1 ? firsts : [];
+  const edits = firsts.filter(wishOf).length;
+  return firsts.length > 1 || pendingChanges(plan).length + edits > 1 ? firsts : [];
 }
 
 /** As near to the usual order as the dependencies allow. A node that is out already stays first. */

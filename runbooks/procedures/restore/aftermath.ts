@@ -1,6 +1,6 @@
 import { capacityOf, isReady, nameOf, roleOf } from '../../../model/kube/objects.js';
 import { describeMarker } from '../../../model/stored/marker.js';
-import { Failure, messageOf } from '../../../model/util/errors.js';
+import { Failure, messageOf, withoutAdvice } from '../../../model/util/errors.js';
 import { listed } from '../../../model/util/text.js';
 import { exclusively } from '../../engine/exclusive.js';
 import { Guard } from '../../engine/guard.js';
@@ -86,7 +86,7 @@ export async function settleAfterRestore(
     });
   } catch (error) {
     // What such an error advises, and its word that nothing was changed, are not for a restore that is done.
-    const cause = messageOf(error).replace(/\s*Nothing was changed\..*/g, '');
+    const cause = withoutAdvice(messageOf(error));
     throw new Failure(
       [
         'etcd has been restored, and k3s is running: do not restore again. But the cluster could not be checked for a lock or marker that came back with the snapshot:',

@@ -9,9 +9,18 @@ export function describeProposal({ changes, concerns }: Summary, diff: string): 
   return [diff, changes.map(describeChange).join('\n'), remarks.join('\n')].filter(Boolean).join('\n\n');
 }
 
-export function describeResult(path: string, { changes }: Summary, pullRequest: PullRequest | undefined): string {
+/** `pending` counts the resizes that a plan has after the edit. */
+export function describeResult(
+  path: string,
+  { changes }: Summary,
+  pullRequest: PullRequest | undefined,
+  pending = changes.length,
+): string {
   if (!pullRequest) {
-    const next = `No server has changed yet: see "k3s-rescale plan", then run "k3s-rescale apply".\nThis leaves ${counted(changes.length, 'resize')} pending. Do not run a plain apply, which would cut the power with no drain.`;
+    const next =
+      pending === 0
+        ? 'No resize is pending.'
+        : `No server has changed yet: see "k3s-rescale plan", then run "k3s-rescale apply".\nThis leaves ${counted(pending, 'resize')} pending. Do not run a plain apply, which would cut the power with no drain.`;
     return `Saved ${path}. ${changes.length > 0 ? next : 'It describes the same servers as before.'}`;
   }
   const { branch, url, commands } = pullRequest;
@@ -27,11 +36,12 @@ export function pullRequestBody({ changes }: Summary): string {
   return changes.map(describeChange).join('\n');
 }
 
-function describeChange({ node, from, to, keepDisk }: TypeChange): string {
+function describeChange({ node, from, to, keepDisk, diskGb }: TypeChange): string {
+  if (from === to) return `${node} is ${to} already, and the configuration then says so too.`;
   const [before, after] = [findServerType(from), findServerType(to)];
   const change = `${node}: ${from} to ${to}`;
   if (!before || !after) return `${change}.`;
   const sizes = `${before.cores} to ${after.cores} cores, ${before.memoryGb} to ${after.memoryGb} GB of memory`;
-  const grows = !keepDisk && after.diskGb > before.diskGb;
+  const grows = !keepDisk && after.diskGb > (diskGb ?? before.diskGb);
   return `${change}, ${sizes}. The disk ${grows ? `grows to ${after.diskGb} GB, which cannot be undone` : 'stays as it is'}.`;
 }

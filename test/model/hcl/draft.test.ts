@@ -1,3 +1,5 @@
+import { symlinkSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { openPlaces } from '../../../clients/terraform/places.js';
 import { editsOf } from '../../../model/hcl/describe.js';
@@ -286,6 +288,37 @@ test("a run's last edit takes out a literal that an earlier turn pinned", async 
   const file = problem.sources.places.configurationFiles('.')[0]!;
   const { rewrites } = draftEdit({ ...problem, original: problem.sources.with({ file, text: original }) })!;
   expect(rewrites).toMatchObject([{ text: original.replace('cax11', 'cax21') }]);
+});
+
+const EXCEPTION = 'lookup({ "1" = "cax21" }, count.index, var.size)';
+
+test('a later turn does not bring back the exception that an earlier one took away', async () => {
+  const other = variable('other') + server('b', 'server_type = var.other');
+  const directory = writeFiles({ 'main.tf': COUNTED.replace('cax11', 'cax21') + other });
+  const problem = await problemIn(directory, goalsFor({ ...workers('cax21', 'cax21'), 'hcloud_server.b': UP }));
+  const file = problem.sources.places.configurationFiles('.')[0]!;
+  const original = problem.sources.with({ file, text: COUNTED.replace('var.size', EXCEPTION) + other });
+  expect(draftEdit({ ...problem, original })!.rewrites).toMatchObject([
+    { text: (COUNTED + other).replaceAll('cax11', 'cax21') },
+  ]);
+});
+
+test('an edit of two pools takes the exceptions of both away', async () => {
+  const pools = (type: string) => ['a', 'b'].map((name) => server(name, 'count = 2', `server_type = ${type}`)).join('');
+  const { texts } = await drafted(
+    { 'main.tf': variable('size') + pools(EXCEPTION) },
+    { ...workers(UP, 'cax21'), ...pool('hcloud_server.b', UP, 'cax21') },
+  );
+  expect(texts).toEqual({ 'main.tf': variable('size', '"cax21"') + pools('var.size') });
+});
+
+test('a linked .tf from outside the directory, which other root modules may share, is not edited', async () => {
+  const directory = writeFiles({ 'terraform.tfvars': 'size = "cax11"\n' });
+  symlinkSync(join(writeFiles({ 'main.tf': COUNTED }), 'main.tf'), join(directory, 'main.tf'));
+  expect(draftEdit(await problemIn(directory, goalsFor(workers('cax11', UP))))).toMatchObject({
+    rewrites: [{ file: { name: 'terraform.tfvars' } }],
+    alsoChanges: [{ address: 'hcloud_server.a[0]' }],
+  });
 });
 
 test('a value that only Terraform can follow gives one guess after the other', async () => {

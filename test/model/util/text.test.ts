@@ -8,3 +8,7 @@ test('escapes, line breaks and direction marks in a name are shown, not obeyed',
 test('a message keeps its lines and its non-ASCII letters', () => {
   expect(printableLines('größer\r\n→ zwei\rdrei')).toBe('größer\n→ zwei\\u000ddrei');
 });
+
+test('a line to paste keeps the tabs that indent it', () => {
+  expect(printableLines('\t"type":\t"cax21"')).toBe('\t"type":\t"cax21"');
+});
