@@ -69,7 +69,8 @@ test('every refusal and warning has a remedy that leads to a clean roll', async 
 
   const further = ['lab-worker-0', 'lab-seed-0', '--to', 'cax31', '--write'];
   await part('a change that a node depends on is refused before its edit, and -target clears it', async () => {
-    editText(lab, 'main.tf', 'ip_range = "10.0.0.0/16"', '$&\n  labels = { team = "a" }');
+    const range = 'ip_range = "10.0.0.0/16"';
+    editText(lab, 'main.tf', range, `${range}\n  labels = { team = "a" }`);
     const { stdout } = expectExit(await lab.cli(['plan', ...further]), 1);
     const [target] = /-target=[\w.]+/.exec(stdout) ?? [''];
     expect(target).toBe('-target=hcloud_network.cluster');
@@ -79,7 +80,8 @@ test('every refusal and warning has a remedy that leads to a clean roll', async 
   await part('--to --write goes in the order of dependency too', async () => {
     const { stdout } = expectExit(await lab.cli(['apply', ...further, '--yes']), 0);
     expect(stdout).toMatch(/lab-seed-0[^]*lab-worker-0/);
-    expectCleanLedger(await lab.ledger(), { typeChanges: 7 });
+    const typeChangesByServer = expect.objectContaining({ 'lab-seed-0': 2, 'lab-worker-0': 2 });
+    expectCleanLedger(await lab.ledger(), { typeChanges: 7, typeChangesByServer });
     await expectEmptyPlan(lab);
   });
 });
