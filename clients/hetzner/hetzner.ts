@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { actionSchema, serverSchema, serverTypeSchema } from '../../model/hetzner/objects.js';
-import type { HetznerAction, HetznerServer, HetznerType } from '../../model/hetzner/objects.js';
+import { actionSchema, floatingIpSchema, serverSchema, serverTypeSchema } from '../../model/hetzner/objects.js';
+import type { FloatingIp, HetznerAction, HetznerServer, HetznerType } from '../../model/hetzner/objects.js';
 import type { Cloud } from './port.js';
 import { tokenName } from './token.js';
 import { HetznerRefusal, Transport, type TransportOptions } from './transport.js';
@@ -26,6 +26,10 @@ export class Hetzner implements Cloud {
 
   serverTypes(): Promise<HetznerType[]> {
     return this.transport.readAll('server_types', serverTypeSchema);
+  }
+
+  async floatingIp(id: number): Promise<FloatingIp> {
+    return (await this.transport.read(`/floating_ips/${id}`, z.object({ floating_ip: floatingIpSchema }))).floating_ip;
   }
 
   async currency(): Promise<string> {

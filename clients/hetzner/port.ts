@@ -1,4 +1,4 @@
-import type { HetznerAction, HetznerServer, HetznerType } from '../../model/hetzner/objects.js';
+import type { FloatingIp, HetznerAction, HetznerServer, HetznerType } from '../../model/hetzner/objects.js';
 
 /**
  * The Hetzner Cloud API. It has no call that changes a type: only Terraform does that. A call throws `Unreachable` if it
@@ -10,6 +10,7 @@ export interface Cloud {
   server(id: number): Promise<HetznerServer>;
   servers(): Promise<HetznerServer[]>;
   serverTypes(): Promise<HetznerType[]>;
+  floatingIp(id: number): Promise<FloatingIp>;
   currency(): Promise<string>;
   /** The last few, newest first. */
   recentActions(serverId: number): Promise<HetznerAction[]>;

@@ -7,11 +7,12 @@ import {
   type UpgradePlan,
 } from '../../model/kube/upgrade-plans.js';
 import { type DaemonSet, daemonSetSchema } from '../../model/kube/daemon-set.js';
+import type { Details } from '../../model/kube/details.js';
 import * as objects from '../../model/kube/objects.js';
 import type { ClusterView } from '../../model/kube/view.js';
 import { type Sightings, warningEventSchema } from '../../model/kubelet/symptoms.js';
 import { SECOND } from '../../model/util/duration.js';
-import { readAttachments, readClusterView, readSwitchovers } from './cluster-view.js';
+import { readAttachments, readClusterView, readDetails, readSwitchovers } from './cluster-view.js';
 import { Forbidden, NotFound } from './kubectl-errors.js';
 import { Kubectl, unlessMissing } from './kubectl.js';
 import type { Kubernetes, LockContent, MetadataPatch, Permission, Values } from './port.js';
@@ -48,6 +49,10 @@ export class ClusterClient extends Kubectl implements Kubernetes {
 
   view(): Promise<ClusterView> {
     return readClusterView(this);
+  }
+
+  details(): Promise<Details> {
+    return readDetails(this);
   }
 
   switchoverView(earlier: ClusterView): Promise<ClusterView> {

@@ -1,8 +1,10 @@
 import { z } from 'zod';
 import type { Addon } from '../../model/addons/addon.js';
 import { ADDONS } from '../../model/addons/list.js';
+import * as details from '../../model/kube/details.js';
 import * as objects from '../../model/kube/objects.js';
 import type { ClusterView } from '../../model/kube/view.js';
+import { Forbidden } from './kubectl-errors.js';
 import type { Kubectl } from './kubectl.js';
 
 const WORKLOAD_KINDS = ['Deployment', 'StatefulSet', 'DaemonSet', 'ReplicaSet'];
@@ -34,6 +36,25 @@ export async function readClusterView(kubectl: Kubectl): Promise<ClusterView> {
       custom: readCustom(kubectl, ADDONS, installed),
     })),
   };
+}
+
+/** Credentials that are enough for a resize may not list these, so a kind that is forbidden is left out. */
+export function readDetails(kubectl: Kubectl): Promise<details.Details> {
+  const list = <Item>(path: string, schema: z.ZodType<Item>): Promise<Item[] | undefined> =>
+    kubectl.read(path, objects.itemsOf(schema)).catch((error: unknown) => {
+      if (error instanceof Forbidden) return undefined;
+      throw error;
+    });
+  const admission = '/apis/admissionregistration.k8s.io/v1';
+  return allOf({
+    namespaces: list('/api/v1/namespaces', details.namespaceSchema),
+    csiNodes: list('/apis/storage.k8s.io/v1/csinodes', details.csiNodeSchema),
+    claims: list('/api/v1/persistentvolumeclaims', details.claimSchema),
+    jobs: list('/apis/batch/v1/jobs', details.jobSchema),
+    autoscalers: list('/apis/autoscaling/v2/horizontalpodautoscalers', details.autoscalerSchema),
+    validatingWebhooks: list(`${admission}/validatingwebhookconfigurations`, details.webhooksSchema),
+    mutatingWebhooks: list(`${admission}/mutatingwebhookconfigurations`, details.webhooksSchema),
+  });
 }
 
 /**

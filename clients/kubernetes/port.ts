@@ -1,5 +1,6 @@
 import type { UpgradeJob, UpgradePlan } from '../../model/kube/upgrade-plans.js';
 import type { DaemonSet } from '../../model/kube/daemon-set.js';
+import type { Details } from '../../model/kube/details.js';
 import type * as objects from '../../model/kube/objects.js';
 import type { ClusterView } from '../../model/kube/view.js';
 import type { Sightings } from '../../model/kubelet/symptoms.js';
@@ -67,6 +68,7 @@ export interface Kubernetes {
   podsOn(node: string): Promise<objects.Pod[]>;
   attachments(): Promise<objects.Attachment[]>;
   view(): Promise<ClusterView>;
+  details(): Promise<Details>;
   /** As `earlier`, with only what `pendingSwitchovers` looks at read afresh. */
   switchoverView(earlier: ClusterView): Promise<ClusterView>;
   sightings(): Promise<Sightings>;

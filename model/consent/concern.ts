@@ -6,6 +6,10 @@ export const RISKS = {
   downsize: 'a node gets fewer cores or less memory',
   'hard-poweroff': 'the power is cut if a guest ignores the shutdown',
   'delete-bare-pods': 'pods that no controller will recreate are deleted',
+  'kill-jobs': 'work that cannot be repeated is evicted if it has not ended within the limit of the drain',
+  'operator-budget': 'a drain is tried although a budget blocks it now, because an operator may open that budget',
+  'webhook-deadlock':
+    'the only pods of an admission webhook are evicted, although their replacements need that webhook',
   'undo-resize': 'a node goes back to a type that it was resized from',
   'low-disk': 'pods are moved to nodes that have little free disk',
   'no-snapshot': 'nodes are resized without a snapshot of the datastore',

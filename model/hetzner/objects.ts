@@ -28,6 +28,7 @@ export const serverSchema = z.object({
   public_net: z.object({
     ipv4: z.object({ ip: z.string() }).nullish(),
     ipv6: z.object({ ip: z.string() }).nullish(),
+    floating_ips: z.array(z.number()).optional(),
     firewalls: z.array(z.object({ id: z.number() })).default([]),
   }),
   private_net: z.array(z.object({ network: z.number(), ip: z.string(), alias_ips: z.array(z.string()).default([]) })),
@@ -36,6 +37,8 @@ export const serverSchema = z.object({
   backup_window: z.string().nullish(),
   protection: z.object({ delete: z.boolean(), rebuild: z.boolean() }),
 });
+
+export const floatingIpSchema = z.object({ id: z.number(), ip: z.string(), server: z.number().nullable() });
 
 export const actionSchema = z.object({
   id: z.number(),
@@ -46,6 +49,7 @@ export const actionSchema = z.object({
 });
 
 export type HetznerType = z.infer<typeof serverTypeSchema>;
+export type FloatingIp = z.output<typeof floatingIpSchema>;
 export type HetznerServer = z.infer<typeof serverSchema>;
 export type HetznerAction = z.infer<typeof actionSchema>;
 

@@ -7,6 +7,8 @@ import { workloadsWithPods } from './workloads.js';
 export interface DrainScope {
   /** As for `kubectl drain`: pods that do not match stay on the node. */
   readonly podSelector?: string;
+  /** One-replica Deployments that can run twice get a second pod first. */
+  readonly surgePods?: boolean;
   /** Tells which VolumeAttachments were orphans before the drain. */
   readonly baseline?: Baseline;
   /** The uids of pods that came straight back onto the cordoned node, and are left to go down with it. */

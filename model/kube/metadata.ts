@@ -24,6 +24,13 @@ export const optionalText = z
   .nullish()
   .transform((text) => text ?? undefined);
 
+const ownerSchema = z.object({
+  apiVersion: z.string().optional(),
+  kind: z.string(),
+  name: z.string(),
+  controller: z.boolean().default(false),
+});
+
 export const metadataSchema = z.object({
   name: z.string(),
   namespace: z.string().default(''),
@@ -34,7 +41,7 @@ export const metadataSchema = z.object({
   deletionTimestamp: optionalText,
   labels: stringMap,
   annotations: stringMap,
-  ownerReferences: listOf(z.object({ kind: z.string(), name: z.string(), controller: z.boolean().default(false) })),
+  ownerReferences: listOf(ownerSchema),
 });
 
 export const conditionsSchema = listOf(
@@ -48,6 +55,7 @@ export const conditionsSchema = listOf(
 );
 
 export type Metadata = z.output<typeof metadataSchema>;
+export type Owner = z.output<typeof ownerSchema>;
 export type Condition = z.output<typeof conditionsSchema>[number];
 
 export interface KubeObject {
@@ -59,7 +67,7 @@ export function nameOf({ metadata }: KubeObject): string {
   return metadata.namespace ? `${metadata.namespace}/${metadata.name}` : metadata.name;
 }
 
-export function controllerOf({ metadata }: KubeObject): { kind: string; name: string } | undefined {
+export function controllerOf({ metadata }: KubeObject): Owner | undefined {
   return metadata.ownerReferences.find((owner) => owner.controller);
 }
 

@@ -2,13 +2,21 @@ import { z } from 'zod';
 import { parseQuantity } from '../util/quantity.js';
 import { type Condition, conditionsSchema, listOf, metadataSchema, optionalText, stringMap } from './metadata.js';
 
+/** A patch replaces the whole list, so every field of a taint is kept. */
+const taintSchema = z.object({
+  key: z.string(),
+  value: z.string().default(''),
+  effect: z.string(),
+  timeAdded: z.string().nullish(),
+});
+
 export const nodeSchema = z.object({
   metadata: metadataSchema,
   spec: z
     .object({
       providerID: optionalText,
       unschedulable: z.boolean().default(false),
-      taints: listOf(z.object({ key: z.string(), value: z.string().default(''), effect: z.string() })),
+      taints: listOf(taintSchema),
     })
     .prefault({}),
   status: z
@@ -24,6 +32,7 @@ export const nodeSchema = z.object({
 });
 
 export type KubeNode = z.output<typeof nodeSchema>;
+export type Taint = z.output<typeof taintSchema>;
 export type Role = 'control-plane' | 'worker';
 
 export interface Capacity {

@@ -13,12 +13,24 @@ const countOrPercent = z.union([z.number(), z.string()]).optional();
 
 export const workloadSchema = z.object({
   kind: z.enum(['Deployment', 'StatefulSet', 'DaemonSet', 'ReplicaSet']),
-  metadata,
+  metadata: metadata.extend({ managedFields: z.array(z.object({ manager: z.string().optional() })).nullish() }),
   spec: z.object({
     replicas: z.number().default(1),
+    paused: z.boolean().optional(),
+    strategy: z
+      .object({ type: z.string().optional(), rollingUpdate: z.object({ maxSurge: countOrPercent }).optional() })
+      .optional(),
+    updateStrategy: z.object({ type: z.string().optional() }).optional(),
     template: z.object({ spec: z.object({ nodeName: optionalText }).prefault({}) }).prefault({}),
   }),
-  status: z.object({ observedGeneration: count, desiredNumberScheduled: count }).prefault({}),
+  status: z
+    .object({
+      observedGeneration: count,
+      desiredNumberScheduled: count,
+      updateRevision: z.string().optional(),
+      conditions: conditionsSchema.optional(),
+    })
+    .prefault({}),
 });
 
 export const budgetSchema = z.object({
@@ -55,7 +67,13 @@ const loadBalancerStatus = z
 
 export const serviceSchema = z.object({
   metadata,
-  spec: z.object({ selector: stringMap, clusterIPs: listOf(z.string()), externalIPs: listOf(z.string()) }),
+  spec: z.object({
+    type: z.string().optional(),
+    externalTrafficPolicy: z.string().optional(),
+    selector: stringMap,
+    clusterIPs: listOf(z.string()),
+    externalIPs: listOf(z.string()),
+  }),
   status: loadBalancerStatus,
 });
 

@@ -12,11 +12,16 @@ const containerSchema = z.object({
   ports: listOf(z.object({ hostPort: z.number().optional(), protocol: z.string().default('TCP') })),
 });
 
-const terminatedSchema = z.object({ reason: optionalText, startedAt: optionalText, finishedAt: optionalText });
+const terminatedSchema = z.object({
+  exitCode: z.number().optional(),
+  reason: optionalText,
+  startedAt: optionalText,
+  finishedAt: optionalText,
+});
 
 const containerStateSchema = z
   .object({
-    waiting: z.object({ reason: optionalText }).optional(),
+    waiting: z.object({ reason: optionalText, message: z.string().optional() }).optional(),
     running: z.object({ startedAt: optionalText }).optional(),
     terminated: terminatedSchema.optional(),
   })
@@ -72,6 +77,7 @@ export const podSchema = z.object({
   spec: z.object({
     nodeName: optionalText,
     hostname: optionalText,
+    restartPolicy: z.string().optional(),
     serviceAccountName: z.string().optional(),
     nodeSelector: stringMap,
     affinity: affinitySchema.optional(),

@@ -1,4 +1,5 @@
 import type { CustomResource } from './custom-resource.js';
+import type { Details } from './details.js';
 import type { Attachment, Budget, Ingress, KubeNode, KubeObject, Pod, Service, Volume, Workload } from './objects.js';
 
 /** The cluster at one moment: all that the rules look at. */
@@ -15,6 +16,8 @@ export interface ClusterView {
   readonly ingresses: readonly Ingress[];
   /** The add-ons' objects, by the name of their resource. `objectsOf` reads them with their type. */
   readonly custom: Readonly<Record<string, readonly KubeObject[]>>;
+  /** Read when a run begins and before each drain, so it can be older than the rest. */
+  readonly details?: Details;
 }
 
 /** There are none where the resource is not installed. */

@@ -53,6 +53,10 @@ export const settingsSchema = z.strictObject({
         .transform(readWith(readPodSelector))
         .optional()
         .describe('Evict only pods with these labels; the rest go down with the node'),
+      surgePods: z
+        .boolean()
+        .default(false)
+        .describe('Give a one-replica Deployment a second pod before its first is evicted'),
     })
     .prefault({}),
   ...CONTROL_KEYS,

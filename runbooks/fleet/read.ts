@@ -65,7 +65,8 @@ export async function readBareFleet(clients: Clients): Promise<Fleet> {
 
 /** The same nodes as they are now. One whose Node or server has gone stays in the list, so that it is missed. */
 export async function refreshFleet<Kind extends Fleet>(clients: Clients, fleet: Kind): Promise<Kind> {
-  const { view, journal, machines } = await readLive(clients, fleet.state);
+  const { view: fresh, journal, machines } = await readLive(clients, fleet.state);
+  const view = { ...fresh, details: fleet.view.details };
   const byId = new Map(machines.map((machine) => [machine.server?.id, machine]));
   const nodes = fleet.nodes.map((managed): ManagedNode => {
     const now = byId.get(managed.server.id);
@@ -100,10 +101,16 @@ async function readTheRest(reader: Reader): Promise<Reading> {
   const live = await ask('read the cluster', () => readLive(reader, terraform.stateServers()));
   await requireOneCluster(reader, { ...live, nodes: live.view.nodes }, live.machines);
   const servers = live.machines.flatMap(({ kind, server }) => (kind === 'node' && server ? server : []));
-  const [types, currency, history, guests] = await ask('read types and guests', () =>
-    Promise.all([hetzner.serverTypes(), hetzner.currency(), readHistory(reader), readGuests(reader, servers)]),
+  const [types, currency, history, guests, details] = await ask('read types and guests', () =>
+    Promise.all([
+      hetzner.serverTypes(),
+      hetzner.currency(),
+      readHistory(reader),
+      readGuests(reader, servers),
+      reader.kubernetes.details(),
+    ]),
   );
-  return { live, types, currency, history, guests };
+  return { live: { ...live, view: { ...live.view, details } }, types, currency, history, guests };
 }
 
 function isAtRest(machine: Machine): boolean {

@@ -19,8 +19,9 @@ export function preflight({ session, request, job, node }: Work, more?: () => Pr
     name: 'preflight',
     limit: 'answer',
     async check() {
-      const [fleet, types] = await Promise.all([
+      const [fleet, details, types] = await Promise.all([
         node.readFleet(),
+        job.outage === 'power-cycle' ? session.kubernetes.details() : undefined,
         job.goal ? session.hetzner.serverTypes() : node.fleet.types,
       ]);
       const { name, server, type, marker } = node;
@@ -31,7 +32,8 @@ export function preflight({ session, request, job, node }: Work, more?: () => Pr
       }
       if (server.status === 'off' && !marker?.shutdownAsked) return waiting(`${name} has been turned off`);
       const outage = [{ ...job, target: node.seen }];
-      const concerns = await runChecks('turn', { session, request, fleet: { ...fleet, types }, outage });
+      const view = { ...fleet.view, details };
+      const concerns = await runChecks('turn', { session, request, fleet: { ...fleet, view, types }, outage });
       return waitingOn([...concerns.filter(isRefusal).map(describeConcern), ...((await more?.()) ?? [])]);
     },
   };

@@ -20,6 +20,7 @@ export interface ControlOptions {
   readonly drainTimeout?: number;
   readonly gracePeriod?: number;
   readonly podSelector?: string;
+  readonly surgePods?: boolean;
   readonly check?: OperatorCommand[];
   readonly beforeDrain?: OperatorCommand[];
   readonly afterUncordon?: OperatorCommand[];
@@ -49,6 +50,7 @@ export function addControlOptions(command: Command, shown?: readonly (keyof Cont
     option('--drain-timeout <duration>', 'how long a drain may take; 10m', readTimeLimit),
     option('--grace-period <duration>', "for each evicted pod, instead of the pod's own", readDuration),
     option('--pod-selector <labels>', 'evict only these pods; the rest go down with the node', readPodSelector),
+    new Option('--surge-pods', 'give a one-replica Deployment a second pod before its first is evicted'),
     commands('--check <command>', 'a health check of your own'),
     commands('--before-drain <command>', 'a hook that can stop the run'),
     commands('--after-uncordon <command>', 'a hook that can stop the run'),
@@ -78,6 +80,7 @@ export function withControls(settings: Settings, flags: ControlOptions): Setting
       ...drain,
       gracePeriod: flags.gracePeriod ?? drain.gracePeriod,
       podSelector: flags.podSelector ?? drain.podSelector,
+      surgePods: flags.surgePods ?? drain.surgePods,
     },
     timeouts: { ...timeouts, drain: flags.drainTimeout ?? timeouts.drain, hook: flags.hookTimeout ?? timeouts.hook },
     checks: [...checks, ...(flags.check ?? [])],

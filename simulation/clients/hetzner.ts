@@ -38,6 +38,7 @@ export function hetznerFor(world: World, process: Process): Cloud {
     server: (id) => read('server', () => serverOf(world, hostWith(id))),
     servers: () => read('servers', () => hosts.map((host) => serverOf(world, host))),
     serverTypes: () => read('serverTypes', () => ON_SALE.map((type) => typeOf(type, hetzner.project.inStock(type)))),
+    floatingIp: (id) => Promise.reject(new HetznerRefusal('not_found', `There is no floating IP ${id} (not_found)`)),
     currency: () => read('currency', () => 'EUR'),
     tokenIsReadOnly: () => read('tokenIsReadOnly', () => faults.isOn('read-only-token')),
     recentActions: (id) =>

@@ -12,7 +12,7 @@ import { attachmentsOf, podsOf } from '../world/workload-objects.js';
 import type { World } from '../world/world.js';
 import { ApiRoute } from './api-route.js';
 import type { Process } from './process.js';
-import { viewOf } from './view.js';
+import { detailsOf, viewOf } from './view.js';
 
 export function kubernetesFor(world: World, process: Process): Kubernetes {
   const { stage, etcd, nodes, workloads } = world;
@@ -59,6 +59,7 @@ export function kubernetesFor(world: World, process: Process): Kubernetes {
     podsOn: (name) => read('podsOn', () => podsOf(workloads).filter(({ spec }) => spec.nodeName === name)),
     attachments: () => read('attachments', () => attachmentsOf(workloads)),
     view: () => read('view', () => viewOf(world)),
+    details: () => read('details', () => detailsOf()),
     switchoverView: () => read('switchoverView', () => viewOf(world)),
     sightings: () => read('sightings', () => ({ nodes: nodes.all(), pods: podsOf(workloads), events: [] })),
     daemonSets: () => read('daemonSets', () => (etcd.data.kured ? [etcd.data.kured] : [])),

@@ -1,3 +1,4 @@
+import type { Details } from '../../model/kube/details.js';
 import type { ClusterView } from '../../model/kube/view.js';
 import { EPOCH } from '../loop.js';
 import { attachmentsOf, budgetsOf, controllersOf, podsOf, volumesOf } from '../world/workload-objects.js';
@@ -17,5 +18,17 @@ export function viewOf({ stage, nodes, workloads }: World): ClusterView {
     services: [],
     ingresses: [],
     custom: {},
+  };
+}
+
+export function detailsOf(): Details {
+  return {
+    namespaces: [],
+    csiNodes: [],
+    claims: [],
+    jobs: [],
+    autoscalers: [],
+    validatingWebhooks: [],
+    mutatingWebhooks: [],
   };
 }

@@ -22,7 +22,7 @@ const OF_EDITS = ['edit-by-hand', 'shared-value', 'no-edit'];
 
 export function define(command: Command): void {
   addEditOptions(addSelectionOptions(command), 'plan as for "apply --write"; no file is changed');
-  addClusterOptions(addControlOptions(command, ['window', 'nodeEstimate', 'podSelector', 'check']))
+  addClusterOptions(addControlOptions(command, ['window', 'nodeEstimate', 'podSelector', 'surgePods', 'check']))
     .addHelpText('after', EXAMPLES)
     .action(plan);
 }

@@ -1,0 +1,69 @@
+// Which pods do work that an eviction would destroy.
+import type { BatchJob } from './details.js';
+import { controllerOf, isTerminating, type Pod } from './objects.js';
+
+/** The owners whose pods do one piece of work and end: Argo's, Tekton's, Spark's and GitHub's runners' among them. */
+const RUN_TO_COMPLETION = ['Job', 'Workflow', 'TaskRun', 'SparkApplication', 'EphemeralRunner'];
+
+const DO_NOT_EVICT = {
+  'cluster-autoscaler.kubernetes.io/safe-to-evict': 'false',
+  'karpenter.sh/do-not-disrupt': 'true',
+};
+
+/** How a container ends on SIGKILL and on SIGTERM. */
+const EVICTION_EXIT_CODES = [137, 143];
+
+export function runsToCompletion(pod: Pod): boolean {
+  return RUN_TO_COMPLETION.includes(controllerOf(pod)?.kind ?? '');
+}
+
+/**
+ * Of the pods that one drain would evict, those that it waits for, each with the reason.
+ * `jobs` is undefined if they could not be read, and then no Job is trusted to try again.
+ */
+export function unrepeatableAmong(evicted: readonly Pod[], jobs: readonly BatchJob[] | undefined): Map<Pod, string> {
+  const running = evicted.filter((pod) => !isTerminating(pod));
+  return new Map(
+    running.flatMap((pod) => {
+      const reason = markOn(pod) ?? lossOf(pod, running, jobs);
+      return reason === undefined ? [] : [[pod, reason] as const];
+    }),
+  );
+}
+
+function markOn({ metadata: { annotations } }: Pod): string | undefined {
+  const mark = Object.entries(DO_NOT_EVICT).find(([key, value]) => annotations[key]?.toLowerCase() === value);
+  return mark && `it is marked ${mark[0].replace(/.*\//, '')}: "${mark[1]}"`;
+}
+
+function lossOf(pod: Pod, evicted: readonly Pod[], jobs: readonly BatchJob[] | undefined): string | undefined {
+  const owner = controllerOf(pod);
+  if (!owner || !runsToCompletion(pod)) return undefined;
+  if (owner.kind !== 'Job') return `its ${owner.kind} may not run it again`;
+  if (!jobs) return 'its Job could not be read';
+  const { namespace } = pod.metadata;
+  const job = jobs.find(({ metadata }) => metadata.namespace === namespace && metadata.name === owner.name);
+  if (!job) return undefined;
+  const action = actionOnEviction(job);
+  if (action === 'Ignore') return undefined;
+  if (action !== 'Count') return 'its Job takes an eviction for a final failure';
+
+  const { backoffLimit, backoffLimitPerIndex = Infinity } = job.spec;
+  const together = evicted.filter(
+    (other) => other.metadata.namespace === namespace && controllerOf(other)?.name === owner.name,
+  );
+  const ofIndex = Number(pod.metadata.annotations['batch.kubernetes.io/job-index-failure-count'] ?? 0);
+  const isLastTry = job.status.failed + together.length > backoffLimit || ofIndex >= backoffLimitPerIndex;
+  return isLastTry ? 'its Job has no retry left' : undefined;
+}
+
+/** The first rule that matches decides. The exit code is not known beforehand, so a rule on it counts only against us. */
+function actionOnEviction({ spec }: BatchJob): string {
+  const rule = spec.podFailurePolicy?.rules.find(({ action, onExitCodes, onPodConditions }) =>
+    onExitCodes
+      ? action.startsWith('Fail') &&
+        EVICTION_EXIT_CODES.some((code) => onExitCodes.values.includes(code) === (onExitCodes.operator === 'In'))
+      : onPodConditions.some(({ type, status }) => type === 'DisruptionTarget' && status === 'True'),
+  );
+  return rule?.action ?? 'Count';
+}
