@@ -1,7 +1,6 @@
 import { type DrainScope, evictablePods } from './eviction.js';
-import { claimsOf, isFinished } from './objects.js';
+import { claimOf, claimsOf, isFinished } from './objects.js';
 import { orphanedAttachments } from './orphans.js';
-import { claimOf } from './scheduling.js';
 import type { ClusterView } from './view.js';
 
 /**

@@ -163,3 +163,8 @@ export type Lease = z.output<typeof leaseSchema>;
 export type KubeEvent = z.output<typeof eventSchema>;
 export type StatsSummary = z.output<typeof statsSummarySchema>;
 export type Configz = z.output<typeof configzSchema>;
+
+/** `namespace/name` of the claim that a PersistentVolume is bound to. */
+export function claimOf({ spec: { claimRef } }: Volume): string | undefined {
+  return claimRef && `${claimRef.namespace}/${claimRef.name}`;
+}

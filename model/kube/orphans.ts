@@ -1,5 +1,4 @@
-import { type Attachment, claimsOf, isFinished } from './objects.js';
-import { claimOf } from './scheduling.js';
+import { type Attachment, claimOf, claimsOf, isFinished } from './objects.js';
 import type { ClusterView } from './view.js';
 
 /**

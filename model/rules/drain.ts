@@ -4,7 +4,7 @@ import { listed } from '../util/text.js';
 import { budgetConcerns, doublyGuarded, heldBy, standingsOf } from './budgets.js';
 import { type DrainScope, evictablePods } from '../kube/eviction.js';
 import { controllerOf, isTerminating, nameOf, type Pod } from '../kube/objects.js';
-import { PlacementSimulator } from '../kube/scheduling.js';
+import { PlacementSimulator } from '../scheduling/scheduling.js';
 import type { ClusterView } from '../kube/view.js';
 
 /** Drains that can never end, and what a drain destroys. */

@@ -5,7 +5,7 @@ import { listed } from '../util/text.js';
 import { type DrainScope, evictablePods, ignoresCordon } from '../kube/eviction.js';
 import { controllerOf, isTerminating, nameOf } from '../kube/objects.js';
 import { requestsOf } from '../kube/requests.js';
-import { PlacementSimulator } from '../kube/scheduling.js';
+import { PlacementSimulator } from '../scheduling/scheduling.js';
 import type { ClusterView } from '../kube/view.js';
 
 /** Names the evicted pods that no other node takes, and that are therefore down until this one returns. */

@@ -1,6 +1,6 @@
 import { type DrainScope, evictablePods } from '../kube/eviction.js';
 import { controllerOf, isTerminating, type Pod } from '../kube/objects.js';
-import { PlacementSimulator } from '../kube/scheduling.js';
+import { PlacementSimulator } from './scheduling.js';
 import type { ClusterView } from '../kube/view.js';
 
 /** What becomes of an evicted pod's replacement while the pod's node is out. */

@@ -1,7 +1,7 @@
 import { type Concern, isRefusal } from '../../model/consent/concern.js';
 import { isDownsize } from '../../model/hetzner/server-types.js';
 import { asServerType } from '../../model/hetzner/type-choices.js';
-import { downsizeConcerns } from '../../model/kube/downsize.js';
+import { downsizeConcerns } from '../../model/rules/downsize.js';
 import { etcdConcerns, redundancyConcerns } from '../../model/kube/etcd.js';
 import { capacityOf } from '../../model/kube/objects.js';
 import type { ClusterView } from '../../model/kube/view.js';

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { downsizeConcerns } from '../../../model/kube/downsize.js';
+import { downsizeConcerns } from '../../../model/rules/downsize.js';
 import { placementConcerns } from '../../../model/rules/placement.js';
 import { requestsOf } from '../../../model/kube/requests.js';
 import type { ClusterView } from '../../../model/kube/view.js';

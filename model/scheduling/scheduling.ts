@@ -1,6 +1,7 @@
 import { groupBy } from '../util/group.js';
 import { affinityObjections, antiAffinityObjection, type Objection, spreadObjection } from './neighbours.js';
 import {
+  claimOf,
   claimsOf,
   CORDON_TAINT,
   isFinished,
@@ -9,11 +10,11 @@ import {
   type Pod,
   tolerates,
   type Volume,
-} from './objects.js';
+} from '../kube/objects.js';
 import { type Neighbours, PodIndex } from './pod-index.js';
-import { addTo, type Amounts, amountsOf, requestsOf } from './requests.js';
-import { hasLabels, type NodeSelector, selectsNode } from './selector.js';
-import { type ClusterView, perView } from './view.js';
+import { addTo, type Amounts, amountsOf, requestsOf } from '../kube/requests.js';
+import { hasLabels, type NodeSelector, selectsNode } from '../kube/selector.js';
+import { type ClusterView, perView } from '../kube/view.js';
 
 interface Room {
   readonly node: KubeNode;
@@ -107,11 +108,6 @@ export class PlacementSimulator {
         ),
     ];
   }
-}
-
-/** `namespace/name` of the claim that a PersistentVolume is bound to. */
-export function claimOf({ spec: { claimRef } }: Volume): string | undefined {
-  return claimRef && `${claimRef.namespace}/${claimRef.name}`;
 }
 
 function occupy(room: Room, index: PodIndex, pod: Pod): void {

@@ -1,7 +1,7 @@
 // The scheduler's hard rules about which pods may run near which.
-import { type AffinityTerm, type KubeNode, type Pod, type Spread } from './objects.js';
+import { type AffinityTerm, type KubeNode, type Pod, type Spread } from '../kube/objects.js';
 import { antiTermsOf, type Neighbours } from './pod-index.js';
-import { hasLabels, selects } from './selector.js';
+import { hasLabels, selects } from '../kube/selector.js';
 
 /** Why a node will not take the pod, or undefined if it will. */
 export type Objection = (node: KubeNode) => string | undefined;

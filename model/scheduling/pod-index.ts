@@ -1,5 +1,5 @@
-import type { AffinityTerm, KubeNode, Pod } from './objects.js';
-import type { LabelSelector } from './selector.js';
+import type { AffinityTerm, KubeNode, Pod } from '../kube/objects.js';
+import type { LabelSelector } from '../kube/selector.js';
 
 export interface Placed {
   readonly pod: Pod;

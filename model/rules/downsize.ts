@@ -1,7 +1,7 @@
 import type { Concern } from '../consent/concern.js';
-import { isFinished } from './objects.js';
-import { addTo, type Amounts, amountsOf, formatAmount, requestsOf } from './requests.js';
-import { type ClusterView, nodeNamed } from './view.js';
+import { isFinished } from '../kube/objects.js';
+import { addTo, type Amounts, amountsOf, formatAmount, requestsOf } from '../kube/requests.js';
+import { type ClusterView, nodeNamed } from '../kube/view.js';
 
 /**
  * Whether a smaller node still holds its reservations, and the pods that it runs now.
