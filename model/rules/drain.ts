@@ -4,14 +4,17 @@ import { listed } from '../util/text.js';
 import { budgetConcerns, doublyGuarded, heldBy, standingsOf } from './budgets.js';
 import { type DrainScope, evictablePods } from '../kube/eviction.js';
 import { controllerOf, isTerminating, nameOf, type Pod } from '../kube/objects.js';
-import { PlacementSimulator } from '../scheduling/scheduling.js';
 import type { ClusterView } from '../kube/view.js';
+import { prospectsOf } from '../scheduling/forecast.js';
 
 /** Drains that can never end, and what a drain destroys. */
 export function drainConcerns(view: ClusterView, nodeName: string, scope: DrainScope = {}): Concern[] {
   const evicted = evictablePods(view, nodeName, scope).filter((pod) => !isTerminating(pod));
-  const simulator = new PlacementSimulator(view, nodeName);
-  const isIrreplaceable = (pod: Pod): boolean => !controllerOf(pod) || simulator.obstacle(pod) !== undefined;
+  const prospects = prospectsOf(view, nodeName, evicted.filter(controllerOf));
+  const isIrreplaceable = (pod: Pod): boolean => {
+    const prospect = prospects.get(pod);
+    return !prospect || (prospect.kind === 'stays' && !prospect.crowdedOut);
+  };
   return [
     ...ADDONS.flatMap((addon) => addon.drainConcerns?.(view, { nodeName, evicted, isIrreplaceable }) ?? []),
     ...budgetConcerns(view, nodeName, evicted, isIrreplaceable),
