@@ -15,7 +15,7 @@ Examples:
   k3s-rescale plan                         the resizes that the configuration has pending
   k3s-rescale plan --to cax21 worker-nbg1  what it would mean to resize this pool
 
-Exits 1 if apply would refuse for a reason that no consent removes.`;
+Exits 1 if apply would refuse for a reason that no consent removes, or for a budget that no operator manages.`;
 
 /** An edit by the operator removes each of these. */
 const OF_EDITS = ['edit-by-hand', 'shared-value', 'no-edit'];
@@ -50,10 +50,13 @@ async function plan(names: string[], options: ClusterOptions & SelectionOptions 
   });
 }
 
+/** Nothing shows that anybody would open these budgets, so a drain that is consented to will most likely time out. */
+const OF_PLAIN_BUDGETS = ['budget-never-allows', 'budget-used-up', 'budget-cannot-refill'];
+
 /** Planning needs no consent, edit, open window or token that can write. Undoing somebody's resize is bad news all the same. */
 function forPlanning(concern: Concern): Concern {
   const isOnlyForApply =
     ['read-only-token', ...OF_EDITS, 'outside-window'].includes(concern.rule) ||
-    (concern.risk && concern.risk !== 'undo-resize');
+    (concern.risk && concern.risk !== 'undo-resize' && !OF_PLAIN_BUDGETS.includes(concern.rule));
   return isRefusal(concern) && isOnlyForApply ? { ...concern, severity: 'warning' } : concern;
 }
