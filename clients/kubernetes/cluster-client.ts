@@ -10,7 +10,8 @@ import { type DaemonSet, daemonSetSchema } from '../../model/kube/daemon-set.js'
 import type { Details } from '../../model/kube/details.js';
 import * as objects from '../../model/kube/objects.js';
 import type { ClusterView } from '../../model/kube/view.js';
-import { type Sightings, warningEventSchema } from '../../model/kubelet/symptoms.js';
+import { warningEventSchema } from '../../model/kube/warning-event.js';
+import type { Sightings } from '../../model/kubelet/symptoms.js';
 import { SECOND } from '../../model/util/duration.js';
 import { readAttachments, readClusterView, readDetails, readSwitchovers } from './cluster-view.js';
 import { Forbidden, NotFound } from './kubectl-errors.js';

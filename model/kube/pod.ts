@@ -93,6 +93,7 @@ export const podSchema = z.object({
     .object({
       phase: z.string().default('Pending'),
       reason: optionalText,
+      message: z.string().optional(),
       conditions: conditionsSchema,
       containerStatuses: listOf(containerStatusSchema),
       initContainerStatuses: listOf(containerStatusSchema),

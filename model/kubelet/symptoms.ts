@@ -1,13 +1,5 @@
-import { z } from 'zod';
-import {
-  conditionOf,
-  isFinished,
-  type KubeNode,
-  metadataSchema,
-  nameOf,
-  type Pod,
-  pressuresOf,
-} from '../kube/objects.js';
+import { conditionOf, isFinished, type KubeNode, nameOf, type Pod, pressuresOf } from '../kube/objects.js';
+import type { WarningEvent } from '../kube/warning-event.js';
 
 /** A sign that settings may be too tight, or not tight enough. */
 export interface Symptom {
@@ -17,21 +9,6 @@ export interface Symptom {
   readonly node: string | undefined;
   readonly message: string;
 }
-
-export const warningEventSchema = z.object({
-  metadata: metadataSchema,
-  reason: z.string().default(''),
-  message: z.string().default(''),
-  count: z.number().nullish(),
-  source: z.object({ host: z.string().optional() }).prefault({}),
-  involvedObject: z.object({
-    name: z.string().default(''),
-    namespace: z.string().default(''),
-    uid: z.string().default(''),
-  }),
-});
-
-export type WarningEvent = z.output<typeof warningEventSchema>;
 
 export interface Sightings {
   readonly nodes: readonly KubeNode[];

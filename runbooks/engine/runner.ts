@@ -58,6 +58,8 @@ export interface Step {
   readonly lastResort?: () => Promise<boolean>;
   /** Called before each pause, to keep up what the step depends on. */
   readonly upkeep?: () => Promise<void>;
+  /** Asked once, when the limit has passed and the last look got an answer. Each line names a cause. If it fails, the timeout is reported without. */
+  readonly explain?: () => Promise<readonly string[]>;
   /** Its failure is only a notice. */
   readonly optional?: boolean;
 }
@@ -79,9 +81,17 @@ export class StepTimeout extends Failure {
     readonly step: string,
     readonly answered: boolean,
     message: string,
+    /** What the step's `explain` found. The message ends with it. */
+    readonly causes: readonly string[] = [],
   ) {
-    super(message);
+    super(withCauses(message, causes));
   }
+}
+
+export function withCauses(message: string, causes: readonly string[]): string {
+  return causes.length === 0
+    ? message
+    : [message, 'Kubernetes says:', ...causes.map((cause) => `  ${cause}`)].join('\n');
 }
 
 const LONGEST_PAUSE_MS = 15 * SECOND;
@@ -173,7 +183,8 @@ async function drive(step: Step, { timeouts, clock, emit, node, signal, fence }:
     if (elapsed >= limitMs) {
       const verdict = answered ? 'did not pass' : 'got no answer';
       const what = `${node ? `${node}: ` : ''}step "${step.name}" ${verdict} in ${formatDuration(limitMs)}`;
-      throw new StepTimeout(step.name, answered, `${what} (timeouts.${step.limit}): ${problem}`);
+      const causes = answered ? await causesOf(step) : [];
+      throw new StepTimeout(step.name, answered, `${what} (timeouts.${step.limit}): ${problem}`, causes);
     }
     if (problem !== reported) emit({ type: 'step-waiting', node, step: step.name, problem, answered, limitMs });
     reported = problem;
@@ -181,6 +192,15 @@ async function drive(step: Step, { timeouts, clock, emit, node, signal, fence }:
     // The longer a wait has lasted, the less often it looks: Hetzner's request budget is shared with the cluster.
     const pauseMs = Math.max(timeouts.poll, Math.min(elapsed / 8, LONGEST_PAUSE_MS));
     await clock.sleep(Math.min(pauseMs, limitMs - elapsed), signal);
+  }
+}
+
+/** Nothing that goes wrong here may hide the timeout. */
+async function causesOf(step: Step): Promise<readonly string[]> {
+  try {
+    return (await step.explain?.()) ?? [];
+  } catch {
+    return [];
   }
 }
 

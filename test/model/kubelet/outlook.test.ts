@@ -6,7 +6,8 @@ import { fitConcerns } from '../../../model/kubelet/fit.js';
 import { loadOf } from '../../../model/kubelet/load.js';
 import { BARE_K3S, valuesIn } from '../../../model/kubelet/layers.js';
 import { keyChanges, outlookOf, restartChanges } from '../../../model/kubelet/outlook.js';
-import { newSymptoms, symptomsIn, warningEventSchema } from '../../../model/kubelet/symptoms.js';
+import { warningEventSchema } from '../../../model/kube/warning-event.js';
+import { newSymptoms, symptomsIn } from '../../../model/kubelet/symptoms.js';
 import { messages, node, pod, requesting } from '../../support/kube-objects.js';
 
 const GI = 2 ** 30;

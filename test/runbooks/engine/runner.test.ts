@@ -172,3 +172,26 @@ describe('the fence', () => {
     expect([fence.beforeAct.mock.calls.length, act.mock.calls.length]).toEqual([2, 1]);
   });
 });
+
+describe('the cause of a timeout', () => {
+  const timeout = 'w-1: step "step" did not pass in 8s (timeouts.boot): no pod';
+
+  test('is asked for once, and ends the message', async () => {
+    const explain = vi.fn(() => Promise.resolve(['one', 'two']));
+    await expect(run({ check: seeing(waiting('no pod')), explain })).rejects.toMatchObject({
+      message: `${timeout}\nKubernetes says:\n  one\n  two`,
+    });
+    expect(explain).toHaveBeenCalledOnce();
+  });
+
+  test('cannot hide the timeout', async () => {
+    const explain = () => Promise.reject(new TypeError('broken'));
+    await expect(run({ check: seeing(waiting('no pod')), explain })).rejects.toMatchObject({ message: timeout });
+  });
+
+  test('is not asked of an API that does not answer', async () => {
+    const explain = vi.fn();
+    await expect(run({ check: seeing(new Unreachable('silence')), explain })).rejects.toThrow('got no answer');
+    expect(explain).not.toHaveBeenCalled();
+  });
+});
