@@ -26,6 +26,7 @@ const COLLECTIONS = {
   node: ['/api/v1', 'nodes'],
   configmap: ['/api/v1', 'configmaps'],
   'daemonset.apps': ['/apis/apps/v1', 'daemonsets'],
+  'deployment.apps': ['/apis/apps/v1', 'deployments'],
 } as const;
 
 /** Without it, our writes count as kubectl's, and Flux takes those back: our hold on kured, for one. */

@@ -61,6 +61,8 @@ export interface Work extends Run {
   readonly node: NodeHandle;
   /** How healthy the cluster was before, which it must be again. */
   readonly baseline: Baseline;
+  /** The jobs that follow it in this run. */
+  readonly later: readonly Job[];
   /** The soak that would begin now, if one follows this job. */
   readonly soak: () => Soak | undefined;
 }

@@ -59,8 +59,7 @@ export async function roll<J extends Job>(
     // A server that is off and has a resize pending gets two jobs, and the second goes by what the first has seen.
     const earlier = finished.findLast(({ node }) => node.serverId === job.target.server.id)?.node;
     const node = new NodeHandle(session, fleet, earlier?.seen ?? job.target, earlier?.guest);
-    const soaks = session.settings.soak > 0 && jobs.slice(index + 1).some(beginsOutage);
-    const work = workFor(run, procedure, job, node, baseline, soaks);
+    const work = workFor(run, procedure, job, node, baseline, jobs.slice(index + 1));
 
     const { name, before, marker } = node;
     const cordonedSince = marker?.cordonIsOurs ? marker.since : undefined;
@@ -89,11 +88,12 @@ export function workFor(
   job: Job,
   node: NodeHandle,
   baseline: Baseline,
-  soaks = false,
+  later: readonly Job[] = [],
 ): Work {
   const { clock, settings } = run.session;
+  const soaks = settings.soak > 0 && later.some(beginsOutage);
   const soak = (): Soak | undefined => (soaks ? soakOn(node.name, baseline, clock.date() + settings.soak) : undefined);
-  return { ...run, command, job, node, baseline, soak };
+  return { ...run, command, job, node, baseline, later, soak };
 }
 
 /** What has been created since is watched from now on. A baseline that was taken with a node out is replaced, if it is still met. */
