@@ -9,6 +9,7 @@ import type { Routes } from './route.js';
 import { actionRoutes } from './routes/actions.js';
 import { catalogRoutes } from './routes/catalog.js';
 import { firewallRoutes } from './routes/firewalls.js';
+import { floatingIpRoutes } from './routes/floating-ips.js';
 import { networkRoutes } from './routes/networks.js';
 import { placementGroupRoutes } from './routes/placement-groups.js';
 import { primaryIpRoutes } from './routes/primary-ips.js';
@@ -68,6 +69,7 @@ function allRoutes(project: Project): Routes {
     ...actionRoutes(project),
     ...catalogRoutes(project),
     ...firewallRoutes(project),
+    ...floatingIpRoutes(project),
     ...networkRoutes(project),
     ...placementGroupRoutes(project),
     ...primaryIpRoutes(project),

@@ -14,6 +14,7 @@ const STATUS_OF = {
   invalid_input: 422,
   invalid_server_type: 422,
   ip_not_available: 422,
+  must_be_unassigned: 422,
   no_subnet_available: 422,
   placement_error: 422,
   resource_in_use: 422,

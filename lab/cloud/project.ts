@@ -48,6 +48,14 @@ export interface PrimaryIp extends Entity {
   server?: number;
 }
 
+export interface FloatingIp extends Entity {
+  readonly type: 'ipv4' | 'ipv6';
+  readonly ip: string;
+  readonly home: Location;
+  readonly description: string | null;
+  server?: number;
+}
+
 export interface StoredVolume extends Entity {
   readonly location: Location;
   readonly format: string | null;
@@ -115,6 +123,7 @@ export class Collection<T extends Entity> extends Map<number, T> {
 export class Project {
   readonly servers = new Collection<Server>('server');
   readonly primaryIps = new Collection<PrimaryIp>('primary_ip');
+  readonly floatingIps = new Collection<FloatingIp>('floating_ip');
   readonly volumes = new Collection<StoredVolume>('volume');
   readonly networks = new Collection<Network>('network');
   readonly firewalls = new Collection<Firewall>('firewall');
@@ -141,11 +150,14 @@ export class Project {
   }
 
   /** Loopback and documentation addresses only: nothing sent to one can leave this machine. */
+  newAddress(type: 'ipv4' | 'ipv6'): string {
+    if (type === 'ipv4') return formatIpv4(++this.lastAddress);
+    return `2001:db8:${((this.lastId % 0xffff) + 1).toString(16)}::/64`;
+  }
+
   newPrimaryIp(type: 'ipv4' | 'ipv6', location: Location): PrimaryIp {
-    const entity = this.newEntity(`primary_ip-${this.lastId + 1}`, {});
-    const ip =
-      type === 'ipv4' ? formatIpv4(++this.lastAddress) : `2001:db8:${((entity.id % 0xffff) + 1).toString(16)}::/64`;
-    return this.primaryIps.add({ ...entity, type, ip, location });
+    const ip = this.newAddress(type);
+    return this.primaryIps.add({ ...this.newEntity(`primary_ip-${this.lastId + 1}`, {}), type, ip, location });
   }
 
   inStock(type: ServerType): boolean {

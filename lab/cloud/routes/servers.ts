@@ -7,6 +7,7 @@ import type { PrimaryIp, Project, Server } from '../project.js';
 import { commonRoutes, idOrName, namedBody, requireDeletable, type Routes } from '../route.js';
 import { imageView, locationView, requireLocation, serverTypeView } from './catalog.js';
 import { firewallsOf, forgetServer } from './firewalls.js';
+import { floatingIpsOf } from './floating-ips.js';
 import { newPrivateNet } from './networks.js';
 import { placementGroupView, requireRoomInGroup } from './placement-groups.js';
 import { primaryIpOf } from './primary-ips.js';
@@ -100,6 +101,7 @@ function remove(project: Project, server: Server): object {
   const action = change(project, server, { command: 'delete_server', transition: 'deleting' }, () => {
     for (const volume of volumesOf(project, server.id)) detach(project, volume);
     for (const ip of project.primaryIps.list()) if (ip.server === server.id) project.primaryIps.delete(ip.id);
+    for (const ip of floatingIpsOf(project, server.id)) ip.server = undefined;
     forgetServer(project, server.id);
     project.servers.delete(server.id);
     project.events.emit('machine-deleted', server.machine);
@@ -129,7 +131,7 @@ function serverView(project: Project, server: Server): object {
     public_net: {
       ipv4: address(primaryIpOf(project, id, 'ipv4'), `${name}.invalid`),
       ipv6: address(primaryIpOf(project, id, 'ipv6'), []),
-      floating_ips: [],
+      floating_ips: floatingIpsOf(project, id).map((ip) => ip.id),
       firewalls: firewallsOf(project, server).map((firewall) => ({ id: firewall.id, status: 'applied' })),
     },
     private_net: server.privateNets,

@@ -46,6 +46,8 @@ async function tour(): Promise<Exchange[]> {
   await post(`/networks/${network}/actions/add_subnet`, subnet);
   const id = await createServer('a', { ssh_keys: [key], firewalls: [{ firewall }], placement_group: group });
   const volume = (await post('/volumes', { name: 'v', size: 10, server: id })).volume.id;
+  const floating = (await post('/floating_ips', { type: 'ipv4', server: id })).floating_ip.id;
+  await post('/floating_ips', { type: 'ipv6', home_location: 'nbg1' });
   const act = (verb: string, body?: object) => post(`/servers/${id}/actions/${verb}`, body);
 
   await act('attach_to_network', { network });
@@ -56,7 +58,7 @@ async function tour(): Promise<Exchange[]> {
   await post(`/firewalls/${firewall}/actions/set_rules`, { rules });
   await post(`/firewalls/${firewall}/actions/apply_to_resources`, { apply_to: targets });
 
-  const owned = { servers: id, volumes: volume, networks: network, firewalls: firewall };
+  const owned = { servers: id, volumes: volume, networks: network, firewalls: firewall, floating_ips: floating };
   const all = { ...owned, ssh_keys: key, placement_groups: group };
   for (const [kind, one] of Object.entries({ ...all, server_types: 23, locations: 2, images: 1001 })) {
     await get(`/${kind}`);
@@ -89,6 +91,8 @@ async function tour(): Promise<Exchange[]> {
 
   await post(`/volumes/${volume}/actions/resize`, { size: 20 });
   for (const verb of ['detach', 'attach', 'detach']) await post(`/volumes/${volume}/actions/${verb}`, { server: id });
+  for (const verb of ['unassign', 'assign', 'unassign'])
+    await post(`/floating_ips/${floating}/actions/${verb}`, { server: id });
   await act('detach_from_network', { network });
   await post(`/networks/${network}/actions/delete_subnet`, subnet);
   const self = { type: 'server', server: { id } };

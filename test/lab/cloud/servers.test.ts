@@ -175,3 +175,30 @@ it('frees the volumes of a deleted server, and says so', async () => {
   expect(events).toEqual(['volume-created', 'volume-attached', 'volume-detached', 'volume-deleted']);
   expect(await refusal('GET', `/servers/${id}`)).toBe('404 not_found');
 });
+
+describe('a floating IP', () => {
+  it('stays through a change of type, moves between servers, and outlives its server', async () => {
+    const { id, changeType, call, get, post, server, createServer } = await stoppedServer();
+    const other = await createServer('b');
+    const ip = (await post('/floating_ips', { type: 'ipv4', server: id })).floating_ip.id;
+    const held = async () => [
+      (await server(id)).public_net.floating_ips,
+      (await server(other)).public_net.floating_ips,
+    ];
+
+    await post(changeType, to('cax21'));
+    expect(await held()).toEqual([[ip], []]);
+    await post(`/floating_ips/${ip}/actions/unassign`);
+    expect(await held()).toEqual([[], []]);
+    await post(`/floating_ips/${ip}/actions/assign`, { server: other });
+    expect(await held()).toEqual([[], [ip]]);
+    expect((await call('DELETE', `/floating_ips/${ip}`)).body.error.code).toBe('must_be_unassigned');
+    await call('DELETE', `/servers/${other}`);
+    await expect.poll(() => get('/floating_ips')).toMatchObject({ floating_ips: [{ id: ip, server: null }] });
+  });
+
+  it('needs a server or a home location', async () => {
+    const { call } = await testCloud();
+    expect((await call('POST', '/floating_ips', { type: 'ipv4' })).body.error.code).toBe('invalid_input');
+  });
+});
