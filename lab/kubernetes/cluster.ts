@@ -27,6 +27,7 @@ import { operatePostgres } from './operators/postgres.js';
 import { attachVolumes } from './operators/volume-attacher.js';
 import { provisionVolumes, STORAGE_CLASSES } from './operators/volume-provisioner.js';
 import { MAINTENANCE_ACTORS } from './workloads/maintenance-actors.js';
+import { PACKAGED_WORKLOADS } from './workloads/packaged.js';
 import { referenceWorkloads } from './workloads/reference.js';
 
 export * from './lab-cluster.js';
@@ -96,7 +97,7 @@ export async function startCluster(options: ClusterOptions): Promise<LabCluster>
     kubeconfig: controlPlane.kubeconfig,
     events,
     runtimeFor(machine) {
-      const halted = (): void => observer.countPostgres();
+      const halted = (): void => observer.noteHalt();
       const host = hostsByMachine.get(machine) ?? new Host(machine, { controlPlane, kubelets, faults, emit, halted });
       if (!hostsByMachine.has(machine)) cloudController.watch(machine);
       hostsByMachine.set(machine, host);
@@ -115,12 +116,17 @@ export async function startCluster(options: ClusterOptions): Promise<LabCluster>
       const workers = hosts().flatMap((host) => (host.server ? [] : [host.nodeName]));
       deployed = [...referenceWorkloads(workers.sort()), ...(maintenanceActors ? MAINTENANCE_ACTORS : [])];
       await create(deployed);
+      // Coming last, they go to the emptiest node. That is a control plane, where a new k3s cluster has them too.
+      await waitOut(() => workloadProblem(store, deployed, hosts().length));
+      await create(PACKAGED_WORKLOADS);
+      deployed = [...deployed, ...PACKAGED_WORKLOADS];
     },
     whenHealthy: (timeoutMs) =>
       waitOut(() => nodeProblem(store, hosts()) ?? workloadProblem(store, deployed, hosts().length), timeoutMs),
     apiServes: () => controlPlane.serving,
     nodes: () => observer.nodes(),
     podsOn: (node) => observer.podsOn(node),
+    workloads: () => observer.availability.workloads(),
     volumeAttachments: () => observer.volumeAttachments(),
     readyPostgresInstances: () => observer.readyPostgresInstances(),
     async close() {

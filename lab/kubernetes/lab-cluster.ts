@@ -43,6 +43,7 @@ export interface NodeView {
   /** What the Node says, which stays true for a while after its server has gone off. */
   readonly ready: boolean;
   readonly bootId: string | undefined;
+  readonly labels: Readonly<Record<string, string>>;
   readonly annotations: Readonly<Record<string, string>>;
   readonly capacity: { readonly cores: number; readonly memoryKiB: number; readonly storageBytes: number };
 }
@@ -54,6 +55,13 @@ export interface PodView {
   readonly evictable: boolean;
 }
 
+export interface WorkloadView {
+  /** Such as `Deployment web/web`. */
+  readonly name: string;
+  /** Whether it has a pod that is Ready, not terminating, and on a machine that is really running. */
+  readonly serves: boolean;
+}
+
 export interface AttachmentView {
   readonly volumeId: number;
   readonly node: string;
@@ -63,7 +71,13 @@ export interface AttachmentView {
 export type ClusterEvent =
   | { readonly type: 'cordon' | 'uncordon' | 'k3s-start' | 'k3s-stop'; readonly node: string }
   /** `pod` is `namespace/name`. A pod that goes gives one of the two events, never both. */
-  | { readonly type: 'pod-evicted' | 'pod-deleted'; readonly node: string; readonly pod: string }
+  | {
+      readonly type: 'pod-evicted' | 'pod-deleted';
+      readonly node: string;
+      readonly pod: string;
+      readonly workload: string;
+    }
+  | { readonly type: 'workload-up' | 'workload-down'; readonly workload: string }
   | { readonly type: 'postgres-ready'; readonly instances: number }
   /** `cluster` is `namespace/name`; `from` and `to` are pods. */
   | { readonly type: 'switchover'; readonly cluster: string; readonly from: string; readonly to: string }
@@ -78,7 +92,7 @@ export interface LabCluster {
   runtimeFor(machine: Machine): K3sRuntime;
   /** The machine was deleted: its Node goes, and its etcd member with it. */
   removeMachine(machine: Machine): Promise<void>;
-  /** Call it once every machine exists. It waits for the API, but not for the pods. */
+  /** Call it once every machine exists. It waits for the API, but not for the last of the pods. */
   deployWorkloads(options?: WorkloadOptions): Promise<void>;
   /** Waits for the API, every machine's Node and the workloads. At the limit it rejects, saying what is missing. */
   whenHealthy(timeoutMs?: number): Promise<void>;
@@ -86,6 +100,8 @@ export interface LabCluster {
   apiServes(): boolean;
   nodes(): NodeView[];
   podsOn(node: string): PodView[];
+  /** The long-running workloads that have a pod. */
+  workloads(): WorkloadView[];
   volumeAttachments(): AttachmentView[];
   /** The instances of `db/postgres` that are Ready and whose machine is really running. */
   readyPostgresInstances(): number;

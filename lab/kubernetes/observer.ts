@@ -2,20 +2,23 @@ import type { Machine } from '../machine.js';
 import { conditionOf, isControlPlane, isFinished, isReady, keyOf, type Pod } from './api/objects.js';
 import { parseQuantity } from './api/quantity.js';
 import { postgresClusterOf, type Store } from './api/store.js';
+import { Availability, workloadOf } from './availability.js';
 import type { Kubelets } from './kubelet/kubelets.js';
 import type { AttachmentView, ClusterEvent, NodeView, PodView } from './lab-cluster.js';
 import { POSTGRES } from './workloads/reference.js';
 
 /** What a bystander sees of the cluster: the caches as plain views, and their changes as events. */
 export class Observer {
+  readonly availability: Availability;
   private lastPostgresCount = 0;
 
   constructor(
     private readonly store: Store,
-    private readonly kubelets: Kubelets,
+    kubelets: Kubelets,
     private readonly machineOf: (node: string) => Machine | undefined,
     private readonly emit: (event: ClusterEvent) => void,
   ) {
+    this.availability = new Availability(store, kubelets, emit);
     store.nodes.on('change', ({ metadata, spec }, before, gone) => {
       if (gone || spec.unschedulable === before?.spec.unschedulable) return;
       emit({ type: spec.unschedulable ? 'cordon' : 'uncordon', node: metadata.name });
@@ -23,7 +26,9 @@ export class Observer {
     store.pods.on('change', (pod, _before, gone) => {
       const node = pod.spec.nodeName;
       const evicted = conditionOf(pod, 'DisruptionTarget')?.reason === 'EvictionByEvictionAPI';
-      if (gone && node !== undefined) emit({ type: evicted ? 'pod-evicted' : 'pod-deleted', node, pod: keyOf(pod) });
+      if (gone && node !== undefined) {
+        emit({ type: evicted ? 'pod-evicted' : 'pod-deleted', node, pod: keyOf(pod), workload: workloadOf(pod) });
+      }
       if (postgresClusterOf(pod) === POSTGRES) this.countPostgres();
     });
     store.postgresClusters.on('change', (cluster, before) => {
@@ -34,7 +39,7 @@ export class Observer {
 
   nodes(): NodeView[] {
     return this.store.nodes.all().map((node) => {
-      const { name, annotations = {} } = node.metadata;
+      const { name, labels = {}, annotations = {} } = node.metadata;
       const amount = (resource: string): number => parseQuantity(node.status.capacity?.[resource] ?? '0');
       return {
         name,
@@ -43,6 +48,7 @@ export class Observer {
         cordoned: node.spec.unschedulable === true,
         ready: isReady(node),
         bootId: node.status.nodeInfo?.bootID,
+        labels,
         annotations,
         capacity: {
           cores: amount('cpu'),
@@ -70,12 +76,16 @@ export class Observer {
   }
 
   readyPostgresInstances(): number {
-    const works = (pod: Pod): boolean => isReady(pod) && this.kubelets.get(pod.spec.nodeName)?.runs(pod) === true;
-    return this.store.instancesOf(POSTGRES).filter(works).length;
+    return this.store.instancesOf(POSTGRES).filter((pod) => this.availability.serves(pod)).length;
   }
 
-  /** Also to be called when containers die with their machine, of which the API hears nothing. */
-  countPostgres(): void {
+  /** To be called when containers die with their machine, of which the API hears nothing. */
+  noteHalt(): void {
+    this.countPostgres();
+    this.availability.reviewAll();
+  }
+
+  private countPostgres(): void {
     const instances = this.readyPostgresInstances();
     if (instances === this.lastPostgresCount) return;
     this.lastPostgresCount = instances;

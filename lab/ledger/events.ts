@@ -1,6 +1,10 @@
+import type { WorkloadView } from '../kubernetes/lab-cluster.js';
+
 /** How a node stood when its server was told to shut down, or lost its power. */
 export interface ShutdownState {
   readonly cordoned: boolean;
+  /** Whether the Node had the label that takes it out of Service load balancers. */
+  readonly excludedFromLoadBalancers: boolean;
   /** Evictable pods, as `namespace/name`. */
   readonly pods: readonly string[];
   /** The pods' cloud volumes. One that Terraform attached stays through a resize, and is not counted. */
@@ -19,7 +23,13 @@ export type Sighting =
   | { readonly type: 'filesystem-grown'; readonly node: string; readonly mountPoint: string; readonly by: string }
   | { readonly type: 'cordon'; readonly node: string }
   | { readonly type: 'uncordon'; readonly node: string; readonly staleCapacity: boolean }
-  | { readonly type: 'pod-evicted' | 'pod-deleted'; readonly node: string; readonly pod: string }
+  | {
+      readonly type: 'pod-evicted' | 'pod-deleted';
+      readonly node: string;
+      readonly pod: string;
+      readonly workload: string;
+    }
+  | { readonly type: 'workload-up' | 'workload-down'; readonly workload: string }
   | { readonly type: 'switchover'; readonly cluster: string; readonly from: string; readonly to: string }
   | { readonly type: 'postgres-ready'; readonly instances: number }
   | { readonly type: 'api-up' | 'api-down' }
@@ -28,6 +38,12 @@ export type Sighting =
 
 /** `at` is an ISO time, and `ms` counts from the start of the ledger. */
 export type LedgerEvent = Sighting & { readonly at: string; readonly ms: number };
+
+/** What ran when the ledger was started. */
+export interface Census {
+  readonly workloads: readonly WorkloadView[];
+  readonly evictablePodsByNode: Readonly<Record<string, number>>;
+}
 
 /** What there is to see at one moment. */
 export interface Scene {

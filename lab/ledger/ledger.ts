@@ -1,4 +1,4 @@
-import type { LedgerEvent, Scene, Sighting } from './events.js';
+import type { Census, LedgerEvent, Scene, Sighting } from './events.js';
 import { summarise, type Summary } from './summary.js';
 
 export interface LedgerReport {
@@ -14,13 +14,19 @@ export class Ledger {
   private startedAt = performance.now();
   private first: Scene;
   private last: Scene;
+  private census: Census;
 
-  constructor(private readonly look: () => Scene) {
+  constructor(
+    private readonly look: () => Scene,
+    private readonly takeCensus: () => Census,
+  ) {
+    this.census = takeCensus();
     this.first = this.last = look();
   }
 
   reset(): void {
     this.events = [];
+    this.census = this.takeCensus();
     this.startedAt = performance.now();
     this.first = this.last = this.look();
   }
@@ -41,7 +47,12 @@ export class Ledger {
 
   report(): LedgerReport {
     this.lookAround();
-    const period = { first: this.first, last: this.last, lengthMs: Math.round(performance.now() - this.startedAt) };
+    const period = {
+      census: this.census,
+      first: this.first,
+      last: this.last,
+      lengthMs: Math.round(performance.now() - this.startedAt),
+    };
     return { since: isoTime(this.startedAt), summary: summarise(this.events, period), events: this.events };
   }
 

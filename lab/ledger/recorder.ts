@@ -1,7 +1,7 @@
 import type { Cloud } from '../cloud/cloud.js';
 import type { ClusterEvent, LabCluster } from '../kubernetes/lab-cluster.js';
 import type { LabServer, Servers } from '../servers.js';
-import type { Scene, ShutdownState } from './events.js';
+import type { Census, Scene, ShutdownState } from './events.js';
 import { Ledger } from './ledger.js';
 
 export interface Watched {
@@ -12,6 +12,7 @@ export interface Watched {
   readonly isPodVolume: (volumeId: number) => boolean;
 }
 
+const EXCLUSION_LABEL = 'node.kubernetes.io/exclude-from-external-load-balancers';
 const KIB_PER_GIB = 2 ** 20;
 const BYTES_PER_GB = 1e9;
 
@@ -23,7 +24,10 @@ export class LedgerRecorder {
   private readonly uncountedBytes = new Map<LabServer, number>();
 
   constructor(private readonly watched: Watched) {
-    this.ledger = new Ledger(() => this.look());
+    this.ledger = new Ledger(
+      () => this.look(),
+      () => this.takeCensus(),
+    );
     this.watchCloud();
     watched.cluster.events.on('event', (event) => this.onClusterEvent(event));
     watched.servers.on('added', (server) => this.watchServer(server));
@@ -44,6 +48,15 @@ export class LedgerRecorder {
       nodesOut: [...new Set([...nodesCordoned, ...down.map(({ name }) => name)])].sort(),
       readyPostgres: cluster.readyPostgresInstances(),
       apiServes: cluster.apiServes(),
+    };
+  }
+
+  private takeCensus(): Census {
+    const { cluster } = this.watched;
+    const evictableOn = (node: string): number => cluster.podsOn(node).filter(({ evictable }) => evictable).length;
+    return {
+      workloads: cluster.workloads(),
+      evictablePodsByNode: Object.fromEntries(cluster.nodes().map(({ name }) => [name, evictableOn(name)])),
     };
   }
 
@@ -109,8 +122,10 @@ export class LedgerRecorder {
 
   private shutdownState({ name, machine }: LabServer): ShutdownState {
     const { cloud, cluster, isPodVolume } = this.watched;
+    const node = cluster.nodes().find((each) => each.name === name);
     return {
-      cordoned: cluster.nodes().some((node) => node.name === name && node.cordoned),
+      cordoned: node?.cordoned === true,
+      excludedFromLoadBalancers: node?.labels[EXCLUSION_LABEL] !== undefined,
       pods: cluster.podsOn(name).flatMap((pod) => (pod.evictable ? [`${pod.namespace}/${pod.name}`] : [])),
       volumes: cloud.volumesOf(machine.identity.id).flatMap(({ id }) => (isPodVolume(id) ? [id] : [])),
     };

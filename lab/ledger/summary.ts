@@ -1,4 +1,4 @@
-import type { LedgerEvent, Scene } from './events.js';
+import type { Census, LedgerEvent, Scene } from './events.js';
 
 /** docs/lab.md says what each figure counts. */
 export interface Summary {
@@ -7,6 +7,7 @@ export interface Summary {
   readonly podsAtShutdown: number;
   readonly volumesAtShutdown: number;
   readonly shutdownsWithoutCordon: number;
+  readonly shutdownsWithoutExclusion: number;
   readonly typeChanges: number;
   readonly typeChangesByServer: Readonly<Record<string, number>>;
   readonly serversCreated: number;
@@ -19,6 +20,10 @@ export interface Summary {
   readonly cordonedMsByNode: Readonly<Record<string, number>>;
   readonly uncordonsWithStaleCapacity: number;
   readonly evictions: number;
+  readonly evictionsByPod: Readonly<Record<string, number>>;
+  readonly evictionsByWorkload: Readonly<Record<string, number>>;
+  readonly evictionsPerPod: number;
+  readonly downtimeMsByWorkload: Readonly<Record<string, number>>;
   readonly minReadyPostgres: number;
   readonly k3sRestarts: number;
   readonly apiDowntimeMs: number;
@@ -27,12 +32,13 @@ export interface Summary {
 }
 
 export interface Period {
+  readonly census: Census;
   readonly first: Scene;
   readonly last: Scene;
   readonly lengthMs: number;
 }
 
-export function summarise(events: readonly LedgerEvent[], { first, last, lengthMs }: Period): Summary {
+export function summarise(events: readonly LedgerEvent[], { census, first, last, lengthMs }: Period): Summary {
   const all = <Type extends LedgerEvent['type']>(type: Type): (LedgerEvent & { type: Type })[] =>
     events.filter((event): event is LedgerEvent & { type: Type } => event.type === type);
   const shutdowns = all('power-off');
@@ -42,14 +48,24 @@ export function summarise(events: readonly LedgerEvent[], { first, last, lengthM
     const own = events.filter((event) => 'node' in event && event.node === node);
     return timeBetween(own, ['cordon', 'uncordon'], first.nodesCordoned.includes(node), lengthMs);
   };
+  const evictions = all('pod-evicted');
+  const podsToMove = [...new Set(cordoned)].reduce((sum, node) => sum + (census.evictablePodsByNode[node] ?? 0), 0);
+  const turns = [...all('workload-up'), ...all('workload-down')];
+  const workloads = [...census.workloads.map(({ name }) => name), ...turns.map(({ workload }) => workload)];
+  const downtimeMs = (workload: string): number => {
+    const own = events.filter((event) => 'workload' in event && event.workload === workload);
+    const downAtFirst = census.workloads.some(({ name, serves }) => name === workload && !serves);
+    return timeBetween(own, ['workload-down', 'workload-up'], downAtFirst, lengthMs);
+  };
   return {
     maxNodesOut: Math.max(first.nodesOut.length, ...all('nodes-out').map(({ nodes }) => nodes.length)),
     hardPowerCuts: shutdowns.filter(({ how }) => how === 'hard').length,
     podsAtShutdown: shutdowns.flatMap(({ pods }) => pods).length,
     volumesAtShutdown: shutdowns.flatMap(({ volumes }) => volumes).length,
     shutdownsWithoutCordon: shutdowns.filter((shutdown) => !shutdown.cordoned).length,
+    shutdownsWithoutExclusion: shutdowns.filter((shutdown) => !shutdown.excludedFromLoadBalancers).length,
     typeChanges: changed.length,
-    typeChangesByServer: byName(changed, (node) => changed.filter((other) => other === node).length),
+    typeChangesByServer: tally(changed),
     serversCreated: all('server-created').length,
     serversDeleted: all('server-deleted').length,
     volumesCreated: all('volume-created').length,
@@ -59,7 +75,11 @@ export function summarise(events: readonly LedgerEvent[], { first, last, lengthM
     cordons: all('cordon').length,
     cordonedMsByNode: byName(cordoned, cordonedMs),
     uncordonsWithStaleCapacity: all('uncordon').filter(({ staleCapacity }) => staleCapacity).length,
-    evictions: all('pod-evicted').length,
+    evictions: evictions.length,
+    evictionsByPod: tally(evictions.map(({ pod }) => pod)),
+    evictionsByWorkload: tally(evictions.map(({ workload }) => workload)),
+    evictionsPerPod: evictions.length / Math.max(1, podsToMove),
+    downtimeMsByWorkload: byName(workloads.sort(), downtimeMs),
     minReadyPostgres: Math.min(first.readyPostgres, ...all('postgres-ready').map(({ instances }) => instances)),
     k3sRestarts: all('k3s-restart').length,
     apiDowntimeMs: timeBetween(events, ['api-down', 'api-up'], !first.apiServes, lengthMs),
@@ -84,6 +104,10 @@ function timeBetween(
     since = undefined;
   }
   return since === undefined ? total : total + lengthMs - since;
+}
+
+function tally(names: readonly string[]): Record<string, number> {
+  return byName(names, (name) => names.filter((other) => other === name).length);
 }
 
 function byName(names: readonly string[], value: (name: string) => number): Record<string, number> {

@@ -12,7 +12,7 @@ export interface Metadata {
   readonly deletionGracePeriodSeconds?: number;
   readonly labels?: Strings;
   readonly annotations?: Strings;
-  readonly ownerReferences?: readonly { readonly kind: string; readonly controller?: boolean }[];
+  readonly ownerReferences?: readonly { readonly kind: string; readonly name: string; readonly controller?: boolean }[];
 }
 
 export interface ApiObject {
@@ -66,6 +66,7 @@ export interface ContainerStatus {
 export interface Pod extends ApiObject {
   readonly spec: {
     readonly nodeName?: string;
+    readonly restartPolicy?: string;
     readonly containers: readonly Container[];
     readonly volumes?: readonly { readonly persistentVolumeClaim?: { readonly claimName: string } }[];
   };

@@ -6,6 +6,7 @@ export const RESOURCES = {
   Namespace: ['/api/v1', 'namespaces'],
   Node: ['/api/v1', 'nodes'],
   Pod: ['/api/v1', 'pods'],
+  Service: ['/api/v1', 'services'],
   PersistentVolume: ['/api/v1', 'persistentvolumes'],
   PersistentVolumeClaim: ['/api/v1', 'persistentvolumeclaims'],
   Deployment: ['/apis/apps/v1', 'deployments'],

@@ -71,9 +71,13 @@ export class Controllers {
   }
 }
 
-/** Preferences outweigh free resources, so that a pod's place can be foreseen: apart from its like, before all else. */
+/**
+ * Preferences outweigh free resources, so that a pod's place can be foreseen: apart from its like, before any other wish
+ * of its own. A PreferNoSchedule taint outweighs that by three to two, as it does by default.
+ */
 function schedulerConfiguration(kubeconfig: string): object {
   const enabled = [
+    { name: 'TaintToleration', weight: 30 },
     { name: 'InterPodAffinity', weight: 20 },
     { name: 'NodeAffinity', weight: 10 },
   ];

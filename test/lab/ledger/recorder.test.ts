@@ -1,6 +1,6 @@
 import { EventEmitter } from 'node:events';
 import { afterEach, expect, test, vi } from 'vitest';
-import type { ClusterEvent, PodView } from '../../../lab/kubernetes/lab-cluster.js';
+import type { ClusterEvent, PodView, WorkloadView } from '../../../lab/kubernetes/lab-cluster.js';
 import { LedgerRecorder, type Watched } from '../../../lab/ledger/recorder.js';
 import { Machine } from '../../../lab/machine.js';
 import { CAX11, CAX21 } from '../../support/guest.js';
@@ -20,17 +20,18 @@ function watchedLab() {
     const machine = new Machine(identity, CAX11);
     machine.powerOn();
     const self = { name, role, machine, guest: new EventEmitter(), cordoned: false, capacity: SMALL };
-    return Object.assign(self, { pods: [] as PodView[], volumes: [] as { id: number }[] });
+    return Object.assign(self, { labels: {}, pods: [] as PodView[], volumes: [] as { id: number }[] });
   };
   const [a, b, router] = [server('a', 0, 'worker'), server('b', 1, 'worker'), server('router', 2)];
   const all = [a, b, router];
-  const state = { postgres: 2 };
+  const state = { postgres: 2, workloads: [] as WorkloadView[] };
   const cloud = Object.assign(new EventEmitter(), { volumesOf: (id: number) => all[id]!.volumes });
   const cluster = {
     events,
     nodes: () => [a, b],
     podsOn: (name: string) => all.find((each) => each.name === name)!.pods,
     readyPostgresInstances: () => state.postgres,
+    workloads: () => state.workloads,
     apiServes: () => true,
   };
   const servers = Object.assign(new EventEmitter(), { all: () => all });
@@ -97,6 +98,42 @@ test('times add up, and one that has not ended runs until now', () => {
     vi.advanceTimersByTime(100);
   }
   expect(summary()).toMatchObject({ cordonedMsByNode: { a: 300, b: 100 }, apiDowntimeMs: 100, cordons: 2 });
+});
+
+test("a workload's time with no pod adds up from the start, and is zero if it always had one", () => {
+  vi.useFakeTimers();
+  const { state, emit, ledger, summary } = watchedLab();
+  state.workloads = ['steady', 'moved', 'broken'].map((name) => ({ name, serves: name !== 'broken' }));
+  ledger.reset();
+  for (const type of ['workload-down', 'workload-up', 'workload-down', 'workload-up'] as const) {
+    emit({ type, workload: 'moved' });
+    vi.advanceTimersByTime(100);
+  }
+  expect(summary().downtimeMsByWorkload).toEqual({ steady: 0, moved: 200, broken: 400 });
+});
+
+test('evictions are averaged over the pods that the cordoned nodes had at the start', () => {
+  const { a, b, cordon, emit, ledger, summary } = watchedLab();
+  const pod = (name: string, evictable = true) => ({ namespace: 'shop', name, evictable });
+  [a.pods, b.pods] = [[pod('db-0'), pod('web-x'), pod('logs', false)], [pod('web-y')]];
+  ledger.reset();
+  cordon(a);
+  a.pods = [];
+  for (const name of ['db-0', 'web-x', 'db-0'])
+    emit({ type: 'pod-evicted', node: 'a', pod: name, workload: name.slice(0, -2) });
+  emit({ type: 'pod-deleted', node: 'b', pod: 'web-y', workload: 'web' });
+  expect(summary()).toMatchObject({ evictions: 3, evictionsPerPod: 1.5, evictionsByWorkload: { db: 2, web: 1 } });
+  expect(summary().evictionsByPod).toEqual({ 'db-0': 2, 'web-x': 1 });
+});
+
+test('an exclusion from load balancers counts only if it came before the power button', () => {
+  const { a, b, summary } = watchedLab();
+  const excluded = { 'node.kubernetes.io/exclude-from-external-load-balancers': '' };
+  a.labels = excluded;
+  for (const { machine } of [a, b]) machine.pressPowerButton();
+  b.labels = excluded;
+  for (const { machine } of [a, b]) machine.powerOff('graceful');
+  expect(summary().shutdownsWithoutExclusion).toBe(1);
 });
 
 test('a stop and a start are a restart of k3s, but a boot is not', () => {
