@@ -2,6 +2,7 @@ import type { Concern } from '../../model/consent/concern.js';
 import type { HclEdit } from '../../model/hcl/edit.js';
 import type { Cost } from '../../model/hetzner/cost.js';
 import type { Measurement } from '../../model/guest/growth.js';
+import type { FloatingAddress, WorkloadImpact } from '../../model/impact/impact.js';
 import type { Figures } from '../../model/kubelet/allocatable.js';
 import type { KubeletPlan } from '../../model/kubelet/outlook.js';
 import type { Sizes } from '../../model/stored/marker.js';
@@ -41,6 +42,12 @@ export interface RunPlan {
   /** With `--write`: the lines of the operator's own files that will have changed by the end. */
   readonly hclEdits?: readonly HclEdit[];
   readonly concerns: readonly Concern[];
+  /** Every workload of the cluster, worst first. There are none if no server is to be stopped. */
+  readonly workloads?: readonly WorkloadImpact[];
+  /** Those of the servers that are to be stopped. */
+  readonly floatingIps?: readonly FloatingAddress[];
+  /** How long the run is expected to take, if it takes a node out. */
+  readonly estimate?: { readonly totalMs: number; readonly nodeMs: number; readonly soakMs: number };
 }
 
 export interface ConfigEdit {

@@ -35,10 +35,10 @@ export interface SelectionOptions {
   readonly allowAttribute?: string[];
 }
 
-export function addClusterOptions(command: Command): Command {
+export function addClusterOptions(command: Command, formats?: readonly Format[]): Command {
   return command
-    .addOption(formatOption())
-    .option('-v, --verbose', 'show each command that is run')
+    .addOption(formatOption(formats))
+    .option('-v, --verbose', 'show each command that is run, and leave nothing out of a plan')
     .optionsGroup('Reaching the cluster (each beats rescale.yaml):')
     .option('--dir <directory>', 'the project: a Terraform directory, or a CDKTF app', '.')
     .option('--terraform <program>', 'tofu, terraform, terragrunt, or a path')

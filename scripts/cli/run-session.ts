@@ -25,7 +25,7 @@ export interface Outcome {
 
 type Options = ClusterOptions & ControlOptions;
 type Style = 'query' | 'runbook';
-type Work = (session: Session) => Promise<Outcome>;
+type Work<Result = Outcome> = (session: Session) => Promise<Result>;
 
 interface Setting {
   readonly options: Options;
@@ -35,11 +35,20 @@ interface Setting {
   readonly record?: RunRecord;
 }
 
-/** For a command that only reads: with `--format json` it prints one document. */
-export async function runQuery(options: Options, work: Work): Promise<void> {
+/**
+ * For a command that only reads: with `--format json` it prints one document. `asMarkdown` is given the outcome after
+ * secrets are taken out, since one that has been escaped is no longer recognised.
+ */
+export async function runQuery<Result extends Outcome>(
+  options: Options,
+  work: Work<Result>,
+  asMarkdown?: (outcome: Result) => string,
+): Promise<void> {
   const settings = withControls(settingsFor(options), options);
   const display = displayFor(options, settings, 'query');
-  printDocument(options, await inSession({ options, settings, display, redact: redactorFor(settings) }, work));
+  const outcome = await inSession({ options, settings, display, redact: redactorFor(settings) }, work);
+  const text = options.format === 'markdown' && asMarkdown ? asMarkdown(outcome) : outcome.text;
+  printDocument(options, { ...outcome, text });
 }
 
 /** For a command that changes things in one short step: it prints like a query, and is recorded like a runbook. */
@@ -109,7 +118,10 @@ async function recorded(setting: Required<Setting>, work: Work): Promise<Outcome
   }
 }
 
-async function inSession({ options, settings, display, redact, record }: Setting, work: Work): Promise<Outcome> {
+async function inSession<Result extends Outcome>(
+  { options, settings, display, redact, record }: Setting,
+  work: Work<Result>,
+): Promise<Result> {
   try {
     const outcome = await withInterrupts((signal) =>
       withSession(

@@ -12,6 +12,7 @@ import { readFleet } from '../../fleet/read.js';
 import { describeMissing } from '../../fleet/select.js';
 import type { Unapplied } from '../../fleet/unapplied.js';
 import { followingWriters } from './config-writers.js';
+import { foresee } from './foresee.js';
 import { reviewHclEdits } from './hcl-editor.js';
 import { planJobs, type ResizeJob } from './jobs.js';
 import { leftAlone } from './left-alone.js';
@@ -42,11 +43,12 @@ export async function reviewResizes(session: Session, request: Request): Promise
   const { unapplied, concerns: left } = await leftAlone(session, fleet, { jobs, writers, request });
   // With a node to take down, the checks have refused already.
   const unreachable = takenDown(jobs).length === 0 ? outOfReach(fleet, request) : [];
+  const { concerns: ofImpact, ...foreseen } = await foresee(session, fleet, jobs);
   const concerns = withConsent(
-    [...checked, ...ofPlans, ...ofEdits, ...unreachable, ...ofWriters, ...left],
+    [...checked, ...ofPlans, ...ofEdits, ...unreachable, ...ofWriters, ...left, ...ofImpact],
     session.accepted,
   );
-  const plan = { ...(await describeRun(session, fleet, jobs, concerns)), ...(hclEdits && { hclEdits }) };
+  const plan = { ...(await describeRun(session, fleet, jobs, concerns)), ...foreseen, ...(hclEdits && { hclEdits }) };
 
   const { context } = plan.cluster;
   const names = due.map(({ name }) => name);

@@ -1,14 +1,17 @@
 import type { Command } from 'commander';
 import { type Concern, isRefusal } from '../../../model/consent/concern.js';
+import type { RunPlan } from '../../../runbooks/engine/events.js';
+import type { Session } from '../../../runbooks/engine/session.js';
 import { lastWords } from '../../../runbooks/fleet/unapplied.js';
 import { reviewResizes } from '../../../runbooks/procedures/resize/review.js';
 import { addControlOptions } from '../control-options.js';
 import { addEditOptions, type EditOptions } from '../edit-options.js';
 import { addClusterOptions, addSelectionOptions, type ClusterOptions, type SelectionOptions } from '../options.js';
+import { planAsMarkdown, type PlanVerdict } from '../output/plan/markdown.js';
 import { withVerdict } from '../output/results.js';
 import { describePlan } from '../output/run-plan.js';
-import { widthOf } from '../output/wrap.js';
-import { runQuery } from '../run-session.js';
+import { heightOf, linesTaken, widthOf, wrap } from '../output/wrap.js';
+import { type Outcome, runQuery } from '../run-session.js';
 
 const EXAMPLES = `
 Examples:
@@ -22,32 +25,50 @@ const OF_EDITS = ['edit-by-hand', 'shared-value', 'no-edit'];
 
 export function define(command: Command): void {
   addEditOptions(addSelectionOptions(command), 'plan as for "apply --write"; no file is changed');
-  addClusterOptions(addControlOptions(command, ['window', 'nodeEstimate', 'podSelector', 'surgePods', 'check']))
-    .addHelpText('after', EXAMPLES)
-    .action(plan);
+  addControlOptions(command, ['window', 'nodeEstimate', 'podSelector', 'surgePods', 'check']);
+  addClusterOptions(command, ['text', 'json', 'markdown']).addHelpText('after', EXAMPLES).action(plan);
 }
 
-async function plan(names: string[], options: ClusterOptions & SelectionOptions & EditOptions): Promise<void> {
-  const { to, role, write, keepDisk, allowAttribute: allowAttributes } = options;
-  await runQuery(options, async (session) => {
-    const review = await reviewResizes(session, { names, to, role, write, keepDisk, allowAttributes });
-    const concerns = review.plan.concerns.map(forPlanning);
-    const needsConsent = [...new Set(review.plan.concerns.filter(isRefusal).flatMap(({ risk }) => risk ?? []))];
-    const refused = concerns.some(isRefusal);
-    const flags = needsConsent.map((risk) => ` --accept ${risk}`).join('');
-    const when = concerns.some(({ rule }) => OF_EDITS.includes(rule)) ? 'after that edit, ' : '';
-    const isIdle = review.jobs.length === 0 && !concerns.some(({ rule }) => rule === 'writer-follows');
-    const where = concerns.some(({ rule }) => rule === 'outside-window') ? ', but only inside the window' : '';
-    const verdict = refused ? 'apply would refuse.' : `${when}apply${flags} would go ahead${where}.`;
-    const shown = { ...review.plan, concerns };
-    const remarks = lastWords(review.unapplied);
-    const idle = remarks.length > 0 ? 'apply would resize no node.' : 'Nothing to do.';
-    const text = `${describePlan(shown, widthOf(process.stdout))}\n\n${isIdle && !refused ? idle : `Nothing was changed; ${verdict}`}`;
-    return {
-      ...withVerdict({ remarks }, text, { ...shown, refused, needsConsent }),
-      exitCode: refused ? 1 : 0,
-    };
-  });
+type PlanOptions = ClusterOptions & SelectionOptions & EditOptions;
+
+interface Planned extends Outcome, PlanVerdict {
+  readonly plan: RunPlan;
+}
+
+/** The empty line before the verdict, the command above the plan, and the shell's prompt below it. */
+const AROUND_THE_PLAN = 3;
+
+function plan(names: string[], options: PlanOptions): Promise<void> {
+  const asMarkdown = (planned: Planned): string => planAsMarkdown(planned.plan, planned);
+  return runQuery(options, (session) => review(session, names, options), asMarkdown);
+}
+
+async function review(session: Session, names: string[], options: PlanOptions): Promise<Planned> {
+  const { to, role, write, keepDisk, allowAttribute: allowAttributes, verbose } = options;
+  const found = await reviewResizes(session, { names, to, role, write, keepDisk, allowAttributes });
+  const concerns = found.plan.concerns.map(forPlanning);
+  const needsConsent = [...new Set(found.plan.concerns.filter(isRefusal).flatMap(({ risk }) => risk ?? []))];
+  const refused = concerns.some(isRefusal);
+  const flags = needsConsent.map((risk) => ` --accept ${risk}`).join('');
+  const when = concerns.some(({ rule }) => OF_EDITS.includes(rule)) ? 'after that edit, ' : '';
+  const isIdle = !refused && found.jobs.length === 0 && !concerns.some(({ rule }) => rule === 'writer-follows');
+  const where = concerns.some(({ rule }) => rule === 'outside-window') ? ', but only inside the window' : '';
+  const remarks = lastWords(found.unapplied);
+  const idle = remarks.length > 0 ? 'apply would resize no node.' : 'Nothing to do.';
+  const ahead = isIdle ? idle : `${when}apply${flags} would go ahead${where}.`;
+  const verdict = refused ? 'apply would refuse.' : ahead;
+
+  const shown = { ...found.plan, concerns };
+  const width = widthOf(process.stdout);
+  const lastLine = wrap(isIdle ? verdict : `Nothing was changed; ${verdict}`, width, '  ');
+  const ending = withVerdict({ remarks }, lastLine, { ...shown, refused, needsConsent });
+  const height = heightOf(process.stdout) - linesTaken(ending.text, width) - AROUND_THE_PLAN;
+  return {
+    ...{ plan: shown, refused, verdict, remarks },
+    text: `${describePlan(shown, width, { height, verbose })}\n\n${ending.text}`,
+    json: ending.json,
+    exitCode: refused ? 1 : 0,
+  };
 }
 
 /** Nothing shows that anybody would open these budgets, so a drain that is consented to will most likely time out. */

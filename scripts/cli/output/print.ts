@@ -1,10 +1,10 @@
 import { Option } from 'commander';
 import { printableLines } from '../../../model/util/text.js';
 
-export type Format = 'text' | 'json';
+export type Format = 'text' | 'json' | 'markdown';
 
-export function formatOption(): Option {
-  return new Option('--format <format>', 'how to print the result').choices(['text', 'json']).default('text');
+export function formatOption(formats: readonly Format[] = ['text', 'json']): Option {
+  return new Option('--format <format>', 'how to print the result').choices(formats).default('text');
 }
 
 /** Results go to stdout. */

@@ -5,7 +5,7 @@ import type { Emit, RunEvent } from '../../../runbooks/engine/events.js';
 import { describeKubeletPlan } from './kubelet.js';
 import { printProgress } from './print.js';
 import { change, describePlan } from './run-plan.js';
-import { widthOf, wrap } from './wrap.js';
+import { heightOf, widthOf, wrap } from './wrap.js';
 
 /** How a run is shown. */
 export interface Display {
@@ -23,6 +23,8 @@ export interface Verbosity {
 
 type Wait = Extract<RunEvent, { type: 'step-waiting' }>;
 
+/** The lines of the question, or of a refusal's last words. */
+const AFTER_THE_PLAN = 3;
 const INSTANT_MS = SECOND;
 const REMINDER_MS = MINUTE / 2;
 /** Steps of a node's turn that are news only when they are slow. */
@@ -77,7 +79,8 @@ export function printJsonLine(event: { readonly type: string; readonly [field: s
 export function printEvent(event: RunEvent, { verbose, quiet }: Verbosity): void {
   const width = widthOf(process.stderr);
   if (event.type === 'planned') {
-    printProgress(`\n${describePlan(event.plan, width)}\n`);
+    const height = heightOf(process.stderr) - AFTER_THE_PLAN;
+    printProgress(`\n${describePlan(event.plan, width, { height, verbose })}\n`);
     return;
   }
   if (event.type === 'kubelet-planned') {

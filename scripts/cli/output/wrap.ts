@@ -2,11 +2,22 @@
 const WORD = / *(?:"[^"]{1,70}"\S*|k3s-rescale [a-z-]+ \S+|--accept \S+|\S+)/g;
 
 const USUAL_WIDTH = 80;
+const LEAST_HEIGHT = 40;
 
 /** A terminal's width. A pipe has none, so that a message stays on one line for grep. */
 export function widthOf({ isTTY, columns }: { readonly isTTY?: boolean; readonly columns?: number }): number {
   if (!isTTY) return Infinity;
   return columns === undefined || columns === 0 ? USUAL_WIDTH : columns;
+}
+
+/** The lines that a page should keep to. A low terminal scrolls, rather than be told next to nothing. */
+export function heightOf({ isTTY, rows = 0 }: { readonly isTTY?: boolean; readonly rows?: number }): number {
+  return isTTY ? Math.max(rows, LEAST_HEIGHT) : Infinity;
+}
+
+/** On a screen, which breaks a line that is too long for it. */
+export function linesTaken(text: string, width: number): number {
+  return text.split('\n').reduce((sum, line) => sum + Math.max(1, Math.ceil(line.length / width)), 0);
 }
 
 /** Breaks lines at spaces. The rest of a line goes under its start, or by `hanging` further in; no word is cut. */

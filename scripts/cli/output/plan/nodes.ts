@@ -1,0 +1,66 @@
+// The part of a plan that is about the servers.
+import { type Cost, formatChange } from '../../../../model/hetzner/cost.js';
+import { formatDuration } from '../../../../model/util/duration.js';
+import { listed } from '../../../../model/util/text.js';
+import type { PlannedNode, RunPlan } from '../../../../runbooks/engine/events.js';
+import { tableWithin } from '../table.js';
+
+export function change(before: string | number, after: string | number): string {
+  return before === after ? String(before) : `${before} → ${after}`;
+}
+
+/** With a heading. */
+export function nodeRows({ nodes, currency }: RunPlan, prices: 'net/gross' | 'net' = 'net/gross'): string[][] {
+  const price = (cost: Cost | undefined): string =>
+    prices === 'net' ? formatChange(cost?.net) : `${formatChange(cost?.net)} / ${formatChange(cost?.gross)}`;
+  return [
+    ['#', 'node', 'type', 'cores', 'memory', 'disk', `${currency} ${prices}`],
+    ...nodes.map(({ node, before, after, monthlyChange }, index) => [
+      String(index + 1),
+      node,
+      change(before.type, after.type),
+      change(before.cores, after.cores || '?'),
+      `${change(before.memoryGb, after.memoryGb || '?')} GB`,
+      `${change(before.diskGb, after.diskGb)} GB`,
+      price(monthlyChange),
+    ]),
+  ];
+}
+
+export function nodeTable(plan: RunPlan, width: number, allColumns: boolean): string {
+  const net = nodeRows(plan, 'net');
+  const narrower = allColumns ? [] : [6, 5, 3, 2].map((columns) => net.map((row) => row.slice(0, columns)));
+  return tableWithin(width, nodeRows(plan), net, ...narrower);
+}
+
+export function consequences({ nodes, currency, monthlyChange, estimate }: RunPlan): string[] {
+  const named = (test: (node: PlannedNode) => boolean): string => {
+    const names = nodes.filter(test).map(({ node }) => node);
+    return names.length > 1 && names.length === nodes.length ? 'these nodes' : listed(names);
+  };
+  const isResized = ({ before, after }: PlannedNode): boolean => before.type !== after.type;
+  const grows = ({ before, after }: PlannedNode): boolean => after.diskGb > before.diskGb;
+  const grown = named(grows);
+  const settings = new Set(nodes.filter(grows).flatMap(({ keepDiskSetting }) => keepDiskSetting ?? []));
+  const kept = named((node) => isResized(node) && node.keepDisk);
+  const stopping = listed(nodes.filter(({ stopsApi }) => stopsApi).map(({ node }) => node));
+  return [
+    ...nodes
+      .filter(({ reasons }) => reasons.length > 0)
+      .map(({ node, work, reasons }) => `${node}: ${work}, because ${reasons.join('; ')}.`),
+    nodes.some(isResized) &&
+      `Cost: ${formatChange(monthlyChange?.net)} ${currency} a month net, ${formatChange(monthlyChange?.gross)} gross, at Hetzner's prices of today.`,
+    estimate && describeEstimate(estimate),
+    grown &&
+      `Disk: growth cannot be undone. No type with a smaller disk will fit ${grown} again; setting ${[...settings].join(' and ')} avoids that.`,
+    kept && `Disk: it stays as it is on ${kept}, so there is a way back.`,
+    stopping
+      ? `API downtime: while ${stopping} is out; expect 3 to 10 minutes for a resize. Pods on other nodes keep running.`
+      : 'API downtime: none expected.',
+  ].filter((line): line is string => Boolean(line));
+}
+
+function describeEstimate({ totalMs, nodeMs, soakMs }: NonNullable<RunPlan['estimate']>): string {
+  const soak = soakMs > 0 && totalMs > nodeMs ? ` and ${formatDuration(soakMs)} between two` : '';
+  return `Time: about ${formatDuration(totalMs)}, at an estimated ${formatDuration(nodeMs)} a node${soak}.`;
+}
