@@ -119,8 +119,8 @@ test('a node is resized once its drain can end, and back once its pods fit', asy
     await remove(lab, causes);
     await podsSettled(lab, 1);
     const { output } = await expectResize(lab, apply());
-    expect(output).toMatch(/default\/cache-\S+ will be down until lab-worker-0 returns/);
-    expect(output).toMatch(/deletes the emptyDir data of .*default\/cache-/);
+    expect(output).toMatch(/down +default\/cache +until lab-worker-0 returns/);
+    expect(output).toMatch(/deletes the emptyDir data of .*default\/cache\b/);
     await remove(lab, [cache]);
   });
 
