@@ -9,6 +9,7 @@ import {
 import { type DaemonSet, daemonSetSchema } from '../../model/kube/daemon-set.js';
 import type { Details } from '../../model/kube/details.js';
 import * as objects from '../../model/kube/objects.js';
+import type { OwnerRef, PodOwner } from '../../model/kube/owners.js';
 import type { ClusterView } from '../../model/kube/view.js';
 import { warningEventSchema } from '../../model/kube/warning-event.js';
 import type { Sightings } from '../../model/kubelet/symptoms.js';
@@ -16,6 +17,7 @@ import { SECOND } from '../../model/util/duration.js';
 import { readAttachments, readClusterView, readDetails, readSwitchovers } from './cluster-view.js';
 import { Forbidden, NotFound } from './kubectl-errors.js';
 import { Kubectl, unlessMissing } from './kubectl.js';
+import { readPodOwner } from './pod-owner.js';
 import type { Kubernetes, LockContent, MetadataPatch, Permission, Values } from './port.js';
 
 const NAMESPACE = 'kube-system';
@@ -58,6 +60,10 @@ export class ClusterClient extends Kubectl implements Kubernetes {
 
   switchoverView(earlier: ClusterView): Promise<ClusterView> {
     return readSwitchovers(this, earlier);
+  }
+
+  podOwner(owner: OwnerRef): Promise<PodOwner | undefined> {
+    return readPodOwner(this, owner);
   }
 
   async sightings(): Promise<Sightings> {

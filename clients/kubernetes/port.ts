@@ -2,6 +2,7 @@ import type { UpgradeJob, UpgradePlan } from '../../model/kube/upgrade-plans.js'
 import type { DaemonSet } from '../../model/kube/daemon-set.js';
 import type { Details } from '../../model/kube/details.js';
 import type * as objects from '../../model/kube/objects.js';
+import type { OwnerRef, PodOwner } from '../../model/kube/owners.js';
 import type { ClusterView } from '../../model/kube/view.js';
 import type { Sightings } from '../../model/kubelet/symptoms.js';
 import { Unreachable } from '../../model/util/errors.js';
@@ -71,6 +72,8 @@ export interface Kubernetes {
   details(): Promise<Details>;
   /** As `earlier`, with only what `pendingSwitchovers` looks at read afresh. */
   switchoverView(earlier: ClusterView): Promise<ClusterView>;
+  /** `undefined` if there is no such object, or no such kind any more. */
+  podOwner(owner: OwnerRef): Promise<PodOwner | undefined>;
   sightings(): Promise<Sightings>;
   daemonSets(): Promise<DaemonSet[]>;
   /** `undefined` where the system-upgrade-controller is not installed. */

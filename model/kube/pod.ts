@@ -8,6 +8,7 @@ const resourcesSchema = z.object({ requests: stringMap }).prefault({});
 const containerSchema = z.object({
   name: z.string(),
   restartPolicy: optionalText,
+  stdin: z.boolean().optional(),
   resources: resourcesSchema,
   ports: listOf(z.object({ hostPort: z.number().optional(), protocol: z.string().default('TCP') })),
 });

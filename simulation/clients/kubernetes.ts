@@ -61,6 +61,7 @@ export function kubernetesFor(world: World, process: Process): Kubernetes {
     view: () => read('view', () => viewOf(world)),
     details: () => read('details', () => detailsOf()),
     switchoverView: () => read('switchoverView', () => viewOf(world)),
+    podOwner: () => read('podOwner', () => undefined),
     sightings: () => read('sightings', () => ({ nodes: nodes.all(), pods: podsOf(workloads), events: [] })),
     daemonSets: () => read('daemonSets', () => (etcd.data.kured ? [etcd.data.kured] : [])),
     upgradeJobs: () => read('upgradeJobs', () => []),
