@@ -3,6 +3,17 @@ import type { KubeObject } from './objects.js';
 
 const names = z.array(z.string());
 
+const ownerRecordSchema = z.object({
+  /** Its steadily ready pods. */
+  ready: z.number(),
+  /** When that was, in seconds by this machine's clock. */
+  since: z.number(),
+  /** Its pods are not restarted, so one that is gone may have done its work. */
+  mayEnd: z.boolean().optional(),
+  /** The only node on which its pods are of use. */
+  node: z.string().optional(),
+});
+
 /** How the cluster was at the start. It has to fit in an annotation, so it holds only what is out of the ordinary. */
 export const baselineSchema = z.object({
   /** When the youngest object was made, by the cluster's own clock. Whatever is younger is none of our doing. */
@@ -21,12 +32,17 @@ export const baselineSchema = z.object({
   orphans: names,
   /**
    * By add-on, then by object: the part of every add-on that has no key above. The keys above are those that the first
-   * release requires. It ignores this one, and drops it when it writes the marker again.
+   * release requires. It ignores this one and the next two, and drops them when it writes the marker again.
    */
   addons: z.record(z.string(), z.record(z.string(), z.json())).optional(),
+  /** By `ownerKey`: each owner of pods that is no workload. Its pods may be all that shows it, so none is left out. */
+  owners: z.record(z.string(), ownerRecordSchema).optional(),
+  /** The node of each long-running pod that has no controller, or an empty name once that node's drain may delete it. */
+  barePods: z.record(z.string(), z.string()).optional(),
 });
 
 export type Baseline = z.output<typeof baselineSchema>;
+export type OwnerRecord = z.output<typeof ownerRecordSchema>;
 
 export function isNewerThan(baseline: Baseline, { metadata }: KubeObject): boolean {
   return (metadata.creationTimestamp ?? '') > baseline.newest;

@@ -6,9 +6,11 @@ import {
   controllerOf,
   isFinished,
   isTerminating,
+  type KubeNode,
   type KubeObject,
   nameOf,
   type Pod,
+  pressuresOf,
   type Workload,
 } from './objects.js';
 import type { ClusterView } from './view.js';
@@ -30,6 +32,13 @@ export interface Awaited {
   readonly workloads?: readonly Workload[];
   /** Custom resources, of which only the events are known. */
   readonly owners?: readonly OwnerName[];
+  /** Each is explained by those of its conditions that are amiss. */
+  readonly nodes?: readonly KubeNode[];
+}
+
+/** One way in which the cluster is not well, with the objects that can tell why. */
+export interface Finding extends Awaited {
+  readonly problem: string;
 }
 
 const MOST_LINES = 8;
@@ -38,7 +47,7 @@ const EVENTS_PER_OBJECT = 2;
 
 /** One line for each distinct cause, those of owners first: a pod that is never made leaves no other trace. */
 export function causesFor(awaited: Awaited, view: ClusterView, events: readonly WarningEvent[]): string[] {
-  const { pods = [], workloads = [], owners = [] } = awaited;
+  const { pods = [], workloads = [], owners = [], nodes = [] } = awaited;
   const warningsOn = warningsIn(events);
   const serves = servingIn(view);
   const names = new Set(workloads.map(workloadName));
@@ -46,13 +55,14 @@ export function causesFor(awaited: Awaited, view: ClusterView, events: readonly 
     .filter(({ workload }) => names.has(workloadName(workload)))
     .flatMap(({ pods }) => pods.filter((pod) => !isFinished(pod) && !isTerminating(pod)));
   const found = [
-    ...workloads.flatMap((workload) => about(workloadName(workload), workloadCauses(workload, view, warningsOn))),
+    ...nodes.flatMap((node) => attributed(`node ${nameOf(node)}`, nodeCauses(node))),
+    ...workloads.flatMap((workload) => attributed(workloadName(workload), workloadCauses(workload, view, warningsOn))),
     ...owners.flatMap(({ kind, ...owner }) =>
-      about(`${kind} ${owner.namespace}/${owner.name}`, warningsOn(kind, { ...owner, uid: '' })),
+      attributed(`${kind} ${owner.namespace}/${owner.name}`, warningsOn(kind, { ...owner, uid: '' })),
     ),
     ...[...new Set([...pods, ...theirPods])]
       .filter((pod) => !serves(pod))
-      .flatMap((pod) => about(`pod ${nameOf(pod)}`, [...podCauses(pod), ...warningsOn('Pod', pod.metadata)])),
+      .flatMap((pod) => attributed(`pod ${nameOf(pod)}`, [...podCauses(pod), ...warningsOn('Pod', pod.metadata)])),
   ];
   const lines = [...groupBy(found, ({ cause }) => cause)].map(([cause, alike]) =>
     printable(`${listed([...new Set(alike.map(({ subject }) => subject))], 3)}: ${shortened(cause)}`),
@@ -96,6 +106,13 @@ function workloadCauses(workload: Workload, view: ClusterView, warningsOn: Warni
   });
 }
 
+function nodeCauses(node: KubeNode): string[] {
+  const pressures: readonly string[] = pressuresOf(node);
+  return node.status.conditions
+    .filter(({ type, status }) => (type === 'Ready' ? status !== 'True' : pressures.includes(type)))
+    .map(said);
+}
+
 function podCauses(pod: Pod): string[] {
   const { reason, message, conditions, containerStatuses, initContainerStatuses } = pod.status;
   const scheduled = conditionOf(pod, 'PodScheduled');
@@ -124,7 +141,7 @@ function said({ reason, message }: { readonly reason?: string; readonly message?
 }
 
 /** The scheduler puts the same message on the pod and in an event, under two reasons. */
-function about(subject: string, causes: readonly string[]): { subject: string; cause: string }[] {
+function attributed(subject: string, causes: readonly string[]): { subject: string; cause: string }[] {
   const isRepeat = (cause: string, index: number): boolean =>
     causes.slice(0, index).some((earlier) => earlier.includes(cause.replace(/^\w+: (Error creating: )?/, '')));
   return causes.filter((cause, index) => !isRepeat(cause, index)).map((cause) => ({ subject, cause }));

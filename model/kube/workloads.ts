@@ -12,6 +12,7 @@ import {
   type Pod,
   type Workload,
 } from './objects.js';
+import { calmSince, containersOf, DIED_WITH_ITS_NODE } from './reboots.js';
 import type { ClusterView } from './view.js';
 
 /** `Deployment shop/web`. */
@@ -46,19 +47,19 @@ export function servingIn(view: ClusterView): (pod: Pod) => boolean {
 /** Tells whether a pod serves, and is not merely between two crashes. */
 export function steadyIn(view: ClusterView): (pod: Pod) => boolean {
   const serves = servingIn(view);
-  return (pod) => serves(pod) && !isCrashLooping(pod, view.readAt);
+  return (pod) => serves(pod) && !isCrashLooping(pod, view.readAt, calmSince(pod, view));
 }
 
 /** The kubelet forgets a container's crashes once it has run for this long. */
 const BACKOFF_RESET_MS = 10 * MINUTE;
 
-/** True also in the moments between two crashes, when the pod looks ready. */
-export function isCrashLooping(pod: Pod, now: number): boolean {
-  const containers = [...pod.status.containerStatuses, ...pod.status.initContainerStatuses];
-  return containers.some(({ state, lastState, restartCount }) => {
+/** True also in the moments between two crashes, when the pod looks ready. A crash before `since` does not count. */
+export function isCrashLooping(pod: Pod, now: number, since = 0): boolean {
+  return containersOf(pod).some(({ state, lastState, restartCount }) => {
     if (state.waiting?.reason === 'CrashLoopBackOff') return true;
-    const { startedAt = '', finishedAt = '' } = lastState.terminated ?? {};
+    const { startedAt = '', finishedAt = '', reason } = lastState.terminated ?? {};
     const [start, crash] = [Date.parse(startedAt), Date.parse(finishedAt)];
+    if (reason === DIED_WITH_ITS_NODE || crash < since) return false;
     return restartCount >= 3 && crash - start < BACKOFF_RESET_MS && now - crash < BACKOFF_RESET_MS;
   });
 }

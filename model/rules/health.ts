@@ -1,28 +1,69 @@
 import { counted, listed } from '../util/text.js';
 import { ADDONS } from '../addons/list.js';
 import { type Baseline, isNewerThan } from '../kube/baseline.js';
-import { isTerminating, type KubeNode, nameOf } from '../kube/objects.js';
+import type { Awaited, Finding } from '../kube/causes.js';
+import {
+  controllerOf,
+  isTerminating,
+  type KubeNode,
+  type KubeObject,
+  nameOf,
+  type Pod,
+  type Workload,
+} from '../kube/objects.js';
+import type { OwnerReadings } from '../kube/owners.js';
 import type { ClusterView } from '../kube/view.js';
 import { causesOf, servingIn, workloadName, workloadsWithPods } from '../kube/workloads.js';
 import { daemonGaps, daemonNode, hasUnobservedSpec, nodeFaults } from './faults.js';
+import { barePodFindings, ownerFindings } from './other-pods-health.js';
+import { isLiving } from './other-pods.js';
 
 /**
  * How the cluster is worse than at the baseline, one line each. None means healthy.
  * Any node may come and go, as autoscaled ones do, except those in `requiredNodes`.
+ * Without a reading in `owners`, a custom owner is taken to want as many pods as it had.
  */
-export function healthProblems(view: ClusterView, baseline: Baseline, requiredNodes: readonly string[] = []): string[] {
-  if (view.nodes.length === 0) return ['Kubernetes lists no nodes'];
-  if (view.pods.length + view.workloads.length === 0) return ['Kubernetes lists no pods and no workloads'];
+export function healthProblems(
+  view: ClusterView,
+  baseline: Baseline,
+  requiredNodes: readonly string[] = [],
+  owners: OwnerReadings = new Map(),
+): string[] {
+  return findings(view, baseline, requiredNodes, owners).map(({ problem }) => problem);
+}
+
+/** The objects behind those problems. */
+export function unhealthyObjects(view: ClusterView, baseline: Baseline, owners: OwnerReadings): Awaited {
+  const found = findings(view, baseline, [], owners);
+  return {
+    nodes: found.flatMap(({ nodes = [] }) => nodes),
+    workloads: found.flatMap(({ workloads = [] }) => workloads),
+    owners: found.flatMap(({ owners = [] }) => owners),
+    pods: found.flatMap(({ pods = [] }) => pods),
+  };
+}
+
+function findings(
+  view: ClusterView,
+  baseline: Baseline,
+  requiredNodes: readonly string[],
+  owners: OwnerReadings,
+): Finding[] {
+  if (view.nodes.length === 0) return [{ problem: 'Kubernetes lists no nodes' }];
+  if (view.pods.length + view.workloads.length === 0) return [{ problem: 'Kubernetes lists no pods and no workloads' }];
   const required = new Set(requiredNodes);
   const present = new Set(view.nodes.map(nameOf));
   const watched = view.nodes.filter(
     (node) => required.has(nameOf(node)) || !(isNewerThan(baseline, node) || isLeaving(node)),
   );
+  const watchedNames = new Set(watched.map(nameOf));
   return [
-    ...requiredNodes.filter((name) => !present.has(name)).map((name) => `node ${name} is gone`),
-    ...watched.flatMap((node) => nodeProblems(node, baseline)),
-    ...workloadProblems(view, baseline, new Set(watched.map(nameOf))),
-    ...addonProblems(view, baseline),
+    ...requiredNodes.filter((name) => !present.has(name)).map((name) => ({ problem: `node ${name} is gone` })),
+    ...watched.flatMap((node) => nodeProblems(node, baseline).map((problem) => ({ problem, nodes: [node] }))),
+    ...workloadFindings(view, baseline, watchedNames),
+    ...ownerFindings(view, baseline, watchedNames, owners),
+    ...barePodFindings(view, baseline),
+    ...addonFindings(view, baseline),
   ];
 }
 
@@ -39,10 +80,10 @@ function nodeProblems(node: KubeNode, baseline: Baseline): string[] {
 }
 
 /** Counts real pods: a controller's own figures lag behind an eviction, and freeze while the API is down. */
-function workloadProblems(view: ClusterView, baseline: Baseline, watchedNodes: ReadonlySet<string>): string[] {
+function workloadFindings(view: ClusterView, baseline: Baseline, watchedNodes: ReadonlySet<string>): Finding[] {
   const serves = servingIn(view);
   const unsettled = new Set(baseline.unsettled);
-  return workloadsWithPods(view).flatMap(({ workload, pods }) => {
+  const problemsOf = (workload: Workload, pods: readonly Pod[]): string[] => {
     if (isNewerThan(baseline, workload) || isTerminating(workload)) return [];
     const name = workloadName(workload);
     if (hasUnobservedSpec(workload) && !unsettled.has(name))
@@ -64,11 +105,18 @@ function workloadProblems(view: ClusterView, baseline: Baseline, watchedNodes: R
     return ready >= needed
       ? []
       : [`${name} has ${ready} of ${needed} pods ready${causesOf(pods.filter((pod) => !serves(pod)))}`];
-  });
+  };
+  return workloadsWithPods(view).flatMap(({ workload, pods }) =>
+    problemsOf(workload, pods).map((problem) => ({ problem, workloads: [workload] })),
+  );
 }
 
-function addonProblems(view: ClusterView, baseline: Baseline): string[] {
+function addonFindings(view: ClusterView, baseline: Baseline): Finding[] {
+  const podsOf = ({ metadata: { namespace, name } }: KubeObject): Pod[] =>
+    view.pods.filter(
+      (pod) => pod.metadata.namespace === namespace && controllerOf(pod)?.name === name && isLiving(pod),
+    );
   return ADDONS.flatMap((addon) => addon.watch?.(view) ?? [])
     .filter(({ object }) => !isNewerThan(baseline, object) && !isTerminating(object))
-    .flatMap(({ problems }) => problems(baseline));
+    .flatMap(({ object, problems }) => problems(baseline).map((problem) => ({ problem, pods: podsOf(object) })));
 }

@@ -2,8 +2,10 @@ import { ADDONS } from '../addons/list.js';
 import { about, type Concern } from '../consent/concern.js';
 import { isFinished, isServing, isTerminating, nameOf, pressuresOf } from '../kube/objects.js';
 import { orphanedAttachments } from '../kube/orphans.js';
+import { calmSince } from '../kube/reboots.js';
 import type { ClusterView } from '../kube/view.js';
 import { isCrashLooping, withCause } from '../kube/workloads.js';
+import { MOST_RECORDS, recordOtherPods } from './other-pods.js';
 
 /**
  * What is already wrong before the first cordon. None of it stops the run: `drainConcerns` says whether a degraded
@@ -16,11 +18,15 @@ export function initialHealthConcerns(
   const nodes = view.nodes.filter((node) => nameOf(node) !== resumed);
   const pressed = nodes.flatMap((node) => pressuresOf(node).map((pressure) => `${nameOf(node)} (${pressure})`));
   const untidy = view.pods.filter(
-    (pod) => !isFinished(pod) && !isTerminating(pod) && (!isServing(pod) || isCrashLooping(pod, view.readAt)),
+    (pod) =>
+      !isFinished(pod) &&
+      !isTerminating(pod) &&
+      (!isServing(pod) || isCrashLooping(pod, view.readAt, calmSince(pod, view))),
   );
 
   return [
     ...about(pressed, 'node-pressure', 'warning', 'Under pressure, and may take no evicted pods'),
+    ...unwatchedPods(view),
     ...ADDONS.flatMap((addon) => addon.initialConcerns?.(view) ?? []),
     ...about(
       nodes.filter((node) => node.spec.unschedulable).map(nameOf),
@@ -36,4 +42,10 @@ export function initialHealthConcerns(
       'VolumeAttachments that nothing uses, and that are not waited for',
     ),
   ];
+}
+
+function unwatchedPods(view: ClusterView): Concern[] {
+  const leftOut = recordOtherPods({}, view);
+  const message = `The health gate has room for ${MOST_RECORDS} custom owners and bare pods, so it does not watch ${leftOut} more.`;
+  return leftOut > 0 ? [{ rule: 'unwatched-pods', severity: 'warning', message }] : [];
 }

@@ -5,6 +5,7 @@ import { orphanedAttachments } from '../kube/orphans.js';
 import type { ClusterView } from '../kube/view.js';
 import { steadyIn, workloadName, workloadsWithPods } from '../kube/workloads.js';
 import { daemonGaps, daemonNode, hasUnobservedSpec, nodeFaults } from './faults.js';
+import { recordOtherPods } from './other-pods.js';
 
 export function healthBaseline(view: ClusterView): Baseline {
   const orphans = orphanedAttachments(view).map(nameOf);
@@ -48,6 +49,7 @@ function withRecordsOf(earlier: Baseline, view: ClusterView, isNew: (object: Kub
   }
 
   for (const { object, record } of watched) if (isNew(object)) record(baseline);
+  recordOtherPods(baseline, view);
   return baseline;
 }
 

@@ -3,6 +3,7 @@ import { healthProblems } from '../../model/rules/health.js';
 import { initialHealthConcerns } from '../../model/rules/initial-health.js';
 import { listed } from '../../model/util/text.js';
 import { nodeToAbort } from '../engine/soak.js';
+import { readOwners } from '../fleet/pod-owners.js';
 import { type Check, powerCycled, resumed, takenDown } from './check.js';
 
 /** What is already wrong, and so is not waited for. */
@@ -20,11 +21,12 @@ export const initialHealth: Check = {
 /** Trouble that showed after an earlier run's last node must not become this run's baseline. */
 export const lastSoak: Check = {
   at: ['plan'],
-  run({ fleet, outage }) {
+  async run({ session, fleet, outage }) {
     const { soak } = fleet.journal;
-    const problems =
-      soak && takenDown(outage).length > 0 && !resumed(outage) ? healthProblems(fleet.view, soak.baseline) : [];
-    if (!soak || problems.length === 0) return [];
+    if (!soak || takenDown(outage).length === 0 || resumed(outage)) return [];
+    const owners = await readOwners(session.kubernetes, fleet.view, soak.baseline);
+    const problems = healthProblems(fleet.view, soak.baseline, [], owners);
+    if (problems.length === 0) return [];
     const message = `The cluster has been worse since the work on ${soak.node} than it was before: ${listed(problems)}.`;
     return [
       refusal(

@@ -1,6 +1,7 @@
 import type { Baseline } from '../../model/kube/baseline.js';
 import { stopsApi } from '../../model/kube/etcd.js';
 import { healthProblems } from '../../model/rules/health.js';
+import { beforeDrainOf } from '../../model/rules/other-pods.js';
 import { extendBaseline, healthBaseline } from '../../model/rules/take-baseline.js';
 import { type Soak, soakOn } from '../../model/stored/journal.js';
 import type { Fleet } from '../fleet/fleet.js';
@@ -56,6 +57,7 @@ export async function roll<J extends Job>(
     const previous = finished.at(-1);
     if (previous && beginsOutage(job)) await holdOffMaintenance(run);
     if (previous && job.outage !== 'none') baseline = await nextBaseline(run, previous.job, baseline);
+    if (job.outage === 'power-cycle') baseline = beforeDrainOf(baseline, job.target.nodeName);
     // A server that is off and has a resize pending gets two jobs, and the second goes by what the first has seen.
     const earlier = finished.findLast(({ node }) => node.serverId === job.target.server.id)?.node;
     const node = new NodeHandle(session, fleet, earlier?.seen ?? job.target, earlier?.guest);

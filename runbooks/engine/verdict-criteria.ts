@@ -6,6 +6,7 @@ import type { GuestFacts } from '../../model/guest/facts.js';
 import { checkHardware, describeMeasurement } from '../../model/guest/growth.js';
 import type { Baseline } from '../../model/kube/baseline.js';
 import { bootId, isReady } from '../../model/kube/objects.js';
+import type { OwnerReadings } from '../../model/kube/owners.js';
 import type { ClusterView } from '../../model/kube/view.js';
 import { healthProblems } from '../../model/rules/health.js';
 import { describeMarker } from '../../model/stored/marker.js';
@@ -43,7 +44,8 @@ export interface NodeEvidence {
 
 export interface Evidence {
   readonly nodes: readonly NodeEvidence[];
-  readonly workloads: { readonly view: ClusterView; readonly baseline: Baseline } | undefined;
+  readonly workloads:
+    { readonly view: ClusterView; readonly baseline: Baseline; readonly owners: OwnerReadings } | undefined;
   readonly finalPlan: { readonly plan: Plan; readonly expected: PlanExpectation } | undefined;
 }
 
@@ -95,7 +97,8 @@ export const CRITERIA = {
     return mismatch && `does not match its server: ${mismatch}`;
   }),
 
-  workloads: ({ workloads }) => (workloads ? healthProblems(workloads.view, workloads.baseline) : []),
+  workloads: ({ workloads }) =>
+    workloads ? healthProblems(workloads.view, workloads.baseline, [], workloads.owners) : [],
 
   plan({ finalPlan, nodes }) {
     if (!finalPlan) return [];

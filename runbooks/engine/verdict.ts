@@ -9,11 +9,13 @@ import { listed } from '../../model/util/text.js';
 import type { Fleet, ManagedNode } from '../fleet/fleet.js';
 import { GUESTS_AT_ONCE } from '../fleet/guests.js';
 import { membersDown } from '../fleet/others-out.js';
+import { readOwners } from '../fleet/pod-owners.js';
 import { refreshFleet } from '../fleet/read.js';
 import { attempt } from '../fleet/reader.js';
+import { explainHealth } from './explain.js';
 import { Heartbeats } from './heartbeats.js';
 import type { NodeHandle } from './node.js';
-import { type CheckResult, runSteps, StepTimeout, waitingOn } from './runner.js';
+import { type CheckResult, runSteps, StepTimeout, waitingOn, withCauses } from './runner.js';
 import { type Session, stoppable } from './session.js';
 import { CRITERIA, type NodeEvidence, nodeProblems, type PlanExpectation, type Standard } from './verdict-criteria.js';
 
@@ -49,7 +51,7 @@ export class WorkloadsWorse extends NotDone {}
 
 /** The check that ends every command that changes something. It returns only if the command may exit 0. */
 export async function deliverVerdict(session: Session, expectation: Expectation): Promise<Verdict> {
-  const { clock, settings } = session;
+  const { clock, settings, kubernetes } = session;
   const { baseline, finalPlan: expected, subjects } = expectation;
   const witness = new Witness(session, expectation);
   // The leases get the time of the plan to move in.
@@ -70,7 +72,8 @@ export async function deliverVerdict(session: Session, expectation: Expectation)
     if (failingSince !== undefined && clock.now() - failingSince >= settings.timeouts.answer) throw nodesFail(failing);
     if (failing.length > 0) return waitingOn(failing.flatMap(nodeProblems));
 
-    const evidence = { nodes: judged, workloads: baseline && view && { view, baseline }, finalPlan };
+    const workloads = baseline && view && { view, baseline, owners: await readOwners(kubernetes, view, baseline) };
+    const evidence = { nodes: judged, workloads, finalPlan };
     worse = CRITERIA.workloads(evidence);
     const [planProblem] = worse.length === 0 ? CRITERIA.plan(evidence) : [];
     if (planProblem !== undefined) throw new NotDone(planProblem);
@@ -79,11 +82,12 @@ export async function deliverVerdict(session: Session, expectation: Expectation)
   };
   // A workload gets the time that it has after any node's turn.
   const limit = subjects.length > 0 && baseline ? 'health' : 'answer';
-  await runSteps([{ name: 'verdict', limit, check }], stoppable(session)).catch((error: unknown) => {
+  const explain = baseline && ((): Promise<string[]> => explainHealth(kubernetes, baseline));
+  await runSteps([{ name: 'verdict', limit, check, explain }], stoppable(session)).catch((error: unknown) => {
     if (!(error instanceof StepTimeout)) throw error;
     if (!error.answered)
       throw new NotDone(`Not done: the last check of the cluster could not be made. ${error.message}\nRun this again.`);
-    throw failing.length > 0 ? nodesFail(failing) : new WorkloadsWorse(notDone(worse));
+    throw failing.length > 0 ? nodesFail(failing) : new WorkloadsWorse(notDone(worse, error.causes));
   });
   return { remarks: saved?.unseen ? [...remarks, `Not checked: ${saved.unseen}`] : remarks };
 }
@@ -97,8 +101,9 @@ function nodesFail(failing: readonly NodeEvidence[]): NotDone {
   );
 }
 
-function notDone(problems: readonly string[]): string {
-  return `Not done: the last check of the cluster found that ${problems.join('; ')}.\nSee "k3s-rescale status", repair that, then run this again.`;
+function notDone(problems: readonly string[], causes: readonly string[] = []): string {
+  const found = `Not done: the last check of the cluster found that ${problems.join('; ')}.`;
+  return `${withCauses(found, causes)}\nSee "k3s-rescale status", repair that, then run this again.`;
 }
 
 /** Reads the evidence, and remembers from look to look whose lease it has seen move. */

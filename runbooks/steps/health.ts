@@ -1,7 +1,9 @@
 import { healthProblems } from '../../model/rules/health.js';
+import { explainHealth } from '../engine/explain.js';
 import { Heartbeats } from '../engine/heartbeats.js';
 import type { Work } from '../engine/procedure.js';
 import { done, type Step, waiting, waitingOn } from '../engine/runner.js';
+import { readOwners } from '../fleet/pod-owners.js';
 import { operatorChecks } from '../operator/hooks.js';
 
 export interface HealthGate {
@@ -29,8 +31,10 @@ export function healthSteps(work: Work): HealthGate {
       async check() {
         // The lease gets the time of this step to move in.
         const [view] = await Promise.all([kubernetes.view(), heartbeats.listen(node.nodeName)]);
-        return waitingOn(healthProblems(view, baseline, required), 'no worse than at the start');
+        const owners = await readOwners(kubernetes, view, baseline);
+        return waitingOn(healthProblems(view, baseline, required, owners), 'no worse than at the start');
       },
+      explain: () => explainHealth(kubernetes, baseline),
     },
     heartbeat: {
       name: 'kubelet heartbeat',

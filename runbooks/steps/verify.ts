@@ -7,8 +7,9 @@ import {
   describeMeasurement,
   type Measurement,
 } from '../../model/guest/growth.js';
-import { bootId, capacityOf, isReady, servesApi } from '../../model/kube/objects.js';
+import { bootId, capacityOf, isReady, nameOf, servesApi } from '../../model/kube/objects.js';
 import { Failure, messageOf, Unreachable } from '../../model/util/errors.js';
+import { askForCauses } from '../engine/explain.js';
 import type { NodeHandle } from '../engine/node.js';
 import type { Work } from '../engine/procedure.js';
 import { type CheckResult, done, missing, type Step, waiting } from '../engine/runner.js';
@@ -130,6 +131,10 @@ export function nodeBack({ session, guard, node }: Work): Step {
       emit({ type: 'notice', message: `${name}: the kubelet ${what} only at start, so k3s is restarted.` });
       await guard.restartK3s('refresh k3s', node, guest.host.k3s(guest.setup.role));
     },
+    explain: () =>
+      askForCauses(session.kubernetes, ({ nodes }) => ({
+        nodes: nodes.filter((each) => nameOf(each) === node.nodeName),
+      })),
   };
 }
 
