@@ -46,7 +46,12 @@ const webhookSchema = z.object({
   objectSelector: labelSelectorSchema.nullish(),
   matchConditions: listOf(z.object({ name: z.string() })),
   rules: listOf(
-    z.object({ apiGroups: listOf(z.string()), operations: listOf(z.string()), resources: listOf(z.string()) }),
+    z.object({
+      apiGroups: listOf(z.string()),
+      operations: listOf(z.string()),
+      resources: listOf(z.string()),
+      scope: z.string().optional(),
+    }),
   ),
 });
 

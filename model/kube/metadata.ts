@@ -39,6 +39,7 @@ export const metadataSchema = z.object({
   generation: z.number().default(0),
   creationTimestamp: optionalText,
   deletionTimestamp: optionalText,
+  finalizers: z.array(z.string()).nullish(),
   labels: stringMap,
   annotations: stringMap,
   ownerReferences: listOf(ownerSchema),
