@@ -1,9 +1,9 @@
 // Longhorn. It keeps each volume's replicas on the nodes' own disks, and guards them with budgets of its own.
 import { z } from 'zod';
-import { about, type Concern } from '../consent/concern.js';
+import { about, type Concern, refusal } from '../consent/concern.js';
 import { setEntry } from '../kube/baseline.js';
 import { customResource } from '../kube/custom-resource.js';
-import { isReady, metadataSchema as metadata, type Pod } from '../kube/objects.js';
+import { type Budget, claimsOf, isReady, metadataSchema as metadata, type Pod } from '../kube/objects.js';
 import { type ClusterView, objectsOf } from '../kube/view.js';
 import { groupBy } from '../util/group.js';
 import { listed } from '../util/text.js';
@@ -13,6 +13,7 @@ const text = z.string().default('');
 
 const volumeSchema = z.object({
   metadata,
+  spec: z.object({ nodeID: text, replicaSoftAntiAffinity: text }).optional(),
   status: z
     .object({
       state: text,
@@ -37,19 +38,30 @@ export const SETTINGS = customResource(API_VERSION, 'settings', settingSchema);
 
 export const longhorn: Addon = {
   resources: [VOLUMES, REPLICAS, SETTINGS],
-  drainConcerns,
+  drainConcerns: (view, drain) => [...replicaConcerns(view, drain), ...staysAttached(view, drain)],
   initialConcerns,
-  liftsBudget: (_budget, evicted) => evicted.every(isInstanceManager),
-  servesOnlyItsNode: isInstanceManager,
+  liftsBudget: (budget, evicted) => evicted.every(isInstanceManager) || isSidecarBudget(budget, evicted),
+  servesOnlyItsNode: (pod) => isInstanceManager(pod) || pod.metadata.labels[COMPONENT] === 'backing-image-manager',
   watch: (view) => objectsOf(view, VOLUMES).map(watchVolume),
 };
 
 type LonghornVolume = z.output<typeof volumeSchema>;
 
+const COMPONENT = 'longhorn.io/component';
 const DEFAULT_POLICY = 'block-if-contains-last-replica';
 
 function isInstanceManager(pod: Pod): boolean {
-  return pod.metadata.labels['longhorn.io/component'] === 'instance-manager';
+  return pod.metadata.labels[COMPONENT] === 'instance-manager';
+}
+
+/** Longhorn deletes these two once every volume is detached. They have no owner and no label. */
+function isSidecarBudget({ metadata: { name, namespace } }: Budget, pods: readonly Pod[]): boolean {
+  const isLonghorns = [namespace, pods[0]?.spec.serviceAccountName].some((sign) => sign?.includes('longhorn'));
+  return isLonghorns && ['csi-attacher', 'csi-provisioner'].includes(name);
+}
+
+function settingOf(view: ClusterView, name: string): string {
+  return objectsOf(view, SETTINGS).find(({ metadata }) => metadata.name === name)?.value ?? '';
 }
 
 /** `pvc-1234 (shop/data)`. */
@@ -63,8 +75,9 @@ function faultOf({ status: { state, robustness } }: LonghornVolume): string | un
   return state === 'attaching' ? state : undefined;
 }
 
-/** Volumes whose last healthy replica is on the node. What becomes of the drain is up to `node-drain-policy`. */
-function drainConcerns(view: ClusterView, { nodeName }: Drain): Concern[] {
+/** What the replicas on the node mean for its drain is up to `node-drain-policy`. */
+function replicaConcerns(view: ClusterView, { nodeName }: Drain): Concern[] {
+  const policy = settingOf(view, 'node-drain-policy') || DEFAULT_POLICY;
   const otherNodes = new Set(
     view.nodes
       .filter(isReady)
@@ -75,14 +88,69 @@ function drainConcerns(view: ClusterView, { nodeName }: Drain): Concern[] {
     .map(({ spec }) => spec)
     .filter((spec) => spec.healthyAt && !spec.failedAt);
   const replicasOf = groupBy(healthy, (replica) => replica.volumeName);
-  const last = objectsOf(view, VOLUMES).filter((volume) => {
-    const nodes = replicasOf.get(volume.metadata.name)?.map((replica) => replica.nodeID) ?? [];
-    return nodes.includes(nodeName) && !nodes.some((name) => otherNodes.has(name));
-  });
-  if (last.length === 0) return [];
+  const nodesOf = (volume: LonghornVolume): string[] =>
+    replicasOf.get(volume.metadata.name)?.map((replica) => replica.nodeID) ?? [];
+  const here = objectsOf(view, VOLUMES).filter((volume) => nodesOf(volume).includes(nodeName));
+  const last = here.filter((volume) => !nodesOf(volume).some((name) => otherNodes.has(name)));
 
-  const setting = objectsOf(view, SETTINGS).find(({ metadata }) => metadata.name === 'node-drain-policy')?.value ?? '';
-  const policy = setting || DEFAULT_POLICY;
+  const toCopy = policy === 'block-for-eviction' ? here : policy.startsWith('block-for-eviction') ? last : [];
+  const others = toCopy.length > 0 ? storageNodes(view).filter((name) => name !== nodeName) : [];
+  const stuck = toCopy.filter(
+    (volume) => !others.some((name) => mayShareNode(view, volume) || !nodesOf(volume).includes(name)),
+  );
+  const hasLast = stuck.some((volume) => last.includes(volume));
+  if (stuck.length > 0) return [noSpareNode(stuck, nodeName, policy, hasLast)];
+  return last.length > 0 ? lastReplicas(last, nodeName, policy) : [];
+}
+
+/** The nodes that could take a replica. Their disks, tags and zones are not looked at. */
+function storageNodes({ nodes, pods }: ClusterView): string[] {
+  const managers = pods.filter((pod) => pod.metadata.labels.app === 'longhorn-manager');
+  return nodes
+    .filter((node) => isReady(node) && !node.spec.unschedulable)
+    .map((node) => node.metadata.name)
+    .filter((name) => managers.length === 0 || managers.some((pod) => pod.spec.nodeName === name));
+}
+
+function mayShareNode(view: ClusterView, { spec }: LonghornVolume): boolean {
+  const own = spec?.replicaSoftAntiAffinity;
+  return own === 'enabled' || (own !== 'disabled' && settingOf(view, 'replica-soft-anti-affinity') === 'true');
+}
+
+function noSpareNode(stuck: readonly LonghornVolume[], nodeName: string, policy: string, hasLast: boolean): Concern {
+  const instead = hasLast
+    ? 'always-allow and do without the volume while the node is out'
+    : 'block-for-eviction-if-contains-last-replica';
+  return refusal(
+    'longhorn-no-spare-node',
+    `With node-drain-policy ${policy}, ${nodeName} drains only when its replica of Longhorn volume ${listed(stuck.map(volumeName))} has been copied, and no node is free to take it.`,
+    `Add a storage node, or set node-drain-policy to ${instead}.`,
+    'operator-budget',
+  );
+}
+
+/** Under every policy, the instance manager keeps its budget while any volume is attached to its node. */
+function staysAttached(view: ClusterView, { nodeName, evicted }: Drain): Concern[] {
+  const claims = new Set(evicted.flatMap(claimsOf));
+  const pods = new Set(evicted.map((pod) => pod.metadata.name));
+  const kept = objectsOf(view, VOLUMES)
+    .filter(({ spec, status }) => spec?.nodeID === nodeName && status.state === 'attached')
+    .filter(({ status: { kubernetesStatus: claim } }) => !claims.has(`${claim.namespace}/${claim.pvcName}`))
+    // A ReadWriteMany volume is attached where its NFS server runs.
+    .filter(({ metadata }) => !pods.has(`share-manager-${metadata.name}`));
+  if (kept.length === 0) return [];
+  return [
+    {
+      rule: 'longhorn-stays-attached',
+      // Longhorn also attaches volumes by itself for a while, as for a backup.
+      severity: 'warning',
+      message: `Longhorn volume ${listed(kept.map(volumeName))} is attached to ${nodeName} for no pod that the drain evicts, and holds the drain until it is detached.`,
+      remedy: 'Detach it in Longhorn if it was attached by hand, or stop the pod that keeps it.',
+    },
+  ];
+}
+
+function lastReplicas(last: readonly LonghornVolume[], nodeName: string, policy: string): Concern[] {
   const rule = 'longhorn-last-replica';
   const fact = `${nodeName} holds the last healthy replica of Longhorn volume ${listed(last.map(volumeName))}`;
   if (policy.startsWith('block-for-eviction')) {

@@ -1,6 +1,7 @@
 import type { Baseline } from './baseline.js';
 import { controllerOf, CORDON_TAINT, isFinished, isTerminating, type Pod, tolerates } from './objects.js';
 import { parseSelector, selects } from './selector.js';
+import { runsToCompletion } from './unrepeatable.js';
 import { type ClusterView, perView } from './view.js';
 import { workloadsWithPods } from './workloads.js';
 
@@ -9,6 +10,8 @@ export interface DrainScope {
   readonly podSelector?: string;
   /** One-replica Deployments that can run twice get a second pod first. */
   readonly surgePods?: boolean;
+  /** A before-drain hook is set, which may move a leader. */
+  readonly hasDrainHook?: boolean;
   /** Tells which VolumeAttachments were orphans before the drain. */
   readonly baseline?: Baseline;
   /** The uids of pods that came straight back onto the cordoned node, and are left to go down with it. */
@@ -38,6 +41,20 @@ function belongsToNode(pod: Pod): boolean {
 export function ignoresCordon(from: ClusterView | readonly Pod[]): (pod: Pod) => boolean {
   const pinned = 'pods' in from ? pinnedPods(from) : new Set();
   return (pod) => controllerOf(pod) !== undefined && (pinned.has(pod) || tolerates(pod, CORDON_TAINT));
+}
+
+const BUILT_IN_OWNERS = ['ReplicaSet', 'StatefulSet', 'ReplicationController'];
+
+/** An operator makes its pods from no template that we can read, so only their arrival shows that they name their node. */
+export function isMadeByOperator(pod: Pod): boolean {
+  const owner = controllerOf(pod);
+  if (!owner || runsToCompletion(pod)) return false;
+  return !BUILT_IN_OWNERS.includes(owner.kind) || owner.apiVersion?.includes('.') === true;
+}
+
+/** Tells whether the API server's reason for not evicting a pod comes from a webhook or an admission policy. */
+export function isOfAdmission(reason: string): boolean {
+  return /admission webhook ".*?" denied|failed calling webhook|ValidatingAdmissionPolicy '.*?' .*denied/.test(reason);
 }
 
 const pinnedPods = perView(

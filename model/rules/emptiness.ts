@@ -1,6 +1,6 @@
 import { listed } from '../util/text.js';
 import { standingsOf } from './budgets.js';
-import { type DrainScope, evictablePods, ignoresCordon } from '../kube/eviction.js';
+import { type DrainScope, evictablePods, ignoresCordon, isMadeByOperator } from '../kube/eviction.js';
 import { isServing, isTerminating, nameOf, type Pod } from '../kube/objects.js';
 import type { ClusterView } from '../kube/view.js';
 
@@ -25,7 +25,9 @@ export function emptinessOf(
 ): Emptiness {
   const pods = evictablePods(view, nodeName, scope);
   const comesBack = ignoresCordon(view);
-  const returned = pods.filter((pod) => !present.has(pod.metadata.uid) && !isTerminating(pod) && comesBack(pod));
+  const returned = pods
+    .filter((pod) => !present.has(pod.metadata.uid) && !isTerminating(pod))
+    .filter((pod) => comesBack(pod) || isMadeByOperator(pod));
   const broken = standingsOf(view, returned).filter(({ evicted, ready, required }) => {
     const lost = evicted.filter(isServing).length;
     return lost > 0 && ready - lost < required;

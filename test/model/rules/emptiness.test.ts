@@ -71,3 +71,23 @@ describe('a pod that came back, under a budget that needs one', () => {
     expect(among(pod('web-1', 'a', { spec, status: make.UNREADY }))).toEqual(EMPTY);
   });
 });
+
+describe("an operator's pod that arrives on the cordoned node", () => {
+  const made = (name: string, node: string, kind = 'BackingImageManager') =>
+    pod(name, node, { metadata: make.ownedBy(kind, 'owner') });
+
+  test('may stay, unlike one that was there, or one that runs to completion', () => {
+    const pods = [made('image-old', 'a'), made('image-new', 'a'), made('step-1', 'a', 'Workflow')];
+    expect(drainOfA({ pods }, 'image-old').toEvict).toEqual(['app/image-old', 'app/step-1']);
+  });
+
+  test('still counts against its budget, also if the operator owns that', () => {
+    const budgets = [make.budget('disk', { maxUnavailable: 1 }, { metadata: make.ownedBy('DiskPool', 'pool') })];
+    const pods = [made('disk-0', 'b'), made('disk-1', 'a'), made('disk-2', 'a')];
+    expect(drainOfA({ pods: pods.slice(0, 2), budgets })).toEqual({ toEvict: [], brokenBudgets: [] });
+    expect(drainOfA({ pods, budgets })).toEqual({
+      toEvict: ['app/disk-1', 'app/disk-2'],
+      brokenBudgets: ['app/disk-1, app/disk-2 came back onto the cordoned node, and budget app/disk needs 2 ready'],
+    });
+  });
+});
