@@ -24,3 +24,12 @@ export function attachmentsToWaitFor(view: ClusterView, nodeName: string, scope:
     return [`volume ${volume}${claim ? ` (${claim})` : ''} is still attached${error ? `: ${error}` : ''}`];
   });
 }
+
+/** A pod's replacement cannot start until its volume has left the node. */
+export function detachErrorsOn({ attachments }: ClusterView, nodeName: string): string[] {
+  return attachments.flatMap(({ metadata, spec, status: { detachError } }) =>
+    spec.nodeName === nodeName && detachError?.message
+      ? `volume ${spec.source.persistentVolumeName ?? metadata.name} does not detach: ${detachError.message}`
+      : [],
+  );
+}

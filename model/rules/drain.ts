@@ -1,44 +1,58 @@
 import { ADDONS } from '../addons/list.js';
 import type { Concern } from '../consent/concern.js';
-import { listed } from '../util/text.js';
-import { budgetConcerns, doublyGuarded, heldBy, standingsOf } from './budgets.js';
+import { listed, printable } from '../util/text.js';
+import { budgetConcerns } from './budget-concerns.js';
+import { doublyGuarded, heldBy, type Standing, standingsOf } from './budgets.js';
+import { outlookOf } from './drain-outlook.js';
+import { webhookConcerns } from './webhooks.js';
+import { detachErrorsOn } from '../kube/attachments.js';
 import { type DrainScope, evictablePods } from '../kube/eviction.js';
-import { controllerOf, isTerminating, nameOf, type Pod } from '../kube/objects.js';
+import { controllerOf, isServing, isTerminating, nameOf, type Pod } from '../kube/objects.js';
 import type { ClusterView } from '../kube/view.js';
-import { prospectsOf } from '../scheduling/forecast.js';
+import { workloadsWithPods } from '../kube/workloads.js';
+import type { Awaited } from '../kube/causes.js';
+import { groupBy } from '../util/group.js';
 
 /** Drains that can never end, and what a drain destroys. */
 export function drainConcerns(view: ClusterView, nodeName: string, scope: DrainScope = {}): Concern[] {
-  const evicted = evictablePods(view, nodeName, scope).filter((pod) => !isTerminating(pod));
-  const prospects = prospectsOf(view, nodeName, evicted.filter(controllerOf));
-  const isIrreplaceable = (pod: Pod): boolean => {
-    const prospect = prospects.get(pod);
-    return !prospect || (prospect.kind === 'stays' && !prospect.crowdedOut);
-  };
+  const drain = outlookOf(view, nodeName, scope);
   return [
-    ...ADDONS.flatMap((addon) => addon.drainConcerns?.(view, { nodeName, evicted, isIrreplaceable }) ?? []),
-    ...budgetConcerns(view, nodeName, evicted, isIrreplaceable),
-    ...barePods(evicted, nodeName),
-    ...scratchData(evicted, nodeName),
+    ...ADDONS.flatMap((addon) => addon.drainConcerns?.(view, drain) ?? []),
+    ...budgetConcerns(view, drain),
+    ...webhookConcerns(view, drain),
+    ...barePods(drain.evicted, nodeName),
+    ...scratchData(drain.evicted, nodeName),
   ];
 }
 
-/** What holds a drain at this moment: one line a cause, and none once the node is empty. */
-export function drainBlockers(view: ClusterView, nodeName: string, scope: DrainScope = {}): string[] {
+/**
+ * What holds a drain at this moment: one line a cause, and none once the node is empty.
+ * `denials` has what admission control last said against a pod's eviction, by the pod's name.
+ */
+export function drainBlockers(
+  view: ClusterView,
+  nodeName: string,
+  scope: DrainScope = {},
+  denials: ReadonlyMap<string, string> = new Map(),
+): string[] {
   const pods = evictablePods(view, nodeName, scope);
+  if (pods.length === 0) return [];
+  const running = pods.filter((pod) => !isTerminating(pod)).map(nameOf);
+  const denied = running.filter((pod) => denials.has(pod));
   const standings = standingsOf(view, pods);
-  const holds = standings
-    // The controller's figure is the one that the API server goes by, also while it lags.
-    .map((standing) => ({
-      ...standing,
-      held: standing.budget.status.disruptionsAllowed > 0 ? heldBy(standing) : standing.evicted,
-    }))
-    .filter(({ held }) => held.length > 0);
+  const holds = holding(standings);
   const overlaps = doublyGuarded(standings);
-  const explained = new Set([...holds.flatMap(({ held }) => held.map(nameOf)), ...overlaps.map(({ pod }) => pod)]);
-  const terminating = pods.filter(isTerminating).map(nameOf);
-  const others = pods.filter((pod) => !isTerminating(pod) && !explained.has(nameOf(pod))).map(nameOf);
+  const explained = new Set([
+    ...denied,
+    ...holds.flatMap(({ held }) => held.map(nameOf)),
+    ...overlaps.map(({ pod }) => pod),
+  ]);
+  const terminating = pods.filter(isTerminating).map(withFinalizers);
+  const others = running.filter((pod) => !explained.has(pod));
   return [
+    ...[...groupBy(denied, (pod) => denials.get(pod))].map(
+      ([reason, names]) => `${listed(names)} could not be evicted: ${printable(reason)}`,
+    ),
     ...holds.map(
       ({ budget, ready, expected, held }) =>
         `budget ${nameOf(budget)} allows no disruption (${ready} of ${expected} ready) and holds ${listed(held.map(nameOf))}`,
@@ -46,7 +60,39 @@ export function drainBlockers(view: ClusterView, nodeName: string, scope: DrainS
     ...overlaps.map(({ pod, budgets }) => `pod ${pod} is under budgets ${budgets}`),
     ...(terminating.length > 0 ? [`still terminating: ${listed(terminating)}`] : []),
     ...(others.length > 0 ? [`not yet evicted: ${listed(others)}`] : []),
+    ...detachErrorsOn(view, nodeName),
   ];
+}
+
+/** What a drain that hangs is waiting for: the pods on their way out, and those that its budgets lack. */
+export function awaitedByDrain(view: ClusterView, nodeName: string, scope: DrainScope = {}): Awaited {
+  const pods = evictablePods(view, nodeName, scope);
+  const covered = new Set(holding(standingsOf(view, pods)).flatMap(({ covered }) => covered));
+  return {
+    pods: [...pods.filter(isTerminating), ...[...covered].filter((pod) => !isServing(pod))],
+    // A replacement that could not be created shows only on its workload.
+    workloads: workloadsWithPods(view)
+      .filter(
+        ({ workload, pods }) =>
+          pods.some((pod) => covered.has(pod)) && pods.filter(isServing).length < workload.spec.replicas,
+      )
+      .map(({ workload }) => workload),
+  };
+}
+
+/** The controller's figure is the one that the API server goes by, also while it lags. */
+function holding(standings: readonly Standing[]): (Standing & { readonly held: readonly Pod[] })[] {
+  return standings
+    .map((standing) => ({
+      ...standing,
+      held: standing.budget.status.disruptionsAllowed > 0 ? heldBy(standing) : standing.evicted,
+    }))
+    .filter(({ held }) => held.length > 0);
+}
+
+function withFinalizers(pod: Pod): string {
+  const finalizers = pod.metadata.finalizers ?? [];
+  return finalizers.length === 0 ? nameOf(pod) : `${nameOf(pod)} (held by finalizer ${finalizers.join(' and ')})`;
 }
 
 function barePods(evicted: readonly Pod[], nodeName: string): Concern[] {

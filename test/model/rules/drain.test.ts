@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { pendingSwitchovers } from '../../../model/rules/switchovers.js';
-import { drainBlockers, drainConcerns } from '../../../model/rules/drain.js';
+import { awaitedByDrain, drainBlockers, drainConcerns } from '../../../model/rules/drain.js';
 import { evictablePods } from '../../../model/kube/eviction.js';
 import { nameOf } from '../../../model/kube/objects.js';
 import { REPLICAS } from '../../../model/addons/longhorn.js';
@@ -234,4 +234,32 @@ test('a drain that hangs is explained by budget and pod', () => {
     'not yet evicted: app/web-1',
   ]);
   expect(drainBlockers(view({ ...parts, pods }), 'c')).toEqual([]);
+});
+
+test('and by webhook, finalizer and detach error', () => {
+  const pods = [
+    pod('web-1', 'a'),
+    pod('slow-1', 'a', { metadata: { ...make.GOING, finalizers: ['example.com/flush'] } }),
+  ];
+  const attachments = ['a', 'b'].map((name) =>
+    make.attachment(name, name, { detachError: { message: 'it is locked' } }),
+  );
+  const denials = new Map(
+    pods.map((pod) => [nameOf(pod), 'admission webhook "mover" denied the request: later\u001b']),
+  );
+  expect(drainBlockers(view({ pods, attachments }), 'a', {}, denials)).toEqual([
+    'app/web-1 could not be evicted: admission webhook "mover" denied the request: later\\u001b',
+    'still terminating: app/slow-1 (held by finalizer example.com/flush)',
+    'volume pv-a does not detach: it is locked',
+  ]);
+});
+
+test('a drain waits for the pods that its budgets lack, and for no others', () => {
+  const unready = { status: make.UNREADY };
+  const pods = [pod('web-1', 'a'), pod('web-2', 'b', unready), pod('other-1', 'b', unready)];
+  const workloads = ['web', 'other'].map((name) => make.workload('StatefulSet', name, 2));
+  expect(awaitedByDrain(view({ pods, workloads, budgets: [budget('web', { minAvailable: 1 })] }), 'a')).toEqual({
+    pods: [pods[1]],
+    workloads: [workloads[0]],
+  });
 });

@@ -1,0 +1,33 @@
+import type { Drain } from '../addons/addon.js';
+import { type DrainScope, evictablePods } from '../kube/eviction.js';
+import { controllerOf, isServing, isTerminating, type Pod } from '../kube/objects.js';
+import { loneDeployments } from '../kube/surge.js';
+import type { ClusterView } from '../kube/view.js';
+import { prospectsOf } from '../scheduling/forecast.js';
+
+/** A drain that has not begun, as the rules about it see it. */
+export interface DrainOutlook extends Drain {
+  readonly scope: DrainScope;
+  /** Tells whether `--surge-pods`, given or not, would have a second pod ready elsewhere before this one goes. */
+  readonly canSurge: (pod: Pod) => boolean;
+}
+
+export function outlookOf(view: ClusterView, nodeName: string, scope: DrainScope): DrainOutlook {
+  const evicted = evictablePods(view, nodeName, scope).filter((pod) => !isTerminating(pod));
+  const prospects = prospectsOf(view, nodeName, evicted.filter(controllerOf));
+  // Few drains have a reason to ask, and the answer takes a look at every workload.
+  let lone: ReadonlySet<Pod> | undefined;
+  return {
+    nodeName,
+    evicted,
+    scope,
+    isIrreplaceable(pod) {
+      const prospect = prospects.get(pod);
+      return !prospect || (prospect.kind === 'stays' && !prospect.crowdedOut);
+    },
+    canSurge(pod) {
+      lone ??= new Set(loneDeployments(view, evicted).flatMap((each) => (each.obstacle ? [] : each.pod)));
+      return lone.has(pod) && isServing(pod) && prospects.get(pod)?.kind !== 'stays';
+    },
+  };
+}
