@@ -12,6 +12,9 @@ export class Conflict extends Failure {}
 /** The drain ran out of time. `drainBlockers` says what held it. */
 export class DrainTimeout extends Failure {}
 
+/** Admission control, or a second budget, turned an eviction down. It may be granted later. */
+export class EvictionDenied extends Failure {}
+
 const REFUSED_CREDENTIALS = /\(Unauthorized\)|must be logged in|provide credentials|getting credentials/;
 const BAD_CERTIFICATE = /x509: |tls: (bad|expired|unknown) certificate/;
 const SERVER_TROUBLE =

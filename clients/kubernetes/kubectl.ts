@@ -4,8 +4,18 @@ import { Failure, messageOf, Unreachable, UsageError } from '../../model/util/er
 import { ADDONS } from '../../model/addons/list.js';
 import { UPGRADE_PLANS } from '../../model/kube/upgrade-plans.js';
 import * as objects from '../../model/kube/objects.js';
+import { readDrainErrors } from './drain-errors.js';
 import { type Identity, identityIn, KUBECONFIG_REMEDY } from './kubeconfig.js';
-import { apiError, DrainTimeout, kubectlError, noAnswer, NotFound, reasonIn, validated } from './kubectl-errors.js';
+import {
+  apiError,
+  DrainTimeout,
+  EvictionDenied,
+  kubectlError,
+  noAnswer,
+  NotFound,
+  reasonIn,
+  validated,
+} from './kubectl-errors.js';
 import { type ApiRequest, KubectlProxy } from './kubectl-proxy.js';
 import type { DrainOptions } from './port.js';
 import { type ProgramOptions, type ProgramResult, runProgram } from '../workstation/program.js';
@@ -151,7 +161,10 @@ export class Kubectl {
     await unlessMissing(this.#send('DELETE', path, { apiVersion: 'v1', kind: 'DeleteOptions', preconditions }));
   }
 
-  /** Cordons the node, evicts its pods and waits until they are gone. Throws `DrainTimeout` at the limit. */
+  /**
+   * Cordons the node, evicts its pods and waits until they are gone. Throws `DrainTimeout` at the limit, and
+   * `EvictionDenied` if all that are left are pods that kubectl gave up on although a later try may work.
+   */
   async evictPods(node: string, options: DrainOptions): Promise<void> {
     const { timeoutMs, gracePeriodSeconds, podSelector, force, signal, onHeld } = options;
     // To kubectl, a timeout of 0 means no limit.
@@ -167,10 +180,12 @@ export class Kubectl {
     };
     const result = await this.#start(args, { timeoutMs: timeoutMs + this.#requestTimeoutMs, signal, onLine });
     if (result.code === 0) return;
-    if (result.timedOut || /global timeout reached|to terminate: (context deadline|timed out)/.test(result.stderr)) {
-      throw new DrainTimeout(`${node} did not drain in ${formatDuration(timeoutMs)}`);
-    }
-    throw kubectlError(result.stderr, await this.#server());
+    const { denials, isLate, otherErrors } = readDrainErrors(result.stderr);
+    for (const { pod, reason } of denials) onHeld?.(pod, reason);
+    if (otherErrors.length > 0) throw kubectlError(otherErrors.join('\n'), await this.#server());
+    if (result.timedOut || isLate) throw new DrainTimeout(`${node} did not drain in ${formatDuration(timeoutMs)}`);
+    if (denials.length === 0) throw kubectlError(result.stderr, await this.#server());
+    throw new EvictionDenied(denials.map(({ pod, reason }) => `${pod}: ${reason}`).join('; '));
   }
 
   async #readIdentity(): Promise<Identity> {

@@ -1,18 +1,24 @@
-import { DrainTimeout } from '../../clients/kubernetes/kubectl-errors.js';
+import { DrainTimeout, EvictionDenied } from '../../clients/kubernetes/kubectl-errors.js';
 import { attachmentsToWaitFor } from '../../model/kube/attachments.js';
-import { type DrainScope, evictablePods } from '../../model/kube/eviction.js';
+import { type DrainScope, evictablePods, isOfAdmission } from '../../model/kube/eviction.js';
 import { nameOf } from '../../model/kube/objects.js';
-import { drainBlockers } from '../../model/rules/drain.js';
+import { awaitedByDrain, drainBlockers } from '../../model/rules/drain.js';
 import { type Emptiness, emptinessOf } from '../../model/rules/emptiness.js';
 import { pendingSwitchovers } from '../../model/rules/switchovers.js';
-import { SECOND } from '../../model/util/duration.js';
+import { formatDuration, MINUTE, SECOND } from '../../model/util/duration.js';
 import { Failure } from '../../model/util/errors.js';
 import { listed } from '../../model/util/text.js';
+import { askForCauses } from '../engine/explain.js';
 import type { Work } from '../engine/procedure.js';
-import { done, missing, type Step, waitingOn } from '../engine/runner.js';
+import { done, missing, type Step, waitingOn, withCauses } from '../engine/runner.js';
+import { attempt } from '../fleet/reader.js';
 
 /** Pods that come back are evicted again, in case they land elsewhere, but not for ever. */
 const MOST_ROUNDS = 3;
+
+/** Within a round, kubectl never asks again for a pod that a webhook has denied, however long the others take. */
+const LONGEST_ROUND_MS = MINUTE;
+const SHORTEST_ROUND_MS = SECOND;
 
 /** The cordon itself moves a database's primary. A drain begun sooner would only be told to try again later. */
 export function switchover({ session: { kubernetes }, node }: Work): Step {
@@ -25,59 +31,78 @@ export function switchover({ session: { kubernetes }, node }: Work): Step {
   };
 }
 
+/** Rounds of kubectl, all within one limit. The node stays cordoned between them. */
 export function drain(work: Work): Step {
   const { session, guard, node } = work;
-  const { settings, accepted, signal, emit } = session;
-  let rounds = 0;
+  const { settings, accepted, signal, emit, clock } = session;
+  const limitMs = settings.timeouts.drain;
+  const denials = new Map<string, string>();
+  let deadline: number | undefined;
+  let hasEvicted = false;
+  let fullRounds = 0;
+  const timeLeft = (): number => (deadline ?? Infinity) - clock.now();
+  const onHeld = (pod: string, reason: string): void => {
+    if (isOfAdmission(reason)) denials.set(pod, reason);
+    else denials.delete(pod);
+    const problem = `${pod}: ${reason}`;
+    emit({ type: 'step-waiting', node: node.nodeName, step: 'drain', problem, answered: true, limitMs });
+  };
   return {
     name: 'drain',
     limit: 'drain',
     repeatAfterMs: 0,
     async check() {
-      const { toEvict, brokenBudgets } = await progressOf(work);
+      deadline ??= clock.now() + limitMs;
+      const { toEvict, scope, brokenBudgets } = await progressOf(work);
       if (toEvict.length === 0) return done();
-      if (rounds >= MOST_ROUNDS && brokenBudgets.length > 0) {
+      if (fullRounds >= MOST_ROUNDS && brokenBudgets.length > 0) {
         throw new Failure(
           `${node.name} did not drain: ${brokenBudgets.join('; ')}.\n` +
             'Such pods tolerate the cordon, or name this node. Take that away, or leave them out with --pod-selector and let them go down.',
         );
       }
-      return missing(`still on the node: ${listed(toEvict.map(nameOf))}`);
+      if (!hasEvicted || timeLeft() >= SHORTEST_ROUND_MS)
+        return missing(`still on the node: ${listed(toEvict.map(nameOf))}`);
+      const failure = await timeoutOf(work, scope, denials);
+      if (failure) throw failure;
+      return done();
     },
     async act() {
       const { gracePeriod, podSelector } = settings.drain;
-      const limitMs = settings.timeouts.drain;
       const over = new AbortController();
       void endWhenEmpty(work, over);
       try {
         await guard.evict(node, {
-          timeoutMs: limitMs,
+          timeoutMs: Math.max(SHORTEST_ROUND_MS, Math.min(timeLeft(), LONGEST_ROUND_MS)),
           gracePeriodSeconds: gracePeriod === undefined ? undefined : Math.ceil(gracePeriod / SECOND),
           podSelector,
           force: accepted.includes('delete-bare-pods'),
           signal: AbortSignal.any([signal, over.signal]),
-          onHeld: (pod, reason) =>
-            emit({
-              type: 'step-waiting',
-              node: node.nodeName,
-              step: 'drain',
-              problem: `${pod}: ${reason}`,
-              answered: true,
-              limitMs,
-            }),
+          onHeld,
         });
-        rounds++;
+        fullRounds++;
       } catch (error) {
-        if (error === OVER) return;
-        if (!(error instanceof DrainTimeout)) throw error;
-        const { scope } = await progressOf(work);
-        const blockers = drainBlockers(await session.kubernetes.view(), node.nodeName, scope);
-        if (blockers.length > 0) throw new Failure(`${error.message} (timeouts.drain): ${blockers.join('; ')}.`);
+        if (error !== OVER && !(error instanceof DrainTimeout || error instanceof EvictionDenied)) throw error;
       } finally {
         over.abort(OVER);
       }
+      hasEvicted = true;
     },
   };
+}
+
+/** There is none if the node has become empty at the last moment. */
+async function timeoutOf(
+  { session, node }: Work,
+  scope: DrainScope,
+  denials: ReadonlyMap<string, string>,
+): Promise<Failure | undefined> {
+  const { kubernetes, settings } = session;
+  const blockers = drainBlockers(await kubernetes.view(), node.nodeName, scope, denials);
+  if (blockers.length === 0) return undefined;
+  const causes = await attempt(() => askForCauses(kubernetes, (view) => awaitedByDrain(view, node.nodeName, scope)));
+  const what = `${node.nodeName} did not drain in ${formatDuration(settings.timeouts.drain)} (timeouts.drain)`;
+  return new Failure(withCauses(`${what}: ${blockers.join('; ').replace(/\.$/, '')}.`, causes.value ?? []));
 }
 
 export function volumesDetached(work: Work): Step {
