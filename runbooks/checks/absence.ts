@@ -3,6 +3,7 @@ import { isDownsize } from '../../model/hetzner/server-types.js';
 import { asServerType } from '../../model/hetzner/type-choices.js';
 import { downsizeConcerns } from '../../model/rules/downsize.js';
 import { etcdConcerns, redundancyConcerns } from '../../model/kube/etcd.js';
+import type { DrainScope } from '../../model/kube/eviction.js';
 import { capacityOf } from '../../model/kube/objects.js';
 import type { ClusterView } from '../../model/kube/view.js';
 import { drainConcerns } from '../../model/rules/drain.js';
@@ -17,13 +18,20 @@ export const absence: Check = {
   run({ session, fleet: { view }, outage }) {
     const first = resumed(outage);
     return takenDown(outage).flatMap((job) => {
-      const { podSelector } = session.settings.drain;
-      const concerns = job.outage === 'restart' ? ofRestart(view, job) : ofPowerCycle(view, job, podSelector);
+      const { podSelector, surgePods } = session.settings.drain;
+      const scope = { podSelector, surgePods, hasDrainHook: session.settings.hooks.beforeDrain.length > 0 };
+      const concerns = job.outage === 'restart' ? ofRestart(view, job) : ofPowerCycle(view, job, scope);
       // While a node is still out, the others look worse than they will at their turn, when they are checked again.
-      return first && job !== first ? concerns.filter((concern) => !isRefusal(concern) || concern.risk) : concerns;
+      return first && job !== first ? concerns.filter(outlastsOutage) : concerns;
     });
   },
 };
+
+/** A budget or a webhook may lack only the pod of the node that is out. */
+function outlastsOutage(concern: Concern): boolean {
+  const { risk } = concern;
+  return !isRefusal(concern) || (risk !== undefined && risk !== 'operator-budget' && risk !== 'webhook-deadlock');
+}
 
 /** There is no drain, and no risk to the data: containers outlive a restart of k3s. */
 function ofRestart(view: ClusterView, { target: { name, nodeName } }: Job): Concern[] {
@@ -35,16 +43,12 @@ function ofRestart(view: ClusterView, { target: { name, nodeName } }: Job): Conc
   return [...etcdConcerns(view, nodeName), ...switchovers];
 }
 
-function ofPowerCycle(view: ClusterView, { target, goal }: Job, podSelector: string | undefined): Concern[] {
+function ofPowerCycle(view: ClusterView, { target, goal }: Job, scope: DrainScope): Concern[] {
   const { nodeName, server, node, marker } = target;
   const ofEtcd = [...etcdConcerns(view, nodeName), ...redundancyConcerns(view, nodeName)];
   // Halfway through a drain the budgets look spent. If they really are, the drain says so and is rolled back.
   if (!node || (marker && node.spec.unschedulable)) return server.status === 'running' ? ofEtcd : [];
-  const concerns = [
-    ...ofEtcd,
-    ...drainConcerns(view, nodeName, { podSelector }),
-    ...placementConcerns(view, nodeName, { podSelector }),
-  ];
+  const concerns = [...ofEtcd, ...drainConcerns(view, nodeName, scope), ...placementConcerns(view, nodeName, scope)];
   const toType = goal?.toType;
   if (!toType || !isDownsize(asServerType(server.server_type), asServerType(toType))) return concerns;
   const memoryBytes = (capacityOf(node).memoryBytes * toType.memory) / server.server_type.memory;
