@@ -21,7 +21,11 @@ export const workloadSchema = z.object({
       .object({ type: z.string().optional(), rollingUpdate: z.object({ maxSurge: countOrPercent }).optional() })
       .optional(),
     updateStrategy: z.object({ type: z.string().optional() }).optional(),
-    template: z.object({ spec: z.object({ nodeName: optionalText }).prefault({}) }).prefault({}),
+    template: z
+      .object({
+        spec: z.object({ nodeName: optionalText, schedulingGates: z.array(z.object({})).nullish() }).prefault({}),
+      })
+      .prefault({}),
   }),
   status: z
     .object({
@@ -47,6 +51,7 @@ export const budgetSchema = z.object({
 export const volumeSchema = z.object({
   metadata,
   spec: z.object({
+    accessModes: z.array(z.string()).nullish(),
     claimRef: z.object({ namespace: z.string().default(''), name: z.string().default('') }).optional(),
     csi: z.object({ driver: z.string(), volumeHandle: z.string() }).optional(),
     nodeAffinity: z.object({ required: nodeSelectorSchema.optional() }).optional(),

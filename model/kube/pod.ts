@@ -10,7 +10,9 @@ const containerSchema = z.object({
   restartPolicy: optionalText,
   stdin: z.boolean().optional(),
   resources: resourcesSchema,
-  ports: listOf(z.object({ hostPort: z.number().optional(), protocol: z.string().default('TCP') })),
+  ports: listOf(
+    z.object({ hostPort: z.number().optional(), hostIP: z.string().optional(), protocol: z.string().default('TCP') }),
+  ),
 });
 
 const terminatedSchema = z.object({
@@ -56,6 +58,8 @@ const spreadSchema = z.object({
   whenUnsatisfiable: z.string(),
   labelSelector: labelSelectorSchema.nullish(),
   matchLabelKeys: listOf(z.string()),
+  minDomains: z.number().nullish(),
+  nodeAffinityPolicy: z.string().nullish(),
   nodeTaintsPolicy: z.string().default('Ignore'),
 });
 
@@ -70,6 +74,8 @@ const volumeSchema = z.object({
   name: z.string(),
   emptyDir: z.object({}).optional(),
   ephemeral: z.object({}).optional(),
+  iscsi: z.object({}).optional(),
+  rbd: z.object({}).optional(),
   persistentVolumeClaim: z.object({ claimName: z.string() }).optional(),
 });
 
@@ -80,6 +86,10 @@ export const podSchema = z.object({
     hostname: optionalText,
     restartPolicy: z.string().optional(),
     serviceAccountName: z.string().optional(),
+    schedulerName: z.string().optional(),
+    priority: z.number().optional(),
+    preemptionPolicy: z.string().optional(),
+    resourceClaims: z.array(z.object({})).nullish(),
     nodeSelector: stringMap,
     affinity: affinitySchema.optional(),
     topologySpreadConstraints: listOf(spreadSchema),

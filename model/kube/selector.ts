@@ -62,7 +62,8 @@ function meets({ key, operator, values }: Requirement, labels: Labels): boolean 
   if (value === undefined) return operator === 'NotIn' || operator === 'DoesNotExist';
   if (operator === 'In') return values.includes(value);
   if (operator === 'NotIn') return !values.includes(value);
-  if (operator === 'Gt') return Number(value) > Number(values[0]);
-  if (operator === 'Lt') return Number(value) < Number(values[0]);
+  const integer = /^[+-]?\d+$/.test(value) ? Number(value) : NaN;
+  if (operator === 'Gt') return integer > Number(values[0]);
+  if (operator === 'Lt') return integer < Number(values[0]);
   return operator === 'Exists';
 }

@@ -1,22 +1,36 @@
 import type { Concern } from '../consent/concern.js';
-import { isFinished } from '../kube/objects.js';
+import { type DrainScope, evictablePods } from '../kube/eviction.js';
+import { controllerOf, isFinished, isTerminating, nameOf, type Pod } from '../kube/objects.js';
 import { addTo, type Amounts, amountsOf, formatAmount, requestsOf } from '../kube/requests.js';
 import { type ClusterView, nodeNamed } from '../kube/view.js';
+import { destinationOf, forecastRun, type Prospect, type Turn } from '../scheduling/forecast.js';
+import { listed } from '../util/text.js';
 
 /**
- * Whether a smaller node still holds its reservations, and the pods that it runs now.
- * `memoryBytes` is what the guest will see, which is less than the type's advertised size.
+ * For each turn, whether a node that shrinks still holds its reservations, and the pods that no other node takes.
+ * The turns are judged together, since a node that has shrunk has less room for the pods of the next.
  */
-export function downsizeConcerns(
-  view: ClusterView,
-  nodeName: string,
-  newCapacity: { readonly cores: number; readonly memoryBytes: number },
-): Concern[] {
+export function downsizeConcerns(view: ClusterView, turns: readonly Turn[], scope: DrainScope = {}): Concern[][] {
+  const forecast = forecastRun(view, turns, scope);
+  return turns.map((turn, index) =>
+    ofTurn(view, turn, podsAfter(view, turn.nodeName, forecast[index] ?? new Map<Pod, Prospect>(), scope)),
+  );
+}
+
+/** Those that are never evicted, and those that wait for the node to return. */
+function podsAfter(view: ClusterView, nodeName: string, prospects: Map<Pod, Prospect>, scope: DrainScope): Pod[] {
+  const here = view.pods.filter((pod) => pod.spec.nodeName === nodeName && !isFinished(pod) && !isTerminating(pod));
+  const deleted = evictablePods(here, nodeName, scope).filter((pod) => !controllerOf(pod));
+  return [...new Set([...here, ...prospects.keys()])].filter(
+    (pod) => !deleted.includes(pod) && destinationOf(prospects.get(pod)) === undefined,
+  );
+}
+
+function ofTurn(view: ClusterView, { nodeName, capacityAfter: newCapacity }: Turn, pods: readonly Pod[]): Concern[] {
   const node = nodeNamed(view, nodeName);
-  if (!node) return [];
+  if (!node || !newCapacity) return [];
   const capacity = amountsOf(node.status.capacity);
   const reserved = addTo(new Map(capacity), amountsOf(node.status.allocatable), -1);
-  const pods = view.pods.filter((pod) => pod.spec.nodeName === nodeName && !isFinished(pod));
   const requested = pods.reduce<Amounts>((total, pod) => addTo(total, requestsOf(pod)), new Map());
 
   return Object.entries({ cpu: newCapacity.cores * 1000, memory: newCapacity.memoryBytes }).flatMap(
@@ -37,13 +51,17 @@ export function downsizeConcerns(
       }
       const needed = requested.get(resource) ?? 0;
       if (needed <= after - kept) return [];
-      const message = `The pods on ${nodeName} request ${show(needed)} of ${resource}, and it would have ${show(after - kept)} for them.`;
+      const share = (pod: Pod): number => requestsOf(pod).get(resource) ?? 0;
+      const largest = pods.filter((pod) => share(pod) > 0).sort((a, b) => share(b) - share(a));
+      const message =
+        `The pods that cannot leave ${nodeName} request ${show(needed)} of ${resource}, ` +
+        `and it would have ${show(after - kept)} for them: ${listed(largest.map(nameOf), 3)}.`;
       return [
         {
           rule: 'pods-too-big',
           severity: 'refusal',
           message,
-          remedy: 'Move pods to other nodes or lower their requests first, or choose a bigger type.',
+          remedy: 'Make room for them on other nodes or lower their requests first, or choose a bigger type.',
         },
       ];
     },

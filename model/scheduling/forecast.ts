@@ -1,14 +1,11 @@
 import { type DrainScope, evictablePods } from '../kube/eviction.js';
-import { controllerOf, isTerminating, type Pod } from '../kube/objects.js';
-import { PlacementSimulator } from './scheduling.js';
-import type { ClusterView } from '../kube/view.js';
+import { controllerOf, isTerminating, type KubeNode, type Pod } from '../kube/objects.js';
+import { type ClusterView, nodeNamed, perView } from '../kube/view.js';
+import { isMarked } from '../stored/marker.js';
+import type { Prospect } from './prospect.js';
+import { Scheduler, servesOnlyItsNode } from './scheduler.js';
 
-/** What becomes of an evicted pod's replacement while the pod's node is out. */
-export type Prospect =
-  | { readonly kind: 'moves'; readonly to: string }
-  | { readonly kind: 'unsure'; readonly reason: string; readonly to?: string }
-  /** `crowdedOut` means that it would fit somewhere, but for the other pods of the same drain. */
-  | { readonly kind: 'stays'; readonly reason: string; readonly crowdedOut: boolean };
+export { destinationOf, type Prospect } from './prospect.js';
 
 /** One node's turn in a run. */
 export interface Turn {
@@ -17,24 +14,42 @@ export interface Turn {
   readonly capacityAfter?: { readonly cores: number; readonly memoryBytes: number };
 }
 
-/** Where these pods of one node would go if it were drained now. */
+const schedulerOf = perView((view) => new Scheduler(view));
+
+/** Where these pods of one node would go if it were drained now. Its other pods are taken to remain. */
 export function prospectsOf(view: ClusterView, nodeName: string, pods: readonly Pod[]): Map<Pod, Prospect> {
-  const simulator = new PlacementSimulator(view, nodeName);
-  return new Map(
-    pods.map((pod): [Pod, Prospect] => {
-      const reason = simulator.place(pod);
-      return [pod, reason === undefined ? { kind: 'moves', to: '' } : { kind: 'stays', reason, crowdedOut: false }];
-    }),
-  );
+  return schedulerOf(view).tryDrain(nodeName, pods);
 }
 
 /**
- * For each turn, the pods with a controller that it evicts. A pod of the view stands for its replacements too, so it is
- * listed again if it has moved to a node whose turn comes later.
+ * For each turn, the pods that it evicts and that are then wanted elsewhere. A pod of the view stands for its replacements
+ * too, so it is listed again if it has moved to a node whose turn comes later. Each turn starts from the likeliest outcome
+ * of those before it.
  */
 export function forecastRun(view: ClusterView, turns: readonly Turn[], scope: DrainScope): Map<Pod, Prospect>[] {
-  return turns.map(({ nodeName }) => {
-    const pods = evictablePods(view, nodeName, scope).filter((pod) => controllerOf(pod) && !isTerminating(pod));
-    return prospectsOf(view, nodeName, pods);
+  const scheduler = new Scheduler(view);
+  const awaiting = new Set(turns.map(({ nodeName }) => nodeName));
+  return turns.map(({ nodeName, capacityAfter: after }) => {
+    awaiting.delete(nodeName);
+    // A pod that has moved here still names the node that it came from.
+    const evicted = scheduler
+      .podsOn(nodeName)
+      .filter((pod) => evictablePods([pod], pod.spec.nodeName ?? nodeName, scope).length > 0 && !isTerminating(pod));
+    const prospects = scheduler.drain(nodeName, evicted, awaiting);
+    scheduler.reopen(nodeName, {
+      cordoned: hasForeignCordon(nodeNamed(view, nodeName)),
+      capacity: after && new Map(Object.entries({ cpu: after.cores * 1000, memory: Math.floor(after.memoryBytes) })),
+    });
+    return new Map([...prospects].filter(([pod]) => isWantedElsewhere(pod)));
   });
+}
+
+/** Whether a replacement is made when this pod is evicted, and is of use on another node. */
+export function isWantedElsewhere(pod: Pod): boolean {
+  return controllerOf(pod) !== undefined && !isTerminating(pod) && !servesOnlyItsNode(pod);
+}
+
+/** A cordon that somebody else set is still there after the turn. One beside a marker is taken to be ours. */
+function hasForeignCordon(node: KubeNode | undefined): boolean {
+  return node !== undefined && node.spec.unschedulable && !isMarked(node);
 }

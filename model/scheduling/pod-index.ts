@@ -1,45 +1,42 @@
-import type { AffinityTerm, KubeNode, Pod } from '../kube/objects.js';
+import type { AffinityTerm, Pod } from '../kube/objects.js';
 import type { LabelSelector } from '../kube/selector.js';
 
-export interface Placed {
+export interface Shunner {
   readonly pod: Pod;
-  readonly node: KubeNode;
-}
-
-export interface Shunner extends Placed {
   readonly term: AffinityTerm;
-}
-
-/** Narrows a search for a pod's neighbours. Both lists can hold pods that do not match, and lack none that does. */
-export interface Neighbours {
-  mayMatch(selector: LabelSelector | null | undefined): readonly Placed[];
-  /** The anti-affinity terms of other pods that may be aimed at this one. */
-  mayShun(pod: Pod): readonly Shunner[];
 }
 
 /** The key under which every pod is filed. */
 const ANY = '';
 
-export class PodIndex implements Neighbours {
-  readonly #byLabel = new Map<string, Placed[]>();
+/** Narrows a search for a pod's neighbours. Both lists can hold pods that do not match, and lack none that does. */
+export class PodIndex {
+  readonly #byLabel = new Map<string, Pod[]>();
   readonly #shunners = new Map<string, Shunner[]>();
 
-  add(placed: Placed): void {
-    for (const key of keysOf(placed.pod)) file(this.#byLabel, key, placed);
-    for (const term of antiTermsOf(placed.pod)) {
-      for (const key of keysWanted(term.labelSelector)) file(this.#shunners, key, { ...placed, term });
+  constructor(pods: readonly Pod[]) {
+    for (const pod of pods) {
+      for (const key of keysOf(pod)) file(this.#byLabel, key, pod);
+      for (const term of antiTermsOf(pod)) {
+        for (const key of keysWanted(term.labelSelector)) file(this.#shunners, key, { pod, term });
+      }
     }
   }
 
-  mayMatch(selector: LabelSelector | null | undefined): Placed[] {
+  mayMatch(selector: LabelSelector | null | undefined): Pod[] {
     const options = keyOptions(selector).map((keys) => keys.map((key) => this.#byLabel.get(key) ?? []));
-    const size = (lists: Placed[][]): number => lists.reduce((sum, list) => sum + list.length, 0);
+    const size = (lists: Pod[][]): number => lists.reduce((sum, list) => sum + list.length, 0);
     return options.reduce((best, lists) => (size(lists) < size(best) ? lists : best)).flat();
   }
 
+  /** The anti-affinity terms that may be aimed at this pod. */
   mayShun(pod: Pod): Shunner[] {
     return keysOf(pod).flatMap((key) => this.#shunners.get(key) ?? []);
   }
+}
+
+export function affinityTermsOf(pod: Pod): readonly AffinityTerm[] {
+  return pod.spec.affinity?.podAffinity?.requiredDuringSchedulingIgnoredDuringExecution ?? [];
 }
 
 export function antiTermsOf(pod: Pod): readonly AffinityTerm[] {

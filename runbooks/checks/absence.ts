@@ -1,30 +1,38 @@
 import { type Concern, isRefusal } from '../../model/consent/concern.js';
 import { isDownsize } from '../../model/hetzner/server-types.js';
 import { asServerType } from '../../model/hetzner/type-choices.js';
-import { downsizeConcerns } from '../../model/rules/downsize.js';
 import { etcdConcerns, redundancyConcerns } from '../../model/kube/etcd.js';
 import type { DrainScope } from '../../model/kube/eviction.js';
-import { capacityOf } from '../../model/kube/objects.js';
 import type { ClusterView } from '../../model/kube/view.js';
+import { downsizeConcerns } from '../../model/rules/downsize.js';
 import { drainConcerns } from '../../model/rules/drain.js';
-import { placementConcerns } from '../../model/rules/placement.js';
+import { placementConcerns, unreadConcerns } from '../../model/rules/placement.js';
 import { pendingSwitchovers } from '../../model/rules/switchovers.js';
 import type { Job } from '../engine/procedure.js';
-import { type Check, resumed, takenDown } from './check.js';
+import { type Check, type Outage, powerCycled, resumed, takenDown } from './check.js';
+import { turnOf } from './turns.js';
 
 /** Whether the cluster can do without each node for a while. */
 export const absence: Check = {
   at: ['plan', 'turn'],
   run({ session, fleet: { view }, outage }) {
     const first = resumed(outage);
+    const { podSelector, surgePods } = session.settings.drain;
+    const scope = { podSelector, surgePods, hasDrainHook: session.settings.hooks.beforeDrain.length > 0 };
+    const ofSize = ofDownsizes(view, powerCycled(outage), scope);
     return takenDown(outage).flatMap((job) => {
-      const { podSelector, surgePods } = session.settings.drain;
-      const scope = { podSelector, surgePods, hasDrainHook: session.settings.hooks.beforeDrain.length > 0 };
-      const concerns = job.outage === 'restart' ? ofRestart(view, job) : ofPowerCycle(view, job, scope);
+      const concerns =
+        job.outage === 'restart' ? ofRestart(view, job) : ofPowerCycle(view, job, scope, ofSize.get(job) ?? []);
       // While a node is still out, the others look worse than they will at their turn, when they are checked again.
       return first && job !== first ? concerns.filter(outlastsOutage) : concerns;
     });
   },
+};
+
+/** Says once, in the plan, what the forecast of the drains had to do without. */
+export const unreadDetails: Check = {
+  at: ['plan'],
+  run: ({ fleet: { view }, outage }) => (powerCycled(outage).length > 0 ? unreadConcerns(view) : []),
 };
 
 /** A budget or a webhook may lack only the pod of the node that is out. */
@@ -43,14 +51,25 @@ function ofRestart(view: ClusterView, { target: { name, nodeName } }: Job): Conc
   return [...etcdConcerns(view, nodeName), ...switchovers];
 }
 
-function ofPowerCycle(view: ClusterView, { target, goal }: Job, scope: DrainScope): Concern[] {
+function ofPowerCycle(view: ClusterView, { target }: Job, scope: DrainScope, ofSize: readonly Concern[]): Concern[] {
   const { nodeName, server, node, marker } = target;
   const ofEtcd = [...etcdConcerns(view, nodeName), ...redundancyConcerns(view, nodeName)];
   // Halfway through a drain the budgets look spent. If they really are, the drain says so and is rolled back.
   if (!node || (marker && node.spec.unschedulable)) return server.status === 'running' ? ofEtcd : [];
-  const concerns = [...ofEtcd, ...drainConcerns(view, nodeName, scope), ...placementConcerns(view, nodeName, scope)];
-  const toType = goal?.toType;
-  if (!toType || !isDownsize(asServerType(server.server_type), asServerType(toType))) return concerns;
-  const memoryBytes = (capacityOf(node).memoryBytes * toType.memory) / server.server_type.memory;
-  return [...concerns, ...downsizeConcerns(view, nodeName, { cores: toType.cores, memoryBytes })];
+  return [
+    ...ofEtcd,
+    ...drainConcerns(view, nodeName, scope),
+    ...placementConcerns(view, nodeName, scope),
+    ...ofSize,
+  ];
+}
+
+function ofDownsizes(view: ClusterView, jobs: Outage, scope: DrainScope): Map<Job, Concern[]> {
+  if (!jobs.some(shrinks)) return new Map();
+  const concerns = downsizeConcerns(view, jobs.map(turnOf), scope);
+  return new Map(jobs.map((job, index) => [job, shrinks(job) ? (concerns[index] ?? []) : []]));
+}
+
+function shrinks({ target: { server }, goal }: Job): boolean {
+  return goal?.toType !== undefined && isDownsize(asServerType(server.server_type), asServerType(goal.toType));
 }

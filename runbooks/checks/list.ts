@@ -1,10 +1,11 @@
 import { type Concern, withConsent } from '../../model/consent/concern.js';
-import { absence } from './absence.js';
+import { absence, unreadDetails } from './absence.js';
 import { access } from './access.js';
 import type { Check, Moment, Subject } from './check.js';
 import { configuration } from './configuration.js';
 import { diskRoom } from './disk-room.js';
 import { initialHealth, lastSoak } from './health.js';
+import { memoryRoom } from './memory-room.js';
 import { operatorControls } from './operator-controls.js';
 import { otherNodes } from './other-nodes.js';
 import { selfDependency } from './self-dependency.js';
@@ -25,6 +26,8 @@ const CHECKS: readonly Check[] = [
   lastSoak,
   initialHealth,
   absence,
+  memoryRoom,
+  unreadDetails,
 ];
 
 /** All that the checks find, at once, with the risks that were accepted turned into warnings. */

@@ -1,12 +1,10 @@
 import { describe, expect, test } from 'vitest';
-import { downsizeConcerns } from '../../../model/rules/downsize.js';
-import { placementConcerns } from '../../../model/rules/placement.js';
+import { placementConcerns, unreadConcerns } from '../../../model/rules/placement.js';
 import { requestsOf } from '../../../model/kube/requests.js';
 import type { ClusterView } from '../../../model/kube/view.js';
 import * as make from '../../support/kube-objects.js';
 
 const { HOSTNAME, messages, node, pod, requesting, verdicts, view } = make;
-const GIB = 2 ** 30;
 const REQUIRED = 'requiredDuringSchedulingIgnoredDuringExecution';
 const near = (app: string) => ({ [REQUIRED]: [{ labelSelector: { matchLabels: { app } }, topologyKey: HOSTNAME }] });
 
@@ -48,6 +46,10 @@ describe('an evicted pod', () => {
     const pods = [1, 2, 3].map((index) => pod(`web-${index}`, 'a', { spec: requesting({ cpu: '1500m' }) }));
     expect(placementConcerns(view({ pods }), 'a')).toMatchObject([
       { severity: 'warning', message: 'app/web-3 will be down until a returns: too little cpu on 2 of 2 other nodes.' },
+      {
+        rule: 'pods-unsure',
+        message: 'app/web-1, app/web-2 may be down until a returns: other pods may take the room first.',
+      },
     ]);
   });
 
@@ -141,24 +143,15 @@ describe('an evicted pod', () => {
   });
 });
 
-describe('a smaller node', () => {
-  const status = { capacity: { cpu: '4', memory: '8Gi' }, allocatable: { cpu: '3700m', memory: '6Gi' } };
-  const cluster = view({
-    nodes: [node('a', { status })],
-    pods: [pod('web-1', 'a', { spec: requesting({ cpu: '1700m', memory: '1Gi' }) })],
-  });
-
-  test('may be exactly big enough', () => {
-    expect(downsizeConcerns(cluster, 'a', { cores: 2, memoryBytes: 3 * GIB })).toEqual([]);
-  });
-
-  test('must hold its pods and its reservations', () => {
-    expect(downsizeConcerns(cluster, 'a', { cores: 1, memoryBytes: 1.9 * GIB })).toMatchObject([
-      { severity: 'refusal', message: 'The pods on a request 1700m of cpu, and it would have 700m for them.' },
-      {
-        severity: 'refusal',
-        message: 'a reserves 2 GiB of memory and would have only 1.9 GiB: its kubelet would not start.',
-      },
-    ]);
-  });
+test('the kinds that may not be listed are named', () => {
+  const details = { namespaces: [], csiNodes: [], claims: [], jobs: [], autoscalers: [] };
+  const all = { ...details, validatingWebhooks: [], mutatingWebhooks: [] };
+  expect(unreadConcerns(view({ details: all }))).toEqual([]);
+  expect(unreadConcerns(view({ details: { ...all, csiNodes: undefined, jobs: undefined } }))).toEqual([
+    {
+      rule: 'not-checked',
+      severity: 'note',
+      message: 'These credentials may not list csinodes, jobs, so what depends on those was not checked.',
+    },
+  ]);
 });

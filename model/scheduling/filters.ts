@@ -1,0 +1,48 @@
+import { claimOf, nameOf, type Pod } from '../kube/objects.js';
+import { affinityFilter, antiAffinityFilter } from './neighbours.js';
+import { type Filter, nodeFilters, passes, reaches } from './node-filters.js';
+import type { Occupancy } from './occupancy.js';
+import type { Room } from './room.js';
+import { spreadFilter } from './spread.js';
+
+/** The filters that pods which arrive can turn against this one, and never in its favour. */
+export function crowdingFilters(pod: Pod, cluster: Occupancy): Filter[] {
+  const needs = cluster.needsOf(pod);
+  return [antiAffinityFilter(pod, cluster), (room) => room.shortage(needs)];
+}
+
+/** The filters that depend on where other pods are now. */
+export function podFilters(pod: Pod, cluster: Occupancy): Filter[] {
+  return [affinityFilter(pod, cluster), spreadFilter(pod, cluster), ...crowdingFilters(pod, cluster)];
+}
+
+/** The nodes that would take the pod if other pods were no concern. */
+export function suitableRooms(pod: Pod, cluster: Occupancy): Room[] {
+  const filters = nodeFilters(pod, cluster.needsOf(pod).volumes);
+  return cluster.rooms.filter((room) => passes(filters, room));
+}
+
+/** Those of some suitable nodes that take the pod now. */
+export function admitting(pod: Pod, rooms: readonly Room[], cluster: Occupancy): Room[] {
+  const filters = podFilters(pod, cluster);
+  return rooms.filter((room) => passes(filters, room));
+}
+
+/** Why no node but `home` takes a pod. It names what stops the nodes that come nearest to it, as the easiest to mend. */
+export function obstacleOf(pod: Pod, home: Room, cluster: Occupancy): string {
+  const others = cluster.rooms.filter((room) => room !== home);
+  if (others.length === 0) return 'there is no other node';
+  const { volumes } = cluster.needsOf(pod);
+  const local = volumes.find((volume) => !others.some((room) => reaches(room, volume)));
+  if (local) return `volume ${claimOf(local) ?? nameOf(local)} is tied to this node`;
+
+  let left = others;
+  let reasons: string[] = [];
+  for (const filter of [...nodeFilters(pod, volumes), ...podFilters(pod, cluster)]) {
+    if (left.length === 0) break;
+    reasons = left.flatMap((room) => filter(room) ?? []);
+    left = left.filter((room) => filter(room) === undefined);
+  }
+  const [reason = 'no room'] = reasons.sort();
+  return `${reason} on ${reasons.filter((each) => each === reason).length} of ${others.length} other nodes`;
+}

@@ -1,0 +1,142 @@
+import { ADDONS } from '../addons/list.js';
+import { controllerOf, isTerminating, type Pod } from '../kube/objects.js';
+import type { Amounts } from '../kube/requests.js';
+import type { ClusterView } from '../kube/view.js';
+import { Contest } from './certainty.js';
+import { blindSpotOf, doubtAbout, workloadOf } from './doubts.js';
+import { admitting, obstacleOf, suitableRooms } from './filters.js';
+import { Occupancy } from './occupancy.js';
+import { fitsByPreempting, isExposedTo, priorityOf } from './preemption.js';
+import type { Prospect } from './prospect.js';
+import type { Room } from './room.js';
+
+/** Plays drains through as kube-scheduler would with its default filters. */
+export class Scheduler {
+  readonly #cluster: Occupancy;
+
+  constructor(view: ClusterView) {
+    this.#cluster = new Occupancy(view);
+  }
+
+  /** A pod that has been moved stands for its replacement. */
+  podsOn(nodeName: string): Pod[] {
+    return [...(this.#room(nodeName)?.pods ?? [])];
+  }
+
+  /** The same as `drain`, but all is put back afterwards. */
+  tryDrain(nodeName: string, pods: readonly Pod[]): Map<Pod, Prospect> {
+    const home = this.#room(nodeName);
+    const wasCordoned = home?.cordoned ?? false;
+    const before = [...pods, ...this.podsOn(nodeName)].map((pod) => ({ pod, room: this.#cluster.roomOf(pod) }));
+    const prospects = this.drain(nodeName, pods);
+    for (const { pod, room } of before) this.#cluster.put(pod, room);
+    if (home) home.cordoned = wasCordoned;
+    return prospects;
+  }
+
+  /** Cordons a node and evicts these pods. Those that no other node takes are left on it, for when it returns. */
+  drain(nodeName: string, pods: readonly Pod[], avoided: ReadonlySet<string> = new Set()): Map<Pod, Prospect> {
+    const cluster = this.#cluster;
+    const home = this.#room(nodeName);
+    if (!home) return new Map(pods.map((pod) => [pod, { kind: 'unsure', reason: 'its node is gone' }]));
+    home.cordoned = true;
+    const ties = new Map(pods.map((pod) => [pod, tieOf(pod, cluster.view)]));
+    const moving = pods.filter((pod) => !ties.get(pod));
+    const gone = [...pods.filter((pod) => !controllerOf(pod)), ...[...home.pods].filter(isTerminating)];
+    for (const pod of [...moving, ...gone]) cluster.put(pod, undefined);
+    const prospects = this.#reschedule(moving, home, avoided);
+    for (const pod of moving) if (!cluster.roomOf(pod) && !isTerminating(pod)) cluster.put(pod, home);
+    return new Map(
+      pods.map((pod) => [pod, prospects.get(pod) ?? { kind: 'stays', reason: ties.get(pod) ?? '', crowdedOut: false }]),
+    );
+  }
+
+  /** A node comes back. Pods that were Pending are the first to get what it has gained. */
+  reopen(nodeName: string, { cordoned, capacity }: { cordoned: boolean; capacity: Amounts | undefined }): void {
+    const cluster = this.#cluster;
+    const room = this.#room(nodeName);
+    if (!room) return;
+    room.cordoned = cordoned;
+    if (!capacity) return;
+    room.resize(capacity);
+    for (const pod of cluster.pending) {
+      if (!suitableRooms(pod, cluster).includes(room) || admitting(pod, [room], cluster).length === 0) continue;
+      cluster.put(pod, room);
+      cluster.pending.delete(pod);
+    }
+  }
+
+  #room(nodeName: string): Room | undefined {
+    return this.#cluster.rooms.find(({ name }) => name === nodeName);
+  }
+
+  #reschedule(pods: readonly Pod[], home: Room, avoided: ReadonlySet<string>): Map<Pod, Prospect> {
+    const cluster = this.#cluster;
+    if (pods.length === 0) return new Map();
+    const suitable = new Map([...pods, ...cluster.pending].map((pod) => [pod, suitableRooms(pod, cluster)]));
+    const elsewhere = (pod: Pod): Room[] => suitable.get(pod)?.filter((room) => room !== home) ?? [];
+
+    // All this is judged before any pod is placed, so that it does not rest on our choice of nodes.
+    const contest = new Contest(suitable, home, cluster);
+    const atRisk = pods.filter((pod) => !contest.isSure(pod));
+    const fitsAlone = new Set(atRisk.filter((pod) => admitting(pod, elsewhere(pod), cluster).length > 0));
+    const preemptors = [
+      ...atRisk.filter((pod) => fitsByPreempting(pod, elsewhere(pod), cluster)),
+      ...[...cluster.pending].filter((pod) => fitsByPreempting(pod, contest.reachOf(pod), cluster)),
+    ];
+    const riskTo = (pod: Pod): string | undefined => {
+      if (fitsAlone.has(pod)) return 'other pods may take the room first';
+      if (atRisk.includes(pod)) return 'it depends on where other pods land';
+      return preemptors.some((other) => isExposedTo(other, pod)) ? 'a preemption may take the room' : undefined;
+    };
+
+    this.#place(pods, elsewhere, avoided);
+    const prospectOf = (pod: Pod): Prospect => {
+      const to = cluster.roomOf(pod)?.name;
+      const blindSpot = elsewhere(pod).length > 0 ? blindSpotOf(pod, cluster) : undefined;
+      if (to !== undefined) {
+        const reason = blindSpot ?? doubtAbout(pod, contest.reachOf(pod), cluster) ?? riskTo(pod);
+        return reason === undefined ? { kind: 'moves', to } : { kind: 'unsure', reason, to };
+      }
+      if (blindSpot) return { kind: 'unsure', reason: blindSpot };
+      if (fitsByPreempting(pod, elsewhere(pod), cluster)) {
+        return { kind: 'unsure', reason: 'only preempting other pods would make room' };
+      }
+      return { kind: 'stays', reason: obstacleOf(pod, home, cluster), crowdedOut: fitsAlone.has(pod) };
+    };
+    return new Map(pods.map((pod) => [pod, prospectOf(pod)]));
+  }
+
+  /** One likely outcome. A pod that finds no node is tried again after the others, which it may need beside it. */
+  #place(pods: readonly Pod[], roomsFor: (pod: Pod) => Room[], avoided: ReadonlySet<string>): void {
+    const cluster = this.#cluster;
+    const memoryOf = (pod: Pod): number => cluster.needsOf(pod).requests.get('memory') ?? 0;
+    const queue = [...pods].sort((a, b) => priorityOf(b) - priorityOf(a) || memoryOf(b) - memoryOf(a));
+    for (const pod of queue) {
+      const needs = cluster.needsOf(pod);
+      const compare = (a: Room, b: Room): number =>
+        Number(avoided.has(a.name)) - Number(avoided.has(b.name)) ||
+        a.siblingsOf(needs) - b.siblingsOf(needs) ||
+        b.emptiness - a.emptiness;
+      const rooms = admitting(pod, roomsFor(pod), cluster);
+      if (rooms.length === 0) continue;
+      cluster.put(
+        pod,
+        rooms.reduce((best, room) => (compare(room, best) < 0 ? room : best)),
+      );
+    }
+    const left = pods.filter((pod) => !cluster.roomOf(pod));
+    if (left.length < pods.length) this.#place(left, roomsFor, avoided);
+  }
+}
+
+export function servesOnlyItsNode(pod: Pod): boolean {
+  return ADDONS.some((addon) => addon.servesOnlyItsNode?.(pod));
+}
+
+/** Why the scheduler is never asked about a pod's replacement. */
+function tieOf(pod: Pod, view: ClusterView): string | undefined {
+  if (!controllerOf(pod)) return 'no controller recreates it';
+  if (servesOnlyItsNode(pod)) return 'it serves only its own node';
+  return workloadOf(view, pod)?.spec.template.spec.nodeName ? 'the pod template names this node' : undefined;
+}

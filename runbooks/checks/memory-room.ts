@@ -1,0 +1,43 @@
+import { about } from '../../model/consent/concern.js';
+import { isReady, nameOf, type StatsSummary } from '../../model/kube/objects.js';
+import { memoryConcerns, nodesToMeasure } from '../../model/rules/memory.js';
+import { forecastRun } from '../../model/scheduling/forecast.js';
+import { Failure } from '../../model/util/errors.js';
+import { mapInParallel } from '../../model/util/parallel.js';
+import { type Check, powerCycled } from './check.js';
+import { turnOf } from './turns.js';
+
+const KUBELETS_AT_ONCE = 12;
+
+/** Whether the nodes that take evicted pods have the memory that those really use. It only warns, so no turn repeats it. */
+export const memoryRoom: Check = {
+  at: ['plan'],
+  async run({ session: { kubernetes, settings }, fleet: { view }, outage }) {
+    const turns = powerCycled(outage).map(turnOf);
+    if (turns.length === 0) return [];
+    const forecast = forecastRun(view, turns, settings.drain);
+    const involved = nodesToMeasure(forecast);
+    const names = view.nodes
+      .filter(isReady)
+      .map(nameOf)
+      .filter((name) => involved.has(name));
+    const summaries = new Map<string, StatsSummary>();
+    await mapInParallel(names, KUBELETS_AT_ONCE, async (name) => {
+      try {
+        summaries.set(name, await kubernetes.statsSummary(name));
+      } catch (error) {
+        if (!(error instanceof Failure)) throw error;
+      }
+    });
+    const silent = names.filter((name) => summaries.get(name)?.node.memory?.workingSetBytes === undefined);
+    return [
+      ...memoryConcerns(view, turns, forecast, summaries),
+      ...about(
+        silent,
+        'memory-unknown',
+        'warning',
+        'The kubelets of these nodes did not say how much memory is in use',
+      ),
+    ];
+  },
+};
