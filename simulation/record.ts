@@ -29,13 +29,14 @@ export interface Command {
   readonly nodes?: readonly string[];
   readonly to?: string;
   /** Besides `api-downtime`, `tight-memory` and `rewind`, which every run accepts. */
-  readonly accept?: readonly ('hard-poweroff' | 'undo-resize')[];
+  readonly accept?: readonly ('hard-poweroff' | 'undo-resize' | 'kill-jobs')[];
   /** For `restore`. */
   readonly without?: readonly string[];
   readonly soakMs?: number;
   readonly noSsh?: boolean;
   /** Whether the operator has a check and hooks. */
   readonly hooks?: boolean;
+  readonly surgePods?: boolean;
 }
 
 export interface PodScene {
@@ -75,6 +76,10 @@ export interface NodeScene {
   readonly marker: string | undefined;
   /** Whether the journal has it as out of service. */
   readonly inJournal: boolean;
+  /** Whether it has our taint, which steers pods elsewhere. */
+  readonly tainted: boolean;
+  /** Who has taken it out of the load balancers. */
+  readonly excludedBy: 'us' | 'person' | undefined;
   /** Those that a drain would evict. */
   readonly pods: readonly PodScene[];
   /** Attached, although their pod has left. */
@@ -88,6 +93,8 @@ export interface WorkloadScene {
   /** 0 without a budget. */
   readonly minAvailable: number;
   readonly degraded: boolean;
+  /** It has our label, or more replicas than its owner wants. */
+  readonly surged: boolean;
 }
 
 /** The truth at one moment. */
@@ -96,6 +103,7 @@ export interface Scene {
   readonly nodes: readonly NodeScene[];
   readonly workloads: readonly WorkloadScene[];
   readonly apiUp: boolean;
+  readonly hasBalancedService: boolean;
   readonly lockHolder: Actor | undefined;
   /** The apply that has Terraform's state lock, and the servers whose type it has yet to change. */
   readonly applying: { readonly by: Actor; readonly nodes: readonly string[] } | undefined;
@@ -115,6 +123,10 @@ export type ActName =
   | 'release'
   | 'journal'
   | 'label'
+  | 'taint'
+  | 'scale'
+  /** Removes our taint, our second replica or our exclusion from the load balancer. */
+  | 'take-back'
   | 'edit'
   | 'snapshot'
   | 'mark'

@@ -10,11 +10,19 @@ import { type DaemonSet, daemonSetSchema } from '../../model/kube/daemon-set.js'
 import type { Details } from '../../model/kube/details.js';
 import * as objects from '../../model/kube/objects.js';
 import type { OwnerRef, PodOwner } from '../../model/kube/owners.js';
+import { SURGED_LABEL } from '../../model/kube/precautions.js';
 import type { ClusterView } from '../../model/kube/view.js';
 import { warningEventSchema } from '../../model/kube/warning-event.js';
 import type { Sightings } from '../../model/kubelet/symptoms.js';
 import { SECOND } from '../../model/util/duration.js';
-import { readAttachments, readClusterView, readDetails, readSwitchovers } from './cluster-view.js';
+import {
+  readAttachments,
+  readClusterView,
+  readDetails,
+  readJobs,
+  readWorkloads,
+  readSwitchovers,
+} from './cluster-view.js';
 import { Forbidden, NotFound } from './kubectl-errors.js';
 import { Kubectl, unlessMissing } from './kubectl.js';
 import { readPodOwner } from './pod-owner.js';
@@ -56,6 +64,14 @@ export class ClusterClient extends Kubectl implements Kubernetes {
 
   details(): Promise<Details> {
     return readDetails(this);
+  }
+
+  jobs(): Promise<Details['jobs']> {
+    return readJobs(this);
+  }
+
+  surgedDeployments(): Promise<objects.Workload[]> {
+    return readWorkloads(this, 'Deployment', SURGED_LABEL);
   }
 
   switchoverView(earlier: ClusterView): Promise<ClusterView> {
@@ -128,6 +144,19 @@ export class ClusterClient extends Kubectl implements Kubernetes {
   patchMetadata(kind: 'node' | 'daemonset.apps', seen: objects.KubeObject, patch: MetadataPatch): Promise<void> {
     const { name, namespace, resourceVersion } = seen.metadata;
     return this.patch(kind, name, { metadata: { resourceVersion, ...patch } }, namespace ? { namespace } : {});
+  }
+
+  patchTaints(
+    { metadata: { name, resourceVersion } }: objects.KubeNode,
+    taints: readonly objects.Taint[],
+  ): Promise<void> {
+    return this.patch('node', name, { metadata: { resourceVersion }, spec: { taints } });
+  }
+
+  patchReplicas({ metadata }: objects.Workload, replicas: number, labels: Values): Promise<void> {
+    const { name, namespace, resourceVersion } = metadata;
+    const patch = { metadata: { resourceVersion, labels }, spec: { replicas } };
+    return this.patch('deployment.apps', name, patch, { namespace });
   }
 
   patchCordon(

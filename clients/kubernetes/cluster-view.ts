@@ -14,14 +14,9 @@ export async function readClusterView(kubectl: Kubectl): Promise<ClusterView> {
   const installed = await kubectl.customResources();
   const list = <Item>(path: string, schema: z.ZodType<Item>): Promise<Item[]> =>
     kubectl.read(path, objects.itemsOf(schema));
-  // The items of a list do not say what kind they are.
-  const workloads = WORKLOAD_KINDS.map((kind) =>
-    list<objects.Workload>(
-      `/apis/apps/v1/${kind.toLowerCase()}s`,
-      z.preprocess((item) => ({ kind, ...(item as object) }), objects.workloadSchema),
-    ),
+  const allWorkloads = Promise.all(WORKLOAD_KINDS.map((kind) => readWorkloads(kubectl, kind))).then((lists) =>
+    lists.flat(),
   );
-  const allWorkloads = Promise.all(workloads).then((lists) => lists.flat());
   return {
     readAt: Date.now(),
     ...(await allOf({
@@ -38,19 +33,15 @@ export async function readClusterView(kubectl: Kubectl): Promise<ClusterView> {
   };
 }
 
-/** Credentials that are enough for a resize may not list these, so a kind that is forbidden is left out. */
 export function readDetails(kubectl: Kubectl): Promise<details.Details> {
   const list = <Item>(path: string, schema: z.ZodType<Item>): Promise<Item[] | undefined> =>
-    kubectl.read(path, objects.itemsOf(schema)).catch((error: unknown) => {
-      if (error instanceof Forbidden) return undefined;
-      throw error;
-    });
+    listIfAllowed(kubectl, path, schema);
   const admission = '/apis/admissionregistration.k8s.io/v1';
   return allOf({
     namespaces: list('/api/v1/namespaces', details.namespaceSchema),
     csiNodes: list('/apis/storage.k8s.io/v1/csinodes', details.csiNodeSchema),
     claims: list('/api/v1/persistentvolumeclaims', details.claimSchema),
-    jobs: list('/apis/batch/v1/jobs', details.jobSchema),
+    jobs: readJobs(kubectl),
     autoscalers: list('/apis/autoscaling/v2/horizontalpodautoscalers', details.autoscalerSchema),
     validatingWebhooks: list(`${admission}/validatingwebhookconfigurations`, details.webhooksSchema),
     mutatingWebhooks: list(`${admission}/mutatingwebhookconfigurations`, details.webhooksSchema),
@@ -81,6 +72,25 @@ export async function readSwitchovers(kubectl: Kubectl, earlier: ClusterView): P
   // Two selectors can match the same pod.
   const pods = new Map(fresh.pods.flat().map((pod) => [objects.nameOf(pod), pod]));
   return { ...earlier, nodes: fresh.nodes, pods: [...pods.values()], custom: { ...earlier.custom, ...fresh.custom } };
+}
+
+export function readWorkloads(kubectl: Kubectl, kind: string, selector?: string): Promise<objects.Workload[]> {
+  const query = selector === undefined ? '' : `?labelSelector=${encodeURIComponent(selector)}`;
+  // The items of a list do not say what kind they are.
+  const schema = z.preprocess((item) => ({ kind, ...(item as object) }), objects.workloadSchema);
+  return kubectl.read(`/apis/apps/v1/${kind.toLowerCase()}s${query}`, objects.itemsOf(schema));
+}
+
+export function readJobs(kubectl: Kubectl): Promise<details.Details['jobs']> {
+  return listIfAllowed(kubectl, '/apis/batch/v1/jobs', details.jobSchema);
+}
+
+/** For the kinds that a resize can do without. */
+function listIfAllowed<Item>(kubectl: Kubectl, path: string, schema: z.ZodType<Item>): Promise<Item[] | undefined> {
+  return kubectl.read(path, objects.itemsOf(schema)).catch((error: unknown) => {
+    if (error instanceof Forbidden) return undefined;
+    throw error;
+  });
 }
 
 export function readAttachments(kubectl: Kubectl): Promise<objects.Attachment[]> {

@@ -70,6 +70,8 @@ export interface Kubernetes {
   attachments(): Promise<objects.Attachment[]>;
   view(): Promise<ClusterView>;
   details(): Promise<Details>;
+  jobs(): Promise<Details['jobs']>;
+  surgedDeployments(): Promise<objects.Workload[]>;
   /** As `earlier`, with only what `pendingSwitchovers` looks at read afresh. */
   switchoverView(earlier: ClusterView): Promise<ClusterView>;
   /** `undefined` if there is no such object, or no such kind any more. */
@@ -93,6 +95,9 @@ export interface Kubernetes {
   writeRecords(name: string, data: Values): Promise<void>;
 
   patchMetadata(kind: 'node' | 'daemonset.apps', seen: objects.KubeObject, patch: MetadataPatch): Promise<void>;
+  patchTaints(seen: objects.KubeNode, taints: readonly objects.Taint[]): Promise<void>;
+  /** Sets a Deployment's replicas and labels in one patch. */
+  patchReplicas(seen: objects.Workload, replicas: number, labels: Values): Promise<void>;
   /** Only the guard may call this. It sets the cordon and the annotations in one patch. */
   patchCordon(seen: objects.KubeNode, cordoned: boolean, annotations: Values): Promise<void>;
   /** Only the guard may call this. It is `kubectl drain`, which also cordons. Throws `DrainTimeout` at the limit. */

@@ -1,10 +1,7 @@
 // Which one-replica Deployments can be given a second pod for the time of a drain.
-import { claimsOf, controllerOf, nameOf, type Pod, type Workload } from './objects.js';
+import { claimsOf, controllerOf, CORDON_TAINT, nameOf, type Pod, tolerates, type Workload } from './objects.js';
 import type { ClusterView } from './view.js';
 import { workloadsWithPods } from './workloads.js';
-
-/** On a Deployment that we have scaled from one replica to two. Its value is the version of that meaning. */
-export const SURGED_LABEL = 'k3s-rescale/surged';
 
 /** What each of these leaves on the objects that it applies: keys of labels or annotations, and its field manager. */
 const GITOPS = {
@@ -35,6 +32,7 @@ function ownObstacle({ details }: ClusterView, { spec }: Workload, pod: Pod): st
   if (spec.strategy?.type === 'Recreate') return 'its strategy is Recreate';
   if (parseInt(String(spec.strategy?.rollingUpdate?.maxSurge), 10) === 0) return 'its maxSurge is 0';
   if (spec.template.spec.nodeName) return 'it names its node';
+  if (tolerates(pod, CORDON_TAINT)) return 'its second pod could land on the cordoned node';
   const ephemeral = pod.spec.volumes.flatMap(({ name, ephemeral }) => (ephemeral ? `${nameOf(pod)}-${name}` : []));
   const exclusive = claimsOf(pod).find((name) => {
     const modes = details?.claims?.find((claim) => nameOf(claim) === name)?.spec.accessModes ?? [];

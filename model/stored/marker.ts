@@ -24,6 +24,8 @@ export const sizesSchema = z.object({
     .optional(),
 });
 
+const heldAddressSchema = z.object({ id: z.number(), ip: z.string(), inGuest: z.boolean() });
+
 /** What a rerun could not read back from the world. It never expires, and while it is there no other node is touched. */
 export const markerSchema = z.object({
   version: z.literal(1),
@@ -38,12 +40,15 @@ export const markerSchema = z.object({
   shutdownAsked: z.boolean(),
   /** The addresses and volumes that the server had then. */
   attached: z.array(z.string()).optional(),
+  /** Its floating IPs then, and whether each was on one of the guest's interfaces. The first release ignores them. */
+  floatingIps: z.array(heldAddressSchema).optional(),
   before: sizesSchema,
   to: z.object({ type: z.string(), diskGb: z.number() }),
   baseline: baselineSchema,
 });
 
 export type Sizes = z.infer<typeof sizesSchema>;
+export type HeldAddress = z.infer<typeof heldAddressSchema>;
 export type Marker = z.infer<typeof markerSchema>;
 
 export function isMarked(node: KubeNode): boolean {

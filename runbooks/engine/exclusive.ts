@@ -1,9 +1,11 @@
+import { describePrecautions } from '../../model/kube/precautions.js';
 import { Failure, messageOf, Unreachable } from '../../model/util/errors.js';
 import { acquireLock, LockTaken } from '../exclusion/acquire.js';
 import { LockLost } from '../exclusion/lock.js';
 import { holdMaintenance, maintenanceAtWork, releaseMaintenance } from '../exclusion/maintenance.js';
 import type { Guard } from './guard.js';
 import { reconcileJournal } from './journal.js';
+import { removePrecautions } from './precautions.js';
 import { askUntilAnswered, NotYet, once, runSteps, type Step, waitingOn } from './runner.js';
 import { type Session, stoppable, unstoppable } from './session.js';
 
@@ -84,7 +86,10 @@ async function letGo(holder: Holder): Promise<void> {
         if (error instanceof LockLost) return takeLock(holder, 'cleaning up');
         throw error;
       });
-      if (!(await reconcileJournal(session, permit))) await releaseMaintenance(session, permit);
+      const isAnyMarked = await reconcileJournal(session, permit);
+      if (!isAnyMarked) await releaseMaintenance(session, permit);
+      const removed = describePrecautions(await removePrecautions(session, permit, isAnyMarked));
+      if (removed) session.emit({ type: 'notice', message: `Took back what we had added: ${removed}.` });
       await guard.lock?.release();
     } catch (error) {
       // The marker keeps others out, and the Lease that we cannot reach is taken over by the next run.
@@ -97,7 +102,7 @@ async function letGo(holder: Holder): Promise<void> {
   } catch (error) {
     await guard.lock?.release().catch(() => undefined);
     throw new Failure(
-      `The lock, and any hold on kured and upgrades, may not have been released: ${messageOf(error)}\nThe next run takes both over and releases them.`,
+      `The lock, and any hold on kured and upgrades, may not have been released: ${messageOf(error)}\nThe next run takes both over and releases them, and removes any taint or second replica of ours.`,
     );
   } finally {
     guard.lock?.abandon();

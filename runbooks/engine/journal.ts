@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Clients } from '../../clients/clients.js';
 import { Conflict, NotFound } from '../../clients/kubernetes/kubectl-errors.js';
 import type { Values } from '../../clients/kubernetes/port.js';
-import { type KubeNode, nameOf, roleOf } from '../../model/kube/objects.js';
+import { type KubeNode, type KubeObject, nameOf, roleOf } from '../../model/kube/objects.js';
 import { entryKey, JOURNAL, type JournalEntry, type Soak, SOAK_KEY } from '../../model/stored/journal.js';
 import { isMarked, type Marker, MARKER_ANNOTATION, markerOf } from '../../model/stored/marker.js';
 import { joinMachines, markerIn } from '../fleet/machines.js';
@@ -15,13 +15,13 @@ export function markerAnnotation(marker: Marker | undefined): Values {
   return { [MARKER_ANNOTATION]: marker ? JSON.stringify(marker) : null };
 }
 
-/** A patch holds only if the Node is still as it was last read. If it is not, the step looks again. */
-export async function unlessChanged(node: KubeNode, patch: Promise<void>): Promise<void> {
+/** A patch holds only if its object is still as it was last read. If it is not, the step looks again. */
+export async function unlessChanged(seen: KubeObject, patch: Promise<void>, kind = 'Node'): Promise<void> {
   try {
     await patch;
   } catch (error) {
     if (!(error instanceof Conflict || error instanceof NotFound)) throw error;
-    throw new NotYet(`Node ${nameOf(node)} changed while it was being written`);
+    throw new NotYet(`${kind} ${nameOf(seen)} changed while it was being written`);
   }
 }
 

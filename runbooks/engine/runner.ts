@@ -60,6 +60,8 @@ export interface Step {
   readonly upkeep?: () => Promise<void>;
   /** Asked once, when the limit has passed and the last look got an answer. Each line names a cause. If it fails, the timeout is reported without. */
   readonly explain?: () => Promise<readonly string[]>;
+  /** What the operator can do if the limit passes although every look got an answer. */
+  readonly remedy?: string;
   /** Its failure is only a notice. */
   readonly optional?: boolean;
 }
@@ -184,7 +186,8 @@ async function drive(step: Step, { timeouts, clock, emit, node, signal, fence }:
       const verdict = answered ? 'did not pass' : 'got no answer';
       const what = `${node ? `${node}: ` : ''}step "${step.name}" ${verdict} in ${formatDuration(limitMs)}`;
       const causes = answered ? await causesOf(step) : [];
-      throw new StepTimeout(step.name, answered, `${what} (timeouts.${step.limit}): ${problem}`, causes);
+      const remedy = answered && step.remedy ? `\n${step.remedy}` : '';
+      throw new StepTimeout(step.name, answered, `${what} (timeouts.${step.limit}): ${problem}${remedy}`, causes);
     }
     if (problem !== reported) emit({ type: 'step-waiting', node, step: step.name, problem, answered, limitMs });
     reported = problem;

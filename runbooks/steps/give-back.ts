@@ -7,8 +7,11 @@ import { holdNode } from '../engine/way-back.js';
 import { afterUncordonHooks } from '../operator/hooks.js';
 import { stillAttached } from './attachments.js';
 import { remember, stateAgrees, typeLabel } from './bookkeeping.js';
+import { floatingIpsBack } from './floating-ips.js';
 import { briefly, healthGate, healthSteps } from './health.js';
+import { rejoinLoadBalancers } from './load-balancers.js';
 import { uncordon, unmark } from './marking.js';
+import { removeSecondPods } from './surge.js';
 import { controlPlaneBack, diskGrew, guestHardware, nodeBack } from './verify.js';
 
 export interface Manner {
@@ -39,6 +42,8 @@ export function giveBack(work: Work, { hooks }: Manner): Step[] {
   return [
     { ...nodeBack(work), when: () => !node.seen.node },
     uncordon(work),
+    rejoinLoadBalancers(work),
+    removeSecondPods(work),
     ...(hooks ? [afterUncordonHooks(work)] : []),
     briefly({ ...workloads, check }),
     unmark({ ...work, soak }),
@@ -56,6 +61,7 @@ export function returnToService(work: Work, { hooks, asItIs = false, first = [] 
     keptOn(work, node, controlPlaneBack(work)),
     keptOn(work, node, nodeBack(work)),
     uncordon(work),
+    rejoinLoadBalancers(work),
   ];
   const { workloads, heartbeat } = healthSteps(work);
   const settle = [
@@ -63,7 +69,7 @@ export function returnToService(work: Work, { hooks, asItIs = false, first = [] 
     ...first,
     typeLabel(work),
     ...(hooks ? [afterUncordonHooks(work)] : []),
-    ...(asItIs ? [heartbeat] : healthGate(work)),
+    ...(asItIs ? [heartbeat] : [floatingIpsBack(work), ...healthGate(work)]),
     stateAgrees(work),
     remember(work),
     unmark(work),

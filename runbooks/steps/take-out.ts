@@ -2,7 +2,7 @@ import { describeConcern, isRefusal } from '../../model/consent/concern.js';
 import { diskAfter } from '../../model/hetzner/objects.js';
 import { stopsApi } from '../../model/kube/etcd.js';
 import { servesApi } from '../../model/kube/objects.js';
-import type { Marker } from '../../model/stored/marker.js';
+import type { HeldAddress, Marker } from '../../model/stored/marker.js';
 import { Failure } from '../../model/util/errors.js';
 import { runChecks } from '../checks/list.js';
 import { isRecorded, writeMarker } from '../engine/journal.js';
@@ -12,6 +12,7 @@ import { done, missing, once, type Step, waiting, waitingOn } from '../engine/ru
 import { holdsDatastore, snapshotSources } from '../fleet/guests.js';
 import { attachedTo } from './attachments.js';
 import { backUp } from './back-up.js';
+import { floatingIpsOn } from './floating-ips.js';
 
 /** The checks that can have changed since the run began. One that fails is given time: the last node only just came back. */
 export function preflight({ session, request, job, node }: Work, more?: () => Promise<string[]>): Step {
@@ -73,12 +74,21 @@ export function useAnotherMember({ route, node }: Work): Step {
  * Gives what stands in the way of the shutdown time to pass, and then records that the server may go off at any moment.
  * The guard looks once more when the shutdown is sent.
  */
-export function lastLook({ session, guard, command, job: { goal }, node }: Work): Step {
+export function lastLook(work: Work): Step {
+  const {
+    session,
+    guard,
+    command,
+    job: { goal },
+    node,
+  } = work;
+  let floatingIps: HeldAddress[] | undefined;
   const wanted = (marker: Marker): Marker => ({
     ...marker,
     command,
     to: { type: goal?.to ?? node.type, diskGb: diskAfter(node.server, goal) },
     attached: attachedTo(node),
+    floatingIps: marker.floatingIps ?? (floatingIps?.length ? floatingIps : undefined),
     shutdownAsked: true,
   });
   let isClear = false;
@@ -86,6 +96,7 @@ export function lastLook({ session, guard, command, job: { goal }, node }: Work)
     name: 'last look',
     limit: 'answer',
     async check() {
+      floatingIps ??= await floatingIpsOn(work);
       const obstacles = isClear ? [] : await guard.obstacles('shut down', node);
       if (obstacles.length > 0) return waitingOn(obstacles);
       isClear = true;

@@ -22,7 +22,7 @@ const CLAIMS: readonly (readonly [RegExp, (node: NodeScene, word: string) => boo
 const HEDGE = /\bmay\b|\bif\b|\bnot\b|\bno\b|\bonce\b|\buntil\b|as far as|\bstep "|k3s-rescale /i;
 
 /** Taking the lock and holding kured off are undone before the exit, and change no node. */
-const BOOKKEEPING: readonly ActName[] = ['lock', 'unlock', 'hold', 'release', 'journal'];
+const BOOKKEEPING: readonly ActName[] = ['lock', 'unlock', 'hold', 'release', 'take-back', 'journal'];
 const QUERIES = ['plan', 'status', 'doctor', 'kubelet check', 'kubelet verify'];
 
 export function falseClaims(story: Story): Violation[] {

@@ -1,6 +1,15 @@
 // What must be so whenever a run exits by itself.
 import type { NodeScene, Scene } from '../record.js';
-import { awakeSince, type Exited, isInHand, nodeIn, type Story, type Violation, wordsOf } from './story.js';
+import {
+  awakeSince,
+  type Exited,
+  isInHand,
+  nodeIn,
+  precautionsIn,
+  type Story,
+  type Violation,
+  wordsOf,
+} from './story.js';
 
 /** From a run's last look at a server to its exit, which may include a wait for the API to release the lock. */
 export const LAST_LOOK_MS = 45_000;
@@ -24,6 +33,7 @@ export function exits(story: Story): Violation[] {
         startedForDeploy(story, run, node),
       ]),
       leftHeld(story, run),
+      leftPrecautions(story, run),
     ].flatMap((problem) => (problem ? { ...problem, entry: run.end } : [])),
   );
   return [...crashes, ...found];
@@ -121,4 +131,15 @@ function leftHeld(story: Story, run: Exited): Problem {
     rule: 'hold-left',
     message: `run ${id} left kured and upgrades held with no node marked, and did not say so`,
   };
+}
+
+/** One run is enough: whichever gives the lock back has removed what it, or a run before it, added. */
+function leftPrecautions(story: Story, run: Exited): Problem {
+  const unlock = run.acts.findLast(({ act }) => act === 'lock' || act === 'unlock');
+  if (unlock?.act !== 'unlock' || /lock/.test(wordsOf(run))) return undefined;
+  const lately = story.scenesBetween(awakeSince(run, unlock.decidedAt, LAST_LOOK_MS), unlock.at);
+  const left = precautionsIn(unlock.scene).find((each) => lately.every((scene) => precautionsIn(scene).includes(each)));
+  return left === undefined
+    ? undefined
+    : { rule: 'precaution-left', message: `run ${run.id} gave the lock back, and ${left}` };
 }

@@ -94,6 +94,28 @@ export const HARMS: readonly Harm[] = [
     },
   },
   {
+    rule: 'work-destroyed',
+    acts: ['drain', ...TAKES_DOWN],
+    find: (_, { pods }, { run }) =>
+      !run.start.command.accept?.includes('kill-jobs') &&
+      pods.some(({ workload, serves }) => workload === 'ci' && serves) &&
+      'a Job with no retry was running there',
+  },
+  {
+    rule: 'still-a-target',
+    acts: ['shutdown'],
+    find({ hasBalancedService, nodes }, node) {
+      const hasOtherTarget = nodes.some((other) => other !== node && other.ready && !other.excludedBy);
+      return (
+        hasBalancedService &&
+        hasOtherTarget &&
+        isServing(node) &&
+        !node.excludedBy &&
+        'the load balancer still sent it traffic'
+      );
+    },
+  },
+  {
     rule: 'budget-broken',
     acts: TAKES_DOWN,
     find({ workloads, nodes }, node) {

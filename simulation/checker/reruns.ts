@@ -1,5 +1,5 @@
 import type { NodeScene } from '../record.js';
-import { isInHand, type Story, type Violation } from './story.js';
+import { isInHand, precautionsIn, type Story, type Violation } from './story.js';
 
 /** Every run ends, and once nothing is disturbed any more, running again leads back to a whole cluster. */
 export function unfinished({ entries, runs }: Story): Violation[] {
@@ -12,6 +12,7 @@ export function unfinished({ entries, runs }: Story): Violation[] {
   const problems = [
     rerun && rerun.end?.exit !== 0 && 'the last rerun failed',
     held && 'kured and upgrades are still held',
+    ...precautionsIn(entry.scene),
     ...nodes.map((node) => flawOf(node) && `${node.name} ${String(flawOf(node))}`),
   ].filter(Boolean);
   return problems.length === 0 ? [] : [{ rule: 'rerun-fails', message: problems.join('; '), entry }];

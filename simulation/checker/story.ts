@@ -102,3 +102,14 @@ function file(run: RunStory, entry: Entry): void {
   const last = run.pauses.at(-1);
   if (entry.signal === 'resume' && last) last.to = entry.at;
 }
+
+/** What a run has added to the cluster, but for an exclusion while a node is in hand. */
+export function precautionsIn({ nodes, workloads }: Scene): string[] {
+  return [
+    ...nodes.filter(({ tainted }) => tainted).map(({ name }) => `${name} has our taint`),
+    ...nodes
+      .filter((node) => node.excludedBy === 'us' && !nodes.some(isInHand))
+      .map(({ name }) => `${name} is out of the load balancer`),
+    ...workloads.filter(({ surged }) => surged).map(({ name }) => `${name} has our second replica`),
+  ];
+}

@@ -1,14 +1,15 @@
 import { Conflict, DrainTimeout, NotFound } from '../../clients/kubernetes/kubectl-errors.js';
 import type { DrainOptions, Kubernetes, MetadataPatch } from '../../clients/kubernetes/port.js';
-import type { KubeObject, Lease } from '../../model/kube/objects.js';
+import type { KubeObject, Lease, Workload } from '../../model/kube/objects.js';
+import { isSurged } from '../../model/kube/precautions.js';
 import { Unreachable } from '../../model/util/errors.js';
 import type { ActName, Agent } from '../record.js';
 import { drain } from '../world/drain.js';
 import type { Host } from '../world/host.js';
 import { UPGRADE_PLAN } from '../world/maintenance.js';
 import { configzOf, merged, metadataOf, patched } from '../world/objects.js';
-import { HOLD } from '../world/scene.js';
-import { attachmentsOf, podsOf } from '../world/workload-objects.js';
+import { EXCLUDED, HOLD } from '../world/scene.js';
+import { attachmentsOf, controllersOf, jobsOf, podsOf } from '../world/workload-objects.js';
 import type { World } from '../world/world.js';
 import { ApiRoute } from './api-route.js';
 import type { Process } from './process.js';
@@ -28,6 +29,8 @@ export function kubernetesFor(world: World, process: Process): Kubernetes {
       return process.call(label, answer, { writes });
     };
   const [read, write] = [request(false), request(true)];
+  const deployments = (): Workload[] =>
+    controllersOf(workloads, nodes.all().length).filter(({ kind }) => kind === 'Deployment');
   const kubeletOf = (name: string): Host => {
     const host = world.host(name);
     if (!nodes.get(name)) throw new NotFound(`nodes "${name}" not found`);
@@ -59,7 +62,9 @@ export function kubernetesFor(world: World, process: Process): Kubernetes {
     podsOn: (name) => read('podsOn', () => podsOf(workloads).filter(({ spec }) => spec.nodeName === name)),
     attachments: () => read('attachments', () => attachmentsOf(workloads)),
     view: () => read('view', () => viewOf(world)),
-    details: () => read('details', () => detailsOf()),
+    details: () => read('details', () => detailsOf(world)),
+    jobs: () => read('jobs', () => jobsOf(workloads)),
+    surgedDeployments: () => read('surgedDeployments', () => deployments().filter(isSurged)),
     switchoverView: () => read('switchoverView', () => viewOf(world)),
     podOwner: () => read('podOwner', () => undefined),
     sightings: () => read('sightings', () => ({ nodes: nodes.all(), pods: podsOf(workloads), events: [] })),
@@ -118,6 +123,26 @@ export function kubernetesFor(world: World, process: Process): Kubernetes {
         const kured = requireAsSeen(etcd.data.kured, seen);
         stage.act(agent, actOf(patch) ?? 'label', undefined, name);
         etcd.data.kured = patched(kured, stage.unique(), patch);
+        stage.changed();
+      }),
+    patchTaints: (seen, taints) =>
+      write('patchTaints', (agent) =>
+        nodes.setTaints(agent, requireAsSeen(nodes.get(seen.metadata.name), seen), taints),
+      ),
+    patchReplicas: (seen, replicas, patch) =>
+      write('patchReplicas', (agent) => {
+        const { name } = seen.metadata;
+        const labels = merged(
+          requireAsSeen(
+            deployments().find(({ metadata }) => metadata.name === name),
+            seen,
+          ).metadata.labels,
+          patch,
+        );
+        stage.act(agent, Object.keys(labels).length > 0 ? 'scale' : 'take-back', undefined, `${name} ${replicas}`);
+        for (const app of workloads.apps.filter((each) => each.name === name)) {
+          app.scale = replicas === app.replicas && Object.keys(labels).length === 0 ? undefined : { replicas, labels };
+        }
         stage.changed();
       }),
     patchCordon: (seen, cordoned, annotations) =>
@@ -181,5 +206,6 @@ function requireAsSeen<Kind extends KubeObject>(now: Kind | undefined, { metadat
 function actOf({ labels, annotations }: MetadataPatch): ActName | undefined {
   const hold = annotations?.[HOLD];
   if (hold !== undefined) return hold === null ? 'release' : 'hold';
+  if (labels?.[EXCLUDED] === null) return 'take-back';
   return labels && 'label';
 }

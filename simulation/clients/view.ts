@@ -1,10 +1,18 @@
 import type { Details } from '../../model/kube/details.js';
 import type { ClusterView } from '../../model/kube/view.js';
 import { EPOCH } from '../loop.js';
-import { attachmentsOf, budgetsOf, controllersOf, podsOf, volumesOf } from '../world/workload-objects.js';
+import {
+  attachmentsOf,
+  budgetsOf,
+  controllersOf,
+  jobsOf,
+  podsOf,
+  servicesOf,
+  volumesOf,
+} from '../world/workload-objects.js';
 import type { World } from '../world/world.js';
 
-/** The simulated cluster has no service, no ingress and no add-on. */
+/** The simulated cluster has no ingress and no add-on. */
 export function viewOf({ stage, nodes, workloads }: World): ClusterView {
   const all = nodes.all();
   return {
@@ -15,18 +23,18 @@ export function viewOf({ stage, nodes, workloads }: World): ClusterView {
     budgets: budgetsOf(workloads),
     volumes: volumesOf(workloads),
     attachments: attachmentsOf(workloads),
-    services: [],
+    services: servicesOf(workloads),
     ingresses: [],
     custom: {},
   };
 }
 
-export function detailsOf(): Details {
+export function detailsOf({ workloads }: World): Details {
   return {
     namespaces: [],
     csiNodes: [],
     claims: [],
-    jobs: [],
+    jobs: jobsOf(workloads),
     autoscalers: [],
     validatingWebhooks: [],
     mutatingWebhooks: [],

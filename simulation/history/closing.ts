@@ -1,3 +1,4 @@
+import { precautionsIn } from '../checker/story.js';
 import type { Run } from '../operator.js';
 import type { Command, CommandName, Ending } from '../record.js';
 import type { Cast } from '../scenario.js';
@@ -56,7 +57,9 @@ function followUp(cast: Cast, command: Command, { exit, message, concerns = [] }
 function isTidy({ world: { stage } }: Cast): boolean {
   const { nodes, held } = stage.scene;
   return (
-    !held && nodes.every((node) => node.powered && !node.marker && !node.inJournal && typeof node.cordonBy !== 'number')
+    !held &&
+    precautionsIn(stage.scene).length === 0 &&
+    nodes.every((node) => node.powered && !node.marker && !node.inJournal && typeof node.cordonBy !== 'number')
   );
 }
 

@@ -37,6 +37,7 @@ export function generate(seed: number): History {
       ...(random.chance(0.25) && { accept: ['hard-poweroff'] }),
       ...(rolls && nodes.length !== 1 && random.chance(0.5) && { soakMs: random.seconds(30, 90) }),
       ...(random.chance(0.1) && { hooks: true }),
+      ...(random.chance(0.35) && { surgePods: true }),
     };
   };
   const palette: Palette = {
@@ -106,5 +107,7 @@ function setupBy(random: Random): Setup {
     maintenance: random.chance(0.4),
     database: random.chance(0.35),
     tolerant: random.chance(0.3),
+    balancedService: random.chance(0.5),
+    job: random.chance(0.15),
   };
 }

@@ -2,12 +2,14 @@ import type { Moment } from '../clients/process.js';
 import type { Random } from '../random.js';
 import type { CommandName } from '../record.js';
 
-const TAKING_OUT = ['cordon', 'evictPods', 'shutdown', 'shutdown'];
+const TAKING_OUT = ['cordon', 'patchReplicas', 'evictPods', 'shutdown', 'shutdown'];
 const STEPS_OF_TAKING_OUT = [
   'preflight',
   'snapshot',
   'cordon',
+  'running work',
   'drain',
+  'leave load balancers',
   'plan and inspect again',
   'last look',
   'shut down',
@@ -30,7 +32,7 @@ const steps = (names: readonly string[]): string[] => names.map((name) => `step:
 const CRITICAL: Partial<Record<CommandName, readonly string[]>> = {
   apply: [
     ...TAKING_OUT,
-    ...['apply', 'apply', 'poweron', 'poweroff', 'uncordon'],
+    ...['apply', 'apply', 'poweron', 'poweroff', 'uncordon', 'patchTaints'],
     ...steps([...STEPS_OF_TAKING_OUT, 'apply', 'soak', ...STEPS_OF_RETURN]),
   ],
   prepare: [...TAKING_OUT, ...steps([...STEPS_OF_TAKING_OUT, 'verdict'])],

@@ -1,5 +1,5 @@
 import type { MetadataPatch } from '../../clients/kubernetes/port.js';
-import type { KubeNode } from '../../model/kube/objects.js';
+import type { KubeNode, Taint } from '../../model/kube/objects.js';
 import type { ActName, Agent } from '../record.js';
 import type { Etcd } from './etcd.js';
 import type { Host } from './host.js';
@@ -73,8 +73,14 @@ export class Nodes {
       if (cordoned) etcd.data.cordons.set(host.name, isInHand ? 'world' : agent.by);
       else etcd.data.cordons.delete(host.name);
     }
-    const spec = { ...node.spec, unschedulable: cordoned, taints: cordoned ? [CORDON_TAINT] : [] };
+    const others = node.spec.taints.filter(({ key }) => key !== CORDON_TAINT.key);
+    const spec = { ...node.spec, unschedulable: cordoned, taints: cordoned ? [...others, CORDON_TAINT] : others };
     this.put({ ...patched(node, stage.unique(), { annotations }), spec });
+  }
+
+  setTaints(agent: Agent, node: KubeNode, taints: readonly Taint[]): void {
+    this.stage.act(agent, taints.length < node.spec.taints.length ? 'take-back' : 'taint', node.metadata.name);
+    this.put({ ...patched(node, this.stage.unique()), spec: { ...node.spec, taints: [...taints] } });
   }
 
   delete({ name }: Host): void {

@@ -1,4 +1,5 @@
 import { FAULTS, type FaultName } from '../../lab/faults.js';
+import type { KubeNode } from '../../model/kube/objects.js';
 import type { NodeScene, Scene } from '../record.js';
 import type { Hetzner } from './cloud.js';
 import type { Etcd } from './etcd.js';
@@ -11,6 +12,8 @@ import type { Workloads } from './workloads.js';
 
 export const HOLD = 'k3s-rescale/hold';
 export const KURED_LOCK = 'weave.works/kured-node-lock';
+
+export const EXCLUDED = 'node.kubernetes.io/exclude-from-external-load-balancers';
 
 export interface Parts {
   readonly stage: Stage;
@@ -38,8 +41,10 @@ export function sceneOf(parts: Parts, faults: readonly string[]): Scene {
       replicas: app.replicas,
       minAvailable: app.minAvailable,
       degraded: app.degraded,
+      surged: app.scale !== undefined,
     })),
     apiUp: etcd.isUp,
+    hasBalancedService: workloads.hasBalancedService,
     lockHolder: lock?.by,
     applying: applying && { by: applying.by, nodes: [...applying.pending].map(({ name }) => name) },
     held: kured !== undefined && [kured, ...nodes.values()].some(({ metadata }) => HOLD in metadata.annotations),
@@ -81,6 +86,8 @@ function nodeScene({ hetzner, etcd, workloads, terraform }: Parts, host: Host): 
     cordonBy: etcd.data.cordons.get(name),
     marker: marker && (/"command":"(.*?)"/.exec(marker)?.[1] ?? 'unknown'),
     inJournal: isInJournal(etcd.data, host),
+    tainted: node?.spec.taints.some(({ key }) => key.startsWith('k3s-rescale/')) ?? false,
+    excludedBy: node && excluderOf(node),
     pods: own.map((pod) => ({
       name: pod.name,
       workload: pod.app.name,
@@ -89,4 +96,9 @@ function nodeScene({ hetzner, etcd, workloads, terraform }: Parts, host: Host): 
     })),
     strayVolumes,
   };
+}
+
+function excluderOf({ metadata: { labels, annotations } }: KubeNode): NodeScene['excludedBy'] {
+  if (!(EXCLUDED in labels)) return undefined;
+  return 'k3s-rescale/excluded-from-load-balancers' in annotations ? 'us' : 'person';
 }

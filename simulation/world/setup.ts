@@ -12,6 +12,10 @@ export interface Setup {
   readonly database: boolean;
   /** A Deployment with a budget, whose pods tolerate the cordon. */
   readonly tolerant: boolean;
+  /** A Service of type LoadBalancer. */
+  readonly balancedService: boolean;
+  /** A Job with no retry, on the first worker. It ends up to 90 seconds after that is first cordoned. */
+  readonly job: boolean;
 }
 
 export const PLAIN_SETUP: Setup = {
@@ -23,6 +27,8 @@ export const PLAIN_SETUP: Setup = {
   maintenance: false,
   database: false,
   tolerant: false,
+  balancedService: false,
+  job: false,
 };
 
 /** From the smallest up. */

@@ -1,5 +1,6 @@
 // The world's workloads, as the API shows them.
-import type { Attachment, Budget, Pod, Volume, Workload } from '../../model/kube/objects.js';
+import type { BatchJob } from '../../model/kube/details.js';
+import type { Attachment, Budget, Pod, Service, Volume, Workload } from '../../model/kube/objects.js';
 import { conditionOf, metadataOf } from './objects.js';
 import type { App, Instance, Workloads } from './workloads.js';
 
@@ -20,17 +21,24 @@ export function podsOf(workloads: Workloads): Pod[] {
 }
 
 export function controllersOf({ apps }: Workloads, nodeCount: number): Workload[] {
-  const key = `${nodeCount} ${apps.map(({ name }) => name).join()}`;
+  const key = `${nodeCount} ${apps.map(({ name, scale }) => (scale ? JSON.stringify([name, scale]) : name)).join()}`;
   const controllers = knownControllers.get(key) ?? newControllers(apps, nodeCount);
   knownControllers.set(key, controllers);
   return controllers;
 }
 
 function newControllers(apps: readonly App[], nodeCount: number): Workload[] {
-  return apps.flatMap(({ name, kind, replicas }) => {
+  return apps.flatMap((app) => {
+    const { name, kind, scale } = app;
+    if (kind === 'Job') return [];
+    const { replicas } = scale ?? app;
     const controller: Workload = {
       kind,
-      metadata: metadataOf(name, { namespace }),
+      metadata: metadataOf(name, {
+        namespace,
+        labels: scale?.labels ?? {},
+        resourceVersion: JSON.stringify(scale ?? {}),
+      }),
       spec: { replicas, template: { spec: { nodeName: undefined } } },
       status: { observedGeneration: 0, desiredNumberScheduled: kind === 'DaemonSet' ? nodeCount : 0 },
     };
@@ -38,6 +46,22 @@ function newControllers(apps: readonly App[], nodeCount: number): Workload[] {
     const metadata = metadataOf(`${name}-set`, { namespace, ownerReferences: [{ kind, name, controller: true }] });
     return [controller, { ...controller, kind: 'ReplicaSet', metadata }];
   });
+}
+
+export function jobsOf({ apps }: Workloads): BatchJob[] {
+  return apps
+    .filter(({ kind }) => kind === 'Job')
+    .map(({ name }) => ({
+      metadata: metadataOf(name, { namespace }),
+      spec: { backoffLimit: 0 },
+      status: { failed: 0 },
+    }));
+}
+
+export function servicesOf({ hasBalancedService }: Workloads): Service[] {
+  const spec = { type: 'LoadBalancer', selector: { app: 'web' }, clusterIPs: [], externalIPs: [] };
+  const status = { loadBalancer: { ingress: [] } };
+  return hasBalancedService ? [{ metadata: metadataOf('web', { namespace }), spec, status }] : [];
 }
 
 export function budgetsOf(workloads: Workloads): Budget[] {

@@ -7,13 +7,15 @@ import type { Stage } from './stage.js';
 
 export interface App {
   readonly name: string;
-  readonly kind: 'Deployment' | 'StatefulSet' | 'DaemonSet';
+  readonly kind: 'Deployment' | 'StatefulSet' | 'DaemonSet' | 'Job';
   readonly replicas: number;
   /** 0 without a budget. */
   readonly minAvailable: number;
   readonly toleratesCordon: boolean;
   /** None of its pods passes its readiness probe. */
   degraded: boolean;
+  /** What a run has set in place of `replicas`, with the labels that it gave the Deployment. */
+  scale?: { readonly replicas: number; readonly labels: Readonly<Record<string, string>> };
 }
 
 export interface Instance {
@@ -38,6 +40,7 @@ const TOLERATION_MS = 300_000;
 /** The pods, with their controllers, the scheduler, the eviction API and the volume attacher. */
 export class Workloads {
   readonly apps: readonly App[];
+  readonly hasBalancedService: boolean;
   pods: Instance[] = [];
   /** Where each volume is attached, by the name of its pod. */
   readonly attached = new Map<string, Host>();
@@ -49,8 +52,9 @@ export class Workloads {
     private readonly etcd: Etcd,
     private readonly nodes: Nodes,
     private readonly hosts: readonly Host[],
-    { database, tolerant }: Setup,
+    { database, tolerant, balancedService, job }: Setup,
   ) {
+    this.hasBalancedService = balancedService;
     const app = (name: string, more: Partial<App>): App => ({
       ...{ name, kind: 'Deployment', replicas: 2, minAvailable: 1, toleratesCordon: false, degraded: false },
       ...more,
@@ -61,6 +65,7 @@ export class Workloads {
       app('agent', { kind: 'DaemonSet', replicas: hosts.length, minAvailable: 0, toleratesCordon: true }),
       ...(database ? [app('db', { kind: 'StatefulSet' })] : []),
       ...(tolerant ? [app('edge', { toleratesCordon: true })] : []),
+      ...(job ? [app('ci', { kind: 'Job', replicas: 0, minAvailable: 0 })] : []),
     ];
     for (const each of this.apps) this.replenish(each, LONG_AGO);
     for (const pod of this.pods) {
@@ -153,14 +158,25 @@ export class Workloads {
       for (const host of this.hosts) {
         if (!own.some((pod) => pod.host === host) && this.nodes.get(host.name)) add(undefined, host);
       }
+    } else if (app.kind === 'Job') {
+      if (created)
+        add(
+          undefined,
+          this.hosts.find((host) => !host.isControlPlane),
+        );
     } else if (app.kind === 'StatefulSet') {
       if (own.length === app.replicas) return;
       const names = Array.from({ length: app.replicas }, (_, ordinal) => `${app.name}-${ordinal}`);
       for (const name of names) if (!own.some((pod) => pod.name === name)) add(name);
     } else {
-      for (let count = own.filter(({ state }) => state !== 'terminating').length; count < app.replicas; count++) {
-        add(undefined);
-      }
+      const { replicas } = app.scale ?? app;
+      const living = own.filter(({ state }) => state !== 'terminating');
+      for (let count = living.length; count < replicas; count++) add(undefined);
+      if (living.length <= replicas) return;
+      // A ReplicaSet keeps the pods that are ready, and of those the oldest.
+      living.sort((a, b) => Number(this.looksReady(b)) - Number(this.looksReady(a)));
+      for (const pod of living.slice(replicas)) pod.state = 'terminating';
+      this.pods = this.pods.filter((pod) => pod.host ?? pod.state !== 'terminating');
     }
   }
 
@@ -173,6 +189,12 @@ export class Workloads {
     if (!host?.k3s.runs) return;
     if (pod.state === 'terminating') {
       this.occupy(pod, 1, 6, () => (this.pods = this.pods.filter((other) => other !== pod)));
+      return;
+    }
+    if (pod.app.kind === 'Job') {
+      const end = (): unknown => (this.pods = this.pods.filter((other) => other !== pod));
+      if (pod.boot !== host.boots) end();
+      else if (this.nodes.get(host.name)?.spec.unschedulable) this.occupy(pod, 5, 90, end);
       return;
     }
     if (pod.state === 'running' && pod.boot === host.boots) return;
@@ -189,10 +211,14 @@ export class Workloads {
   /** It mostly spreads a workload's pods, and a cordon keeps off only those that do not tolerate it. */
   private placeFor({ app }: Instance): Host | undefined {
     const { random } = this.stage;
-    const fitting = this.hosts.filter(({ name }) => {
+    const allowed = this.hosts.filter(({ name }) => {
       const node = this.nodes.get(name);
       return isReady(node) && (app.toleratesCordon || !node?.spec.unschedulable);
     });
+    const preferred = allowed.filter(({ name }) =>
+      this.nodes.get(name)?.spec.taints.every(({ effect }) => effect !== 'PreferNoSchedule'),
+    );
+    const fitting = preferred.length > 0 ? preferred : allowed;
     const isFree = (host: Host): boolean =>
       !this.pods.some((pod) => pod.app === app && pod.host === host && pod.state !== 'terminating');
     const spread = random.chance(0.8) ? fitting.filter(isFree) : fitting;

@@ -6,7 +6,12 @@ import { beforeDrainHooks, checksBeforeCordon } from '../../operator/hooks.js';
 import { stateAgrees, typeLabel } from '../../steps/bookkeeping.js';
 import { drain, switchover, volumesDetached } from '../../steps/drain.js';
 import { returnToService } from '../../steps/give-back.js';
+import { leaveLoadBalancers } from '../../steps/load-balancers.js';
 import { cordon } from '../../steps/marking.js';
+import { replacementsServe } from '../../steps/replacements.js';
+import { awaitRunningWork } from '../../steps/running-work.js';
+import { steerPods } from '../../steps/steering.js';
+import { addSecondPods, removeSecondPods } from '../../steps/surge.js';
 import { lastLook, preflight, snapshot, useAnotherMember } from '../../steps/take-out.js';
 import { TypeChange } from './change-type.js';
 import { TypeEdit } from './edit.js';
@@ -52,10 +57,16 @@ export function takeOut(work: Work, job: ResizeJob, edit: TypeEdit, change: Type
     snapshot(work),
     useAnotherMember(work),
     cordon(work),
+    steerPods(work),
     beforeDrainHooks(work),
     switchover(work),
+    awaitRunningWork(work),
+    addSecondPods(work),
     drain(work),
+    removeSecondPods(work),
     volumesDetached(work),
+    replacementsServe(work),
+    leaveLoadBalancers(work),
     change.inspect('plan and inspect again'),
     lastLook(work),
   ];

@@ -1,7 +1,8 @@
 import { configWriters } from '../../../inspector/kube-hetzner.js';
 import { checkHardware, describeMeasurement } from '../../../model/guest/growth.js';
 import { type HetznerServer, isBusy } from '../../../model/hetzner/objects.js';
-import { isReady } from '../../../model/kube/objects.js';
+import { isReady, nameOf } from '../../../model/kube/objects.js';
+import { describePrecautions } from '../../../model/kube/precautions.js';
 import { describeMarker, finishingCommand, type Marker } from '../../../model/stored/marker.js';
 import { Failure } from '../../../model/util/errors.js';
 import { listed } from '../../../model/util/text.js';
@@ -28,7 +29,8 @@ export interface Drift {
     | 'not-joined'
     | 'not-created'
     | 'not-configured'
-    | 'maintenance-held';
+    | 'maintenance-held'
+    | 'precaution-left';
   readonly message: string;
   readonly remedy: string;
 }
@@ -64,18 +66,25 @@ export function findDrift(machines: readonly AskedMachine[], sources: Answers, d
     const message = 'it is in the configuration and not in the state';
     drift.push({ node: name, kind: 'not-created', message, remedy: 'Create it with your usual deploy.' });
   }
-  return [...drift, ...orphanedHolds(machines, sources)];
+  return [...drift, ...leftovers(machines, sources)];
 }
 
-/** A run that was killed between two nodes has marked none, and has not let kured and the upgrade controller go. */
-function orphanedHolds(machines: readonly AskedMachine[], { kubernetes }: Answers): Drift[] {
-  const { held = [], lockHolder } = kubernetes.value ?? {};
-  const [node] = held;
-  if (node === undefined || machines.some((machine) => unfinishedRun(machine, undefined))) return [];
-  const message = `kured or the upgrade controller is held off (on ${listed(held)}), and no node is marked`;
-  const release = '"k3s-rescale apply": it releases the hold, also with nothing else to do.';
-  const remedy = lockHolder ? `${lockHolder} may still be at work. If not, run ${release}` : `Run ${release}`;
-  return [{ node, kind: 'maintenance-held', message, remedy }];
+/** A run that was killed between two nodes has marked none, and has not taken back what it had put on the cluster. */
+function leftovers(machines: readonly AskedMachine[], { kubernetes }: Answers): Drift[] {
+  const { held = [], precautions, lockHolder } = kubernetes.value ?? {};
+  if (machines.some((machine) => unfinishedRun(machine, undefined))) return [];
+  const found = (node: string | undefined, kind: Drift['kind'], fact: string, cure: string): Drift[] => {
+    const command = `"k3s-rescale apply": it ${cure}, also with nothing else to do.`;
+    const remedy = lockHolder ? `${lockHolder} may still be at work. If not, run ${command}` : `Run ${command}`;
+    return node === undefined ? [] : [{ node, kind, message: `${fact}, and no node is marked`, remedy }];
+  };
+  const hold = `kured or the upgrade controller is held off (on ${listed(held)})`;
+  const [first] = precautions ? [...precautions.excluded, ...precautions.steered, ...precautions.surged] : [];
+  const added = `a run has left ${(precautions && describePrecautions(precautions)) ?? ''}`;
+  return [
+    ...found(held[0], 'maintenance-held', hold, 'releases the hold'),
+    ...found(first && nameOf(first), 'precaution-left', added, 'takes that back'),
+  ];
 }
 
 /** Whether the configuration is behind the server, and should take the server's type. */

@@ -4,6 +4,7 @@ import { plannedServers } from '../../../inspector/servers.js';
 import { clusterNodes } from '../../../model/cluster/nodes.js';
 import type { HetznerServer } from '../../../model/hetzner/objects.js';
 import type { KubeNode } from '../../../model/kube/objects.js';
+import { type Precautions, precautionsAmong } from '../../../model/kube/precautions.js';
 import type { LastResize } from '../../../model/stored/history.js';
 import type { Journal } from '../../../model/stored/journal.js';
 import type { Session } from '../../engine/session.js';
@@ -28,6 +29,7 @@ export interface Cluster {
   readonly lockHolder: string | undefined;
   /** The names of kured's DaemonSet and of the Nodes, if they have a hold of ours. */
   readonly held: readonly string[];
+  readonly precautions: Precautions;
 }
 
 export interface Answers {
@@ -76,12 +78,13 @@ function configIn(plan: Plan): Config {
 
 async function readCluster(session: Session): Promise<Cluster> {
   const { context, server } = await session.kubernetes.identity();
-  const [nodes, journal, history, lockHolder, held] = await Promise.all([
+  const [nodes, journal, history, lockHolder, held, surged] = await Promise.all([
     session.kubernetes.nodes(),
     readJournal(session),
     readHistory(session),
     describeHolder(session),
     heldObjects(session),
+    session.kubernetes.surgedDeployments(),
   ]);
-  return { context, server, nodes, journal, history, lockHolder, held };
+  return { context, server, nodes, journal, history, lockHolder, held, precautions: precautionsAmong(nodes, surged) };
 }

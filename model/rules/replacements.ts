@@ -1,0 +1,70 @@
+import { type Baseline, isNewerThan } from '../kube/baseline.js';
+import { controllerOf, isFinished, isTerminating, type Pod, type Workload } from '../kube/objects.js';
+import { runsToCompletion } from '../kube/unrepeatable.js';
+import type { ClusterView } from '../kube/view.js';
+import { isUnschedulable, servingIn, workloadName, workloadsWithPods } from '../kube/workloads.js';
+
+/** What does not serve yet after a drain, and could if it were given time. */
+export interface Replacements {
+  readonly pods: readonly Pod[];
+  /** Those whose controller has yet to make a pod. */
+  readonly unmade: readonly Workload[];
+  /** Whether some pod is down until the node returns. */
+  readonly hasHomeless: boolean;
+}
+
+/** `before` is the cluster before the drain. It tells which operators' pods were well, which the baseline only counts. */
+export function replacementsIn(
+  view: ClusterView,
+  nodeName: string,
+  baseline: Baseline,
+  before: ClusterView,
+): Replacements {
+  const serves = servingIn(view);
+  const isLiving = (pod: Pod): boolean => !isFinished(pod) && !isTerminating(pod);
+  const isOnItsWay = (pod: Pod): boolean =>
+    isLiving(pod) && !serves(pod) && !isUnschedulable(pod) && pod.spec.nodeName !== nodeName;
+
+  const all = workloadsWithPods(view);
+  const short = all.filter(
+    ({ workload, pods }) =>
+      workload.kind !== 'DaemonSet' &&
+      !isNewerThan(baseline, workload) &&
+      !isTerminating(workload) &&
+      pods.filter(serves).length < neededOf(workload, baseline),
+  );
+  const builtIn = new Set(all.flatMap(({ pods }) => pods));
+  const served = servingIn(before);
+  const earlier = new Set(before.pods.map(({ metadata }) => metadata.uid));
+  const unwell = new Set(before.pods.filter((pod) => isLiving(pod) && !served(pod)).map(ownerOf));
+  const ofOperators = view.pods.filter(
+    (pod) =>
+      !builtIn.has(pod) &&
+      controllerOf(pod) &&
+      !runsToCompletion(pod) &&
+      !earlier.has(pod.metadata.uid) &&
+      !unwell.has(ownerOf(pod)),
+  );
+  const needed = [...short.flatMap(({ pods }) => pods), ...ofOperators];
+  return {
+    pods: needed.filter(isOnItsWay),
+    // A StatefulSet makes no further pod while one is not ready.
+    unmade: short.flatMap(({ workload, pods }) => (pods.filter(isLiving).every(serves) ? workload : [])),
+    hasHomeless: needed.some((pod) => isLiving(pod) && (isUnschedulable(pod) || pod.spec.nodeName === nodeName)),
+  };
+}
+
+/** It has its image and its volumes, and so needs nothing more of the API to run. */
+export function hasStarted({ status }: Pod): boolean {
+  const containers = [...status.initContainerStatuses, ...status.containerStatuses];
+  return status.phase === 'Running' || containers.some(({ state, restartCount }) => state.running ?? restartCount > 0);
+}
+
+function ownerOf(pod: Pod): string {
+  const { kind = '', name = '' } = controllerOf(pod) ?? {};
+  return `${kind} ${pod.metadata.namespace}/${name}`;
+}
+
+function neededOf(workload: Workload, { ready }: Baseline): number {
+  return Math.min(ready[workloadName(workload)] ?? 1, workload.spec.replicas);
+}

@@ -1,0 +1,46 @@
+import { isReady, nameOf } from '../../model/kube/objects.js';
+import { isExcluded, isExcludedByUs } from '../../model/kube/precautions.js';
+import { loadBalancersOf } from '../../model/kube/services.js';
+import { exclude, include } from '../engine/precautions.js';
+import type { Work } from '../engine/procedure.js';
+import { done, missing, type Step } from '../engine/runner.js';
+
+/**
+ * A cordoned node stays a target, and a load balancer notices a dead one only after several health checks. This follows
+ * the drain, because with `externalTrafficPolicy: Local` the node may have had the only pod that answers.
+ */
+export function leaveLoadBalancers({ session, node }: Work): Step {
+  return {
+    name: 'leave load balancers',
+    limit: 'answer',
+    // The pause between the two looks is the cloud controller's time to act.
+    passes: 2,
+    when() {
+      const { view } = node.fleet;
+      const hasOtherTarget = view.nodes.some(
+        (other) => nameOf(other) !== node.nodeName && isReady(other) && !isExcluded(other),
+      );
+      return node.server.status === 'running' && loadBalancersOf(view).length > 0 && hasOtherTarget;
+    },
+    async check() {
+      const seen = await node.requireNode();
+      if (!isExcluded(seen)) return missing('the node is a target of the load balancers');
+      return done(isExcludedByUs(seen) ? undefined : 'somebody else had excluded it, so it will stay excluded');
+    },
+    async act() {
+      if (node.seen.node) await exclude(session, node.seen.node);
+    },
+  };
+}
+
+export function rejoinLoadBalancers({ session, node }: Work): Step {
+  return {
+    name: 'rejoin load balancers',
+    limit: 'answer',
+    when: () => node.seen.node !== undefined && isExcludedByUs(node.seen.node),
+    check: async () => (isExcludedByUs(await node.requireNode()) ? missing('the node has our exclusion') : done()),
+    async act() {
+      if (node.seen.node) await include(session, node.seen.node);
+    },
+  };
+}
