@@ -11,7 +11,7 @@ import { K3sService } from './k3s-service.js';
 import { readK3sSetup, type K3sSetup } from './k3s-setup.js';
 import { keepFromGit, preparePrivateDirectory, verifyCopy } from './local-copies.js';
 import { fieldOf } from './replies.js';
-import { requireNamePrefix, saveSnapshot, type SaveOptions } from './snapshots.js';
+import { requireNamePrefix, saveSnapshot, type SaveOptions, sqliteCopyDirectory } from './snapshots.js';
 
 export interface BackupOptions extends SaveOptions {
   readonly namePrefix: string;
@@ -63,8 +63,8 @@ async function copySqlite(
 ): Promise<Backup> {
   const name = `${namePrefix}-${host.name}-${Math.floor(Date.now() / 1000)}.tar`;
   const server = `${setup.dataDir}/server`;
-  const remotePath = `${server}/db-backups/${name}`;
-  await outputOf(host, ['mkdir', '-p', '-m', '700', `${server}/db-backups`]);
+  const remotePath = `${sqliteCopyDirectory(setup)}/${name}`;
+  await outputOf(host, ['mkdir', '-p', '-m', '700', sqliteCopyDirectory(setup)]);
 
   // One command, which the node carries through even if we are killed: k3s must not be left stopped.
   const unfinished = `${remotePath}.partial`;

@@ -1,6 +1,6 @@
 import type { EtcdMemberHealth, Filesystem, GuestFacts, K3sRole, ServiceState } from '../../model/guest/facts.js';
 import type { Foundation } from '../../model/kubelet/layers.js';
-import type { Backup, SnapshotRoom } from '../../model/stored/snapshot.js';
+import type { Backup, Snapshot, SnapshotRoom } from '../../model/stored/snapshot.js';
 import type { RemoteHost, ServerAddresses } from '../ssh/remote-host.js';
 import type { BackupOptions } from './backup.js';
 import type { K3sSetup } from './k3s-setup.js';
@@ -34,6 +34,8 @@ export interface GuestAccess extends Pick<RemoteHost, 'name' | 'route' | 'forwar
   moduleFile(setup: K3sSetup): ModuleFile;
   readFoundation(setup: K3sSetup, defaultsAreFlags: boolean): Promise<Foundation>;
   snapshotRoom(setup: K3sSetup): Promise<SnapshotRoom>;
+  /** The etcd snapshots and copies of SQLite on its disk. k3s need not be running. */
+  savedSnapshots(setup: K3sSetup): Promise<Snapshot[]>;
   /** Only the guard may call this, because for SQLite it stops k3s for as long as the copy takes. */
   saveBackup(options: BackupOptions): Promise<Backup>;
   /** Only a restore may call this: it runs the very commands that its dry run prints. */

@@ -4,8 +4,9 @@ import { z } from 'zod';
 import { formatDuration, MINUTE, SECOND } from '../../model/util/duration.js';
 import { Failure, UsageError } from '../../model/util/errors.js';
 import { parseJson } from '../../model/util/json.js';
+import { mapInParallel } from '../../model/util/parallel.js';
 import { textOf } from '../../model/guest/k3s-options.js';
-import { namePrefixProblem, type Snapshot, type SnapshotRoom } from '../../model/stored/snapshot.js';
+import { namePrefixProblem, type Snapshot, type SnapshotRoom, snapshotsAmong } from '../../model/stored/snapshot.js';
 import { CommandTimedOut, ConnectionLost, type CommandResult, type RemoteHost, succeeds } from '../ssh/remote-host.js';
 import { complaintOf } from './k3s-command.js';
 import { readK3sSetup, type K3sSetup } from './k3s-setup.js';
@@ -20,6 +21,8 @@ export interface SaveOptions {
   readonly patienceMs?: number | undefined;
 }
 
+/** sshd allows ten sessions on one connection. */
+const FILES_AT_ONCE = 4;
 const MARGIN_BYTES = 64 * 2 ** 20;
 /** The server may still be saving: its client timed out, or found another save under way. */
 const UNSETTLED = /deadline exceeded|Client\.Timeout|timed out|already in progress|\bEOF\b/i;
@@ -48,6 +51,18 @@ export async function snapshotRoom(host: RemoteHost, known?: K3sSetup): Promise<
 
 export function snapshotDirectory({ config, dataDir }: K3sSetup): string {
   return textOf(config['etcd-snapshot-dir'])?.replace(/\/+$/, '') ?? `${dataDir}/server/db/snapshots`;
+}
+
+export function sqliteCopyDirectory({ dataDir }: K3sSetup): string {
+  return `${dataDir}/server/db-backups`;
+}
+
+/** Goes by the directories, because k3s lists nothing while it is down. */
+export async function savedSnapshots(host: RemoteHost, setup: K3sSetup): Promise<Snapshot[]> {
+  const listings = await Promise.all(
+    [snapshotDirectory(setup), sqliteCopyDirectory(setup)].map((each) => entriesIn(host, each)),
+  );
+  return mapInParallel(snapshotsAmong(listings.flat()), FILES_AT_ONCE, (path) => describe(host, path));
 }
 
 /** Has k3s save an etcd snapshot, and finds the file again: k3s exits with 0 also when it saved nothing. */

@@ -7,7 +7,7 @@ import { readK3sSetup, readK3sSetupAndSecrets } from './k3s-setup.js';
 import { dropInPath, GuardedFile, ModuleFile, readFoundation } from './kubelet-files.js';
 import { filesystemUnder, measureGuest } from './measure.js';
 import type { GuestAccess } from './port.js';
-import { snapshotRoom } from './snapshots.js';
+import { savedSnapshots, snapshotRoom } from './snapshots.js';
 
 /** A guest that is reached through its shell. */
 export function guestOn(host: RemoteHost): GuestAccess {
@@ -27,6 +27,7 @@ export function guestOn(host: RemoteHost): GuestAccess {
     moduleFile: (setup) => new ModuleFile(host, setup.configFile),
     readFoundation: (setup, defaultsAreFlags) => readFoundation(host, setup, defaultsAreFlags),
     snapshotRoom: (setup) => snapshotRoom(host, setup),
+    savedSnapshots: (setup) => savedSnapshots(host, setup),
     saveBackup: (options) => takeBackup(host, options),
     rootShell: () => host,
   };

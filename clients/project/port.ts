@@ -1,6 +1,7 @@
 import type { ClusterConfig } from '../../model/cluster/config.js';
 import type { EditTarget } from '../../model/cluster/edit.js';
-import type { SnapshotCheck } from '../../model/stored/snapshot.js';
+import type { ParsedLog } from '../../model/run/log.js';
+import type { Snapshot, SnapshotCheck } from '../../model/stored/snapshot.js';
 import type { Infrastructure } from '../terraform/port.js';
 
 /** A project's cluster.yaml. `text` and `config` follow each save. */
@@ -19,6 +20,8 @@ export interface SnapshotFiles {
   readonly directory: string;
   /** The names of the files in that directory. */
   names(): string[];
+  /** The finished snapshots among them. */
+  copies(): Snapshot[];
   /** The absolute path, if there is a file at this one. */
   fileAt(path: string): string | undefined;
   /** The server token that was saved beside a copy. */
@@ -34,6 +37,8 @@ export interface Checkout {
   readonly directory: string;
   readonly clusterFile: ClusterSource | undefined;
   readonly snapshots: SnapshotFiles;
+  /** The latest run logs, oldest first. One that cannot be read is left out. */
+  recentRuns(): ParsedLog[];
   /** Terraform, in a directory that is synthesised and initialised if that is ours to do. */
   terraform(): Promise<Infrastructure>;
   /** Saves cluster.yaml, and synthesises the configuration from it. */

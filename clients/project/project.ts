@@ -4,8 +4,10 @@ import { findSynthApp, stackDirectory, type SynthApp, synthesise } from './synth
 import { Terraform, type TerraformOptions } from '../terraform/terraform.js';
 import { lockedProviderVersion, programFor } from '../terraform/working-directory.js';
 import { Failure, UsageError } from '../../model/util/errors.js';
+import type { ParsedLog } from '../../model/run/log.js';
 import type { Settings } from '../../model/settings/settings.js';
 import type { Checkout } from './port.js';
+import { readRecentRuns } from './run-logs.js';
 import { SnapshotDirectory } from './snapshot-directory.js';
 
 type OnCommand = (argv: readonly string[]) => void;
@@ -56,6 +58,10 @@ export class Project implements Checkout {
       terraform.removePlanFiles();
     }
     return (this.ready = terraform);
+  }
+
+  recentRuns(): ParsedLog[] {
+    return readRecentRuns(this.directory);
   }
 
   async edit(text: string): Promise<void> {

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { type ParsedLog, parseRunLog } from '../../model/run/log.js';
 import { decodeText } from '../../model/util/decode.js';
 import { messageOf, UsageError } from '../../model/util/errors.js';
 import { didYouMean } from '../../model/util/suggest.js';
@@ -8,6 +9,7 @@ import { didYouMean } from '../../model/util/suggest.js';
 /** Inside the project, private to the user and ignored by git. */
 const RUNS_DIRECTORY = join('.k3s-rescale', 'runs');
 const EXTENSION = '.jsonl';
+const RECENT_RUNS = 50;
 
 /** One run's record. Each entry is on disk before the run goes on, so a kill loses nothing but the end. */
 export class RunLog {
@@ -82,6 +84,20 @@ export function runFile(project: string, id: string): string {
 
 export function readRunLog(file: string): string {
   return decodeText(attempt(file, () => readFileSync(file))).text;
+}
+
+export function readRecentRuns(project: string): ParsedLog[] {
+  const files = unlessUnreadable(() => listRuns(project).slice(-RECENT_RUNS)).map((id) => runFile(project, id));
+  return files.flatMap((file) => unlessUnreadable(() => [parseRunLog(readRunLog(file), file)]));
+}
+
+function unlessUnreadable<T>(read: () => T[]): T[] {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof UsageError) return [];
+    throw error;
+  }
 }
 
 function attempt<T>(path: string, read: () => T): T {

@@ -1,7 +1,7 @@
 import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
-import type { SnapshotCheck } from '../../model/stored/snapshot.js';
+import { type Snapshot, type SnapshotCheck, snapshotsAmong } from '../../model/stored/snapshot.js';
 import { decodeText } from '../../model/util/decode.js';
 import { verifyCopy } from '../guest/local-copies.js';
 import type { SnapshotFiles } from './port.js';
@@ -19,6 +19,14 @@ export class SnapshotDirectory implements SnapshotFiles {
 
   names(): string[] {
     return existsSync(this.directory) ? readdirSync(this.directory) : [];
+  }
+
+  copies(): Snapshot[] {
+    return snapshotsAmong(this.names()).flatMap((name) => {
+      const path = join(this.directory, name);
+      const stats = statSync(path, { throwIfNoEntry: false });
+      return stats?.isFile() ? { name, path, bytes: stats.size } : [];
+    });
   }
 
   fileAt(path: string): string | undefined {

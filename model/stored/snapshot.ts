@@ -104,3 +104,16 @@ export function tokenHash(token: string): string {
 export function authorityOf(token: string | undefined): string | undefined {
   return /^K10([0-9a-f]+)::/.exec(token ?? '')?.[1];
 }
+
+export function isSqliteCopy(name: string): boolean {
+  return name.endsWith('.tar');
+}
+
+export function newestFirst(a: string, b: string): number {
+  return (takenAt(b)?.getTime() ?? 0) - (takenAt(a)?.getTime() ?? 0) || a.localeCompare(b);
+}
+
+/** Of a directory's files, the finished snapshots, newest first. Tokens and half-written files do not end in a time. */
+export function snapshotsAmong(names: readonly string[]): string[] {
+  return names.filter(takenAt).sort(newestFirst);
+}

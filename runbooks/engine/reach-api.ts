@@ -7,6 +7,8 @@ import { Failure, Unreachable } from '../../model/util/errors.js';
 import { findControlPlanes } from '../fleet/control-planes.js';
 import { attempt } from '../fleet/reader.js';
 import { isSelected } from '../fleet/select.js';
+import { findUnfinished } from '../fleet/unfinished.js';
+import { describeLostApi } from './lost-api.js';
 import { noApplyAtWork, powerOn } from './power.js';
 import { handsBack, type Procedure, type Run } from './procedure.js';
 import { askUntilAnswered, done, runSteps, type Step, StepTimeout, waiting } from './runner.js';
@@ -48,9 +50,30 @@ class Search {
  * run left off has to be powered on first, from Hetzner alone.
  */
 export async function reachApi(run: Run, procedure: Procedure): Promise<void> {
-  const { session, guard } = run;
+  const { session } = run;
   if (await apiIsReady(session.kubernetes)) return;
   const search = new Search(run, await session.ask('find the control planes', () => findControlPlanes(session)));
+  await bringApiBack(run, procedure, search).catch(async (error: unknown) => {
+    if (!(error instanceof StepTimeout)) throw error;
+    const { value: lost } = await attempt(() => lostControlPlane(run, search.controlPlanes));
+    if (lost) error.message = `${describeLostApi(session, lost)}\n\nWhat happened:\n${error.message}`;
+    throw error;
+  });
+}
+
+/** The control plane that a resize took down, if the cluster has too few to do without it. */
+async function lostControlPlane(
+  { session }: Run,
+  controlPlanes: readonly HetznerServer[],
+): Promise<HetznerServer | undefined> {
+  if (controlPlanes.length >= 3) return undefined;
+  const servers = await Promise.all(controlPlanes.map(({ id }) => session.hetzner.server(id)));
+  const unfinished = await findUnfinished(session, servers);
+  return unfinished.flatMap(({ serverId }) => servers.filter(({ id }) => id === serverId))[0];
+}
+
+async function bringApiBack(run: Run, procedure: Procedure, search: Search): Promise<void> {
+  const { session, guard } = run;
   const state = handsBack(procedure)
     ? (await attempt(async () => (await session.project.terraform()).stateServers())).value
     : undefined;

@@ -1,8 +1,12 @@
 // What follows a failure in a node's job. It ends by saying how the node stands, from fresh reads.
+import { apiIsReady } from '../../clients/kubernetes/port.js';
+import { stopsApi } from '../../model/kube/etcd.js';
 import { isReady } from '../../model/kube/objects.js';
 import { Failure, messageOf, UsageError } from '../../model/util/errors.js';
 import { LockLost } from '../exclusion/lock.js';
 import { diagnose } from '../fleet/diagnostics.js';
+import { attempt } from '../fleet/reader.js';
+import { describeLostApi } from './lost-api.js';
 import { afterLostLock } from './lost-lock.js';
 import type { NodeHandle } from './node.js';
 import { powerOn } from './power.js';
@@ -11,6 +15,7 @@ import { runSteps, StepTimeout } from './runner.js';
 import { unstoppable } from './session.js';
 
 export const RERUN = 'Remove the cause, then run this again.';
+const NOTHING_RESET = 'Nothing was reset or restored.';
 
 /** A failure whose message already says what state this node is in. */
 export class NodeFailure extends Failure {
@@ -29,7 +34,7 @@ export async function holdNode(work: Work, error: unknown): Promise<WayBack> {
   const { status } = await node.readServer().catch(() => node.server);
   return {
     steps: status === 'running' || wasTried ? [] : [{ ...powerOn(work, node), optional: true }],
-    advice: "Nothing was reset or restored. Repair it (Hetzner's console shows its screen), then run this again.",
+    advice: `${NOTHING_RESET} Repair it (Hetzner's console shows its screen), then run this again.`,
     diagnose: true,
   };
 }
@@ -56,10 +61,21 @@ export async function recover(work: Work, phase: Phase, error: unknown): Promise
 
   const state = await describe(node, wayBack);
   if (wayBack.diagnose) lines.push(...(await diagnose(session, node.seen)));
-  const message = [...lines, state, wayBack.advice].filter(Boolean).join('\n');
+  const story = [...lines, state];
+  const parts =
+    wayBack.diagnose && (await tookApiWithIt(work))
+      ? [describeLostApi(session, node.server), '\nWhat happened:', ...story, NOTHING_RESET]
+      : [...story, wayBack.advice];
+  const message = parts.filter(Boolean).join('\n');
   // Exit 2 says that nothing was changed.
   const isUntouched = guard.sent.every(({ act }) => act === 'cordon' || act === 'uncordon') && !node.marker;
   return error instanceof UsageError && isUntouched ? new UsageError(message) : new NodeFailure(node.serverId, message);
+}
+
+async function tookApiWithIt({ session, guard, node }: Work): Promise<boolean> {
+  const wentDown = node.target.marker?.shutdownAsked === true || guard.lastSent(node, 'shut down') !== undefined;
+  if (!wentDown || !stopsApi(node.fleet.view, node.nodeName)) return false;
+  return (await attempt(() => apiIsReady(session.kubernetes))).value === false;
 }
 
 async function describe(node: NodeHandle, wayBack: WayBack): Promise<string> {

@@ -23,6 +23,8 @@ export function checkoutFor(world: World, process: Process, copy: WorkingCopy): 
     directory: DIRECTORY,
     clusterFile,
     snapshots: snapshotsOf(process, copy),
+    // The command line writes run logs, and it is not simulated.
+    recentRuns: () => [],
     terraform: () => Promise.resolve(terraform),
     edit: async (text) => clusterFile?.save(text),
   };
@@ -60,6 +62,7 @@ function snapshotsOf(process: Process, { snapshots }: WorkingCopy): SnapshotFile
   return {
     directory,
     names: () => [...snapshots],
+    copies: () => snapshots.map((name) => ({ name, path: `${directory}/${name}`, bytes: SNAPSHOT_BYTES })),
     fileAt: (path) => (snapshots.some((name) => path === `${directory}/${name}`) ? path : undefined),
     tokenOf: () => TOKEN,
     scratchFile: (name) => `/simulated/scratch/${name}`,

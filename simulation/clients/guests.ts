@@ -101,6 +101,12 @@ function accessTo(world: World, process: Process, copy: WorkingCopy, host: Host)
         const [neededBytes, { freeBytes }] = [2 * SNAPSHOT_BYTES, filesystemOf(world, host)];
         return { directory: ON_THE_SERVER, neededBytes, freeBytes, ok: freeBytes >= neededBytes };
       }),
+    savedSnapshots: () =>
+      ssh('savedSnapshots', () =>
+        copy.snapshots
+          .filter((saved) => saved.includes(`-${name}-`))
+          .map((saved) => ({ name: saved, path: `${ON_THE_SERVER}/${saved}`, bytes: SNAPSHOT_BYTES })),
+      ),
     saveBackup: ({ namePrefix, localDirectory }) =>
       ssh('saveBackup', (agent) => save(world, host, agent, copy, namePrefix, localDirectory), { seconds: [1, 3] }),
     rootShell: () => shell,

@@ -3,13 +3,16 @@ import { pendingChanges } from '../../../inspector/pending.js';
 import { setServerType } from '../../../model/cluster/edit.js';
 import { clusterNodes } from '../../../model/cluster/nodes.js';
 import type { HclEdit } from '../../../model/hcl/edit.js';
+import type { UnfinishedResize } from '../../../model/run/unfinished.js';
 import type { ConfigEdit } from '../../engine/events.js';
 import type { Session } from '../../engine/session.js';
+import { findControlPlanes } from '../../fleet/control-planes.js';
 import { hclEdits } from '../../fleet/hcl-edits.js';
 import { joinMachines } from '../../fleet/machines.js';
 import { requireOneCluster } from '../../fleet/one-cluster.js';
 import { attempt } from '../../fleet/reader.js';
 import { lastWords } from '../../fleet/unapplied.js';
+import { findUnfinished } from '../../fleet/unfinished.js';
 import { type Drift, findDrift, isAdoptable } from './drift.js';
 import { askMachines } from './machines.js';
 import { type NodeStatus, type Silence, silencesIn, statusOf, type Totals, totalsOf } from './report.js';
@@ -23,6 +26,8 @@ export interface Status {
   readonly drift: readonly Drift[];
   /** While this has an entry, an empty `drift` proves nothing. */
   readonly unreachable: readonly Silence[];
+  /** Looked for only while Kubernetes does not answer. Otherwise the markers tell, as drift. */
+  readonly unfinished: readonly UnfinishedResize[];
   readonly guestsAsked: boolean;
   readonly lockHolder: string | undefined;
   /** What the plan would change besides the nodes' types, as `update ADDRESS`. It is not counted as drift. */
@@ -56,6 +61,7 @@ export async function readStatus(session: Session): Promise<Status> {
     totals: totalsOf(nodes, sources),
     drift,
     unreachable: silencesIn(sources, machines),
+    unfinished: cluster ? [] : await unfinishedAmong(session, nodes),
     guestsAsked: session.guests !== undefined,
     lockHolder: cluster?.lockHolder,
     otherChanges: (plan ? pendingChanges(withoutAwaitedValues(plan)) : [])
@@ -64,6 +70,15 @@ export async function readStatus(session: Session): Promise<Status> {
     lastWords: lastWords(unappliedIn(joined, plan, drift)),
     adoption: await adoptionOf(session, sources, nodes, drift),
   };
+}
+
+/** One project's run logs can be of several workspaces. */
+async function unfinishedAmong(session: Session, nodes: readonly NodeStatus[]): Promise<UnfinishedResize[]> {
+  const { value: controlPlanes = [] } = await attempt(() => findControlPlanes(session));
+  const ids = nodes.flatMap(({ serverId }) => serverId ?? []);
+  return (await findUnfinished(session, controlPlanes)).filter(
+    ({ serverId }) => ids.length === 0 || ids.includes(serverId),
+  );
 }
 
 async function adoptionOf(

@@ -1,20 +1,27 @@
-import { type Command, InvalidArgumentError } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import { formatBytes } from '../../../model/util/quantity.js';
 import { namePrefixProblem } from '../../../model/stored/snapshot.js';
 import { takeSnapshot } from '../../../runbooks/procedures/snapshot.js';
+import { listSnapshots } from '../../../runbooks/queries/snapshots.js';
 import { addClusterOptions, type ClusterOptions, yesOption } from '../options.js';
-import { runShortCommand } from '../run-session.js';
+import { describeSnapshots } from '../output/snapshots.js';
+import { runQuery, runShortCommand } from '../run-session.js';
 
 const EXAMPLES = `
-Example:
-  k3s-rescale snapshot --name pre-cax21 --yes`;
+Examples:
+  k3s-rescale snapshot --name pre-cax21 --yes
+  k3s-rescale snapshot --list`;
 
 export function define(command: Command): void {
-  command.option('--name <prefix>', "the start of the snapshot's name", prefix, 'on-demand').addOption(yesOption());
+  command
+    .option('--name <prefix>', "the start of the snapshot's name", prefix, 'on-demand')
+    .addOption(new Option('--list', 'take none; list those kept here and on the servers').conflicts('name'))
+    .addOption(yesOption());
   addClusterOptions(command).addHelpText('after', EXAMPLES).action(snapshot);
 }
 
-async function snapshot(options: ClusterOptions & { readonly name: string }): Promise<void> {
+async function snapshot(options: ClusterOptions & { readonly name: string; readonly list?: boolean }): Promise<void> {
+  if (options.list) return list(options);
   await runShortCommand(options, async (session) => {
     const backup = await takeSnapshot(session, options.name);
     const text = [
@@ -24,6 +31,13 @@ async function snapshot(options: ClusterOptions & { readonly name: string }): Pr
       `Server token:  ${backup.tokenPath}`,
     ].join('\n');
     return { text, json: backup };
+  });
+}
+
+function list(options: ClusterOptions): Promise<void> {
+  return runQuery({ ...options, tokenOptional: true }, async (session) => {
+    const found = await listSnapshots(session);
+    return { text: describeSnapshots(found), json: found };
   });
 }
 

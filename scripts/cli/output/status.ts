@@ -2,6 +2,7 @@ import { basename } from 'node:path';
 import { groupBy } from '../../../model/util/group.js';
 import { describeEdits } from '../../../model/hcl/edit.js';
 import type { Capacity } from '../../../model/kube/objects.js';
+import { describeUnfinished, type UnfinishedResize } from '../../../model/run/unfinished.js';
 import { counted, listed } from '../../../model/util/text.js';
 import type { NodeStatus, Silence, Totals } from '../../../runbooks/queries/status/report.js';
 import type { Status } from '../../../runbooks/queries/status/status.js';
@@ -24,6 +25,7 @@ export function describeStatus(status: Status): string {
     drift
       .map(({ node, kind, message, remedy }) => paragraph(`DRIFT [${kind}] ${node}: ${message}.\n${remedy}`, INDENT))
       .join('\n'),
+    status.unfinished.map(describeUnfinishedResize).join('\n'),
     edit && unifiedDiff(basename(edit.file), edit.before, edit.after),
     describeEdits(adoption.hcl),
     paragraph([verdict(status), ...status.lastWords].join('\n'), ''),
@@ -120,6 +122,20 @@ function notes({ nodes, totals, lockHolder, otherChanges }: Status): string[] {
 function describeSilence(silences: readonly Silence[]): string {
   const who = silences.map(({ source, nodes }) => (nodes.length > 0 ? `${source} of ${listed(nodes)}` : source));
   return paragraph(`NO ANSWER [${who.join(', ')}] ${silences[0]?.problem ?? ''}`, INDENT);
+}
+
+function describeUnfinishedResize(resize: UnfinishedResize): string {
+  const { node, serverId, snapshot, run } = resize;
+  const next =
+    run?.command === 'prepare'
+      ? `After the deploy, run "k3s-rescale finish ${node}".`
+      : `To go on, run "k3s-rescale apply ${node}" again.`;
+  const lines = [
+    `UNFINISHED ${node} (server ${serverId}): ${describeUnfinished(resize)}`,
+    snapshot === undefined ? 'To see the snapshots: "k3s-rescale snapshot --list"' : `Snapshot: ${snapshot}`,
+    `${next} To bring it back as it is: k3s-rescale abort ${node}`,
+  ];
+  return paragraph(lines.join('\n'), INDENT);
 }
 
 function verdict({ drift, unreachable, guestsAsked }: Status): string {
