@@ -23,6 +23,9 @@ inputs:
   directory:
     description: Where a binary plan was made, if not in its own directory or the workspace.
     default: ''
+  append:
+    description: A Markdown file to show below the verdict, such as what "plan --format markdown" printed. It may be absent.
+    default: ''
   comment:
     description: Whether to keep a comment on the pull request. Needs the permission "pull-requests" set to write.
     default: 'true'
@@ -67,6 +70,7 @@ runs:
         GATE_ALLOW: ${{ inputs.allow }}
         GATE_ALLOW_ATTRIBUTES: ${{ inputs.allow-attributes }}
         GATE_DIRECTORY: ${{ inputs.directory }}
+        GATE_APPEND: ${{ inputs.append }}
         GATE_COMMENT: ${{ inputs.comment }}
         GATE_COMMENT_KEY: ${{ inputs.comment-key }}
         GATE_PULL_REQUEST: ${{ github.event.pull_request.number }}

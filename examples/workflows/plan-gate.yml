@@ -67,6 +67,31 @@ jobs:
           holders='^module\..*\.(ssh_sensitive_resource\.kubeconfig|kube_system_secrets|ingress_load_balancer_destroy_cleanup\[0\])$'
           { echo 'allow<<END'; "$TERRAFORM_BINARY_NAME" state list | grep -E "$holders" || true; echo END; } >> "$GITHUB_OUTPUT"
 
+      # Budgets, stock and the effect on each workload. The pull request's code can read this kubeconfig, so it must be
+      # one that can only read. Without that secret, this step does nothing.
+      - name: Plan the resize on the cluster
+        id: cluster
+        continue-on-error: true # it informs, and the gate decides
+        timeout-minutes: 5
+        env:
+          KUBECONFIG_TEXT: ${{ secrets.KUBECONFIG_READ_ONLY }}
+          HCLOUD_TOKEN: ${{ secrets.HCLOUD_READ_ONLY_TOKEN }}
+          TF_VAR_hcloud_token: ${{ secrets.HCLOUD_READ_ONLY_TOKEN }}
+          TF_VAR_k3s_token: ${{ secrets.K3S_TOKEN || 'unused' }}
+          # Add the same credentials and variables as above.
+          TF_CLI_ARGS_plan: -lock=false
+        run: |
+          [ -n "$KUBECONFIG_TEXT" ] || exit 0
+          umask 077
+          kubeconfig="$RUNNER_TEMP/kubeconfig" page="$RUNNER_TEMP/cluster-plan.md"
+          trap 'rm -f "$kubeconfig"' EXIT
+          printf '%s\n' "$KUBECONFIG_TEXT" > "$kubeconfig"
+          echo "### ⚠️ Not planned on the cluster: see the job's log" > "$page"
+          echo "file=$page" >> "$GITHUB_OUTPUT"
+          # It exits 1 for a refusal too, which is worth posting.
+          node_modules/.bin/k3s-rescale plan --format markdown --no-ssh --kubeconfig "$kubeconfig" > "$page.new" || true
+          if [ -s "$page.new" ]; then mv "$page.new" "$page"; fi
+
       # Also after a failed plan, so that the comment never shows an earlier verdict.
       - name: Gate
         if: ${{ !cancelled() }}
@@ -76,3 +101,4 @@ jobs:
           plan: ${{ steps.plan.outputs.file }}
           expect: auto
           allow: ${{ steps.plan.outputs.allow }}
+          append: ${{ steps.cluster.outputs.file }}

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { UsageError } from '../util/errors.js';
 import { parseJson } from '../util/json.js';
+import { EFFECTS } from '../impact/impact.js';
 import { sizesSchema } from '../stored/marker.js';
 
 /** Fields and kinds of entry may be added within a version. A reader skips what it does not know. */
@@ -24,6 +25,8 @@ const concerns = z.array(
   }),
 );
 
+const workload = { kind: text, name: text, perNode: z.boolean(), ready: z.number(), fewestReady: z.number() };
+
 const planSchema = z.object({
   nodes: z.array(
     z.object({
@@ -41,6 +44,7 @@ const planSchema = z.object({
   currency: text,
   monthlyChange: cost.optional(),
   concerns,
+  workloads: z.array(z.object({ ...workload, effect: z.enum(EFFECTS), reason: text, roles: z.array(text) })).optional(),
 });
 
 const measurementSchema = z.object({
@@ -86,6 +90,12 @@ const entrySchema = z.discriminatedUnion('type', [
       outOfServiceMs: z.number().optional(),
       apiDowntimeMs: z.number().optional(),
     }),
+  }),
+  entry('workloads-observed', {
+    node: text,
+    workloads: z.array(
+      z.object({ ...workload, evicted: z.number(), completed: z.number(), gapMs: z.number(), back: z.boolean() }),
+    ),
   }),
   entry('step-started', step),
   entry('step-waiting', { ...step, problem: text }),

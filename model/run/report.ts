@@ -2,6 +2,7 @@ import { type Cost, totalCost } from '../hetzner/cost.js';
 import type { Entry, LogEntry, ParsedLog } from './log.js';
 import { type NodeReport, nodesOf } from './nodes.js';
 import { between, type StepReport, stepsOf } from './steps.js';
+import { type WorkloadReport, workloadsOf } from './workloads.js';
 
 /** `stopped` is by the operator or the window; `incomplete` is a log with no end, or with lines that are damaged. */
 export type RunOutcome = 'done' | 'refused' | 'stopped' | 'failed' | 'incomplete';
@@ -25,6 +26,9 @@ export interface Report extends Omit<ParsedLog['header'], 'type' | 'time'> {
   /** How many turns the run meant to take. */
   readonly plannedTurns: number;
   readonly nodes: readonly NodeReport[];
+  readonly workloads: readonly WorkloadReport[];
+  /** The nodes whose turns `workloads` covers. */
+  readonly observedNodes: readonly string[];
   /** The steps outside any node's turn. */
   readonly steps: readonly StepReport[];
   readonly notices: readonly Omit<Entry<'notice'>, 'type'>[];
@@ -66,6 +70,8 @@ export function reportOf({ header, entries, damagedLines }: ParsedLog): Report {
     })),
     plannedTurns: Math.max(nodes.length, all('node-started')[0]?.of ?? 0),
     nodes,
+    workloads: workloadsOf(plan?.workloads ?? [], all('workloads-observed')),
+    observedNodes: all('workloads-observed').map(({ node }) => node),
     steps: stepsOf(entries, endedAt).filter(({ node }) => !inTurns.has(node)),
     notices: all('notice').map(({ time, message }) => ({ time, message })),
     damagedLines,

@@ -86,7 +86,7 @@ async function underLock<J extends Job>(run: Run, procedure: Procedure<J>, servi
   if (review.event) session.emit(review.event);
   else for (const concern of review.concerns) session.emit({ type: 'notice', message: describeConcern(concern) });
   await obtainConsent(session, review);
-  const { finished, baseline } = await begin(run, procedure, review, services, isUrgent);
+  const { finished, baseline, emptiness } = await begin(run, procedure, review, services, isUrgent);
   const followed = review.followUp && (await followUp(run, review.followUp, services));
 
   const subjects = [
@@ -108,6 +108,7 @@ async function underLock<J extends Job>(run: Run, procedure: Procedure<J>, servi
   });
   if (endsSoak(procedure, review.fleet, review.jobs, session.clock.date()))
     await record(run, () => writeSoak(session, undefined));
+  if (emptiness) session.emit({ type: 'notice', message: emptiness });
 
   const results = finished.map(({ result }) => result);
   const others = (followed?.finished ?? []).filter(({ result }) => results.every(({ node }) => node !== result.node));

@@ -3,6 +3,7 @@ import type { HclEdit } from '../../model/hcl/edit.js';
 import type { Cost } from '../../model/hetzner/cost.js';
 import type { Measurement } from '../../model/guest/growth.js';
 import type { FloatingAddress, WorkloadImpact } from '../../model/impact/impact.js';
+import type { Observation } from '../../model/impact/witness.js';
 import type { Figures } from '../../model/kubelet/allocatable.js';
 import type { KubeletPlan } from '../../model/kubelet/outlook.js';
 import type { Sizes } from '../../model/stored/marker.js';
@@ -92,6 +93,7 @@ export type RunEvent =
       /** When an earlier run cordoned it, if that cordon is still there. */
       readonly cordonedSince?: string;
     }
+  | { readonly type: 'workloads-observed'; readonly node: string; readonly workloads: readonly Observation[] }
   | { readonly type: 'node-finished'; readonly result: NodeResult }
   | ({ readonly type: 'step-started' } & StepEvent)
   | ({

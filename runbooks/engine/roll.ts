@@ -1,3 +1,5 @@
+import { type Drained, leftEmpty } from '../../model/impact/left-empty.js';
+import { Witness } from '../../model/impact/witness.js';
 import type { Baseline } from '../../model/kube/baseline.js';
 import { stopsApi } from '../../model/kube/etcd.js';
 import { healthProblems } from '../../model/rules/health.js';
@@ -22,6 +24,7 @@ import {
 import { runSteps } from './runner.js';
 import { stoppable, unstoppable } from './session.js';
 import { recover } from './way-back.js';
+import { testify, witnessed } from './witnessing.js';
 
 /** Decides when each job may start. */
 export interface Pace {
@@ -34,6 +37,8 @@ export interface Rolled<J extends Job> {
   readonly finished: readonly Finished<J>[];
   /** What the last job was held to. */
   readonly baseline: Baseline;
+  /** What to say of the nodes that were drained and have got no pod back. */
+  readonly emptiness: string | undefined;
 }
 
 /** How healthy the cluster was before the first cordon, be that an earlier run's. */
@@ -51,6 +56,8 @@ export async function roll<J extends Job>(
 ): Promise<Rolled<J>> {
   const { session } = run;
   const finished: Finished<J>[] = [];
+  const drained: Drained[] = [];
+  let emptiness: string | undefined;
   let baseline = firstBaseline(fleet);
   for (const [index, job] of jobs.entries()) {
     await pace.clearNext();
@@ -60,13 +67,25 @@ export async function roll<J extends Job>(
     if (job.outage === 'power-cycle') baseline = beforeDrainOf(baseline, job.target.nodeName);
     // A server that is off and has a resize pending gets two jobs, and the second goes by what the first has seen.
     const earlier = finished.findLast(({ node }) => node.serverId === job.target.server.id)?.node;
-    const node = new NodeHandle(session, fleet, earlier?.seen ?? job.target, earlier?.guest);
-    const work = workFor(run, procedure, job, node, baseline, jobs.slice(index + 1));
+    const { nodeName } = job.target;
+    const witness = new Witness(nodeName);
+    const turn = { ...run, session: witnessed(session, nodeName, witness) };
+    const node = new NodeHandle(turn.session, fleet, earlier?.seen ?? job.target, earlier?.guest);
+    const work = workFor(turn, procedure, job, node, baseline, jobs.slice(index + 1));
 
     const { name, before, marker } = node;
     const cordonedSince = marker?.cordonIsOurs ? marker.since : undefined;
     session.emit({ type: 'node-started', node: name, position: index + 1, of: jobs.length, before, cordonedSince });
-    const ends = await runPhases(work, await procedure.phases(work, job));
+    const ends = await runPhases(work, await procedure.phases(work, job)).catch(async (error: unknown) => {
+      await testify(work, witness, false);
+      throw error;
+    });
+    const isBack = procedure.leaves !== 'handed-over';
+    await testify(work, witness, isBack);
+    if (isBack && witness.lastView && (job.outage === 'power-cycle' || (job.outage === 'return' && marker))) {
+      drained.push({ nodeName, lostPods: witness.observations().some(({ evicted }) => evicted > 0) });
+      emptiness = leftEmpty(witness.lastView, drained);
+    }
     const wasForResize = handsBack(procedure) && marker && marker.to.type !== marker.before.type;
     const done = {
       job,
@@ -81,7 +100,7 @@ export async function roll<J extends Job>(
     pace.finished(work);
     finished.push(done);
   }
-  return { finished, baseline };
+  return { finished, baseline, emptiness };
 }
 
 export function workFor(

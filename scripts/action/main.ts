@@ -8,6 +8,7 @@ import { printable } from '../../model/util/text.js';
 import { printResult } from '../cli/output/print.js';
 import { annotation, verdictAsAnnotations } from '../cli/output/verdict/github.js';
 import { problemAsMarkdown, verdictAsMarkdown } from '../cli/output/verdict/markdown.js';
+import { withAppendix } from './appendix.js';
 import { keepOneComment } from './comment.js';
 
 const { env } = process;
@@ -41,7 +42,8 @@ async function judge(): Promise<Verdict> {
 }
 
 /** The verdict stands even where the token cannot write, as on a pull request from a fork. */
-async function publish(markdown: string): Promise<void> {
+async function publish(verdict: string): Promise<void> {
+  const markdown = withAppendix(verdict, input('APPEND'));
   append(env.GITHUB_STEP_SUMMARY, markdown);
   const pullRequest = input('PULL_REQUEST');
   if (input('COMMENT') !== 'true' || !pullRequest || !env.GITHUB_REPOSITORY) return;

@@ -12,6 +12,7 @@ import {
   formatTime,
   timeOfDay,
 } from './wording.js';
+import { workloadBlocks } from './workload-blocks.js';
 
 const SEVERITIES = { refusal: 'bad', warning: 'warn', note: 'quiet' } as const;
 
@@ -50,6 +51,7 @@ export function evidence(report: Report): Section[] {
       ['Verified copy', { code: file }],
     );
   return sections(
+    ['Workloads', workloadBlocks(report)],
     ['Who and when', [whoAndWhen(report)]],
     [snapshots.length > 1 ? 'Snapshots' : 'Snapshot', snapshots.map(snapshot)],
     ['Warnings and notes from the preflight', concernTable(report, false)],
