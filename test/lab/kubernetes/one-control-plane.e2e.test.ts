@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { deployment, podSpec } from '../../support/manifests.js';
 import { part } from '../../support/story.js';
 import { JOIN, LARGE, PATIENTLY, SMALL, startRig, type Rig, type RigNode } from './rig.js';
 
@@ -68,7 +69,12 @@ describe('one control plane and three workers', () => {
       await rig.kubectl('uncordon w0');
       expect(seen('switchover')).toMatchObject([{ from: 'postgres-1', to: 'postgres-2' }]);
       expect(seen('postgres-ready')).toMatchObject([{ instances: 1 }, { instances: 2 }]);
-      expect(seen('pod-evicted')).toContainEqual({ type: 'pod-evicted', node: 'w0', pod: 'db/postgres-1' });
+      expect(seen('pod-evicted')).toContainEqual({
+        type: 'pod-evicted',
+        node: 'w0',
+        pod: 'db/postgres-1',
+        workload: 'Cluster db/postgres',
+      });
       expect(seen('cordon')).toEqual([{ type: 'cordon', node: 'w0' }]);
     });
 
@@ -105,6 +111,23 @@ describe('one control plane and three workers', () => {
         await expect.poll(renewTime, PATIENTLY).not.toBe(await renewTime());
       },
     );
+
+    await settle();
+    await part('a workload is down while its only pod moves, and from the moment that its machine halts', async () => {
+      const workload = 'Deployment default/lone';
+      const turns = () =>
+        rig.events.flatMap((event) => ('workload' in event && event.workload === workload ? event.type : []));
+      await rig.kubectl('create --validate=false -f -', deployment('lone', podSpec('w2')));
+      await expect.poll(turns, PATIENTLY).toEqual(['workload-down', 'workload-up']);
+      await workers[2].runtime.halt();
+      expect(rig.cluster.workloads()).toContainEqual({ name: workload, serves: false });
+      await workers[2].boot();
+      await expect.poll(turns, PATIENTLY).toHaveLength(4);
+      await rig.kubectl('delete pod -l app=lone');
+      await expect.poll(turns, PATIENTLY).toHaveLength(7);
+      expect(turns().slice(4).sort()).toEqual(['pod-deleted', 'workload-down', 'workload-up']);
+      await rig.kubectl('delete deployment lone');
+    });
 
     await settle();
     await part('memory use is four fifths of a small node, and about as many bytes on a large one', async () => {
