@@ -97,7 +97,12 @@ export class Witness {
     const newcomers = after.filter((pod) => !old.has(uidOf(pod)));
     const absences = [
       ...this.#untilReplaced(served(evicted), newcomers, end),
-      ...served(stopped).map((pod) => this.#untilBooted(after.find((each) => uidOf(each) === uidOf(pod)), end)),
+      ...served(stopped).map((pod) =>
+        this.#untilBooted(
+          after.find((each) => uidOf(each) === uidOf(pod)),
+          end,
+        ),
+      ),
     ];
     const ready = before.length;
     return {

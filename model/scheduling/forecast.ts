@@ -2,6 +2,7 @@ import { type DrainScope, evictablePods } from '../kube/eviction.js';
 import { controllerOf, isTerminating, type KubeNode, type Pod } from '../kube/objects.js';
 import { type ClusterView, nodeNamed, perView } from '../kube/view.js';
 import { isMarked } from '../stored/marker.js';
+import { havensFor } from './havens.js';
 import type { Prospect } from './prospect.js';
 import { Scheduler, servesOnlyItsNode } from './scheduler.js';
 
@@ -35,9 +36,11 @@ export function forecastRun(view: ClusterView, turns: readonly Turn[], scope: Dr
     const evicted = scheduler
       .podsOn(nodeName)
       .filter((pod) => evictablePods([pod], pod.spec.nodeName ?? nodeName, scope).length > 0 && !isTerminating(pod));
-    const prospects = scheduler.drain(nodeName, evicted, awaiting);
+    const node = nodeNamed(view, nodeName);
+    const isSteered = node !== undefined && havensFor(node, view.nodes, awaiting).length > 0;
+    const prospects = scheduler.drain(nodeName, evicted, isSteered ? awaiting : new Set());
     scheduler.reopen(nodeName, {
-      cordoned: hasForeignCordon(nodeNamed(view, nodeName)),
+      cordoned: hasForeignCordon(node),
       capacity: after && new Map(Object.entries({ cpu: after.cores * 1000, memory: Math.floor(after.memoryBytes) })),
     });
     return new Map([...prospects].filter(([pod]) => isWantedElsewhere(pod)));

@@ -56,12 +56,7 @@ function ofPowerCycle(view: ClusterView, { target }: Job, scope: DrainScope, ofS
   const ofEtcd = [...etcdConcerns(view, nodeName), ...redundancyConcerns(view, nodeName)];
   // Halfway through a drain the budgets look spent. If they really are, the drain says so and is rolled back.
   if (!node || (marker && node.spec.unschedulable)) return server.status === 'running' ? ofEtcd : [];
-  return [
-    ...ofEtcd,
-    ...drainConcerns(view, nodeName, scope),
-    ...placementConcerns(view, nodeName, scope),
-    ...ofSize,
-  ];
+  return [...ofEtcd, ...drainConcerns(view, nodeName, scope), ...placementConcerns(view, nodeName, scope), ...ofSize];
 }
 
 function ofDownsizes(view: ClusterView, jobs: Outage, scope: DrainScope): Map<Job, Concern[]> {

@@ -1,6 +1,8 @@
 import { evictablePods } from '../../model/kube/eviction.js';
-import { isReady, type KubeNode, nameOf, type Pod, type StatsSummary } from '../../model/kube/objects.js';
+import { type KubeNode, nameOf } from '../../model/kube/objects.js';
 import { isSteeredFrom } from '../../model/kube/precautions.js';
+import { haveMemoryFor } from '../../model/rules/memory.js';
+import { havensFor } from '../../model/scheduling/havens.js';
 import { counted } from '../../model/util/text.js';
 import { steerFrom } from '../engine/precautions.js';
 import type { Work } from '../engine/procedure.js';
@@ -8,14 +10,13 @@ import { done, missing, type Step } from '../engine/runner.js';
 import { attempt } from '../fleet/reader.js';
 
 const HAVENS_ASKED = 6;
-const FULLEST = 0.85;
 
 /** Pods that land on a node which awaits its turn are evicted twice. A cluster that refuses the taint is resized without. */
 export function steerPods(work: Work): Step {
   const { session, node, later } = work;
   const awaiting = new Set(later.flatMap(({ outage, target }) => (outage === 'power-cycle' ? target.nodeName : [])));
   awaiting.delete(node.nodeName);
-  let isSafe: boolean | undefined;
+  let decision: { readonly whyNot: string | undefined } | undefined;
   let wrong: KubeNode[] = [];
   return {
     name: 'steer pods',
@@ -25,51 +26,36 @@ export function steerPods(work: Work): Step {
     when: () => awaiting.size > 0 || node.fleet.view.nodes.some(isSteeredFrom),
     async check() {
       const nodes = await session.kubernetes.nodes();
-      const steers = (isSafe ??= awaiting.size === 0 || (await othersHaveMemory(work, nodes, awaiting)));
-      wrong = nodes.filter((each) => isSteeredFrom(each) !== (steers && awaiting.has(nameOf(each))));
+      const { whyNot } = (decision ??= { whyNot: await reasonNotToSteer(work, nodes, awaiting) });
+      wrong = nodes.filter((each) => isSteeredFrom(each) !== (!whyNot && awaiting.has(nameOf(each))));
       if (wrong.length > 0) return missing(`the taints of ${counted(wrong.length, 'node')} are to change`);
-      if (!steers) return done('not now, because the other nodes could not hold them all in memory');
-      return done(awaiting.size > 0 ? `away from ${counted(awaiting.size, 'node')} still to be resized` : undefined);
+      return done(
+        whyNot ? `not now, because ${whyNot}` : `away from ${counted(awaiting.size, 'node')} still to be resized`,
+      );
     },
     async act() {
+      const unmarked = wrong.filter((each) => !isSteeredFrom(each));
       await steerFrom(session, wrong.filter(isSteeredFrom), false);
-      await steerFrom(
-        session,
-        wrong.filter((each) => !isSteeredFrom(each)),
-        true,
-      );
+      await steerFrom(session, unmarked, true);
     },
   };
 }
 
 /** The scheduler goes by requests alone, so steering could pile a node's pods onto one that has no memory for them. */
-async function othersHaveMemory(
+async function reasonNotToSteer(
   { session: { kubernetes, settings }, node }: Work,
   nodes: readonly KubeNode[],
   awaiting: ReadonlySet<string>,
-): Promise<boolean> {
-  const havens = nodes.filter((each) => takesPods(each) && !awaiting.has(nameOf(each))).map(nameOf);
-  if (havens.length === 0 || node.server.status !== 'running') return true;
-  const { value: summaries } = await attempt(() =>
+): Promise<string | undefined> {
+  if (awaiting.size === 0) return 'this is the last node';
+  const drained = nodes.find((each) => nameOf(each) === node.nodeName);
+  const havens = drained ? havensFor(drained, nodes, awaiting).map(nameOf) : [];
+  if (havens.length === 0) return 'all other nodes of its kind await their turn too';
+  if (node.server.status !== 'running') return undefined;
+  const { value: [own, ...others] = [] } = await attempt(() =>
     Promise.all([node.nodeName, ...havens.slice(0, HAVENS_ASKED)].map((name) => kubernetes.statsSummary(name))),
   );
-  const [own, ...others] = summaries ?? [];
-  return own !== undefined && canShare(own, evictablePods(node.fleet.view, node.nodeName, settings.drain), others);
-}
-
-function takesPods(node: KubeNode): boolean {
-  return (
-    isReady(node) && !node.spec.unschedulable && node.spec.taints.every(({ effect }) => effect === 'PreferNoSchedule')
-  );
-}
-
-function canShare(own: StatsSummary, evicted: readonly Pod[], havens: readonly StatsSummary[]): boolean {
-  const names = new Set(evicted.map(nameOf));
-  const moving = own.pods
-    .filter(({ podRef }) => names.has(`${podRef.namespace}/${podRef.name}`))
-    .reduce((total, { memory }) => total + (memory?.workingSetBytes ?? 0), 0);
-  return havens.every(({ node: { memory } }) => {
-    const { workingSetBytes = 0, availableBytes = 0 } = memory ?? {};
-    return workingSetBytes + moving / havens.length <= FULLEST * (workingSetBytes + availableBytes);
-  });
+  if (!own) return 'a kubelet did not say how much memory is in use';
+  const evicted = evictablePods(node.fleet.view, node.nodeName, settings.drain);
+  return haveMemoryFor(others, evicted, own) ? undefined : 'the other nodes could not hold them all in memory';
 }

@@ -90,9 +90,21 @@ test('a webhook that is served only from the node, and guards its own pods, is r
   ]);
 
   await expectRefusal(lab, apply(FIRST), 'held.example.com', '--surge-pods', 'webhook-deadlock');
+
+  await part('with consent, the failure that follows names the webhook', async () => {
+    const restore = setTimeouts(lab, { health: '5s' });
+    const { output } = expectExit(await apply(FIRST, '--accept', 'webhook-deadlock').finally(restore), 1);
+    expect(output.replace(/\s+/g, ' ')).toMatch(
+      /guard has 0 of 1 pods ready.*FailedCreate.*webhook "held.example.com"/,
+    );
+    await lab.kubectl(['delete', 'validatingwebhookconfiguration', 'held']);
+    await lab.kubectl(['delete', 'deployment', 'guard']);
+    expectExit(await apply(FIRST), 0);
+  });
 });
 
 test('an eviction that a webhook denies is tried again under one cordon and one limit', async () => {
+  const again = () => lab.cli(['apply', FIRST, '--var', 'worker_type=cax31', '--yes']);
   await create(lab, [deployment('broker', preferring(FIRST))]);
   await podsSettled(lab, 1);
   let answer: (pod: string) => number = () => 403;
@@ -100,7 +112,7 @@ test('an eviction that a webhook denies is tried again under one cordon and one 
 
   await part('one that never relents is quoted, and the node is given back', async () => {
     const restore = setTimeouts(lab, { drain: '6s' });
-    const { output } = expectExit(await apply(FIRST).finally(restore), 1);
+    const { output } = expectExit(await again().finally(restore), 1);
     expect(output.replace(/\s+/g, ' ')).toMatch(
       /did not drain in 6s \(timeouts.drain\): default\/broker-\S+ could not be evicted: admission webhook "held.example.com" denied the request: the operator will move this pod shortly/,
     );
@@ -115,7 +127,7 @@ test('an eviction that a webhook denies is tried again under one cordon and one 
       if (codes.length === 0) moved ??= lab.kubectl(['delete', 'pod', pod, '--wait=false']);
       return codes.shift() ?? 500;
     };
-    await expectResize(lab, apply(FIRST));
+    await expectResize(lab, again());
     expect(await moved).toContain('deleted');
     expect((await lab.ledger()).summary.cordons).toBe(1);
     expect(await podsOn(FIRST)).toEqual([]);

@@ -21,10 +21,11 @@ const set = async (...args: string[]) => succeeded(await lab.cli(['set', ...args
 const summary = async () => (await lab.ledger()).summary;
 const labFile = (name: string) => readFileSync(join(lab.dir, name), 'utf8');
 
-async function gateWorkflow() {
+async function gateWorkflow(kubeconfig = '') {
   const checkout = installedCheckout(lab);
   const context = {
     'secrets.HCLOUD_READ_ONLY_TOKEN': lab.env.HCLOUD_TOKEN!,
+    'secrets.KUBECONFIG_READ_ONLY': kubeconfig,
     'secrets.K3S_TOKEN': '',
     'vars.SSH_PUBLIC_KEY': '',
   };
@@ -77,8 +78,9 @@ test('five pull requests resize the cluster', async () => {
       github = standInGitHub();
       const before = labFile('cluster.yaml');
       await set('worker-nbg1', 'cax21');
-      expect((await gateWorkflow()).code).toBe(1);
-      expect(github.comments()).toMatchObject([{ body: expect.stringContaining('several-resizes') }]);
+      expect((await gateWorkflow(readFileSync(lab.env.KUBECONFIG!, 'utf8'))).code).toBe(1);
+      const besideTheVerdict = /several-resizes[^]*### .* On cluster [^]*\| degraded \| web\/web \|/;
+      expect(github.comments()).toMatchObject([{ body: expect.stringMatching(besideTheVerdict) }]);
       await expectRefusal(mergeWorkflow, /max-nodes/);
 
       writeFileSync(join(lab.dir, 'cluster.yaml'), before);

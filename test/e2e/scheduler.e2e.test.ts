@@ -42,7 +42,10 @@ test(`no pod that is said to move stays Pending, in ${CLUSTERS} generated cluste
   const replaceable = clusters
     .flatMap(({ pods }) => pods)
     .filter(({ metadata }) => !JSON.stringify(metadata.ownerReferences).includes('DaemonSet'));
-  await replace(api, replaceable.filter(({ metadata }) => forecast.has(metadata.name)));
+  await replace(
+    api,
+    replaceable.filter(({ metadata }) => forecast.has(metadata.name)),
+  );
   startScheduling();
   const nodeOf = await settle(api, replaceable);
 
@@ -62,10 +65,26 @@ test(`no pod that is said to move stays Pending, in ${CLUSTERS} generated cluste
   console.log(
     [
       `Seed ${SEED}: said to move ${share(moves, results)}, to stay ${share(stays, results)}, unsure ${share(unsure, results)}.`,
-      `Said to move, but Pending: ${share(moves.filter(({ moved }) => !moved), moves)}.`,
+      `Said to move, but Pending: ${share(
+        moves.filter(({ moved }) => !moved),
+        moves,
+      )}.`,
       `Said to stay, but moved: ${share(falseAlarms, stays)}, of which ${falseAlarms.filter(({ crowdedOut }) => crowdedOut).length} had been crowded out.`,
-      `Unsure, and moved: ${share(unsure.filter(({ moved }) => moved), unsure)}.`,
-      ...(process.env.DEBUG_UNSURE ? [...groupBy(unsure, (u) => u.reason)].map(([r, s]) => `${r}: ${share(s.filter((u) => u.moved), s)}`).concat(JSON.stringify(falseAlarms)) : []),
+      `Unsure, and moved: ${share(
+        unsure.filter(({ moved }) => moved),
+        unsure,
+      )}.`,
+      ...(process.env.DEBUG_UNSURE
+        ? [...groupBy(unsure, (u) => u.reason)]
+            .map(
+              ([r, s]) =>
+                `${r}: ${share(
+                  s.filter((u) => u.moved),
+                  s,
+                )}`,
+            )
+            .concat(JSON.stringify(falseAlarms))
+        : []),
     ].join('\n'),
   );
 
@@ -156,6 +175,9 @@ async function settle(api: ApiClient, pods: readonly Manifest[]) {
     const now = JSON.stringify([...nodeOf]);
     if (now === before) return nodeOf;
     before = now;
-    await replace(api, pods.filter(({ metadata }) => nodeOf.get(metadata.name) === undefined));
+    await replace(
+      api,
+      pods.filter(({ metadata }) => nodeOf.get(metadata.name) === undefined),
+    );
   }
 }

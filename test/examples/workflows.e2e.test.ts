@@ -62,7 +62,12 @@ async function deployed(resources: string) {
     cloud,
     edit: (type: string, team = 'a') =>
       write('variables.tf', `variable "type" { default = "${type}" }\nvariable "team" { default = "${team}" }\n`),
-    gate: () => github.runJob('plan-gate.yml', 'gate', job({ 'secrets.HCLOUD_READ_ONLY_TOKEN': env.HCLOUD_TOKEN })),
+    gate: () =>
+      github.runJob(
+        'plan-gate.yml',
+        'gate',
+        job({ 'secrets.HCLOUD_READ_ONLY_TOKEN': env.HCLOUD_TOKEN, 'secrets.KUBECONFIG_READ_ONLY': '' }),
+      ),
     deploy: (onLog?: (log: string) => void) => github.runJob(MERGE, 'deploy', { ...production, onLog }),
   };
   project.edit('cax11');

@@ -139,7 +139,8 @@ test('pods are steered away from the nodes that await their turn, and not from t
     const order = done(cast, 'shutdown') as string[];
     for (const [index, node] of order.entries()) {
       const tainted = sceneAt(cast, 'shutdown', node).nodes.filter((each) => each.tainted);
-      expect(tainted.map(({ name }) => name).sort()).toEqual(order.slice(index + 1).sort());
+      // In the first turn there is only the control plane to prefer.
+      expect(tainted.map(({ name }) => name).sort()).toEqual(index === 0 ? [] : order.slice(index + 1).sort());
     }
     expect(order).toHaveLength(3);
   }));
@@ -157,7 +158,7 @@ describe.each<Command>([resize(WORKER, NEXT_WORKER), { name: 'abort', nodes: [WO
   'one $name without --surge-pods removes all that a killed run has added',
   (rerun) => {
     test.each(['patchTaints', 'patchReplicas', 'evictPods', 'shutdown', 'apply', 'uncordon'])('after %s', (at) =>
-      tell({ balancedService: true, sharedComputer: true }, async (cast) => {
+      tell({ workers: 3, balancedService: true, sharedComputer: true }, async (cast) => {
         await placeMail(cast, WORKER);
         await cast.operator.start(surging(WORKER, NEXT_WORKER)).at({ at, side: 'after' }, (run) => run.kill()).ended;
         await cast.sleep(MINUTE);
@@ -171,7 +172,7 @@ describe.each<Command>([resize(WORKER, NEXT_WORKER), { name: 'abort', nodes: [WO
 );
 
 test('status tells of a taint that a run left when it was killed between two nodes, and an idle apply removes it', () =>
-  tell({ sharedComputer: true }, async (cast) => {
+  tell({ workers: 3, sharedComputer: true }, async (cast) => {
     const { operator } = cast;
     await operator.start(resize(WORKER, NEXT_WORKER)).at({ at: 'step:preflight', nth: 3 }, (run) => run.kill()).ended;
     expect(precautionsIn(cast.world.stage.scene)).toEqual([`${NEXT_WORKER} has our taint`]);

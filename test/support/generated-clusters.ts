@@ -36,7 +36,11 @@ interface App {
 }
 
 function machineOf(id: string, index: number, random: Random) {
-  const [cpu, memory] = random.pick([[2000, 4096], [2000, 4096], [4000, 8192]] as const);
+  const [cpu, memory] = random.pick([
+    [2000, 4096],
+    [2000, 4096],
+    [4000, 8192],
+  ] as const);
   const name = `${id}-n${index}`;
   return {
     ...{ name, cpu, memory, left: { cpu: cpu as number, memory: memory as number } },
@@ -51,7 +55,9 @@ function machineOf(id: string, index: number, random: Random) {
   };
 }
 
-const nodeTerm = (key: string, operator: string, values?: string[]) => ({ matchExpressions: [{ key, operator, values }] });
+const nodeTerm = (key: string, operator: string, values?: string[]) => ({
+  matchExpressions: [{ key, operator, values }],
+});
 const selecting = (app: string) => ({ matchLabels: { app } });
 const topologyOf = ({ id, random }: App) => random.pick([HOSTNAME, HOSTNAME, `${id}/zone`]);
 const otherApp = ({ id, random }: App) => `${id}-app${random.between(0, 2)}`;
@@ -158,7 +164,9 @@ export function generateCluster(seed: number, index: number) {
   const labels = { [CLUSTER_LABEL]: id };
   return {
     ...{ id, drained: machines[0]!.name, pods, ...storage },
-    namespaces: ['a', 'b'].map((team): Manifest => ({ metadata: { name: `${id}-${team}`, labels: { ...labels, team } } })),
+    namespaces: ['a', 'b'].map((team): Manifest => ({
+      metadata: { name: `${id}-${team}`, labels: { ...labels, team } },
+    })),
     nodes: machines.map((machine) => nodeOf(id, machine)),
     csiNodes: machines.map(({ name, attachLimit: count }): Manifest => ({
       metadata: { name, labels },
@@ -170,7 +178,12 @@ export function generateCluster(seed: number, index: number) {
 function nodeOf(id: string, machine: Machine): Manifest {
   const { name, zone, disk, generation, taint } = machine;
   const place = { [HOSTNAME]: name, [ZONE]: zone, [`${id}/zone`]: zone };
-  const size = { cpu: `${machine.cpu}m`, memory: `${machine.memory}Mi`, pods: machine.pods, [WIDGETS]: machine.widgets };
+  const size = {
+    cpu: `${machine.cpu}m`,
+    memory: `${machine.memory}Mi`,
+    pods: machine.pods,
+    [WIDGETS]: machine.widgets,
+  };
   return {
     metadata: { name, labels: { [CLUSTER_LABEL]: id, ...place, disk, generation: String(generation) } },
     spec: { unschedulable: machine.cordoned, taints: taint ? [{ key: 'dedicated', value: 'yes', effect: taint }] : [] },

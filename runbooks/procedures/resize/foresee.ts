@@ -2,9 +2,8 @@ import type { Concern } from '../../../model/consent/concern.js';
 import { floatingIpConcerns, impactConcerns } from '../../../model/impact/concerns.js';
 import type { FloatingAddress } from '../../../model/impact/impact.js';
 import { impactOfRun } from '../../../model/impact/run-impact.js';
-import { capacityOf } from '../../../model/kube/objects.js';
-import type { Turn } from '../../../model/scheduling/forecast.js';
 import { powerCycled, takenDown } from '../../checks/check.js';
+import { turnOf } from '../../checks/turns.js';
 import type { RunPlan } from '../../engine/events.js';
 import type { Job } from '../../engine/procedure.js';
 import type { Session } from '../../engine/session.js';
@@ -31,12 +30,6 @@ export async function foresee(session: Session, { view }: Fleet, jobs: readonly 
     estimate: nodes > 0 ? { totalMs: nodes * nodeMs + (nodes - 1) * soakMs, nodeMs, soakMs } : undefined,
     concerns: [...impactConcerns(view, nodeNames, workloads), ...floatingIpConcerns(floatingIps)],
   };
-}
-
-function turnOf({ target: { nodeName, node, server }, goal }: Job): Turn {
-  if (!node || !goal?.toType) return { nodeName };
-  const memoryBytes = (capacityOf(node).memoryBytes * goal.toType.memory) / server.server_type.memory;
-  return { nodeName, capacityAfter: { cores: goal.toType.cores, memoryBytes } };
 }
 
 /** An address that cannot be looked up goes by its id: the warning matters more than the figure. */

@@ -17,6 +17,8 @@ const UNREACHABLE: [words: RegExp, reason: string][] = [
   [/^Add --write|^Or add --allow-attribute/, 'only --to needs an edit, and only a resize changes a server'],
   [/^The unit of … has --server/, "it is k3s's flag"],
 ];
+/** It drains no node, so the rules about budgets and webhooks never run. */
+const WITHOUT_DRAIN = { command: 'kubelet check', files: /^model\/rules\/(budget-concerns|webhooks)/ };
 /** It plans only the stack that it has written, which takes no variables. */
 const WITHOUT_VARIABLES = { command: 'init', folder: 'clients/terraform/' };
 
@@ -41,6 +43,7 @@ function sentencesOf(name: string): Sentence[] {
 function flagProblems(running: string, { text, file }: Pick<Sentence, 'text' | 'file'>): string[] {
   if (UNREACHABLE.some(([words]) => words.test(text))) return [];
   if (running === WITHOUT_VARIABLES.command && file.startsWith(WITHOUT_VARIABLES.folder)) return [];
+  if (running === WITHOUT_DRAIN.command && WITHOUT_DRAIN.files.test(file)) return [];
   return [...text.matchAll(/(?<![\w-])(--[a-z][a-z-]*[a-z])(?![\w-])(?: ([a-z]+(?:-[a-z]+)*))?/g)].flatMap((match) => {
     const [, flag = '', value] = match;
     const before = text.slice(0, match.index);

@@ -86,6 +86,7 @@ function textOf(sources: Answers): string {
   return describeStatus({
     ...{ cluster: undefined, guestsAsked: true, lockHolder: undefined, otherChanges: [], lastWords: [] },
     nodes,
+    unfinished: [],
     totals: totalsOf(nodes, sources),
     drift: driftIn(sources),
     unreachable: silencesIn(sources, machines),
