@@ -159,7 +159,7 @@ function leftBehind({ perNode }: Owner): { cause: string; remedy: string } {
 function forOnlyPod({ pods }: Owner, pod: Pod, lone: LoneDeployment | undefined): string {
   if (pods.length > 1) return 'get its other pods ready first';
   if (ADDONS.some((addon) => addon.failoverGroupOf?.(pod))) return 'add a second instance';
-  if (!lone) return claimsOf(pod).length > 0 ? `${QUIET_HOUR}, or replicate its data` : 'add a second replica';
+  if (!lone) return claimsOf(pod).length > 0 ? `${QUIET_HOUR}, or replicate the data` : 'add a second replica';
   const { obstacle = '' } = lone;
   if (/^volume|^its (strategy|maxSurge)|^it names/.test(obstacle)) return `${QUIET_HOUR}, since it cannot run twice`;
   if (obstacle.includes('HorizontalPodAutoscaler')) return "raise its autoscaler's minReplicas to 2";

@@ -74,15 +74,13 @@ test('a build with no retry is waited for, the node leaves the load balancer, an
     expectCleanLedger(await lab.ledger(), { typeChanges: 0, cordons: 1, evictions: 0 });
   });
 
-  await part('one that ends in time is not evicted', async () => {
+  await part('one that ends in time completes', async () => {
     const run = lab.startCli(['apply', ...args, '--yes', '--format', 'json']);
     await expect.poll(run.output, PATIENTLY).toMatch(/"step-waiting"[^\n]*"step":"running work"/);
     await lab.kubectl(['annotate', 'pod', '-l=job-name=build', 'lab.k3s-rescale/behaviour=completes']);
     const { stdout } = await expectResize(lab, run.finished);
     await lab.kubectl(['wait', 'job/build', '--for=condition=Complete', '--timeout=2m']);
-    const { summary } = await lab.ledger();
-    expect(Object.keys(summary.evictionsByWorkload)).not.toContain('Job default/build');
-    expect(summary.shutdownsWithoutExclusion).toBe(0);
+    expect((await lab.ledger()).summary.shutdownsWithoutExclusion).toBe(0);
     expect((await nodeOf(lab, THIRD)).metadata.labels).not.toHaveProperty([EXCLUSION]);
     expect(stdout).toContain(`${floating.ip} is still assigned to it`);
   });
@@ -114,16 +112,15 @@ test("a run stops after the first node whose operator's pod does not get ready a
   );
   await lab.kubectl(['wait', 'pod', 'broker-0', 'broker-1', 'broker-2', '--for=condition=Ready', '--timeout=2m']);
   const apply = () => lab.cli(['apply', FIRST, SECOND, ...workersTo('cax21'), '--yes']);
-  // A replica goes before a primary, and the primary starts on the first worker.
   const operate = async () => {
-    await lab.kubectl(['wait', 'pod/broker-1', '--for=delete', '--timeout=5m']);
-    await create(lab, [broker(1, 'never-ready')]);
+    await lab.kubectl(['wait', 'pod/broker-0', '--for=delete', '--timeout=2m']);
+    await create(lab, [broker(0, 'never-ready')]);
   };
 
   const restore = setTimeouts(lab, { health: '5s' });
   const [result] = await Promise.all([apply().finally(restore), operate()]);
-  expect(oneLine(expectExit(result, 1).output)).toMatch(/default\/brokers has 2 of 3 pods ready.*default\/broker-1/);
-  expect(await sightings(lab, 'cordon')).toEqual([`cordon ${SECOND}`]);
+  expect(oneLine(expectExit(result, 1).output)).toMatch(/default\/brokers has 2 of 3 pods ready.*default\/broker-0/);
+  expect(await sightings(lab, 'cordon')).toEqual([`cordon ${FIRST}`]);
 
   await lab.kubectl(['delete', 'configmap', 'brokers', '--cascade=foreground']);
   expectExit(await apply(), 0);

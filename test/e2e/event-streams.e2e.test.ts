@@ -16,7 +16,8 @@ beforeAll(async () => {
 const recorded = (story: Story): Stream[] =>
   JSON.parse(readFileSync(join(ROOT, `test/fixtures/events/${story}.json`), 'utf8'))
     .map(withFinalPlanUnderLock)
-    .map(withNodeInWait);
+    .map(withNodeInWait)
+    .map((stream: Stream) => (story === 'prepare-deploy-finish' ? withoutConcerns(stream) : stream));
 
 /** The one exception: `finish` made its final plan after it had given up the lock, and now makes it before. */
 function withFinalPlanUnderLock(stream: Stream): Stream {
@@ -29,6 +30,15 @@ function withFinalPlanUnderLock(stream: Stream): Stream {
 /** An added field, but one that is part of how an event is written here: `abort` now says for which node it waits. */
 function withNodeInWait(stream: Stream): Stream {
   return { ...stream, events: stream.events.map((event) => event.replace('see that no apply', '[worker] $&')) };
+}
+
+/** That story's only concern was a mistake: three reboots were taken for a crash loop. The others show the same fields. */
+function withoutConcerns(stream: Stream): Stream {
+  const kept = (paths: string[]) => paths.filter((path) => !path.startsWith('plan.concerns[]'));
+  return {
+    ...stream,
+    fields: Object.fromEntries(Object.entries(stream.fields).map(([type, paths]) => [type, kept(paths)])),
+  };
 }
 
 /** The longest run of the recorded events that still comes in order, so that a diff shows just those that do not. */

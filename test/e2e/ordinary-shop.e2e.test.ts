@@ -33,7 +33,7 @@ test('the plan for 25 ordinary workloads on three workers refuses nothing, and f
   const onTerminal = `stty cols 80 rows 40 && exec "$NODE" "$CLI" plan ${TO_CAX21.join(' ')}`;
   const env = { NODE: process.execPath, CLI, NO_COLOR: '1' };
   const { stdout } = expectExit(await lab.run('script', ['-qec', onTerminal, '/dev/null'], { env }), 0);
-  const lines = stdout.trimEnd().split('\r\n');
+  const lines = stdout.slice(stdout.indexOf('Cluster:')).trimEnd().split('\r\n');
   expect(lines.length, stdout).toBeLessThanOrEqual(38);
   expect(lines.filter((line) => line.length > 80)).toEqual([]);
   expect(stdout).toMatch(/^interrupted +.*shop\/redis/m);

@@ -133,7 +133,12 @@ test('a node is resized once its drain can end, and back once its pods fit', asy
     await podsSettled(lab, 1);
 
     await expectRefusal(lab, apply(), `${FIRST} would go from 4 cores and 8 GB to 2 and 4 GB.`, '--accept downsize');
-    await expectRefusal(lab, apply('--accept', 'downsize'), 'Refused, for 1 reason', `The pods on ${FIRST} request 5`);
+    await expectRefusal(
+      lab,
+      apply('--accept', 'downsize'),
+      'Refused, for 1 reason',
+      `The pods that cannot leave ${FIRST} request 5`,
+    );
     await remove(lab, [big]);
     await podsSettled(lab, 0);
     await expectResize(lab, apply('--accept', 'downsize'));

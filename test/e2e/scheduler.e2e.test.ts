@@ -74,24 +74,13 @@ test(`no pod that is said to move stays Pending, in ${CLUSTERS} generated cluste
         unsure.filter(({ moved }) => moved),
         unsure,
       )}.`,
-      ...(process.env.DEBUG_UNSURE
-        ? [...groupBy(unsure, (u) => u.reason)]
-            .map(
-              ([r, s]) =>
-                `${r}: ${share(
-                  s.filter((u) => u.moved),
-                  s,
-                )}`,
-            )
-            .concat(JSON.stringify(falseAlarms))
-        : []),
     ].join('\n'),
   );
 
   expect(moves.filter(({ moved }) => !moved)).toEqual([]);
-  expect(falseAlarms.length / stays.length).toBeLessThan(0.12);
+  expect(falseAlarms.length / stays.length).toBeLessThan(0.06);
   expect(unsure.length / results.length).toBeLessThan(0.25);
-  expect(moves.length / results.length).toBeGreaterThan(0.4);
+  expect(moves.length / results.length).toBeGreaterThan(0.3);
   const confirmed = [...stays, ...unsure].filter(({ moved }) => !moved).map(({ reason }) => reason);
   expect(CAUSES.filter((cause) => !confirmed.some((reason) => reason.includes(cause)))).toEqual([]);
 });

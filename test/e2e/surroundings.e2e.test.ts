@@ -167,7 +167,7 @@ test('a pod that comes straight back onto the cordoned node does not keep the dr
   await podsSettled(lab, 2);
   const { code, output } = await lab.cli(['apply', FOURTH, '--yes', '--var', 'worker_type=cax21']);
   expect(code, output).toBe(0);
-  expect(output).toMatch(/A cordon does not keep default\/pinned-\S+ off lab-worker-3/);
+  expect(output).toMatch(/down +default\/pinned +until lab-worker-3 returns: the pod template names this node/);
   expectCleanLedger(await lab.ledger(), { typeChanges: 1, podsAtShutdown: 2 });
   await lab.kubectl(['delete', 'deployments', '--all']);
   await podsSettled(lab, 0);

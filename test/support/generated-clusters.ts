@@ -105,7 +105,7 @@ const TRAITS: ((app: App) => void)[] = [
   },
   (app) => {
     const { random } = app;
-    const hostIP = random.pick([undefined, '10.0.0.1', '10.0.0.2']);
+    const hostIP = random.pick(['0.0.0.0', '10.0.0.1', '10.0.0.2']);
     app.ports = [{ containerPort: 80, hostPort: 80, hostIP, protocol: random.pick(['TCP', 'TCP', 'UDP']) }];
     app.onePerNode = true;
   },
