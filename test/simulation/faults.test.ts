@@ -76,7 +76,7 @@ test('a blocked drain names the pod and the budget, and our cordon is lifted', (
   tellWithLedger(async (cast, ledger) => {
     const node = workerWith(cast, 'web');
     const message = await runInto(cast, 'blocked-drain', node);
-    expect(message).toMatch(/did not drain in 60s.*budget shop\/web/);
+    expect(message).toMatch(/did not drain in 1m .*budget shop\/web/);
     expect(message).toMatch(/did not drain.*shop\/web-/);
     expect(message).toContain('the server was not touched, and our cordon is lifted');
     ledger.expectClean({ typeChanges: 0, cordons: 1, hetznerWrites: 0 });
