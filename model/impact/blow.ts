@@ -1,8 +1,8 @@
 // What one node's turn does to one workload.
 import { ADDONS } from '../addons/list.js';
 import { claimsOf, controllerOf, type Pod } from '../kube/objects.js';
-import type { LoneDeployment } from '../kube/surge.js';
-import { runsToCompletion } from '../kube/unrepeatable.js';
+import type { LoneDeployment } from '../rules/lone-deployments.js';
+import { endsByItself, runsToCompletion } from '../kube/unrepeatable.js';
 import type { ClusterView } from '../kube/view.js';
 import { standingsOf } from '../rules/budgets.js';
 import type { Prospect } from '../scheduling/forecast.js';
@@ -39,6 +39,11 @@ export function blowTo(owner: Owner, scene: Scene): Blow | undefined {
   const hit = owner.pods.filter((pod) => scene.evicted.has(pod) || scene.left.has(pod));
   if (hit.length === 0) return undefined;
   const ofService = toService(owner, hit, scene);
+  const marked = hit.find((pod) => scene.unrepeatable.has(pod));
+  if (marked && scene.terms.killJobs && !endsByItself(marked) && controllerOf(marked)) {
+    const wait = `after a wait of ${formatDuration(scene.terms.limitMs)}: ${String(scene.unrepeatable.get(marked))}`;
+    return { ...ofService, reason: `${ofService.reason}, ${wait}`, isAwaited: true };
+  }
   const ofWork = owner.perNode ? undefined : toWork(hit, scene);
   if (!ofWork) return ofService;
   // A pod that is marked as not to be evicted holds the drain, so its replacement's fate comes second.
@@ -80,11 +85,7 @@ function toAwaited(pod: Pod, why: string, { limitMs, killJobs }: DrainTerms): Om
     return { effect: 'awaited', reason: `for up to ${limit}: ${why}`, remedy };
   }
   const remedy = 'move it or lift its mark first, or add --accept kill-jobs';
-  return { effect: 'awaited', reason: `in vain, since it never ends by itself: ${why}`, remedy };
-}
-
-function endsByItself(pod: Pod): boolean {
-  return runsToCompletion(pod) || (pod.spec.restartPolicy ?? 'Always') !== 'Always';
+  return { effect: 'awaited', reason: `in vain, since it never ends by itself: ${why}`, remedy, neverEnds: true };
 }
 
 function toService(owner: Owner, hit: readonly Pod[], scene: Scene): Blow {
@@ -118,7 +119,8 @@ function toService(owner: Owner, hit: readonly Pod[], scene: Scene): Blow {
       effect: 'interrupted',
       fewestReady,
       reason,
-      remedy: 'add a PodDisruptionBudget, or spread the pods',
+      remedy:
+        standingsOf(view, leaving).length > 0 ? 'spread the pods' : 'add a PodDisruptionBudget, or spread the pods',
       unsure,
     };
   }
@@ -161,7 +163,7 @@ function forOnlyPod({ pods }: Owner, pod: Pod, lone: LoneDeployment | undefined)
   if (ADDONS.some((addon) => addon.failoverGroupOf?.(pod))) return 'add a second instance';
   if (!lone) return claimsOf(pod).length > 0 ? `${QUIET_HOUR}, or replicate the data` : 'add a second replica';
   const { obstacle = '' } = lone;
-  if (/^volume|^its (strategy|maxSurge)|^it names/.test(obstacle)) return `${QUIET_HOUR}, since it cannot run twice`;
+  if (!lone.canRunTwice) return `${QUIET_HOUR}, since it cannot run twice`;
   if (obstacle.includes('HorizontalPodAutoscaler')) return "raise its autoscaler's minReplicas to 2";
   return obstacle.endsWith('manages it') ? `add a second replica where ${obstacle}` : 'add a second replica';
 }

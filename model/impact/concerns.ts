@@ -56,8 +56,8 @@ function admissionBy(view: ClusterView, workload: WorkloadImpact): string {
 
 function awaitedWork({ kind, name, effect, reason, remedy, isAwaited }: WorkloadImpact): Concern[] {
   if (!isAwaited) return [];
-  const then = effect === 'killed' ? '' : ' If it outlasts the limit of the drain, its node is given back unresized.';
-  const message = `${kind} ${name} is ${effect} ${reason}.${then}`;
+  const then = effect === 'awaited' ? ' If it outlasts the limit of the drain, its node is given back unresized.' : '';
+  const message = `${kind} ${name} is ${effect}${['awaited', 'killed', 'down'].includes(effect) ? '' : ':'} ${reason}.${then}`;
   return [{ rule: 'unrepeatable-work', severity: 'warning', message, remedy: remedy && sentence(remedy) }];
 }
 

@@ -16,6 +16,8 @@ export interface Blow {
   readonly unsure?: string;
   /** The drain waits for its work to end, whatever follows. */
   readonly isAwaited?: boolean;
+  /** That wait is in vain, so the node will be given back. */
+  readonly neverEnds?: boolean;
 }
 
 /** The worst that a run is expected to do to one workload. */

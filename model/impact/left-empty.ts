@@ -1,3 +1,4 @@
+import { roleOf } from '../kube/objects.js';
 import { type ClusterView, nodeNamed } from '../kube/view.js';
 import { listed } from '../util/text.js';
 import { ownersIn } from './owners.js';
@@ -18,11 +19,18 @@ export function leftEmpty(view: ClusterView, drained: readonly Drained[]): strin
   const empty = drained
     .filter(({ nodeName, lostPods }) => !occupied.has(nodeName) && (lostPods || isOpen(nodeName)))
     .map(({ nodeName }) => nodeName)
-    .filter((name) => nodeNamed(view, name)?.spec.unschedulable === false);
+    .filter((name) => isMeantForPods(view, name));
   const names = [...new Set(empty)];
   if (names.length === 0 || occupied.size === 0) return undefined;
   return (
     `${listed(names)} ${names.length > 1 ? 'are' : 'is'} left with no pods but those of DaemonSets, because Kubernetes moves no pod back. ` +
     'New pods will go there. To spread the load now, run "kubectl rollout restart" on Deployments that have several replicas.'
   );
+}
+
+/** Beside workers, an empty control plane is as it should be. */
+function isMeantForPods(view: ClusterView, name: string): boolean {
+  const node = nodeNamed(view, name);
+  if (!node || node.spec.unschedulable) return false;
+  return roleOf(node) === 'worker' || view.nodes.every((other) => roleOf(other) !== 'worker');
 }

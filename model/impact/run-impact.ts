@@ -1,7 +1,7 @@
 import { ADDONS } from '../addons/list.js';
 import { evictablePods } from '../kube/eviction.js';
 import { controllerOf, isTerminating, type Pod } from '../kube/objects.js';
-import { loneDeployments } from '../kube/surge.js';
+import { loneDeployments } from '../rules/lone-deployments.js';
 import { unrepeatableAmong } from '../kube/unrepeatable.js';
 import type { ClusterView } from '../kube/view.js';
 import { servingIn } from '../kube/workloads.js';

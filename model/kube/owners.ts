@@ -49,9 +49,17 @@ export function loweredTo(owner: PodOwner | 'gone', since: number): number | und
   if (owner === 'gone') return 0;
   const { spec, status } = owner;
   if ([status.state, status.phase].some((word) => typeof word === 'string' && AT_REST.test(word))) return 0;
-  if (!mayHaveBeenEdited(owner, since)) return undefined;
-  const sizes = SIZE_FIELDS.map((field) => spec[field]).map((size) => (Array.isArray(size) ? size.length : size));
-  return sizes.find((size) => typeof size === 'number') ?? 0;
+  return mayHaveBeenEdited(owner, since) ? sizeIn(spec) : undefined;
+}
+
+/** An owner with several kinds of pod has a size for each, further down. */
+function sizeIn(value: unknown): number | undefined {
+  if (typeof value !== 'object' || value === null) return undefined;
+  const parts = new Map<string, unknown>(Object.entries(value));
+  const sizes = SIZE_FIELDS.map((field) => parts.get(field)).map((size) => (Array.isArray(size) ? size.length : size));
+  const nested = [...parts.values()].flatMap((part) => sizeIn(part) ?? []);
+  const sum = nested.length > 0 ? nested.reduce((total, size) => total + size) : undefined;
+  return sizes.find((size) => typeof size === 'number') ?? sum;
 }
 
 /** A write through the `scale` subresource may leave no time. */

@@ -17,6 +17,25 @@ export function runsToCompletion(pod: Pod): boolean {
   return RUN_TO_COMPLETION.includes(controllerOf(pod)?.kind ?? '');
 }
 
+/** Any other operator's pod that is not restarted is taken for such work too. Longhorn replaces its own, which run for good. */
+export function doesOneTask(pod: Pod): boolean {
+  const owner = controllerOf(pod);
+  const isRestarted = (pod.spec.restartPolicy ?? 'Always') === 'Always';
+  const isOperators = owner !== undefined && owner.kind !== 'Node' && !owner.apiVersion?.startsWith('longhorn.io/');
+  return runsToCompletion(pod) || (isOperators && !isRestarted);
+}
+
+/** Other groups, such as Volcano's, have a kind of that name too. */
+export function isOfJob(pod: Pod): boolean {
+  const { kind, apiVersion = 'batch/' } = controllerOf(pod) ?? {};
+  return kind === 'Job' && apiVersion.startsWith('batch/');
+}
+
+/** A pod that is marked as not to be evicted may well run for good. */
+export function endsByItself(pod: Pod): boolean {
+  return runsToCompletion(pod) || (pod.spec.restartPolicy ?? 'Always') !== 'Always';
+}
+
 /**
  * Of the pods that one drain would evict, those that it waits for, each with the reason.
  * `jobs` is undefined if they could not be read, and then no Job is trusted to try again.
@@ -38,8 +57,8 @@ function markOn({ metadata: { annotations } }: Pod): string | undefined {
 
 function lossOf(pod: Pod, evicted: readonly Pod[], jobs: readonly BatchJob[] | undefined): string | undefined {
   const owner = controllerOf(pod);
-  if (!owner || !runsToCompletion(pod)) return undefined;
-  if (owner.kind !== 'Job') return `its ${owner.kind} may not run it again`;
+  if (!owner || !doesOneTask(pod)) return undefined;
+  if (!isOfJob(pod)) return `its ${owner.kind} may not run it again`;
   if (!jobs) return 'its Job could not be read';
   const { namespace } = pod.metadata;
   const job = jobs.find(({ metadata }) => metadata.namespace === namespace && metadata.name === owner.name);

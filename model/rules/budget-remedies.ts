@@ -1,9 +1,11 @@
 // What would let a drain past one very budget. Each remedy is worked out from that budget's figures.
 import { claimsOf, controllerOf, isServing, type Pod } from '../kube/objects.js';
 import type { ClusterView } from '../kube/view.js';
+import { workloadsWithPods } from '../kube/workloads.js';
 import { counted } from '../util/text.js';
 import { isLeaderLabel, keysOf } from './budget-keepers.js';
 import { heldBy, replicasOf, type Standing, withMoreReplicas } from './budgets.js';
+import { forbidsOverlap } from './lone-deployments.js';
 
 type PodTest = (pod: Pod) => boolean;
 
@@ -39,6 +41,10 @@ export function looserBudget(standing: Standing, isIrreplaceable: PodTest): stri
 /** Nothing, unless new replicas would start on other nodes, fall under the budget, and free it. */
 export function moreReplicas(view: ClusterView, standing: Standing, isIrreplaceable: PodTest): string[] {
   const { budget, evicted, covered } = standing;
+  const mustRunAlone = (pod: Pod): boolean =>
+    workloadsWithPods(view).some(
+      ({ workload, pods }) => pods.length === 1 && pods[0] === pod && forbidsOverlap(workload),
+    );
   const canGrow = (pod: Pod): boolean => {
     const kind = controllerOf(pod)?.kind;
     // The pods of a Deployment share their claims.
@@ -46,7 +52,7 @@ export function moreReplicas(view: ClusterView, standing: Standing, isIrreplacea
     const isSingledOut =
       replicasOf(view, pod).some((replica) => !covered.includes(replica)) ||
       keysOf(budget).some((key) => OF_ONE_POD.includes(key) || isLeaderLabel(key, pod.metadata.labels[key]));
-    return isScalable && !isSingledOut && isServing(pod) && !isIrreplaceable(pod);
+    return isScalable && !mustRunAlone(pod) && !isSingledOut && isServing(pod) && !isIrreplaceable(pod);
   };
   const extra = EXTRA_REPLICAS.find((count) => heldBy(withMoreReplicas(standing, count)).length === 0);
   return extra !== undefined && evicted.every(canGrow) ? [`add ${counted(extra, 'replica')}`] : [];

@@ -1,9 +1,9 @@
 import type { Drain } from '../addons/addon.js';
 import { type DrainScope, evictablePods } from '../kube/eviction.js';
 import { controllerOf, isServing, isTerminating, type Pod } from '../kube/objects.js';
-import { loneDeployments } from '../kube/surge.js';
 import type { ClusterView } from '../kube/view.js';
 import { prospectsOf } from '../scheduling/forecast.js';
+import { loneDeployments } from './lone-deployments.js';
 
 /** A drain that has not begun, as the rules about it see it. */
 export interface DrainOutlook extends Drain {
@@ -27,7 +27,7 @@ export function outlookOf(view: ClusterView, nodeName: string, scope: DrainScope
     },
     canSurge(pod) {
       lone ??= new Set(loneDeployments(view, evicted).flatMap((each) => (each.obstacle ? [] : each.pod)));
-      return lone.has(pod) && isServing(pod) && prospects.get(pod)?.kind !== 'stays';
+      return lone.has(pod) && isServing(pod);
     },
   };
 }

@@ -1,10 +1,9 @@
 import { type DrainScope, evictablePods } from '../kube/eviction.js';
 import { controllerOf, isTerminating, nameOf, type Workload } from '../kube/objects.js';
 import { isSurged } from '../kube/precautions.js';
-import { loneDeployments } from '../kube/surge.js';
 import type { ClusterView } from '../kube/view.js';
 import { causesOf, servingIn, workloadName, workloadsWithPods } from '../kube/workloads.js';
-import { prospectsOf } from '../scheduling/forecast.js';
+import { loneDeployments } from './lone-deployments.js';
 
 /** How far the one-replica Deployments of a node are with their second pods. */
 export interface Surge {
@@ -21,13 +20,10 @@ export function surgeOf(view: ClusterView, nodeName: string, scope: DrainScope):
   const serves = servingIn(view);
   const evicted = evictablePods(view, nodeName, scope).filter((pod) => controllerOf(pod) && !isTerminating(pod));
   const lone = loneDeployments(view, evicted).filter(({ pod }) => serves(pod));
-  const willing = lone.filter(({ deployment, obstacle }) => !obstacle && !isSurged(deployment)).map(({ pod }) => pod);
-  const prospects = prospectsOf(view, nodeName, willing);
-  const verdicts = lone.map(({ deployment, pod, obstacle }) => {
-    const prospect = prospects.get(pod);
-    const fought = isSurged(deployment) ? 'something has set it back to one replica' : undefined;
-    return { deployment, why: obstacle ?? fought ?? (prospect?.kind === 'stays' ? prospect.reason : undefined) };
-  });
+  const verdicts = lone.map(({ deployment, obstacle }) => ({
+    deployment,
+    why: obstacle ?? (isSurged(deployment) ? 'something has set it back to one replica' : undefined),
+  }));
 
   const scaled = workloadsWithPods(view).filter(
     ({ workload, pods }) =>

@@ -99,6 +99,24 @@ test('a build with no retry is waited for, the node leaves the load balancer, an
   await remove(lab, edge);
 });
 
+test('a Job that tolerates the cordon, and starts after the drain has begun, is waited for too', async () => {
+  const late = job('backup', podSpec(THIRD, 'nginx', { tolerations: [{ operator: 'Exists' }] }));
+  const guard = budget('slow', { minAvailable: 1 });
+  await create(lab, [deployment('slow', podSpec(THIRD)), guard]);
+  await lab.kubectl(['wait', 'pdb/slow', '--for=jsonpath={.status.currentHealthy}=1', '--timeout=2m']);
+  const run = lab.startCli(['prepare', THIRD, ...workersTo('cax31'), '--yes', '--accept', 'operator-budget']);
+  await run.printed(/drain: waiting/);
+  await create(lab, [late]);
+  await lab.kubectl(['wait', 'job/backup', '--for=jsonpath={.status.ready}=1', '--timeout=2m']);
+  await lab.kubectl(['delete', 'deployment/slow', 'pdb/slow']);
+  await run.printed(/work that came late: waiting.*default\/backup/);
+  run.signal('SIGINT');
+  expectExit(await run.finished, 1);
+  expect(await sightings(lab, 'power-button')).toEqual([]);
+  expectCleanLedger(await lab.ledger(), { typeChanges: 0 });
+  await remove(lab, [late]);
+});
+
 test("a run stops after the first node whose operator's pod does not get ready again", async () => {
   const uid = await lab.kubectl(['create', 'configmap', 'brokers', '-o=jsonpath={.metadata.uid}']);
   const ownerReferences = [{ apiVersion: 'v1', kind: 'ConfigMap', name: 'brokers', uid, controller: true }];

@@ -9,7 +9,7 @@ import { returnToService } from '../../steps/give-back.js';
 import { leaveLoadBalancers } from '../../steps/load-balancers.js';
 import { cordon } from '../../steps/marking.js';
 import { replacementsServe } from '../../steps/replacements.js';
-import { awaitRunningWork } from '../../steps/running-work.js';
+import { awaitLateWork, awaitRunningWork } from '../../steps/running-work.js';
 import { steerPods } from '../../steps/steering.js';
 import { addSecondPods, removeSecondPods } from '../../steps/surge.js';
 import { lastLook, preflight, snapshot, useAnotherMember } from '../../steps/take-out.js';
@@ -68,6 +68,7 @@ export function takeOut(work: Work, job: ResizeJob, edit: TypeEdit, change: Type
     replacementsServe(work),
     leaveLoadBalancers(work),
     change.inspect('plan and inspect again'),
+    awaitLateWork(work),
     lastLook(work),
   ];
   const wayBack: Phase['wayBack'] = () => beforeChange(work, job, edit);

@@ -44,8 +44,11 @@ export async function reviewResizes(session: Session, request: Request): Promise
   // With a node to take down, the checks have refused already.
   const unreachable = takenDown(jobs).length === 0 ? outOfReach(fleet, request) : [];
   const { concerns: ofImpact, ...foreseen } = await foresee(session, fleet, jobs);
+  // A webhook that cannot come back has no short gap.
+  const isDeadlocked = checked.some(({ rule }) => rule === 'webhook-deadlock');
+  const gaps = ofImpact.filter(({ rule }) => !(isDeadlocked && rule === 'webhook-gap'));
   const concerns = withConsent(
-    [...checked, ...ofPlans, ...ofEdits, ...unreachable, ...ofWriters, ...left, ...ofImpact],
+    [...checked, ...ofPlans, ...ofEdits, ...unreachable, ...ofWriters, ...left, ...gaps],
     session.accepted,
   );
   const plan = { ...(await describeRun(session, fleet, jobs, concerns)), ...foreseen, ...(hclEdits && { hclEdits }) };

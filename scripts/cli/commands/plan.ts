@@ -53,9 +53,12 @@ async function review(session: Session, names: string[], options: PlanOptions): 
   const when = concerns.some(({ rule }) => OF_EDITS.includes(rule)) ? 'after that edit, ' : '';
   const isIdle = !refused && found.jobs.length === 0 && !concerns.some(({ rule }) => rule === 'writer-follows');
   const where = concerns.some(({ rule }) => rule === 'outside-window') ? ', but only inside the window' : '';
+  const inVain = found.plan.workloads?.some(({ neverEnds }) => neverEnds)
+    ? ', and then give a node back unresized, unless you add --accept kill-jobs'
+    : '';
   const remarks = lastWords(found.unapplied);
   const idle = remarks.length > 0 ? 'apply would resize no node.' : 'Nothing to do.';
-  const ahead = isIdle ? idle : `${when}apply${flags} would go ahead${where}.`;
+  const ahead = isIdle ? idle : `${when}apply${flags} would go ahead${where}${inVain}.`;
   const verdict = refused ? 'apply would refuse.' : ahead;
 
   const shown = { ...found.plan, concerns };

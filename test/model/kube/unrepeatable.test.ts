@@ -56,6 +56,16 @@ test.each([
   expect(reasons([pod('web-1', 'a', { metadata: { annotations } })], [])).toEqual(expected);
 });
 
+test.each([
+  ['kubeflow.org/v1', 'PyTorchJob', 'Never', ['its PyTorchJob may not run it again']],
+  ['batch.volcano.sh/v1alpha1', 'Job', 'OnFailure', ['its Job may not run it again']],
+  ['example.com/v1', 'Broker', 'Always', []],
+  ['longhorn.io/v1beta2', 'InstanceManager', 'Never', []],
+])('a pod of %s %s with restartPolicy %s', (apiVersion, kind, restartPolicy, expected) => {
+  const metadata = { ownerReferences: [{ apiVersion, kind, name: 'work', controller: true }] };
+  expect(reasons([pod('work-1', 'a', { metadata, spec: { restartPolicy } })], [])).toEqual(expected);
+});
+
 test("a workflow's step is waited for, since only its engine knows of retries", () => {
   const step = pod('step-1', 'a', { metadata: ownedBy('Workflow', 'nightly') });
   expect(reasons([step], [])).toEqual(['its Workflow may not run it again']);

@@ -66,11 +66,18 @@ describe("an operator's pods", () => {
     ['was scaled down', ownerWith({ replicas: 2 })],
     ['was scaled down by kubectl scale', ownerWith({ replicas: 2 }, { subresource: 'scale' })],
     ['lists fewer pods, as a StrimziPodSet', ownerWith({ pods: [{}, {}] })],
-    ['was edited, and has no size that we know', ownerWith({ topology: 'small' })],
+    ['has lower sizes further down', ownerWith({ main: { replicas: 1 }, pools: [{ replicas: 1 }] })],
     ['has stopped for want of demand', { ...untouched, status: { state: 'stopped' } }],
   ])('none is missed if the owner %s', (_, owner) => {
     expect(problems(three, two, owner)).toEqual([]);
   });
+
+  test.each([{ logLevel: 'debug' }, { logLevel: 'debug', broker: { replicas: 3 } }])(
+    'an edit to %o excuses nothing',
+    (spec) => {
+      expect(problems(three, two, ownerWith(spec))).toEqual(LOST);
+    },
+  );
 
   test('those that are left after a scale-down must still be ready', () => {
     expect(problems(three, brokers({}, UNREADY), ownerWith({ replicas: 2 }))).toHaveLength(1);

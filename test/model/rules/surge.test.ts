@@ -3,7 +3,7 @@ import { autoscalerSchema, claimSchema, type Details } from '../../../model/kube
 import { nameOf, type Pod } from '../../../model/kube/objects.js';
 import { SURGED_LABEL } from '../../../model/kube/precautions.js';
 import { surgeOf } from '../../../model/rules/surge.js';
-import { HOSTNAME, mounting, ownedBy, pod, UNREADY, view, workload } from '../../support/kube-objects.js';
+import { HOSTNAME, mounting, node, ownedBy, pod, UNREADY, view, workload } from '../../support/kube-objects.js';
 
 interface Mail {
   metadata?: object;
@@ -15,6 +15,11 @@ interface Mail {
 
 const NOTHING = { namespaces: [], csiNodes: [], claims: [], jobs: [], autoscalers: [] };
 const SURGED = { labels: { [SURGED_LABEL]: 'v1' } };
+const ALONE_IN_ZONE = {
+  requiredDuringSchedulingIgnoredDuringExecution: [
+    { topologyKey: 'zone', labelSelector: { matchLabels: { app: 'mail' } } },
+  ],
+};
 const named = (name: string) => ({ name, namespace: 'app' });
 const mailPod = (name: string, nodeName: string, more: object = {}) =>
   pod(name, nodeName, { metadata: ownedBy('ReplicaSet', 'mail-x'), ...more });
@@ -22,6 +27,7 @@ const claim = (mode: string) => claimSchema.parse({ metadata: named('data'), spe
 
 function surge({ metadata, spec, podSpec, details, others = [] }: Mail) {
   const cluster = view({
+    nodes: ['a', 'b', 'c'].map((name) => node(name, { labels: { zone: 'one' } })),
     workloads: [
       workload('Deployment', 'mail', 1, { metadata, spec }),
       workload('ReplicaSet', 'mail-x', 1, { metadata: ownedBy('Deployment', 'mail') }),
@@ -55,6 +61,7 @@ test.each<[string, Mail]>([
   ['Flux manages it', { metadata: { labels: { 'helm.toolkit.fluxcd.io/name': 'x' } } }],
   ['Mailer mail manages it', { metadata: ownedBy('Mailer', 'mail') }],
   ['node selector or affinity', { podSpec: { nodeSelector: { [HOSTNAME]: 'a' } } }],
+  ['pod anti-affinity', { podSpec: { affinity: { podAntiAffinity: ALONE_IN_ZONE } } }],
   ['something has set it back to one replica', { metadata: SURGED }],
 ])('none is added when %s', (why, mail) => {
   expect(surge(mail)).toMatchObject({ due: [], skipped: [expect.stringContaining(`app/mail (${why}`)] });

@@ -1,7 +1,9 @@
 // Which one-replica Deployments can be given a second pod for the time of a drain.
-import { claimsOf, controllerOf, CORDON_TAINT, nameOf, type Pod, tolerates, type Workload } from './objects.js';
-import type { ClusterView } from './view.js';
-import { workloadsWithPods } from './workloads.js';
+import { claimsOf, controllerOf, CORDON_TAINT, nameOf, type Pod, tolerates, type Workload } from '../kube/objects.js';
+import type { ClusterView } from '../kube/view.js';
+import { workloadsWithPods } from '../kube/workloads.js';
+import { prospectsOf } from '../scheduling/forecast.js';
+import { groupBy } from '../util/group.js';
 
 /** What each of these leaves on the objects that it applies: keys of labels or annotations, and its field manager. */
 const GITOPS = {
@@ -13,25 +15,53 @@ const GITOPS = {
 export interface LoneDeployment {
   readonly deployment: Workload;
   readonly pod: Pod;
-  /** Why it may not run twice. Whether another node has room is not looked at. */
+  /** Why it gets no second pod from us. */
   readonly obstacle: string | undefined;
+  /** False if nobody else could give it one either. */
+  readonly canRunTwice: boolean;
 }
 
 /** The Deployments with one replica whose pod is among these. */
 export function loneDeployments(view: ClusterView, evicted: readonly Pod[]): LoneDeployment[] {
   const leaving = new Set(evicted.map(nameOf));
-  return workloadsWithPods(view).flatMap(({ workload: deployment, pods }) => {
+  const lone = workloadsWithPods(view).flatMap(({ workload: deployment, pods }) => {
     const pod = pods.find((each) => leaving.has(nameOf(each)));
     if (!pod || deployment.kind !== 'Deployment' || deployment.spec.replicas !== 1) return [];
-    return { deployment, pod, obstacle: ownObstacle(view, deployment, pod) ?? rivalOf(view, deployment) };
+    return { deployment, pod, own: ownObstacle(view, deployment, pod), rival: rivalOf(view, deployment) };
   });
+  const homeless = homelessSeconds(
+    view,
+    lone.flatMap(({ pod, own, rival }) => ((own ?? rival) ? [] : pod)),
+  );
+  return lone.map(({ deployment, pod, own = homeless.get(pod), rival }) => ({
+    ...{ deployment, pod },
+    ...{ obstacle: own ?? rival, canRunTwice: own === undefined },
+  }));
+}
+
+/** A second pod needs its node while the first still runs, which an anti-affinity or a spread may not allow. */
+function homelessSeconds(view: ClusterView, firsts: readonly Pod[]): Map<Pod, string> {
+  const homeless = new Map<Pod, string>();
+  for (const [nodeName, pods] of groupBy(firsts, ({ spec }) => spec.nodeName)) {
+    const seconds = new Map(pods.map((pod) => [{ ...pod }, pod]));
+    for (const [second, prospect] of prospectsOf(view, nodeName, [...seconds.keys()])) {
+      if (prospect.kind === 'stays') homeless.set(seconds.get(second) ?? second, prospect.reason);
+    }
+  }
+  return homeless;
+}
+
+/** Its strategy says that two of its pods must never run together. */
+export function forbidsOverlap({ spec: { strategy } }: Workload): string | undefined {
+  if (strategy?.type === 'Recreate') return 'its strategy is Recreate';
+  return parseInt(String(strategy?.rollingUpdate?.maxSurge), 10) === 0 ? 'its maxSurge is 0' : undefined;
 }
 
 /** A Deployment that has two pods during each of its rollouts can have two now. */
-function ownObstacle({ details }: ClusterView, { spec }: Workload, pod: Pod): string | undefined {
-  if (spec.strategy?.type === 'Recreate') return 'its strategy is Recreate';
-  if (parseInt(String(spec.strategy?.rollingUpdate?.maxSurge), 10) === 0) return 'its maxSurge is 0';
-  if (spec.template.spec.nodeName) return 'it names its node';
+function ownObstacle({ details }: ClusterView, deployment: Workload, pod: Pod): string | undefined {
+  const ofStrategy = forbidsOverlap(deployment);
+  if (ofStrategy) return ofStrategy;
+  if (deployment.spec.template.spec.nodeName) return 'it names its node';
   if (tolerates(pod, CORDON_TAINT)) return 'its second pod could land on the cordoned node';
   const ephemeral = pod.spec.volumes.flatMap(({ name, ephemeral }) => (ephemeral ? `${nameOf(pod)}-${name}` : []));
   const exclusive = claimsOf(pod).find((name) => {
