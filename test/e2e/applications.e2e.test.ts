@@ -104,7 +104,7 @@ test('a Job that tolerates the cordon, and starts after the drain has begun, is 
   const guard = budget('slow', { minAvailable: 1 });
   await create(lab, [deployment('slow', podSpec(THIRD)), guard]);
   await lab.kubectl(['wait', 'pdb/slow', '--for=jsonpath={.status.currentHealthy}=1', '--timeout=2m']);
-  const run = lab.startCli(['prepare', THIRD, ...workersTo('cax31'), '--yes', '--accept', 'operator-budget']);
+  const run = lab.startCli(['apply', THIRD, ...workersTo('cax31'), '--yes', '--accept', 'operator-budget']);
   await run.printed(/drain: waiting/);
   await create(lab, [late]);
   await lab.kubectl(['wait', 'job/backup', '--for=jsonpath={.status.ready}=1', '--timeout=2m']);
