@@ -1,12 +1,14 @@
 import { posix } from 'node:path';
 import { z } from 'zod';
-import { Failure } from '../../model/util/errors.js';
+import { Failure, Unreachable } from '../../model/util/errors.js';
 import { partitionLags } from '../../model/guest/growth.js';
 import type { BlockDevice, Filesystem, GuestFacts } from '../../model/guest/facts.js';
 import { succeeds, type RemoteHost } from '../ssh/remote-host.js';
 import { fieldOf, jsonOf, readBootId, readIfPresent } from './replies.js';
 
 export const DEFAULT_KUBELET_ROOT = '/var/lib/kubelet';
+
+export class NoKubelet extends Failure {}
 
 /** Older versions of util-linux print numbers as strings. */
 const size = z.union([z.number(), z.string().regex(/^\d+$/).transform(Number)]);
@@ -35,7 +37,7 @@ export async function measureGuest(host: RemoteHost, kubeletRoot = DEFAULT_KUBEL
     readBootId(host),
     fieldOf(host, ['nproc'], /^(\d+)$/m),
     fieldOf(host, ['cat', '/proc/meminfo'], /^MemTotal:\s+(\d+) kB$/m),
-    filesystemUnder(host, kubeletRoot),
+    filesystemUnderKubelet(host, kubeletRoot),
     filesystemUnder(host, '/'),
     jsonOf(host, ['lsblk', '-J', '-b', '-o', 'NAME,TYPE,SIZE'], devicesSchema),
   ]);
@@ -48,6 +50,15 @@ export async function measureGuest(host: RemoteHost, kubeletRoot = DEFAULT_KUBEL
   };
   if (facts.fixedLayout !== undefined || !partitionLags(facts)) return facts;
   return { ...facts, fixedLayout: await whyPartitionStays(host, facts) };
+}
+
+async function filesystemUnderKubelet(host: RemoteHost, root: string): Promise<Filesystem> {
+  try {
+    return await filesystemUnder(host, root);
+  } catch (error) {
+    if (error instanceof Unreachable || (await succeeds(host, ['test', '-e', root]))) throw error;
+    throw new NoKubelet(`${host.name} answers, but has no ${root}, so its kubelet has never started there.`);
+  }
 }
 
 /** The filesystem that holds a path. */

@@ -8,6 +8,7 @@ import ssh2, {
 } from 'ssh2';
 import { formatDuration, SECOND } from '../../model/util/duration.js';
 import { type Failure, Unreachable } from '../../model/util/errors.js';
+import { printable } from '../../model/util/text.js';
 import { LoginRefused, NoAgreement } from './connection.js';
 import { describeHop, type Hop } from './hop.js';
 import type { Identity } from './keyring.js';
@@ -32,6 +33,8 @@ export class LockedKeyWanted extends Error {
 /** A host that loses power sends no goodbye: it is given up after half a minute of silence. */
 const KEEPALIVE = { keepaliveInterval: 5 * SECOND, keepaliveCountMax: 5 };
 
+const LONGEST_BANNER = 300;
+
 /** Shakes hands and logs in over an open socket. */
 export function logIn({ hop, socket, identities, knownHosts, timeoutMs }: Attempt): Promise<Client> {
   return new Promise((resolve, reject) => {
@@ -42,7 +45,10 @@ export function logIn({ hop, socket, identities, knownHosts, timeoutMs }: Attemp
       setImmediate(() => socket.destroy());
     };
     client.on('ready', () => resolve(client));
-    client.on('close', () => fail(new ConnectionLost(`${describeHop(hop)} closed the SSH connection.`, false)));
+    // A login that PAM turns down, as it does while the machine boots, is told why only in a banner.
+    let said = '';
+    client.on('banner', (text) => (said = ` It said: ${quoted(text)}`));
+    client.on('close', () => fail(new ConnectionLost(`${describeHop(hop)} closed the SSH connection.${said}`, false)));
     client.on('error', (error) => {
       // After an agent has declined to sign, ssh2 goes on to the next key.
       if (error.level !== 'agent') fail(explain(error, hop, identities, timeoutMs));
@@ -65,6 +71,10 @@ export function logIn({ hop, socket, identities, knownHosts, timeoutMs }: Attemp
       authHandler: identities.map((identity) => authMethod(identity, hop.user, fail)),
     });
   });
+}
+
+function quoted(banner: string): string {
+  return `"${printable(banner.replace(/\s+/g, ' ').trim().slice(0, LONGEST_BANNER))}"`;
 }
 
 function explain(

@@ -8,12 +8,8 @@ export const access: Check = {
     const cycled = powerCycled(outage);
     const concerns = [...fleet.guests.silent]
       .filter(([name]) => name !== resumed(outage)?.target.name)
-      .map(([name, reason]): Concern => ({
-        ...refusal(
-          'ssh',
-          `${name} could not be checked over SSH: ${reason}`,
-          'Check the ssh settings in rescale.yaml, and the firewall.',
-        ),
+      .map(([name, { reason, remedy }]): Concern => ({
+        ...refusal('ssh', `${name} could not be checked over SSH: ${reason}`, remedy),
         severity: cycled.length > 0 ? 'refusal' : 'warning',
       }));
     if (!guests && outage.length > 0) {

@@ -1,5 +1,7 @@
 import type { Clients } from '../../clients/clients.js';
 import type { K3sSetup } from '../../clients/guest/k3s-setup.js';
+import { NoK3s } from '../../clients/guest/k3s-unit.js';
+import { NoKubelet } from '../../clients/guest/measure.js';
 import type { GuestAccess } from '../../clients/guest/port.js';
 import type { GuestFacts } from '../../model/guest/facts.js';
 import { addressesOf, type HetznerServer } from '../../model/hetzner/objects.js';
@@ -15,7 +17,7 @@ export interface Guest {
 /** By server name. A node that is in neither was not asked: it is off, or SSH is not used. */
 export interface GuestReadings {
   readonly answered: ReadonlyMap<string, Guest>;
-  readonly silent: ReadonlyMap<string, string>;
+  readonly silent: ReadonlyMap<string, { readonly reason: string; readonly remedy: string }>;
 }
 
 export const GUESTS_AT_ONCE = 16;
@@ -26,17 +28,23 @@ export function hostOf({ guests }: Pick<Clients, 'guests'>, server: HetznerServe
 
 export async function readGuests(clients: Clients, servers: readonly HetznerServer[]): Promise<GuestReadings> {
   const answered = new Map<string, Guest>();
-  const silent = new Map<string, string>();
+  const silent = new Map<string, { reason: string; remedy: string }>();
   await mapInParallel(servers, GUESTS_AT_ONCE, async (server) => {
     const host = server.status === 'running' ? hostOf(clients, server) : undefined;
     try {
       if (host) answered.set(server.name, await readGuest(host));
     } catch (error) {
       if (error instanceof UsageError || !(error instanceof Failure)) throw error;
-      silent.set(server.name, error.message);
+      silent.set(server.name, { reason: error.message, remedy: remedyFor(error) });
     }
   });
   return { answered, silent };
+}
+
+function remedyFor(error: Failure): string {
+  return error instanceof NoK3s || error instanceof NoKubelet
+    ? 'SSH works. Find out there why k3s has not started, with "journalctl -u k3s -u k3s-agent -u cloud-final".'
+    : 'Check the ssh settings in rescale.yaml, and the firewall.';
 }
 
 export async function readGuest(host: GuestAccess, known?: K3sSetup): Promise<Guest> {

@@ -20,7 +20,7 @@ export async function takeSnapshot(session: Session, namePrefix: string): Promis
   const refusals = concerns.filter(isRefusal).map((concern) => describeConcern({ ...concern, risk: undefined }));
   if (!source || !target || refusals.length > 0) {
     const silences = fleet.nodes.flatMap(({ name, role }) =>
-      role === 'worker' ? [] : (fleet.guests.silent.get(name) ?? []),
+      role === 'worker' ? [] : (fleet.guests.silent.get(name)?.reason ?? []),
     );
     throw new Failure(['No snapshot was taken.', ...refusals, ...silences].join('\n'));
   }

@@ -41,9 +41,10 @@ export async function assess(
   const { name, node, server } = target;
   const guest = fleet.guests.answered.get(name);
   if (!guest || !node) {
-    const reason =
-      fleet.guests.silent.get(name) ?? (node ? `the server is ${server.status}` : 'its Node has been deleted');
-    const remedy = 'Check the server, the ssh settings in rescale.yaml, and the firewall.';
+    const { reason, remedy } = fleet.guests.silent.get(name) ?? {
+      reason: node ? `the server is ${server.status}` : 'its Node has been deleted',
+      remedy: 'Bring it back first.',
+    };
     return { target, concerns: [refusal('ssh', `Its files cannot be read: ${reason}`, remedy)] };
   }
   const read = async (): Promise<[Configz, StatsSummary | undefined]> =>

@@ -26,6 +26,13 @@ test.for([
   expect(failing(await measureGuest(host))).toEqual([]);
 });
 
+test("a missing kubelet's directory is named", async () => {
+  const { host } = await labNode();
+  await expect(measureGuest(host, '/srv/kubelet')).rejects.toThrow(
+    'has no /srv/kubelet, so its kubelet has never started',
+  );
+});
+
 test('a filesystem that will not grow is a failure', async () => {
   const { host, faults, resize } = await labNode();
   faults.turnOn('filesystem-stuck');
