@@ -27,6 +27,7 @@ const says = (pattern: RegExp) => (path: string) => pattern.test(readFileSync(jo
 function tierOf(path: string): string {
   if (path.startsWith('test/simulation/')) return 'simulation';
   if (THOROUGH.includes(path)) return 'thorough';
+  if (path.endsWith('.vm.test.ts')) return 'vm';
   if (path.endsWith('.host.test.ts')) return 'host';
   if (path === SMOKE || path === SYNTHESIS) return 'e2e';
   if (path.endsWith('.e2e.test.ts'))
@@ -55,6 +56,8 @@ const TIERS = {
   lab: withPrograms,
   // They need root: loop devices, OpenSSH, a real kubelet.
   host: withPrograms,
+  // Workers under QEMU. Their lab starts with a build of the image, unless that is cached.
+  vm: { ...withPrograms, hookTimeout: 20 * MINUTE },
 };
 
 export default defineConfig({

@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Controls } from './control.js';
 import { LabUsageError } from './errors.js';
+import { FAULTS_OF } from './node-kind.js';
 import type { LabServer } from './servers.js';
 import type { RunningLab } from './start.js';
 
 const NEXT_BIGGER: Readonly<Record<string, string>> = { cax11: 'cax21', cax21: 'cax31', cax31: 'cax41' };
-const RETURN_LIMIT_MS = 120_000;
+const RETURN_LIMIT_MS = 600_000;
 
 export function controlsOf(lab: RunningLab): Controls {
   const { faults, ledger, servers, ssh } = lab;
@@ -17,6 +18,12 @@ export function controlsOf(lab: RunningLab): Controls {
     },
     async fault({ name, node }) {
       const named = node === undefined ? undefined : servers.find(node);
+      const unable = (named ? [named] : servers.all()).find(({ kind }) => !FAULTS_OF[kind].includes(name));
+      if (unable) {
+        throw new LabUsageError(
+          `${unable.name} is a virtual machine, and only simulated nodes have the fault ${name}. Name one of those, or cause it by hand with "lab ssh".`,
+        );
+      }
       if (name !== 'resized-in-console') {
         faults.turnOn(name, named?.name);
         return { server: named?.name };

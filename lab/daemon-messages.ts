@@ -2,7 +2,8 @@
 import type { ClusterPrograms } from './kubernetes/lab-cluster.js';
 import type { LabSettings } from './settings.js';
 
-export type LabPrograms = ClusterPrograms & { kubectl: string; tofu?: string; terraform?: string };
+/** `image` is the directory of the virtual machines' image, in a lab that has them. */
+export type LabPrograms = ClusterPrograms & { kubectl: string; tofu?: string; terraform?: string; image?: string };
 
 export interface DaemonOrder {
   readonly settings: LabSettings;

@@ -22,6 +22,7 @@ const PLACES = {
   kubeconfig: '.lab/run/kubeconfig',
   cluster: '.lab/run/cluster',
   guests: '.lab/run/guests',
+  volumes: '.lab/run/volumes',
   kubectlCache: '.lab/run/kubectl-cache',
 };
 

@@ -5,7 +5,7 @@ import { basename } from 'node:path';
 export function runProgram(
   program: string,
   args: readonly string[],
-  options: { readonly cwd: string; readonly env: NodeJS.ProcessEnv },
+  options: { readonly cwd: string; readonly env: NodeJS.ProcessEnv; readonly signal?: AbortSignal },
 ): Promise<void> {
   return new Promise((resolve, reject) => {
     execFile(program, args, { ...options, maxBuffer: Infinity }, (error, stdout, stderr) => {

@@ -8,6 +8,7 @@ import type { Guest } from './guest/guest-types.js';
 import { startGuest } from './guest/guest.js';
 import type { LabCluster } from './kubernetes/lab-cluster.js';
 import type { Machine } from './machine.js';
+import type { NodeKind, NodeKindName } from './node-kind.js';
 
 export interface LabServer {
   readonly name: string;
@@ -15,6 +16,7 @@ export interface LabServer {
   readonly node: string | undefined;
   /** None for a server that runs no k3s, such as a NAT router. */
   readonly role: 'control-plane' | 'worker' | undefined;
+  readonly kind: NodeKindName;
   readonly machine: Machine;
   readonly guest: Guest;
 }
@@ -26,12 +28,23 @@ export interface ServersOptions {
   /** Each guest gets a directory in here. */
   readonly directory: string;
   readonly nodeOf: (machine: Machine) => string | undefined;
+  /** Without it, the workers are simulated like all other servers. */
+  readonly workers?: NodeKind | undefined;
 }
 
 /** Gives each server that the cloud creates a guest, and joins that to the cluster. */
 export class Servers extends EventEmitter<{ added: [LabServer]; removed: [LabServer] }> {
   private readonly running = new Map<Machine, LabServer>();
   private readonly starting = new Map<Machine, Promise<LabServer>>();
+  private readonly simulated: NodeKind = {
+    name: 'simulated',
+    start: (machine, directory) => {
+      const { cloud, cluster, faults } = this.options;
+      const hasVolumes = (): boolean => cloud.volumesOf(machine.identity.id).length > 0;
+      const runtime = roleIn(machine.identity.userData) && cluster.runtimeFor(machine);
+      return startGuest({ machine, directory, faults, runtime, hasVolumes, routeToNeighbour: this.sshPortAt });
+    },
+  };
 
   constructor(private readonly options: ServersOptions) {
     super();
@@ -66,18 +79,12 @@ export class Servers extends EventEmitter<{ added: [LabServer]; removed: [LabSer
   }
 
   private async add(machine: Machine): Promise<LabServer> {
-    const { cluster, faults, directory, nodeOf } = this.options;
+    const { directory, nodeOf, workers } = this.options;
     const { id, name, userData } = machine.identity;
     const role = roleIn(userData);
-    const runtime = role && cluster.runtimeFor(machine);
-    const guest = await startGuest({
-      machine,
-      directory: join(directory, String(id)),
-      faults,
-      runtime,
-      routeToNeighbour: this.sshPortAt,
-    });
-    const server = { name, node: nodeOf(machine), role, machine, guest };
+    const kind = (role === 'worker' ? workers : undefined) ?? this.simulated;
+    const guest = await kind.start(machine, join(directory, String(id)));
+    const server = { name, node: nodeOf(machine), role, kind: kind.name, machine, guest };
     this.running.set(machine, server);
     this.emit('added', server);
     return server;

@@ -1,3 +1,5 @@
+import type { NodeKindName } from './node-kind.js';
+
 export const LAYOUT_NAMES = ['cdktf', 'hcl', 'kube-hetzner'] as const;
 export type LayoutName = (typeof LAYOUT_NAMES)[number];
 
@@ -10,6 +12,8 @@ export interface LabSettings {
   readonly module?: string | undefined;
   readonly controlPlanes: number;
   readonly workers: number;
+  /** What the workers are. Without it they are simulated, as control planes always are. */
+  readonly nodes?: NodeKindName | undefined;
   readonly datastore: 'etcd' | 'sqlite';
   readonly terraform: 'tofu' | 'terraform';
   readonly provider: 'stand-in' | 'real';

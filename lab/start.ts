@@ -17,6 +17,8 @@ import { runProgram } from './run-program.js';
 import { Servers } from './servers.js';
 import type { LabSettings } from './settings.js';
 import { SshAccess } from './ssh-access.js';
+import { startTraffic } from './traffic/traffic.js';
+import { virtualNodes } from './vm/virtual-nodes.js';
 import type { LabPrograms } from './daemon-messages.js';
 
 export interface RunningLab {
@@ -40,6 +42,13 @@ export interface StartOptions {
 const GITIGNORE = ['.lab', 'lab.env', '.k3s-rescale/', 'cdktf.out/', '.terraform/', '*.tfstate', '*.tfstate.*'];
 const HEALTH_LIMIT_MS = 5 * 60_000;
 
+const SIMULATED_TIMEOUTS = {
+  ...{ poll: '100ms', settle: '200ms', staysUp: '1s', answer: '30s', drain: '45s' },
+  ...{ detach: '30s', shutdown: '20s', boot: '1m', health: '90s', unattended: '3s' },
+};
+/** Emulation is slow, so the other limits stay at their defaults. */
+const VIRTUAL_TIMEOUTS = { poll: '1s', settle: '2s', staysUp: '10s', answer: '2m', unattended: '30s' };
+
 /** Starts the stand-ins, lets Terraform create the servers in them, and waits for the cluster on those servers. */
 export async function startLab({ settings, programs, layout, project, onProgress }: StartOptions): Promise<RunningLab> {
   const { directory } = settings;
@@ -48,13 +57,19 @@ export async function startLab({ settings, programs, layout, project, onProgress
   const key = generateKeyPair();
   const token = randomBytes(32).toString('hex');
   const podVolumes = new Set<number>();
+  const { image } = programs;
+  const isVirtual = image !== undefined;
 
   const cloud = await startCloud({ token, faults });
+  const volumes = volumesForPods(cloud, podVolumes);
   const [cluster, provider] = await Promise.all([
-    startCluster({ directory: paths.cluster, programs, faults, volumes: volumesForPods(cloud, podVolumes) }),
+    startCluster({ directory: paths.cluster, programs, faults, volumes, hasRealNodes: isVirtual }),
     settings.provider === 'stand-in' ? startProvider({ endpoint: cloud.endpoint, token }) : undefined,
   ]);
-  const servers = new Servers({ cloud, cluster, faults, directory: paths.guests, nodeOf: layout.nodeOf });
+  const workers = isVirtual
+    ? await virtualNodes({ cloud, cluster, faults, image, volumeDirectory: paths.volumes })
+    : undefined;
+  const servers = new Servers({ cloud, cluster, faults, directory: paths.guests, nodeOf: layout.nodeOf, workers });
   const ssh = await SshAccess.open(directory, key, servers, layout.jumpHost ?? false);
   const env = writeEnvironment(settings, programs, {
     endpoint: cloud.endpoint,
@@ -68,18 +83,21 @@ export async function startLab({ settings, programs, layout, project, onProgress
   await createServers(join(paths.bin, settings.terraform), await project, env);
   await servers.whenListening();
 
-  onProgress('Waiting for Kubernetes and its workloads.');
+  onProgress(
+    `Waiting for ${isVirtual ? 'the virtual machines to boot, and then for ' : ''}Kubernetes and its workloads.`,
+  );
   await cluster.deployWorkloads(layout.workloads);
   await cluster.whenHealthy(HEALTH_LIMIT_MS);
 
   writeKubeconfig(cluster.kubeconfig, paths.kubeconfig, layout.kubeContext);
   writeFileSync(join(directory, '.gitignore'), `${GITIGNORE.join('\n')}\n`);
-  writeFileSync(join(directory, 'rescale.yaml'), rescaleYaml(ssh));
+  writeFileSync(join(directory, 'rescale.yaml'), rescaleYaml(ssh, isVirtual));
   ssh.writeFiles();
   servers.on('added', () => ssh.writeFiles());
   cloud.on('network-changed', () => ssh.writeFiles());
 
   const { ledger } = new LedgerRecorder({ cloud, cluster, servers, isPodVolume: (id) => podVolumes.has(id) });
+  if (isVirtual) onProgress(`Sending steady requests to ${await startTraffic(cluster, ledger)}`);
   return { cloud, cluster, faults, servers, ssh, ledger };
 }
 
@@ -108,23 +126,12 @@ function writeKubeconfig(source: string, destination: string, context: string | 
   writeFileSync(destination, stringify({ ...kubeconfig, ...current }), { mode: 0o600 });
 }
 
-function rescaleYaml(ssh: SshAccess): string {
+function rescaleYaml(ssh: SshAccess, isVirtual: boolean): string {
   const settings = {
     version: 1,
     kubernetes: { kubeconfig: '.lab/run/kubeconfig' },
     ssh: ssh.settings(),
-    timeouts: {
-      poll: '100ms',
-      settle: '200ms',
-      staysUp: '1s',
-      answer: '30s',
-      drain: '45s',
-      detach: '30s',
-      shutdown: '20s',
-      boot: '1m',
-      health: '90s',
-      unattended: '3s',
-    },
+    timeouts: isVirtual ? VIRTUAL_TIMEOUTS : SIMULATED_TIMEOUTS,
   };
-  return `# How to reach the lab. It is far quicker than Hetzner, hence the short intervals.\n${stringify(settings)}`;
+  return `# How to reach the lab. It is quicker than Hetzner, hence the short intervals.\n${stringify(settings)}`;
 }

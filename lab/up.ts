@@ -12,6 +12,9 @@ import { findInstalled, isExecutable } from './programs/find.js';
 import { ensurePrograms } from './programs/programs.js';
 import type { LabSettings } from './settings.js';
 
+/** Each takes about a core while it boots. */
+const MOST_VIRTUAL_WORKERS = 5;
+
 export interface UpOptions {
   readonly onProgress?: (message: string) => void;
   /** Gives up the start, and removes what there is of the lab. */
@@ -41,6 +44,8 @@ export async function labUp(settings: LabSettings, options: UpOptions = {}): Pro
 function refuseContradictions({
   directory,
   layout,
+  nodes,
+  workers,
   module,
   datastore,
   controlPlanes,
@@ -50,6 +55,9 @@ function refuseContradictions({
 }: LabSettings): void {
   if (datastore === 'sqlite' && (layout !== 'hcl' || controlPlanes !== 1)) {
     throw new LabUsageError('--datastore sqlite needs --layout hcl and a single control plane.');
+  }
+  if (nodes === 'vm' && (layout !== 'cdktf' || workers < 1 || workers > MOST_VIRTUAL_WORKERS)) {
+    throw new LabUsageError(`--nodes vm needs --layout cdktf, and 1 to ${MOST_VIRTUAL_WORKERS} workers.`);
   }
   if (module !== undefined && layout !== 'hcl') throw new LabUsageError('--module needs --layout hcl.');
   if (module !== undefined && !statSync(module, { throwIfNoEntry: false })?.isDirectory()) {
@@ -72,10 +80,11 @@ function refuseContradictions({
   }
 }
 
-async function findPrograms({ terraform }: LabSettings, options: UpOptions): Promise<LabPrograms> {
+async function findPrograms({ terraform, nodes }: LabSettings, options: UpOptions): Promise<LabPrograms> {
+  const image = nodes === 'vm' ? await (await import('./vm/image.js')).ensureImage(options) : undefined;
   const other = terraform === 'tofu' ? 'terraform' : 'tofu';
   const needed = await ensurePrograms([terraform, 'kubectl', ...CLUSTER_PROGRAMS], options);
-  return { ...needed, [other]: await findInstalled(other, process.env) };
+  return { ...needed, image, [other]: await findInstalled(other, process.env) };
 }
 
 function startDaemon(directory: string): ChildProcess {

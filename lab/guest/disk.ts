@@ -8,7 +8,7 @@ const SYSTEM_BYTES = 6.5 * 2 ** 30;
 
 export interface Partition {
   readonly number: number;
-  readonly device: string;
+  device: string;
   readonly start: number;
   bytes: number;
   readonly filesystem: PartitionPlan['filesystem'];
@@ -24,8 +24,9 @@ export interface Mount extends NonNullable<PartitionPlan['filesystem']> {
   readonly available: number;
 }
 
-/** /dev/sda. Only sizes are kept: the device, each partition and each filesystem grow separately. */
+/** The root disk. Only sizes are kept: the device, each partition and each filesystem grow separately. */
 export class Disk {
+  device = '/dev/sda';
   readonly partitions: Partition[] = [];
   /** The partition that lies last, holds k3s, and is the only one with room to grow. */
   readonly last: Partition;
@@ -41,7 +42,7 @@ export class Disk {
       const size = mib === undefined ? this.roomFrom(start) : mib * MIB;
       this.partitions.push({
         number,
-        device: `/dev/sda${number}`,
+        device: `${this.device}${number}`,
         start,
         bytes: size,
         filesystem,
@@ -50,6 +51,12 @@ export class Disk {
       start += size;
     }
     this.last = this.partitions.reduce((_, later) => later);
+  }
+
+  /** Linux names disks as it finds them, so a volume that is attached at the boot can take sda. Here it always does. */
+  nameAtBoot(hasVolumes: boolean): void {
+    this.device = hasVolumes ? '/dev/sdb' : '/dev/sda';
+    for (const partition of this.partitions) partition.device = `${this.device}${partition.number}`;
   }
 
   /** The kernel reads the size of the device. */

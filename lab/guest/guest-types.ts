@@ -10,6 +10,7 @@ export interface GuestOptions {
   readonly faults: Faults;
   /** Not needed, and never called, on a machine whose user data installs no k3s. */
   readonly runtime: K3sRuntime | undefined;
+  readonly hasVolumes?: () => boolean;
   /** The loopback port of another guest's SSH. Without it, this guest is no jump host. */
   readonly routeToNeighbour?: (host: string, port: number) => number | undefined;
 }
@@ -21,6 +22,9 @@ export interface GuestEvents {
   /** A command line that came over SSH has ended. */
   command: [run: { user: string; command: string; exitCode: number }];
   'filesystem-grown': [growth: { mountPoint: string; bytes: number; by: 'boot' | 'hand' }];
+  /** From the pod that writes numbered records, where containers are real. */
+  'record-written': [number: number];
+  'records-found': [count: number];
 }
 
 /** The operating system of one lab server. It follows its machine's power, and is reached over SSH. */

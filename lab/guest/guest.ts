@@ -109,6 +109,7 @@ class LabGuest extends EventEmitter<GuestEvents> implements Guest {
     this.phase = system.hasFault('never-boots') ? 'hung' : 'up';
     if (this.phase === 'hung') return;
     system.bootId = randomUUID();
+    system.disk.nameAtBoot(this.options.hasVolumes?.() ?? false);
     writeProc(new GuestFiles(resolve(this.options.directory)), system);
     system.disk.rescan(diskBytes(system.machine.hardware.diskGb));
     if (!system.files.find('/etc/growroot-disabled')) system.disk.growAtBoot();

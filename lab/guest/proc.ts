@@ -23,8 +23,8 @@ export function writeProc(files: GuestFiles, host: Host): void {
   );
   const processors = Array.from({ length: host.machine.hardware.cores }, (_, index) => `processor\t: ${index}\n\n`);
   files.write('/proc/meminfo', lines.join(''));
-  for (const { number, start } of host.disk.partitions)
-    files.write(`/sys/class/block/sda${number}/start`, `${start / SECTOR}\n`);
+  for (const { device, start } of host.disk.partitions)
+    files.write(`/sys/class/block/${device.replace('/dev/', '')}/start`, `${start / SECTOR}\n`);
   files.write('/proc/cpuinfo', processors.join(''));
   files.write('/proc/sys/kernel/random/boot_id', `${host.bootId}\n`);
 }

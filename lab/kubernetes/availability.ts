@@ -1,6 +1,5 @@
 import { isReady, type Pod } from './api/objects.js';
 import type { Store } from './api/store.js';
-import type { Kubelets } from './kubelet/kubelets.js';
 import type { ClusterEvent, WorkloadView } from './lab-cluster.js';
 
 /** Follows whether each workload has a pod that serves, and tells of every change. */
@@ -10,7 +9,7 @@ export class Availability {
 
   constructor(
     store: Store,
-    private readonly kubelets: Kubelets,
+    private readonly runs: (pod: Pod) => boolean,
     private readonly emit: (event: ClusterEvent) => void,
   ) {
     this.podsOf = store.pods.index(workloadOf);
@@ -26,7 +25,7 @@ export class Availability {
 
   /** A pod stays Ready in the API for a while after its machine has gone off. */
   serves(pod: Pod): boolean {
-    return isReady(pod) && this.kubelets.get(pod.spec.nodeName)?.runs(pod) === true;
+    return isReady(pod) && this.runs(pod);
   }
 
   reviewAll(): void {

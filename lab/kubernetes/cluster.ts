@@ -4,6 +4,7 @@ import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Machine } from '../machine.js';
 import { ApiClient } from './api/client.js';
+import type { Pod } from './api/objects.js';
 import { customResourceDefinition, type KindManifest } from './api/resources.js';
 import { Store } from './api/store.js';
 import { ControlPlane } from './control-plane/control-plane.js';
@@ -14,7 +15,7 @@ import { Processes } from './control-plane/processes.js';
 import { blockDrains } from './faults/blocked-drain.js';
 import { holdMembersDown } from './faults/etcd-member-down.js';
 import { killForMemory } from './faults/oom-kill.js';
-import { nodeProblem, workloadProblem } from './health.js';
+import { type Member, nodeProblem, workloadProblem } from './health.js';
 import { Host } from './host.js';
 import { Kubelets } from './kubelet/kubelets.js';
 import { startTunnel } from './kubelet/tunnel.js';
@@ -26,34 +27,40 @@ import { startEvictionGate } from './operators/eviction-gate.js';
 import { operatePostgres } from './operators/postgres.js';
 import { attachVolumes } from './operators/volume-attacher.js';
 import { provisionVolumes, STORAGE_CLASSES } from './operators/volume-provisioner.js';
+import { RealNodes } from './real-nodes.js';
 import { MAINTENANCE_ACTORS } from './workloads/maintenance-actors.js';
 import { PACKAGED_WORKLOADS } from './workloads/packaged.js';
-import { referenceWorkloads } from './workloads/reference.js';
+import { onTheLocalImage, withRealContainers } from './workloads/real.js';
+import { referenceWorkloads, WEB } from './workloads/reference.js';
 
 export * from './lab-cluster.js';
 
-const PATIENCE_MS = 300_000;
+const PATIENCE_MS = 600_000;
 
 /** Sets up an empty cluster. No program runs until the first server's k3s starts. */
 export async function startCluster(options: ClusterOptions): Promise<LabCluster> {
-  const { faults, volumes } = options;
+  const { faults, volumes, hasRealNodes = false } = options;
   const closing = new AbortController();
   const events = new EventEmitter<{ event: [ClusterEvent] }>();
   const emit = (event: ClusterEvent): void => void events.emit('event', event);
   const hostsByMachine = new Map<Machine, Host>();
   const hosts = (): Host[] => [...hostsByMachine.values()];
-  const machineOf = (node: string): Machine | undefined => hosts().find((host) => host.nodeName === node)?.machine;
+  const realNodes = new RealNodes();
+  const members = (): Member[] => [...hosts(), ...realNodes.all()];
+  const machineOf = (node: string): Machine | undefined => members().find(({ nodeName }) => nodeName === node)?.machine;
 
   const facilities = await createFacilities(options);
   const controlPlane = await ControlPlane.create(facilities);
   const store = new Store(new ApiClient(controlPlane.port, facilities.credentials.pem), facilities.report);
   const kubelets = new Kubelets(store);
-  const observer = new Observer(store, kubelets, machineOf, emit);
+  const runs = (pod: Pod): boolean => kubelets.get(pod.spec.nodeName)?.runs(pod) ?? realNodes.runs(pod);
+  const observer = new Observer(store, runs, machineOf, emit);
+  realNodes.on('halted', () => observer.noteHalt());
   const cloudController = new CloudController(store, machineOf);
   reportEtcdMembers(store, controlPlane);
-  provisionVolumes(store, volumes);
+  provisionVolumes(store, volumes, hasRealNodes);
   attachVolumes(store, volumes, faults, machineOf);
-  const tunnel = await startTunnel(facilities, store, kubelets);
+  const tunnel = await startTunnel(facilities, store, kubelets, realNodes);
   const gate = await startEvictionGate(facilities, store, [
     operatePostgres(store),
     blockDrains(store, faults, machineOf),
@@ -103,7 +110,15 @@ export async function startCluster(options: ClusterOptions): Promise<LabCluster>
       hostsByMachine.set(machine, host);
       return host;
     },
+    addRealNode(machine, ports) {
+      realNodes.add(machine, ports);
+      cloudController.watch(machine);
+    },
+    api: { port: controlPlane.port, pem: facilities.credentials.pem },
+    webTargets: () => observer.nodesServing(WEB, WEB).flatMap((name) => realNodes.get(name)?.ports.web ?? []),
     async removeMachine(machine) {
+      const real = realNodes.remove(machine);
+      if (real) await cloudController.removeNode(real.nodeName);
       const host = hostsByMachine.get(machine);
       if (!host) return;
       hostsByMachine.delete(machine);
@@ -112,17 +127,19 @@ export async function startCluster(options: ClusterOptions): Promise<LabCluster>
       await cloudController.removeNode(host.nodeName);
     },
     async deployWorkloads({ maintenanceActors = false } = {}) {
-      await waitOut(() => nodeProblem(store, hosts()));
-      const workers = hosts().flatMap((host) => (host.server ? [] : [host.nodeName]));
-      deployed = [...referenceWorkloads(workers.sort()), ...(maintenanceActors ? MAINTENANCE_ACTORS : [])];
+      await waitOut(() => nodeProblem(store, members()));
+      const workers = members().flatMap(({ server, nodeName }) => (server ? [] : [nodeName]));
+      const reference = [...referenceWorkloads(workers.sort()), ...(maintenanceActors ? MAINTENANCE_ACTORS : [])];
+      const packaged = hasRealNodes ? onTheLocalImage(PACKAGED_WORKLOADS) : PACKAGED_WORKLOADS;
+      deployed = hasRealNodes ? withRealContainers(reference, workers.length) : reference;
       await create(deployed);
       // Coming last, they go to the emptiest node. That is a control plane, where a new k3s cluster has them too.
-      await waitOut(() => workloadProblem(store, deployed, hosts().length));
-      await create(PACKAGED_WORKLOADS);
-      deployed = [...deployed, ...PACKAGED_WORKLOADS];
+      await waitOut(() => workloadProblem(store, deployed, members().length));
+      await create(packaged);
+      deployed = [...deployed, ...packaged];
     },
     whenHealthy: (timeoutMs) =>
-      waitOut(() => nodeProblem(store, hosts()) ?? workloadProblem(store, deployed, hosts().length), timeoutMs),
+      waitOut(() => nodeProblem(store, members()) ?? workloadProblem(store, deployed, members().length), timeoutMs),
     apiServes: () => controlPlane.serving,
     nodes: () => observer.nodes(),
     podsOn: (node) => observer.podsOn(node),
@@ -145,6 +162,7 @@ async function createFacilities(options: ClusterOptions): Promise<Facilities> {
   return {
     directory,
     programs: options.programs,
+    hasRealNodes: options.hasRealNodes,
     credentials: await createCredentials(directory),
     processes: new Processes(directory),
     ports: new Ports(),

@@ -6,13 +6,16 @@ import type { Host } from './host.js';
 import { HEALTHY_PHASE } from './operators/postgres.js';
 import { POSTGRES } from './workloads/reference.js';
 
+/** A machine of the cluster. A real one has neither of the lab's stand-ins. */
+export type Member = Pick<Host, 'nodeName' | 'machine'> & Partial<Pick<Host, 'kubelet' | 'server'>>;
+
 /** The first thing that keeps a machine's Node from taking pods, if there is one. */
-export function nodeProblem(store: Store, hosts: readonly Host[]): string | undefined {
+export function nodeProblem(store: Store, members: readonly Member[]): string | undefined {
   if (!store.live) return 'the API does not answer';
-  for (const { nodeName, kubelet, server } of hosts) {
+  for (const { nodeName, kubelet, server } of members) {
     const node = store.nodes.get(nodeName);
-    if (!node || !kubelet?.registered) return `k3s has not started on ${nodeName}`;
-    const tainted = node.spec.taints?.some(({ key }) => /\/(not-ready|unreachable|shutdown)$/.test(key));
+    if (!node || kubelet?.registered === false) return `k3s has not started on ${nodeName}`;
+    const tainted = node.spec.taints?.some(({ key }) => /\/(not-ready|unreachable|shutdown|uninitialized)$/.test(key));
     if (!isReady(node) || tainted) return `${nodeName} is not Ready`;
     if (server?.sqlite === false && conditionOf(node, 'EtcdIsVoter')?.status !== 'True') {
       return `${nodeName} is not a healthy etcd member`;

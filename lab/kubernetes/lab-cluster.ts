@@ -2,6 +2,7 @@ import type { EventEmitter } from 'node:events';
 import type { Faults } from '../faults.js';
 import type { K3sRuntime } from '../guest/k3s-runtime.js';
 import type { Machine } from '../machine.js';
+import type { Pem } from './control-plane/credentials.js';
 
 export const CLUSTER_PROGRAMS = [
   'etcd',
@@ -27,6 +28,14 @@ export interface ClusterOptions {
   readonly programs: ClusterPrograms;
   readonly faults: Faults;
   readonly volumes: CloudVolumes;
+  /** Whether the workers will run real kubelets and containers. */
+  readonly hasRealNodes?: boolean;
+}
+
+/** The loopback ports that lead to a real node's kubelet and web server. */
+export interface NodePorts {
+  readonly kubelet: number;
+  readonly web: number;
 }
 
 export interface WorkloadOptions {
@@ -90,6 +99,12 @@ export interface LabCluster {
   readonly events: EventEmitter<{ event: [ClusterEvent] }>;
 
   runtimeFor(machine: Machine): K3sRuntime;
+  /** For a machine that runs a kubelet of its own, and so has no runtime. */
+  addRealNode(machine: Machine, ports: NodePorts): void;
+  /** How such a kubelet reaches the API. */
+  readonly api: { readonly port: number; readonly pem: Pem };
+  /** The web ports of the real nodes that have a ready endpoint of the web Service, and are not excluded from load balancers. */
+  webTargets(): number[];
   /** The machine was deleted: its Node goes, and its etcd member with it. */
   removeMachine(machine: Machine): Promise<void>;
   /** Call it once every machine exists. It waits for the API, but not for the last of the pods. */

@@ -1,11 +1,12 @@
 import type { Machine } from '../machine.js';
-import { conditionOf, isControlPlane, isFinished, isReady, keyOf, type Pod } from './api/objects.js';
+import { conditionOf, EXCLUSION_LABEL, isControlPlane, isFinished, isReady, keyOf, type Pod } from './api/objects.js';
 import { parseQuantity } from './api/quantity.js';
 import { postgresClusterOf, type Store } from './api/store.js';
 import { Availability, workloadOf } from './availability.js';
-import type { Kubelets } from './kubelet/kubelets.js';
 import type { AttachmentView, ClusterEvent, NodeView, PodView } from './lab-cluster.js';
 import { POSTGRES } from './workloads/reference.js';
+
+const SERVICE_LABEL = 'kubernetes.io/service-name';
 
 /** What a bystander sees of the cluster: the caches as plain views, and their changes as events. */
 export class Observer {
@@ -14,11 +15,11 @@ export class Observer {
 
   constructor(
     private readonly store: Store,
-    kubelets: Kubelets,
+    runs: (pod: Pod) => boolean,
     private readonly machineOf: (node: string) => Machine | undefined,
     private readonly emit: (event: ClusterEvent) => void,
   ) {
-    this.availability = new Availability(store, kubelets, emit);
+    this.availability = new Availability(store, runs, emit);
     store.nodes.on('change', ({ metadata, spec }, before, gone) => {
       if (gone || spec.unschedulable === before?.spec.unschedulable) return;
       emit({ type: spec.unschedulable ? 'cordon' : 'uncordon', node: metadata.name });
@@ -73,6 +74,17 @@ export class Observer {
       const handle = this.store.volumes.get(spec.source.persistentVolumeName)?.spec.csi?.volumeHandle;
       return handle ? [{ volumeId: Number(handle), node: spec.nodeName, attached: status?.attached === true }] : [];
     });
+  }
+
+  /** The nodes that a load balancer should use for a Service whose traffic policy is Local. */
+  nodesServing(namespace: string, service: string): string[] {
+    const { endpointSlices, nodes } = this.store;
+    const ready = endpointSlices
+      .all()
+      .filter(({ metadata }) => metadata.namespace === namespace && metadata.labels?.[SERVICE_LABEL] === service)
+      .flatMap(({ endpoints }) => endpoints ?? [])
+      .flatMap(({ nodeName, conditions }) => (conditions.ready && nodeName ? nodeName : []));
+    return [...new Set(ready)].filter((name) => nodes.get(name)?.metadata.labels?.[EXCLUSION_LABEL] === undefined);
   }
 
   readyPostgresInstances(): number {

@@ -25,7 +25,8 @@ export const cdktfLayout: Layout = {
   },
 };
 
-function clusterYaml({ controlPlanes, workers }: LabSettings): string {
+function clusterYaml({ controlPlanes, workers, nodes }: LabSettings): string {
+  const volumes = nodes === 'vm' ? '    volumes:\n      data: { sizeGb: 10, format: ext4 }\n' : '';
   return `# The lab's cluster. Nothing here reaches Hetzner while lab.env is loaded.
 version: 1
 name: lab
@@ -43,5 +44,5 @@ pools:
     role: worker
     serverType: cax11 # the smallest Arm type
     count: ${workers}
-`;
+${volumes}`;
 }

@@ -1,4 +1,5 @@
 import type { WorkloadView } from '../kubernetes/lab-cluster.js';
+import type { Outcome } from '../traffic/request.js';
 
 /** How a node stood when its server was told to shut down, or lost its power. */
 export interface ShutdownState {
@@ -32,6 +33,10 @@ export type Sighting =
   | { readonly type: 'workload-up' | 'workload-down'; readonly workload: string }
   | { readonly type: 'switchover'; readonly cluster: string; readonly from: string; readonly to: string }
   | { readonly type: 'postgres-ready'; readonly instances: number }
+  | ({ readonly type: 'web-request' } & Outcome)
+  | { readonly type: 'record-written'; readonly node: string; readonly number: number }
+  /** The writer has started, and `lost` of the records that it had reported are not on its volume. */
+  | { readonly type: 'records-found'; readonly node: string; readonly count: number; readonly lost: number }
   | { readonly type: 'api-up' | 'api-down' }
   /** The nodes that are off, still booting or cordoned, whenever that changes. */
   | { readonly type: 'nodes-out'; readonly nodes: readonly string[] };

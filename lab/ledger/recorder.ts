@@ -1,4 +1,5 @@
 import type { Cloud } from '../cloud/cloud.js';
+import { EXCLUSION_LABEL } from '../kubernetes/api/objects.js';
 import type { ClusterEvent, LabCluster } from '../kubernetes/lab-cluster.js';
 import type { LabServer, Servers } from '../servers.js';
 import type { Census, Scene, ShutdownState } from './events.js';
@@ -12,7 +13,6 @@ export interface Watched {
   readonly isPodVolume: (volumeId: number) => boolean;
 }
 
-const EXCLUSION_LABEL = 'node.kubernetes.io/exclude-from-external-load-balancers';
 const KIB_PER_GIB = 2 ** 20;
 const BYTES_PER_GB = 1e9;
 
@@ -22,6 +22,7 @@ export class LedgerRecorder {
   private readonly booting = new Set<LabServer>();
   /** How much of each disk the kubelet did not count when all was well: other partitions, and the filesystem's own. */
   private readonly uncountedBytes = new Map<LabServer, number>();
+  private lastRecord = 0;
 
   constructor(private readonly watched: Watched) {
     this.ledger = new Ledger(
@@ -105,6 +106,14 @@ export class LedgerRecorder {
       if (what === 'crashed') ledger.record({ type: 'k3s-crash', node });
       if (what === 'restarted' || (what === 'started' && k3sStopped)) ledger.record({ type: 'k3s-restart', node });
       k3sStopped = what === 'stopped' || what === 'crashed';
+    });
+    guest.on('record-written', (number) => {
+      this.lastRecord = number;
+      ledger.record({ type: 'record-written', node, number });
+    });
+    guest.on('records-found', (count) => {
+      ledger.record({ type: 'records-found', node, count, lost: Math.max(0, this.lastRecord - count) });
+      this.lastRecord = count;
     });
     guest.on('command', ({ command, exitCode }) => ledger.record({ type: 'ssh-command', node, command, exitCode }));
     guest.on('filesystem-grown', ({ mountPoint, by }) =>

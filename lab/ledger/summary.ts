@@ -27,6 +27,10 @@ export interface Summary {
   readonly minReadyPostgres: number;
   readonly k3sRestarts: number;
   readonly apiDowntimeMs: number;
+  readonly webRequests: number;
+  readonly webRequestsFailed: number;
+  readonly recordsWritten: number;
+  readonly recordsLost: number;
   readonly hetznerCalls: number;
   readonly hetznerWrites: number;
 }
@@ -83,6 +87,10 @@ export function summarise(events: readonly LedgerEvent[], { census, first, last,
     minReadyPostgres: Math.min(first.readyPostgres, ...all('postgres-ready').map(({ instances }) => instances)),
     k3sRestarts: all('k3s-restart').length,
     apiDowntimeMs: timeBetween(events, ['api-down', 'api-up'], !first.apiServes, lengthMs),
+    webRequests: all('web-request').length,
+    webRequestsFailed: all('web-request').filter((request) => 'problem' in request).length,
+    recordsWritten: all('record-written').length,
+    recordsLost: all('records-found').reduce((sum, { lost }) => sum + lost, 0),
     hetznerCalls: all('hetzner-request').length,
     hetznerWrites: all('hetzner-request').filter(({ method, status }) => method !== 'GET' && status < 400).length,
   };

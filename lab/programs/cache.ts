@@ -35,10 +35,10 @@ export function cachedPath(name: ProgramName, env: NodeJS.ProcessEnv): string {
   return join(cacheDirectory(env), `${name}-${PROGRAMS[name].version}`, name);
 }
 
-function cacheDirectory({ XDG_CACHE_HOME = '', HOME }: NodeJS.ProcessEnv): string {
+export function cacheDirectory({ XDG_CACHE_HOME = '', HOME }: NodeJS.ProcessEnv, part = 'programs'): string {
   // The XDG specification says to ignore a relative path.
   const base = isAbsolute(XDG_CACHE_HOME) ? XDG_CACHE_HOME : join(HOME ?? homedir(), '.cache');
-  return join(base, 'k3s-rescale', 'programs');
+  return join(base, 'k3s-rescale', part);
 }
 
 /** Removes installations whose installer has gone and to which no link leads. */

@@ -11,7 +11,7 @@ export const growpart: Program = (process) => {
     throw new Exit('', 2);
   };
   if (device === undefined || number === undefined) return failed('must supply disk and partition-number');
-  if (device !== '/dev/sda') failed(`${device}: does not exist`);
+  if (device !== disk.device) failed(`${device}: does not exist`);
   if (!process.isRoot) failed(`failed to dump sfdisk info for ${device}`);
   const temporary = process.files.resolve(process.context.env.TMPDIR ?? '/tmp');
   const isInMemory = /^\/(run|dev\/shm)(\/|$)/.test(temporary);
@@ -41,7 +41,7 @@ export const resize2fs: Program = (process) => {
   const partition = disk.partitions.find((candidate) => candidate.device === device);
   process.warn('resize2fs 1.47.0 (5-Feb-2023)');
   if (size !== undefined) process.fail('the lab only grows a filesystem to fill its partition');
-  if (!partition && device !== '/dev/sda') throw new Exit(`open: No such file or directory while opening ${device}`);
+  if (!partition && device !== disk.device) throw new Exit(`open: No such file or directory while opening ${device}`);
   if (!process.isRoot) throw new Exit(`open: Permission denied while opening ${device}`);
   if (partition?.filesystem?.type !== 'ext4')
     return process.fail(`Bad magic number in super-block while trying to open ${device}`);

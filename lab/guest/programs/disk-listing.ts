@@ -63,11 +63,11 @@ export const lsblk: Program = (process) => {
   const options = process.options('J,json b,bytes n,noheadings l,list p,paths d,nodeps s,inverse o,output=');
   const { disk } = process.system;
   const describe = (partition: Partition | undefined, branch = ''): Row => {
-    const path = partition?.device ?? '/dev/sda';
+    const path = partition?.device ?? disk.device;
     const nameOf = (device: string): string => (options.has('p') ? device : device.replace('/dev/', ''));
     const mount = disk.mounts().find((candidate) => candidate.partition === partition);
     const row: Row = {
-      ...{ name: branch + nameOf(path), kname: nameOf(path), path, pkname: partition ? nameOf('/dev/sda') : null },
+      ...{ name: branch + nameOf(path), kname: nameOf(path), path, pkname: partition ? nameOf(disk.device) : null },
       ...{ 'maj:min': `8:${partition?.number ?? 0}`, rm: false, ro: false, 'log-sec': 512 },
       ...{ size: (partition ?? disk).bytes, type: partition ? 'part' : 'disk', pttype: 'gpt' },
       ...{ partn: partition?.number ?? null, start: partition ? partition.start / 512 : null },
@@ -81,10 +81,10 @@ export const lsblk: Program = (process) => {
     return select(process, options, row, 'name,maj:min,rm,size,ro,type,mountpoints');
   };
 
-  const [device = '/dev/sda'] = options.operands;
+  const [device = disk.device] = options.operands;
   const partitions = [...disk.partitions].sort((a, b) => a.number - b.number);
   const top = partitions.find((partition) => partition.device === device);
-  if (!top && device !== '/dev/sda') process.fail(`${device}: not a block device`, 32);
+  if (!top && device !== disk.device) process.fail(`${device}: not a block device`, 32);
   const related = options.has('s') ? (top ? [undefined] : []) : top ? [] : partitions;
   const children = options.has('d') ? [] : related;
   // Without the NAME column, there is nothing to hang a tree on.

@@ -2,6 +2,8 @@
 
 export type Strings = Readonly<Record<string, string>>;
 
+export const EXCLUSION_LABEL = 'node.kubernetes.io/exclude-from-external-load-balancers';
+
 export interface Metadata {
   readonly name: string;
   readonly namespace?: string;
@@ -87,7 +89,15 @@ export interface Claim extends ApiObject {
 }
 
 export interface Volume extends ApiObject {
-  readonly spec: { readonly csi?: { readonly driver: string; readonly volumeHandle: string } };
+  readonly spec: {
+    readonly csi?: { readonly driver: string; readonly volumeHandle: string };
+    readonly flexVolume?: { readonly driver: string; readonly options?: Strings };
+  };
+}
+
+export interface EndpointSlice extends ApiObject {
+  readonly endpoints:
+    readonly { readonly nodeName?: string; readonly conditions: { readonly ready?: boolean } }[] | null;
 }
 
 export interface Attachment extends ApiObject {

@@ -12,6 +12,7 @@ export const RESOURCES = {
   Deployment: ['/apis/apps/v1', 'deployments'],
   DaemonSet: ['/apis/apps/v1', 'daemonsets'],
   PodDisruptionBudget: ['/apis/policy/v1', 'poddisruptionbudgets'],
+  EndpointSlice: ['/apis/discovery.k8s.io/v1', 'endpointslices'],
   Lease: ['/apis/coordination.k8s.io/v1', 'leases'],
   StorageClass: ['/apis/storage.k8s.io/v1', 'storageclasses'],
   VolumeAttachment: ['/apis/storage.k8s.io/v1', 'volumeattachments'],

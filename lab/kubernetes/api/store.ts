@@ -2,7 +2,18 @@ import { EventEmitter, setMaxListeners } from 'node:events';
 import { ignoring, type ApiClient } from './client.js';
 import { Collection, pathOf } from './collection.js';
 import { claimsOf } from './objects.js';
-import type { ApiObject, Attachment, Budget, Claim, Condition, Node, Pod, PostgresCluster, Volume } from './objects.js';
+import type {
+  ApiObject,
+  Attachment,
+  Budget,
+  Claim,
+  Condition,
+  EndpointSlice,
+  Node,
+  Pod,
+  PostgresCluster,
+  Volume,
+} from './objects.js';
 import { apiVersionOf, RESOURCES, type Kind, type KindManifest } from './resources.js';
 
 const LONG_AGO = '2020-01-01T00:00:00Z';
@@ -15,6 +26,7 @@ export class Store extends EventEmitter<{ live: [] }> {
   readonly volumes: Collection<Volume>;
   readonly attachments: Collection<Attachment>;
   readonly budgets: Collection<Budget>;
+  readonly endpointSlices: Collection<EndpointSlice>;
   readonly postgresClusters: Collection<PostgresCluster>;
   readonly podsOn: (node: string) => Pod[];
   /** By `namespace/name` of their CloudNativePG cluster. */
@@ -36,6 +48,7 @@ export class Store extends EventEmitter<{ live: [] }> {
     this.volumes = this.collection('PersistentVolume');
     this.attachments = this.collection('VolumeAttachment');
     this.budgets = this.collection('PodDisruptionBudget');
+    this.endpointSlices = this.collection('EndpointSlice');
     this.postgresClusters = this.collection('Cluster');
     this.podsOn = this.pods.index((pod) => pod.spec.nodeName);
     this.instancesOf = this.pods.index(postgresClusterOf);

@@ -56,6 +56,8 @@ export class ApiServer {
       'endpoint-reconciler-type': 'none',
       'disable-admission-plugins': 'ServiceAccount',
       'egress-selector-config-file': join(directory, EGRESS_FILE),
+      'kubelet-client-certificate': cert,
+      'kubelet-client-key': key,
       'kubelet-preferred-address-types': 'InternalIP,ExternalIP',
       'runtime-config': UNUSED_APIS.map((api) => `${api}=false`).join(','),
       'enable-priority-and-fairness': false,

@@ -40,7 +40,7 @@ export class Controllers {
       'kube-scheduler': { config, 'secure-port': 0, 'feature-gates': 'DynamicResourceAllocation=false' },
       'kube-controller-manager': {
         kubeconfig,
-        controllers: CONTROLLERS.join(','),
+        controllers: [...CONTROLLERS, ...(facilities.hasRealNodes ? ['endpointslice'] : [])].join(','),
         'secure-port': 0,
         'leader-elect': false,
         'kube-api-qps': REQUESTS_A_SECOND,

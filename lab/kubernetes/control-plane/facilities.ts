@@ -10,6 +10,7 @@ export interface Facilities {
   readonly credentials: Credentials;
   readonly processes: Processes;
   readonly ports: Ports;
+  readonly hasRealNodes?: boolean | undefined;
   /** Notes a failure that has no caller to go to. */
   readonly report: (error: unknown) => void;
 }

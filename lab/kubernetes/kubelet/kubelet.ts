@@ -96,12 +96,17 @@ export class Kubelet {
 
     const current = containers.get(uid);
     const started = current !== undefined && current !== 'waits-for-volumes';
-    const behaviour = started || hasItsVolumes(store, pod) ? behaviourOf(pod) : 'waits-for-volumes';
+    const wanted = started || hasItsVolumes(store, pod) ? behaviourOf(pod) : 'waits-for-volumes';
+    const diedForGood = current === undefined && pod.spec.restartPolicy === 'Never' && pod.status.phase === 'Running';
+    const behaviour = diedForGood ? 'fails' : wanted;
     // The node controller marks pods unready when their node falls silent, and a restored etcd forgets statuses.
     if (behaviour === current && pod.status.containerStatuses && (behaviour !== 'runs' || isReady(pod))) return;
     containers.set(uid, behaviour);
     try {
-      await store.pods.patchStatus(pod, podStatus(pod, behaviour, profile.internalIp, current === undefined));
+      await store.pods.patchStatus(
+        pod,
+        podStatus(pod, behaviour, profile.internalIp, current === undefined && !diedForGood),
+      );
     } catch (error) {
       if (current === undefined || this.profile !== profile) containers.delete(uid);
       else containers.set(uid, current);

@@ -29,19 +29,11 @@ export function machineProfile(machine: Machine, host: HostFacts, onEtcd: boolea
   const name = nodeNameOf(machine, host);
   const architecture = machine.hardware.architecture === 'arm' ? 'arm64' : 'amd64';
   const hetzner = valuesOf(host, 'kubelet-arg').some((argument) => /^(--)?cloud-provider=external$/.test(argument));
-  const instanceType = hetzner ? machine.hardware.serverType : 'k3s';
   const labels = {
     'kubernetes.io/hostname': name,
     'kubernetes.io/os': 'linux',
     'kubernetes.io/arch': architecture,
-    'node.kubernetes.io/instance-type': instanceType,
-    'beta.kubernetes.io/instance-type': instanceType,
-    [LOCATION_LABEL]: location,
-    ...(hetzner && {
-      'topology.kubernetes.io/region': location,
-      'topology.kubernetes.io/zone': ZONES[location] ?? `${location}-dc1`,
-      'instance.hetzner.cloud/provided-by': 'cloud',
-    }),
+    ...(hetzner ? hetznerLabels(machine) : { ...instanceTypeLabels('k3s'), [LOCATION_LABEL]: location }),
     ...(host.role === 'server' && { 'node-role.kubernetes.io/control-plane': 'true' }),
     ...(onEtcd && { 'node-role.kubernetes.io/etcd': 'true' }),
     ...Object.fromEntries(valuesOf(host, 'node-label').map(splitPair)),
@@ -61,6 +53,21 @@ export function machineProfile(machine: Machine, host: HostFacts, onEtcd: boolea
       providerID: hetzner ? `hcloud://${id}` : `k3s://${name}`,
     },
   };
+}
+
+/** From Hetzner's cloud controller and its CSI driver. */
+export function hetznerLabels({ identity: { location }, hardware }: Machine): Strings {
+  return {
+    ...instanceTypeLabels(hardware.serverType),
+    [LOCATION_LABEL]: location,
+    'topology.kubernetes.io/region': location,
+    'topology.kubernetes.io/zone': ZONES[location] ?? `${location}-dc1`,
+    'instance.hetzner.cloud/provided-by': 'cloud',
+  };
+}
+
+function instanceTypeLabels(type: string): Strings {
+  return { 'node.kubernetes.io/instance-type': type, 'beta.kubernetes.io/instance-type': type };
 }
 
 /** A Node that no machine backs keeps the size and address that it was created with, or gets a small server's. */

@@ -1,16 +1,24 @@
 import { createServer, type IncomingMessage } from 'node:http';
+import { connect } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { createSecureContext, TLSSocket } from 'node:tls';
 import type { Store } from '../api/store.js';
 import { sendNodeTrafficThrough } from '../control-plane/api-server.js';
 import type { Facilities } from '../control-plane/facilities.js';
+import { LOOPBACK } from '../control-plane/ports.js';
 import { serveHttps, type Listener } from '../https-server.js';
+import type { RealNodes } from '../real-nodes.js';
 import type { Kubelets } from './kubelets.js';
 import type { Profile } from './profile.js';
 import { statsSummary } from './stats.js';
 
-/** Plays k3s's tunnel, and behind it each running kubelet's port. It connects to nothing itself. */
-export async function startTunnel(facilities: Facilities, store: Store, kubelets: Kubelets): Promise<Listener> {
+/** Plays k3s's tunnel, and behind it each running kubelet's port. It connects only to the port that leads to a real one. */
+export async function startTunnel(
+  facilities: Facilities,
+  store: Store,
+  kubelets: Kubelets,
+  realNodes: RealNodes,
+): Promise<Listener> {
   const { pem } = facilities.credentials;
   const secureContext = createSecureContext(pem);
   const tunnel = await serveHttps(pem, await facilities.ports.reserve(), (_, response) =>
@@ -19,7 +27,10 @@ export async function startTunnel(facilities: Facilities, store: Store, kubelets
   tunnel.server.on('connect', ({ url }: IncomingMessage, socket: Duplex) => {
     socket.on('error', () => undefined);
     const profile = kubelets.all().find((kubelet) => `${kubelet.profile?.internalIp ?? ''}:10250` === url)?.profile;
-    if (profile) {
+    const real = realNodes.all().find(({ machine }) => `${machine.privateIp ?? ''}:10250` === url);
+    if (real) {
+      relay(socket, real.ports.kubelet);
+    } else if (profile) {
       socket.write('HTTP/1.1 200 OK\r\n\r\n');
       answerOnce(new TLSSocket(socket, { isServer: true, secureContext }), profile, store);
     } else {
@@ -28,6 +39,15 @@ export async function startTunnel(facilities: Facilities, store: Store, kubelets
   });
   sendNodeTrafficThrough(tunnel.port, facilities);
   return tunnel;
+}
+
+function relay(socket: Duplex, port: number): void {
+  const upstream = connect({ host: LOOPBACK, port, noDelay: true }, () => {
+    socket.write('HTTP/1.1 200 OK\r\n\r\n');
+    socket.pipe(upstream).pipe(socket);
+  });
+  upstream.on('error', () => socket.destroy());
+  socket.on('close', () => upstream.destroy());
 }
 
 /** The connection is not kept, so the next request finds out whether k3s still runs. */

@@ -2,10 +2,12 @@ import type { Machine } from '../../machine.js';
 import { isReady, type Node } from '../api/objects.js';
 import { forEach, Reconciler } from '../api/reconciler.js';
 import type { Store } from '../api/store.js';
+import { hetznerLabels } from '../kubelet/profile.js';
 
+const UNINITIALIZED_TAINT = 'node.cloudprovider.kubernetes.io/uninitialized';
 const SHUTDOWN_TAINT = { key: 'node.cloudprovider.kubernetes.io/shutdown', effect: 'NoSchedule' };
 
-/** What a cloud controller does after registration. It never refreshes the instance type. */
+/** What a cloud controller does. A simulated kubelet registers as initialized already. It never refreshes the instance type. */
 export class CloudController {
   /** The names of Nodes whose machine was deleted. */
   private readonly orphans = new Set<string>();
@@ -33,6 +35,8 @@ export class CloudController {
     const { name, labels, resourceVersion } = node.metadata;
     const machine = this.machineOf(name);
     if (!machine && this.orphans.has(name)) return this.store.nodes.delete(node);
+    if (machine && node.spec.taints?.some(({ key }) => key === UNINITIALIZED_TAINT))
+      return this.initialize(node, machine);
     if (!machine || !node.spec.providerID?.startsWith('hcloud://')) return;
 
     const instanceType = labels?.['beta.kubernetes.io/instance-type'];
@@ -48,5 +52,13 @@ export class CloudController {
     if (wanted === tainted) return;
     const taints = wanted ? [...others, SHUTDOWN_TAINT] : others;
     await this.store.nodes.patch(node, { metadata: { resourceVersion }, spec: { taints } });
+  }
+
+  private initialize(node: Node, machine: Machine): Promise<void> {
+    const taints = node.spec.taints?.filter(({ key }) => key !== UNINITIALIZED_TAINT);
+    return this.store.nodes.patch(node, {
+      metadata: { resourceVersion: node.metadata.resourceVersion, labels: hetznerLabels(machine) },
+      spec: { providerID: `hcloud://${machine.identity.id}`, taints },
+    });
   }
 }

@@ -5,7 +5,7 @@ import { claimsOf, isFinished, type Pod, type Volume } from '../api/objects.js';
 import { forEach, Reconciler } from '../api/reconciler.js';
 import type { Store } from '../api/store.js';
 import type { CloudVolumes } from '../lab-cluster.js';
-import { CSI_DRIVER } from './volume-provisioner.js';
+import { cloudIdOf, CSI_DRIVER } from './volume-provisioner.js';
 
 /**
  * Keeps each cloud volume on the node of the pod that mounts it, and on one node at a time. An attachment that it did
@@ -22,7 +22,7 @@ export function attachVolumes(
   const reconciler = new Reconciler(store, () => forEach(store.volumes.all().filter(isCloudVolume), place));
 
   async function place(volume: Volume): Promise<void> {
-    const id = Number(volume.spec.csi?.volumeHandle);
+    const id = Number(cloudIdOf(volume));
     const wanted = store
       .podsWithClaims()
       .filter((pod) => !isFinished(pod) && volumesOf(store, pod).includes(volume))
@@ -78,11 +78,11 @@ function volumesOf(store: Store, pod: Pod): (Volume | undefined)[] {
 }
 
 function isCloudVolume(volume: Volume): boolean {
-  return volume.spec.csi?.driver === CSI_DRIVER;
+  return cloudIdOf(volume) !== undefined;
 }
 
 /** The name that Kubernetes's own controller would choose. */
 function attachmentName(volume: Volume, node: string): string {
-  const identity = `${volume.spec.csi?.volumeHandle ?? ''}${CSI_DRIVER}${node}`;
+  const identity = `${cloudIdOf(volume) ?? ''}${CSI_DRIVER}${node}`;
   return `csi-${createHash('sha256').update(identity).digest('hex')}`;
 }

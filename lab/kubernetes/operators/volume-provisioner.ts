@@ -1,4 +1,4 @@
-import type { Claim, Node } from '../api/objects.js';
+import type { Claim, Node, Volume } from '../api/objects.js';
 import { parseQuantity } from '../api/quantity.js';
 import { forEach, Reconciler } from '../api/reconciler.js';
 import type { KindManifest } from '../api/resources.js';
@@ -7,6 +7,8 @@ import { LOCATION_LABEL } from '../kubelet/profile.js';
 import type { CloudVolumes } from '../lab-cluster.js';
 
 export const CSI_DRIVER = 'csi.hetzner.cloud';
+/** A real kubelet would need the CSI driver's node plugin. The virtual machines have a script under this name instead. */
+const FLEX_DRIVER = 'lab/hcloud';
 export const CLOUD_CLASS = 'hcloud-volumes';
 const LOCAL_CLASS = 'local-path';
 const SMALLEST_VOLUME_GB = 10;
@@ -22,7 +24,7 @@ export const STORAGE_CLASSES: readonly KindManifest[] = [
 }));
 
 /** Makes a volume for each claim that the scheduler has found a node for: tied to its location, or to the node itself. */
-export function provisionVolumes(store: Store, cloud: CloudVolumes): void {
+export function provisionVolumes(store: Store, cloud: CloudVolumes, hasRealNodes: boolean): void {
   const cloudIds = new Map<string, number>();
 
   function cloudSource(name: string, { metadata, spec }: Claim, location: string): object {
@@ -36,7 +38,9 @@ export function provisionVolumes(store: Store, cloud: CloudVolumes): void {
     const id = cloudIds.get(name) ?? cloud.createVolume({ name, sizeGb, location, labels });
     cloudIds.set(name, id);
     return {
-      csi: { driver: CSI_DRIVER, volumeHandle: String(id), fsType: 'ext4' },
+      ...(hasRealNodes
+        ? { flexVolume: { driver: FLEX_DRIVER, options: { id: String(id) } } }
+        : { csi: { driver: CSI_DRIVER, volumeHandle: String(id), fsType: 'ext4' } }),
       ...tiedTo(LOCATION_LABEL, location),
     };
   }
@@ -68,6 +72,12 @@ export function provisionVolumes(store: Store, cloud: CloudVolumes): void {
   }
 
   store.claims.on('change', new Reconciler(store, () => forEach(store.claims.all(), provision)).wake);
+}
+
+/** The id of the cloud volume behind a PersistentVolume, if there is one. */
+export function cloudIdOf({ spec: { csi, flexVolume } }: Volume): string | undefined {
+  if (flexVolume?.driver === FLEX_DRIVER) return flexVolume.options?.id;
+  return csi?.driver === CSI_DRIVER ? csi.volumeHandle : undefined;
 }
 
 function tiedTo(key: string, value: string): object {

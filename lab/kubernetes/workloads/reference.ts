@@ -83,6 +83,7 @@ function postgres(workers: readonly string[]): KindManifest {
     metadata: { name: 'postgres', namespace: 'db' },
     spec: {
       instances: 2,
+      imageName: 'postgres',
       storage: { size: '10Gi', storageClass: CLOUD_CLASS },
       resources: { requests: { cpu: '250m', memory: '768Mi' } },
       affinity: { nodeAffinity },

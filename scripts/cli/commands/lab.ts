@@ -5,6 +5,7 @@ import { isLabDirectory } from '../../../lab/directory.js';
 import { labDown } from '../../../lab/down.js';
 import { LabUsageError } from '../../../lab/errors.js';
 import { FAULTS, type FaultName } from '../../../lab/faults.js';
+import { FAULTS_OF, NODE_KINDS } from '../../../lab/node-kind.js';
 import { LAYOUT_NAMES, type LabSettings } from '../../../lab/settings.js';
 import { shellWord } from '../../../lab/shell.js';
 import { labUp } from '../../../lab/up.js';
@@ -61,6 +62,7 @@ function defineUp(command: Command): void {
     .argument('<DIR>', "a new or empty directory, or an ended lab's")
     .option('--control-planes <N>', 'how many control planes, 1 to 5', wholeNumber(1, 5), 1)
     .option('--workers <N>', 'how many workers, 0 to 100', wholeNumber(0, 100), 3)
+    .addOption(choice('--nodes <kind>', 'vm makes each worker a virtual machine', NODE_KINDS))
     .addOption(choice('--layout <name>', 'how the project describes the cluster', LAYOUT_NAMES))
     .option('--module <directory>', 'with --layout hcl: a copy of this root module, which sets the servers', (path) =>
       resolve(path),
@@ -115,7 +117,10 @@ async function fault(
     await askLab(directory, 'clearFaults', {});
     print(format, { cleared: true }, 'All faults are off.');
   } else if (name === undefined) {
-    print(format, FAULTS, table([['FAULT', 'WHAT HAPPENS'], ...Object.entries(FAULTS)]));
+    const kindsWith = (each: string): string =>
+      NODE_KINDS.filter((kind) => FAULTS_OF[kind].some((one) => one === each)).join(', ');
+    const rows = Object.entries(FAULTS).map(([each, effect]) => [each, kindsWith(each), effect]);
+    print(format, FAULTS, table([['FAULT', 'NODES', 'WHAT HAPPENS'], ...rows]));
   } else {
     if (!isFault(name)) throw new UsageError(`There is no fault "${name}".${didYouMean(name, Object.keys(FAULTS))}`);
     const { server } = await askLab(directory, 'fault', { name, node });

@@ -165,3 +165,13 @@ test('a write that Hetzner refused is a call, but not a write', () => {
   }
   expect(summary()).toMatchObject({ hetznerCalls: 4, hetznerWrites: 2 });
 });
+
+test('records that were reported, and that the writer does not find at its next start, are lost', () => {
+  const { a, b, summary } = watchedLab();
+  for (const number of [1, 2, 3]) a.guest.emit('record-written', number);
+  b.guest.emit('records-found', 3);
+  expect(summary()).toMatchObject({ recordsWritten: 3, recordsLost: 0 });
+  a.guest.emit('records-found', 1);
+  a.guest.emit('records-found', 1);
+  expect(summary().recordsLost).toBe(2);
+});
