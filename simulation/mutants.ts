@@ -17,6 +17,13 @@ const AIMED: Record<string, (cast: Cast) => Promise<void>> = {
     });
     await run.ended;
   },
+  async othersUp({ operator, meddle }) {
+    const run = operator.start({ name: 'apply', nodes: ['prod-worker-0'], to: 'cax21' }).at('step:drain', () => {
+      run.pause(MINUTE);
+      void meddle('stop-server', 'prod-worker-1');
+    });
+    await run.ended;
+  },
 };
 
 const { values, positionals } = parseArgs({
