@@ -57,7 +57,7 @@ async function filesystemUnderKubelet(host: RemoteHost, root: string): Promise<F
     return await filesystemUnder(host, root);
   } catch (error) {
     if (error instanceof Unreachable || (await succeeds(host, ['test', '-e', root]))) throw error;
-    throw new NoKubelet(`${host.name} answers, but has no ${root}, so its kubelet has never started there.`);
+    throw new NoKubelet(`There is no ${root}, so the kubelet has never started on this machine.`);
   }
 }
 

@@ -7,6 +7,8 @@ import type { MachineIdentity } from '../machine.js';
 import { runProgram } from '../run-program.js';
 import { withSystemPath } from './programs.js';
 
+const GIB = 2 ** 30;
+
 const run = (cwd: string, program: string, ...args: string[]): Promise<void> =>
   runProgram(program, args, { cwd, env: withSystemPath(process.env) });
 
@@ -35,9 +37,11 @@ export class VolumeFiles {
 
   constructor(private readonly directory: string) {}
 
-  of(volume: Volume): Promise<string> {
+  async of(volume: Volume): Promise<string> {
     const file = this.files.get(volume.id) ?? this.create(volume);
     this.files.set(volume.id, file);
+    // It may have grown since it was made.
+    await truncate(await file, volume.sizeGb * GIB);
     return file;
   }
 
@@ -45,7 +49,7 @@ export class VolumeFiles {
     const file = join(this.directory, `${id}.img`);
     await mkdir(this.directory, { recursive: true });
     await writeFile(file, '');
-    await truncate(file, sizeGb * 2 ** 30);
+    await truncate(file, sizeGb * GIB);
     // With few inodes, the guest has little to zero after the first mount.
     await run(this.directory, 'mke2fs', '-q', '-t', 'ext4', '-T', 'largefile', '-E', 'lazy_journal_init=1', file);
     return file;

@@ -1,6 +1,6 @@
 import { EventEmitter } from 'node:events';
 import { readFileSync } from 'node:fs';
-import { truncate } from 'node:fs/promises';
+import { rm, truncate } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { FaultName, Faults } from '../faults.js';
 import type { Guest, GuestEvents } from '../guest/guest-types.js';
@@ -59,6 +59,7 @@ export class VirtualGuest extends EventEmitter<GuestEvents> implements Guest {
     faults.off('change', this.follow);
     this.cutPower();
     await this.changes;
+    await rm(this.options.directory, { recursive: true, force: true });
   }
 
   private readonly pressButton = (): void => {

@@ -35,16 +35,18 @@ export async function readGuests(clients: Clients, servers: readonly HetznerServ
       if (host) answered.set(server.name, await readGuest(host));
     } catch (error) {
       if (error instanceof UsageError || !(error instanceof Failure)) throw error;
-      silent.set(server.name, { reason: error.message, remedy: remedyFor(error) });
+      const remedy = remedyBeyondSsh(error) ?? 'Check the ssh settings in rescale.yaml, and the firewall.';
+      silent.set(server.name, { reason: error.message, remedy });
     }
   });
   return { answered, silent };
 }
 
-function remedyFor(error: Failure): string {
+/** Undefined if the error may be of SSH itself. */
+export function remedyBeyondSsh(error: unknown): string | undefined {
   return error instanceof NoK3s || error instanceof NoKubelet
     ? 'SSH works. Find out there why k3s has not started, with "journalctl -u k3s -u k3s-agent -u cloud-final".'
-    : 'Check the ssh settings in rescale.yaml, and the firewall.';
+    : undefined;
 }
 
 export async function readGuest(host: GuestAccess, known?: K3sSetup): Promise<Guest> {

@@ -104,7 +104,8 @@ export function lastLook(work: Work): Step {
       await node.requireNode();
       if (!node.marker) throw new Failure(`Somebody has uncordoned or unmarked ${node.name}.`);
       if (!isRecorded(node, wanted(node.marker))) return missing('the shutdown is not recorded');
-      return done('the lock and cordon are in place, and the node is empty');
+      const but = session.settings.drain.podSelector === undefined ? '' : ' but for what the pod selector leaves';
+      return done(`the lock and cordon are in place, and the node is empty${but}`);
     },
     async act() {
       const { node: seen, marker } = node.seen;

@@ -41,6 +41,15 @@ export const HARMS: readonly Harm[] = [
       if (!node.k3sRuns) return false;
       // Where two nodes are marked, one of them has to be given back first.
       if (act.act === 'restart-k3s' && run.start.command.name === 'abort' && isInHand(node)) return false;
+      // So has a node whose new settings are rolled back, which is its run's second restart of it.
+      const restarts = run.acts.filter((each) => each.act === 'restart-k3s' && each.node === act.node);
+      if (
+        act.act === 'restart-k3s' &&
+        run.start.command.name === 'kubelet apply' &&
+        isInHand(node) &&
+        restarts.indexOf(act) === 1
+      )
+        return false;
       const ours = nodes.find((other) => other !== node && isOutByUs(other));
       if (ours) return `${ours.name} was out of service by our doing`;
       // A cordon stops no pod, and a restart of k3s is how a node is mended or rolled back.

@@ -111,6 +111,9 @@ test('two workers go from cax11 to cax21 with no failed request and no lost reco
   console.log(`The resize failed ${webRequestsFailed} of ${webRequests} requests; ${recordsWritten} records.`);
   expectCleanLedger(ledger, { typeChanges: 2, webRequestsFailed: 0, recordsLost: 0, shutdownsWithoutExclusion: 0 });
   expect(webRequests).toBeGreaterThan(100);
+  expect(await sightings(lab, 'records-found')).toContain(`records-found ${FIRST}`);
+  // The kernel would have had to replay the journal of a volume that was pulled while it was mounted.
+  expect(await ask(FIRST, 'dmesg')).not.toContain('recovery complete');
   await expectAtRest(lab);
   await expectEmptyPlan(lab);
 
@@ -187,6 +190,12 @@ test('a login that is refused during a boot says why', async () => {
   editText(lab, 'rescale.yaml', `${SECOND}:\n`, `${SECOND}:\n      user: operator1\n`);
   const { stdout } = expectExit(await lab.cli(['status']), 1);
   expect(stdout.replace(/\s+/g, ' ')).toContain('closed the SSH connection. It said: "System is booting up."');
+});
+
+test('a missing kubelet directory is not blamed on SSH', async () => {
+  await ask(FIRST, 'systemctl stop k3s-agent && mv /var/lib/kubelet /var/lib/kubelet.away');
+  const { stdout } = expectExit(await lab.cli(['doctor']), 1);
+  expect(stdout.replace(/\s+/g, ' ')).toMatch(/There is no \/var\/lib\/kubelet.*SSH works\./);
 });
 
 test('no QEMU process outlives a lab that is killed', async () => {

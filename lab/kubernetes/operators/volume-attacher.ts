@@ -25,7 +25,7 @@ export function attachVolumes(
     const id = Number(cloudIdOf(volume));
     const wanted = store
       .podsWithClaims()
-      .filter((pod) => !isFinished(pod) && volumesOf(store, pod).includes(volume))
+      .filter((pod) => mayHaveMounted(pod, volume) && volumesOf(store, pod).includes(volume))
       .flatMap((pod) => pod.spec.nodeName ?? []);
     const attachment = store.attachments
       .all()
@@ -64,6 +64,11 @@ export function hasItsVolumes(store: Store, pod: Pod): boolean {
   const attached = (volume: Volume): boolean =>
     store.attachments.get(attachmentName(volume, pod.spec.nodeName ?? ''))?.status?.attached === true;
   return volumesOf(store, pod).every((volume) => volume && (!isCloudVolume(volume) || attached(volume)));
+}
+
+/** A real kubelet reports a pod as finished before it unmounts, and removes a terminating pod only afterwards. */
+function mayHaveMounted(pod: Pod, { spec }: Volume): boolean {
+  return !isFinished(pod) || (spec.flexVolume !== undefined && pod.metadata.deletionTimestamp !== undefined);
 }
 
 function requestAttachment(store: Store, volume: Volume, nodeName: string): Promise<void> {

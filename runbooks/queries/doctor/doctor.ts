@@ -81,5 +81,8 @@ async function ssh(session: Session, sources: Answers, machines: readonly Machin
   const silent = silencesIn(sources, asked).filter(({ source }) => source === 'guest');
   if (silent.length === 0) return ok(`logged in to ${counted(asked.length, 'node')}, and found k3s and its disk`);
   const problems = silent.map(({ nodes, problem }) => `${listed(nodes)}: ${problem}`);
-  return failed([...problems, 'See the --ssh-* flags, or the ssh section of rescale.yaml.'].join('\n'));
+  const remedies = asked
+    .filter(({ guest }) => guest?.problem !== undefined)
+    .map(({ guestRemedy }) => guestRemedy ?? 'See the --ssh-* flags, or the ssh section of rescale.yaml.');
+  return failed([...problems, ...new Set(remedies)].join('\n'));
 }

@@ -3,7 +3,7 @@ import { addressesOf, type ServerAddresses } from '../../../model/hetzner/object
 import { type Configz, isReady, type KubeNode, nameOf } from '../../../model/kube/objects.js';
 import { mapInParallel } from '../../../model/util/parallel.js';
 import type { Session } from '../../engine/session.js';
-import { GUESTS_AT_ONCE, readGuest } from '../../fleet/guests.js';
+import { GUESTS_AT_ONCE, readGuest, remedyBeyondSsh } from '../../fleet/guests.js';
 import type { Machine } from '../../fleet/machines.js';
 import { type Answer, attempt } from '../../fleet/reader.js';
 
@@ -11,6 +11,8 @@ export interface AskedMachine extends Machine {
   /** These two are absent if they were not asked. */
   readonly guest?: Answer<GuestFacts>;
   readonly kubelet?: Answer<Configz>;
+  /** If the guest was reached, and could not be read all the same. */
+  readonly guestRemedy?: string | undefined;
 }
 
 /** Adds what each node's guest and kubelet say. One that is known to be down is not waited for. */
@@ -19,13 +21,18 @@ export function askMachines({ guests, kubernetes }: Session, machines: readonly 
     const { name, kind, server, node } = machine;
     const addresses = server ? addressesOf(server) : node && addressesOfNode(node);
     const isOn = (server?.status ?? 'running') === 'running';
+    let guestRemedy: string | undefined;
+    const noteRemedy = (error: unknown): never => {
+      guestRemedy = remedyBeyondSsh(error);
+      throw error;
+    };
     const [guest, kubelet] = await Promise.all([
       guests && addresses && isOn && kind === 'node'
-        ? attempt(async () => (await readGuest(guests.of({ name, ...addresses }))).facts)
+        ? attempt(async () => (await readGuest(guests.of({ name, ...addresses })).catch(noteRemedy)).facts)
         : undefined,
       node && isOn && isReady(node) ? attempt(() => kubernetes.configz(nameOf(node))) : undefined,
     ]);
-    return { ...machine, guest, kubelet };
+    return { ...machine, guest, kubelet, guestRemedy };
   });
 }
 

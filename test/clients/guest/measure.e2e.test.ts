@@ -28,9 +28,7 @@ test.for([
 
 test("a missing kubelet's directory is named", async () => {
   const { host } = await labNode();
-  await expect(measureGuest(host, '/srv/kubelet')).rejects.toThrow(
-    'has no /srv/kubelet, so its kubelet has never started',
-  );
+  await expect(measureGuest(host, '/srv/kubelet')).rejects.toThrow('no /srv/kubelet, so the kubelet has never started');
 });
 
 test('a filesystem that will not grow is a failure', async () => {
