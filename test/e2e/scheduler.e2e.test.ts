@@ -21,7 +21,7 @@ const CAUSES = [
   ...['a cordon', 'taint dedicated', 'node selector or affinity', 'host port', 'too many pods'],
   ...['too little cpu', 'too little memory', 'too little example.com/widget'],
   ...['pod affinity', 'pod anti-affinity', 'topology spread'],
-  ...['is tied to this node', 'volume out of reach', 'too many volumes', 'another pod waits for the volume'],
+  ...['is tied to this node', 'too many volumes', 'another pod waits for the volume'],
 ];
 
 type Cluster = generated.GeneratedCluster;
