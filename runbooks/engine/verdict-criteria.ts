@@ -77,10 +77,11 @@ export const CRITERIA = {
     (evidence) => servesPods(evidence) && !evidence.heardFrom && 'has a kubelet that does not renew its lease',
   ),
 
-  marker: ofEachNode(({ standard, seenInCluster, now: { marker, node } }) => {
+  marker: ofEachNode(({ standard, seenInCluster, now: { marker, node, server } }) => {
     if (!seenInCluster) return undefined;
     if (standard !== 'handed-over') return marker && `is marked: ${describeMarker(marker)}`;
-    return (marker?.command !== 'prepare' || node?.spec.unschedulable === false) && 'is no longer cordoned and marked';
+    if (marker?.command === 'prepare' && node?.spec.unschedulable !== false) return undefined;
+    return `${server.status === 'off' ? 'is off, and ' : ''}is no longer cordoned and marked`;
   }),
 
   sizes: ofEachNode(({ standard, earlier, now, guest }) => {

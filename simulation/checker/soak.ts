@@ -30,7 +30,10 @@ function troubleIn(story: Story, run: RunStory, soakEnd: number, next: ActEntry)
   const previous = run.acts.findLast(({ act, at }) => act === 'uncordon' && at <= soakEnd);
   if (!previous || (next.by !== run.id && story.wasDisturbed(previous.at, next.at, 'remove-journal'))) return undefined;
   const since = story.scenesBetween(soakEnd, next.decidedAt);
-  const isDegraded = ({ workloads }: Scene): boolean => workloads.some(({ degraded }) => degraded);
+  // The product says that it does not wait for a workload that has no ready pod when the run begins.
+  const idle = run.start.scene.workloads.filter(({ serving }) => serving === 0).map(({ name }) => name);
+  const isDegraded = ({ workloads }: Scene): boolean =>
+    workloads.some(({ name, degraded }) => degraded && !idle.includes(name));
   if (!isDegraded(previous.scene) && since.every(isDegraded)) return 'a workload has been degraded';
   const isDead = (scene: Scene): boolean => !nodeIn(scene, previous.node).k3sRuns;
   const isOther = next.node !== previous.node && !isInHand(nodeIn(run.start.scene, next.node));
