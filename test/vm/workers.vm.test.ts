@@ -113,7 +113,10 @@ test('two workers go from cax11 to cax21 with no failed request and no lost reco
   expect(webRequests).toBeGreaterThan(100);
   expect(await sightings(lab, 'records-found')).toContain(`records-found ${FIRST}`);
   // The kernel would have had to replay the journal of a volume that was pulled while it was mounted.
-  expect(await ask(FIRST, 'dmesg')).not.toContain('recovery complete');
+  const disk = await ask(FIRST, "findmnt -rn -o SOURCE,TARGET | grep lab~hcloud | cut -d ' ' -f 1 | cut -d / -f 3");
+  const mounting = await ask(FIRST, `dmesg | grep -F 'EXT4-fs (${disk})'`);
+  expect(mounting).toContain('mounted filesystem');
+  expect(mounting).not.toContain('recovery complete');
   await expectAtRest(lab);
   await expectEmptyPlan(lab);
 
