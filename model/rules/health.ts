@@ -99,8 +99,7 @@ function workloadFindings(view: ClusterView, baseline: Baseline, watchedNodes: R
       return missing > before.filter((node) => node === '').length ? [`${name} lacks ${counted(missing, 'pod')}`] : [];
     }
 
-    // Whoever scales a workload down lowers the bar; scaling it up does not raise it.
-    const needed = Math.min(baseline.ready[name] ?? 1, workload.spec.replicas);
+    const needed = readyPodsNeeded(workload, baseline);
     const ready = pods.filter(serves).length;
     return ready >= needed
       ? []
@@ -109,6 +108,11 @@ function workloadFindings(view: ClusterView, baseline: Baseline, watchedNodes: R
   return workloadsWithPods(view).flatMap(({ workload, pods }) =>
     problemsOf(workload, pods).map((problem) => ({ problem, workloads: [workload] })),
   );
+}
+
+/** Whoever scales a workload down lowers the bar; scaling it up does not raise it. */
+export function readyPodsNeeded(workload: Workload, { ready }: Baseline): number {
+  return Math.min(ready[workloadName(workload)] ?? 1, workload.spec.replicas);
 }
 
 function addonFindings(view: ClusterView, baseline: Baseline): Finding[] {

@@ -2,7 +2,8 @@ import { type Baseline, isNewerThan } from '../kube/baseline.js';
 import { controllerOf, isFinished, isTerminating, type Pod, type Workload } from '../kube/objects.js';
 import { runsToCompletion } from '../kube/unrepeatable.js';
 import type { ClusterView } from '../kube/view.js';
-import { isUnschedulable, servingIn, workloadName, workloadsWithPods } from '../kube/workloads.js';
+import { isUnschedulable, servingIn, workloadsWithPods } from '../kube/workloads.js';
+import { readyPodsNeeded } from './health.js';
 
 /** What does not serve yet after a drain, and could if it were given time. */
 export interface Replacements {
@@ -31,7 +32,7 @@ export function replacementsIn(
       workload.kind !== 'DaemonSet' &&
       !isNewerThan(baseline, workload) &&
       !isTerminating(workload) &&
-      pods.filter(serves).length < neededOf(workload, baseline),
+      pods.filter(serves).length < readyPodsNeeded(workload, baseline),
   );
   const builtIn = new Set(all.flatMap(({ pods }) => pods));
   const served = servingIn(before);
@@ -63,8 +64,4 @@ export function hasStarted({ status }: Pod): boolean {
 function ownerOf(pod: Pod): string {
   const { kind = '', name = '' } = controllerOf(pod) ?? {};
   return `${kind} ${pod.metadata.namespace}/${name}`;
-}
-
-function neededOf(workload: Workload, { ready }: Baseline): number {
-  return Math.min(ready[workloadName(workload)] ?? 1, workload.spec.replicas);
 }
