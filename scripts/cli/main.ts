@@ -3,8 +3,10 @@ import { createRequire } from 'node:module';
 
 type Program = typeof import('./program.js');
 
+// The build joins program.js and its imports twice: into a few files, and for the gate alone into one that loads faster still.
+const JOINED = '../joined/program.js';
 const args = process.argv.slice(2);
-// The gate runs on every pull request, so the build also joins its modules into one file, which loads in half the time.
-const { run } =
-  args[0] === 'assert-plan' ? (createRequire(import.meta.url)('./gate.cjs') as Program) : await import('./program.js');
+const { run } = (
+  args[0] === 'assert-plan' ? createRequire(import.meta.url)('./gate.cjs') : await import(JOINED)
+) as Program;
 await run(args);

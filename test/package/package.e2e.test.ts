@@ -42,7 +42,10 @@ beforeAll(async () => {
   files = tarball.files.map(({ path }) => path);
   rmSync(copy, { recursive: true });
   const flags = ['--global', '--prefix', home, '--ignore-scripts', '--prefer-offline', '--no-audit', '--no-fund'];
-  await succeed('npm', ['install', ...flags, `./${tarball.filename}`], { cwd: home });
+  await succeed('npm', ['install', ...flags, `./${tarball.filename}`], {
+    cwd: home,
+    env: { NODE_EXTRA_CA_CERTS: process.env.CA_CERTS_FOR_NPM },
+  });
 });
 
 afterAll(() => rmSync(home, { recursive: true, force: true }));

@@ -11,3 +11,7 @@ process.env.HCLOUD_ENDPOINT = 'http://127.0.0.1:9/v1';
 process.env.HCLOUD_CONFIG = '/nonexistent/cli.toml';
 process.env.KUBECONFIG = '/nonexistent/kubeconfig';
 process.env.CHECKPOINT_DISABLE = '1';
+
+// Node reads this file at every start, which costs as much as a short command does. Only npm may need it.
+process.env.CA_CERTS_FOR_NPM ??= process.env.NODE_EXTRA_CA_CERTS ?? '';
+delete process.env.NODE_EXTRA_CA_CERTS;
