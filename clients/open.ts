@@ -5,6 +5,7 @@ import { Hetzner } from './hetzner/hetzner.js';
 import { type Credentials, findCredentials, providerEnvironment, tokenNotice } from './hetzner/token.js';
 import { ClusterClient } from './kubernetes/cluster-client.js';
 import { Project } from './project/project.js';
+import { PrometheusClient } from './prometheus/prometheus.js';
 import { SshPool } from './ssh/pool.js';
 import { systemClock } from './workstation/clock.js';
 import { thisMachine } from './workstation/this-machine.js';
@@ -50,6 +51,7 @@ export async function withClients<T>(options: ClientOptions, work: (clients: Cli
     return await work({
       project,
       kubernetes,
+      prometheus: new PrometheusClient(kubernetes, onCommand),
       guests: ssh && { of: (server) => guestOn(ssh.host(server)) },
       workstation: thisMachine(onCommand),
       clock: systemClock,

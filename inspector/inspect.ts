@@ -5,7 +5,7 @@ import { EXPECTATION_RULES } from './rules/expectation.js';
 import { INTEGRITY_RULES } from './rules/integrity.js';
 import { REMARK_RULES } from './rules/remarks.js';
 import { SERVER_UPDATE_RULES } from './rules/server-updates.js';
-import { TYPE_RULES } from './rules/type-change.js';
+import { newServersOfWithdrawnTypes, TYPE_RULES } from './rules/type-change.js';
 import { type Observation, type Subject, subjectOf } from './subject.js';
 import { summarise } from './summary.js';
 import type { InspectOptions, Verdict } from './verdict.js';
@@ -16,6 +16,7 @@ const RULES = [
   ...ACCIDENT_RULES,
   ...EXPECTATION_RULES,
   ...TYPE_RULES,
+  newServersOfWithdrawnTypes,
   ...SERVER_UPDATE_RULES,
   ...CHANGE_RULES,
   ...REMARK_RULES,

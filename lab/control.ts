@@ -4,7 +4,7 @@ import { readFile, writeFile } from 'node:fs/promises';
 import { createServer, request, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
-import type { Durations } from './cloud/cloud.js';
+import type { Durations, Stock } from './cloud/events.js';
 import { isLabDirectory } from './directory.js';
 import { describeError, LabUsageError } from './errors.js';
 import type { FaultName } from './faults.js';
@@ -20,6 +20,9 @@ export interface Controls {
   fault: (options: { name: FaultName; node?: string | undefined }) => Promise<{ server?: string | undefined }>;
   clearFaults: (options: object) => void;
   slowDown: (durations: Durations) => void;
+  stock: (options: { type: string; stock: Stock }) => void;
+  /** Answers with the names of the servers that were meant. */
+  backdate: (options: { node?: string | undefined }) => string[];
   nodes: (options: object) => (Pick<LabServer, 'name' | 'node' | 'role'> & { id: number })[];
   route: (options: { node: string }) => SshRoute;
 }

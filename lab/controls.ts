@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { named as byName, SERVER_TYPES } from './cloud/catalog.js';
 import type { Controls } from './control.js';
 import { LabUsageError } from './errors.js';
 import { FAULTS_OF } from './node-kind.js';
@@ -35,6 +36,15 @@ export function controlsOf(lab: RunningLab): Controls {
     },
     clearFaults: () => faults.clear(),
     slowDown: (durations) => lab.cloud.setDurations(durations),
+    stock({ type, stock }) {
+      if (!byName(SERVER_TYPES, type)) throw new LabUsageError(`The lab has no server type "${type}".`);
+      lab.cloud.setStock(type, stock);
+    },
+    backdate({ node }) {
+      const meant = node === undefined ? servers.all() : [servers.find(node)];
+      for (const { machine } of meant) lab.cloud.backdate(machine.identity.id);
+      return meant.map(({ name }) => name);
+    },
     nodes: () => servers.all().map(({ name, node, role, machine }) => ({ name, node, role, id: machine.identity.id })),
     route: ({ node }) => ssh.route(servers.find(node)),
   };

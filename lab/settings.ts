@@ -12,6 +12,8 @@ export interface LabSettings {
   readonly module?: string | undefined;
   readonly controlPlanes: number;
   readonly workers: number;
+  /** Without it, cax11, as the control planes are. */
+  readonly workerType?: string | undefined;
   /** What the workers are. Without it they are simulated, as control planes always are. */
   readonly nodes?: NodeKindName | undefined;
   readonly datastore: 'etcd' | 'sqlite';

@@ -43,7 +43,7 @@ const GITIGNORE = ['.lab', 'lab.env', '.k3s-rescale/', 'cdktf.out/', '.terraform
 const HEALTH_LIMIT_MS = 5 * 60_000;
 
 const SIMULATED_TIMEOUTS = {
-  ...{ poll: '100ms', settle: '200ms', staysUp: '1s', answer: '30s', drain: '45s' },
+  ...{ poll: '100ms', stockPoll: '1s', settle: '200ms', staysUp: '1s', answer: '30s', drain: '45s' },
   ...{ detach: '30s', shutdown: '20s', boot: '1m', health: '90s', unattended: '3s' },
 };
 /** Emulation is slow, so the other limits stay at their defaults. */

@@ -52,12 +52,16 @@ function refuseContradictions({
   provider,
   providerBinary,
   owner,
+  workerType,
 }: LabSettings): void {
   if (datastore === 'sqlite' && (layout !== 'hcl' || controlPlanes !== 1)) {
     throw new LabUsageError('--datastore sqlite needs --layout hcl and a single control plane.');
   }
   if (nodes === 'vm' && (layout !== 'cdktf' || workers < 1 || workers > MOST_VIRTUAL_WORKERS)) {
     throw new LabUsageError(`--nodes vm needs --layout cdktf, and 1 to ${MOST_VIRTUAL_WORKERS} workers.`);
+  }
+  if (workerType !== undefined && (nodes === 'vm' || module !== undefined)) {
+    throw new LabUsageError('--worker-type goes with neither --nodes vm nor --module.');
   }
   if (module !== undefined && layout !== 'hcl') throw new LabUsageError('--module needs --layout hcl.');
   if (module !== undefined && !statSync(module, { throwIfNoEntry: false })?.isDirectory()) {

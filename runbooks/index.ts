@@ -1,6 +1,7 @@
 // The runbooks as a library. The types here name no client, so that a consumer needs none of their typings.
 import { absolutePath, programPath, readSettings } from '../clients/project/settings-file.js';
 import type { Risk } from '../model/consent/concern.js';
+import { parseTypeList } from '../model/hetzner/server-types.js';
 import { Failure } from '../model/util/errors.js';
 import type { Role } from '../model/kube/objects.js';
 import { redactDeep, redactor } from '../model/util/secrets.js';
@@ -9,8 +10,7 @@ import { validateOperatorCommands } from './operator/operator-command.js';
 import type { Emit, NodeResult, RunPlan } from './engine/events.js';
 import type { Request } from './engine/procedure.js';
 import { type RealSessionOptions, type Session, withSession } from './engine/session.js';
-import { perform } from './procedures/perform.js';
-import { apply } from './procedures/resize/apply.js';
+import { applyWhenInStock } from './procedures/resize/await-stock.js';
 import { reviewResizes } from './procedures/resize/review.js';
 import { takeSnapshot } from './procedures/snapshot.js';
 
@@ -32,8 +32,10 @@ export interface ResizeOptions extends ProjectOptions {
   /** Servers' names, `POOL/KEY`s and pools. Default: all. */
   readonly nodes?: readonly string[];
   readonly role?: Role;
-  /** Default: the type that the configuration has for each node. */
+  /** A type, or several with commas in order of preference. Default: the type that the configuration has for each node. */
   readonly to?: string;
+  /** How long to wait for a type that is sold out, in milliseconds. Default: such a type is refused. */
+  readonly waitForStockMs?: number;
   /** Lets `to` and `keepDisk` edit your own Terraform files. Default: only cluster.yaml is edited. */
   readonly write?: boolean;
   /** Has the configuration keep each resized server's disk. Default: as the configuration says. */
@@ -57,7 +59,7 @@ export function planResize(options: ResizeOptions = {}): Promise<RunPlan> {
 /** Resizes one node at a time, as `k3s-rescale apply` does. After any failure, call it again. */
 export function resize(options: ResizeOptions & Consent): Promise<NodeResult[]> {
   return inProject(options, async (session) => {
-    const { nodes, verdict } = await perform(session, apply, requestOf(options));
+    const { nodes, verdict } = await applyWhenInStock(session, requestOf(options));
     for (const message of verdict.remarks) session.emit({ type: 'notice', message });
     return nodes;
   });
@@ -68,8 +70,9 @@ export function snapshot(options: ProjectOptions & Consent): Promise<Backup> {
   return inProject(options, (session) => takeSnapshot(session, 'on-demand'));
 }
 
-function requestOf({ nodes = [], role, to, maxNodes, write, keepDisk }: ResizeOptions): Request {
-  return { names: nodes, role, to: to?.toLowerCase(), maxNodes, write, keepDisk };
+function requestOf({ nodes = [], role, to, maxNodes, write, keepDisk, waitForStockMs }: ResizeOptions): Request {
+  const types = to === undefined ? undefined : parseTypeList(to);
+  return { names: nodes, role, to: types, maxNodes, write, keepDisk, waitForStockMs };
 }
 
 async function inProject<T>(

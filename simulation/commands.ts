@@ -1,13 +1,14 @@
 // The product's commands, called as the command line calls them.
 import type { Clients } from '../clients/clients.js';
 import type { NodeResult } from '../runbooks/engine/events.js';
+import type { Request } from '../runbooks/engine/procedure.js';
 import { createSession, type Session, type SessionOptions } from '../runbooks/engine/session.js';
 import { kubeletApply } from '../runbooks/procedures/kubelet/apply.js';
 import { reviewKubelets } from '../runbooks/procedures/kubelet/review.js';
 import { verifyKubelets } from '../runbooks/procedures/kubelet/verify.js';
 import { perform } from '../runbooks/procedures/perform.js';
 import { abort } from '../runbooks/procedures/resize/abort.js';
-import { apply } from '../runbooks/procedures/resize/apply.js';
+import { applyWhenInStock } from '../runbooks/procedures/resize/await-stock.js';
 import { finish } from '../runbooks/procedures/resize/finish.js';
 import { prepare } from '../runbooks/procedures/resize/prepare.js';
 import { reviewResizes } from '../runbooks/procedures/resize/review.js';
@@ -21,7 +22,7 @@ import type { WorkingCopy } from './world/checkout.js';
 
 interface Call {
   readonly session: Session;
-  readonly request: { readonly names: readonly string[]; readonly to?: string };
+  readonly request: Request;
   readonly copy: WorkingCopy;
   readonly without: readonly string[];
 }
@@ -29,7 +30,7 @@ interface Call {
 const QUIETLY: Ending = { exit: 0, message: '' };
 
 const COMMANDS: Readonly<Record<CommandName, (call: Call) => Promise<Ending>>> = {
-  apply: ({ session, request }) => perform(session, apply, request).then(endingOf),
+  apply: ({ session, request }) => applyWhenInStock(session, request).then(endingOf),
   prepare: ({ session, request }) => perform(session, prepare, request).then(endingOf),
   finish: ({ session, request }) => perform(session, finish, request).then(endingOf),
   abort: ({ session, request }) => perform(session, abort, request).then(endingOf),
@@ -73,7 +74,7 @@ export function execute(
   };
   return COMMANDS[name]({
     session: createSession(options, clients),
-    request: { names: nodes, to },
+    request: { names: nodes, to: to?.split(','), waitForStockMs: command.waitForStockMs },
     copy,
     without: command.without ?? [],
   });

@@ -62,6 +62,7 @@ export class Run {
       project: checkoutFor(world, process, copy),
       hetzner: hetznerFor(world, process),
       kubernetes: kubernetesFor(world, process),
+      prometheus: { queryRange: () => process.call('queryRange', () => []) },
       guests: command.noSsh ? undefined : guestsFor(world, process, copy),
       workstation: workstationFor(world, process, name, computer),
       clock: process,

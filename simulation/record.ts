@@ -27,12 +27,15 @@ export interface Command {
   readonly name: CommandName;
   /** None means all. */
   readonly nodes?: readonly string[];
+  /** As for `--to`. */
   readonly to?: string;
   /** Besides `api-downtime`, `tight-memory` and `rewind`, which every run accepts. */
-  readonly accept?: readonly ('hard-poweroff' | 'undo-resize' | 'kill-jobs')[];
+  readonly accept?: readonly ('hard-poweroff' | 'undo-resize' | 'kill-jobs' | 'out-of-stock')[];
   /** For `restore`. */
   readonly without?: readonly string[];
   readonly soakMs?: number;
+  readonly waitForStockMs?: number;
+  readonly window?: string;
   readonly noSsh?: boolean;
   /** Whether the operator has a check and hooks. */
   readonly hooks?: boolean;

@@ -27,8 +27,8 @@ const HOOKS = {
 const known = new Map<string, Settings>();
 
 /** `kubelet` is for a project that has no cluster.yaml to keep that section in. */
-export function settingsFor({ soakMs = 0, hooks, surgePods }: Command, kubelet: object | undefined): Settings {
-  const written = { timeouts: TIMEOUTS, kubelet, drain: { surgePods }, ...(hooks && HOOKS) };
+export function settingsFor({ soakMs = 0, hooks, surgePods, window }: Command, kubelet: object | undefined): Settings {
+  const written = { timeouts: TIMEOUTS, kubelet, window, drain: { surgePods }, ...(hooks && HOOKS) };
   const key = JSON.stringify(written);
   const settings = known.get(key) ?? settingsSchema.parse(written);
   known.set(key, settings);

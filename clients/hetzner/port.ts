@@ -1,4 +1,5 @@
-import type { FloatingIp, HetznerAction, HetznerServer, HetznerType } from '../../model/hetzner/objects.js';
+import type { FloatingIp, HetznerAction, HetznerServer, HetznerType, Pricing } from '../../model/hetzner/objects.js';
+import type { Samples } from '../../model/sizing/samples.js';
 
 /**
  * The Hetzner Cloud API. It has no call that changes a type: only Terraform does that. A call throws `Unreachable` if it
@@ -11,7 +12,11 @@ export interface Cloud {
   servers(): Promise<HetznerServer[]>;
   serverTypes(): Promise<HetznerType[]>;
   floatingIp(id: number): Promise<FloatingIp>;
-  currency(): Promise<string>;
+  pricing(): Promise<Pricing>;
+  /** False proves nothing: Hetzner does not say how long it keeps a server's actions. */
+  hasChangedTypeSince(serverId: number, time: string): Promise<boolean>;
+  /** The cores in use between two times, which are in milliseconds since 1970. */
+  cpuHistory(serverId: number, from: number, to: number): Promise<Samples>;
   /** The last few, newest first. */
   recentActions(serverId: number): Promise<HetznerAction[]>;
   tokenIsReadOnly(): Promise<boolean>;

@@ -26,6 +26,7 @@ export interface TransportOptions {
   readonly onCommand?: (argv: readonly string[]) => void;
 }
 
+export const PAGE_SIZE = 50;
 const REQUEST_LIMIT_MS = 30 * SECOND;
 const READ_ATTEMPTS = 6;
 const PASSING_CODES = ['locked', 'conflict', 'rate_limit_exceeded', 'maintenance'];
@@ -62,7 +63,7 @@ export class Transport {
   async readAll<T>(collection: string, item: z.ZodType<T>): Promise<T[]> {
     const items: T[] = [];
     for (let page: number | null | undefined = 1; page;) {
-      const path: string = `/${collection}?per_page=50&page=${page}`;
+      const path: string = `/${collection}?per_page=${PAGE_SIZE}&page=${page}`;
       const body: Record<string, unknown> = await this.read(path, z.record(z.string(), z.unknown()));
       items.push(...understood(body[collection], z.array(item), path));
       page = understood(body, pageSchema, path).meta?.pagination.next_page;

@@ -86,9 +86,13 @@ export class ClusterClient extends Kubectl implements Kubernetes {
     const [nodes, pods, events] = await Promise.all([
       this.nodes(),
       this.read('/api/v1/pods', objects.itemsOf(objects.podSchema)),
-      this.read('/api/v1/events?fieldSelector=type%3DWarning', objects.itemsOf(warningEventSchema)),
+      this.warnings(),
     ]);
     return { nodes, pods, events };
+  }
+
+  warnings(): Promise<Sightings['events']> {
+    return this.read('/api/v1/events?fieldSelector=type%3DWarning', objects.itemsOf(warningEventSchema));
   }
 
   daemonSets(): Promise<DaemonSet[]> {

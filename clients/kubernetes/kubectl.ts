@@ -77,8 +77,8 @@ export class Kubectl {
   }
 
   /** The body at an API path. */
-  raw(path: string): Promise<string> {
-    return this.#send('GET', path);
+  raw(path: string, limit: Limit = {}): Promise<string> {
+    return this.#send('GET', path, undefined, limit);
   }
 
   /** The object at an API path. For many objects, pass `itemsOf(schema)`. */

@@ -77,6 +77,7 @@ export interface Kubernetes {
   /** `undefined` if there is no such object, or no such kind any more. */
   podOwner(owner: OwnerRef): Promise<PodOwner | undefined>;
   sightings(): Promise<Sightings>;
+  warnings(): Promise<Sightings['events']>;
   daemonSets(): Promise<DaemonSet[]>;
   /** `undefined` where the system-upgrade-controller is not installed. */
   upgradePlans(): Promise<UpgradePlan[] | undefined>;

@@ -43,4 +43,6 @@ export interface Checkout {
   terraform(): Promise<Infrastructure>;
   /** Saves cluster.yaml, and synthesises the configuration from it. */
   edit(text: string): Promise<void>;
+  /** Forgets what was read and synthesised, since the operator may have edited the project during a long wait. */
+  reload(): Promise<void>;
 }

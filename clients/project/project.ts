@@ -22,7 +22,7 @@ export class Project implements Checkout {
 
   private constructor(
     readonly directory: string,
-    readonly clusterFile: ClusterFile | undefined,
+    public clusterFile: ClusterFile | undefined,
     private readonly app: SynthApp | undefined,
     private readonly settings: Settings['terraform'],
     private readonly onCommand: OnCommand,
@@ -67,6 +67,12 @@ export class Project implements Checkout {
   async edit(text: string): Promise<void> {
     await this.clusterFile?.save(text);
     await this.synth();
+  }
+
+  async reload(): Promise<void> {
+    this.ready?.removePlanFiles();
+    this.ready = undefined;
+    this.clusterFile = await ClusterFile.open(this.directory);
   }
 
   close(): void {

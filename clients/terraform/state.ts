@@ -7,6 +7,7 @@ export interface StateServer {
   readonly id: number;
   readonly name: string;
   readonly serverType: string;
+  readonly keepDisk?: true;
 }
 
 /** A `resource` block in one instance of its module. */
@@ -35,7 +36,12 @@ const stateSchema = z.object({
 const instanceSchema = z.object({
   index_key: z.union([z.string(), z.number()]).optional(),
   deposed: z.string().optional(),
-  attributes: z.object({ id: z.coerce.number(), name: z.string(), server_type: z.string() }),
+  attributes: z.object({
+    id: z.coerce.number(),
+    name: z.string(),
+    server_type: z.string(),
+    keep_disk: z.boolean().nullish(),
+  }),
 });
 
 /** The servers in the output of `state pull`, which is empty when there is no state yet. */
@@ -49,6 +55,7 @@ export function serversInState(text: string): StateServer[] {
         id: attributes.id,
         name: attributes.name,
         serverType: attributes.server_type,
+        ...(attributes.keep_disk && { keepDisk: true }),
       })),
   );
 }

@@ -1,6 +1,7 @@
-import { findServerType, isDownsize, typeChangeObstacles } from '../../model/hetzner/server-types.js';
+import { findServerType, isDownsize, typeChangeObstacles, withdrawalOf } from '../../model/hetzner/server-types.js';
 import { didYouMean } from '../../model/util/suggest.js';
 import { isSensitive, isUnknown, SENSITIVE, shown } from '../attributes.js';
+import { asString } from '../json.js';
 import type { Server } from '../servers.js';
 import type { Observation, Rule, Subject } from '../subject.js';
 
@@ -22,6 +23,7 @@ export const TYPE_RULES: readonly Rule[] = [
       .flatMap((server) => rule(server, subject).map((found) => ({ ...found, address: server.address }))),
 );
 
+const OUTSIDE_AMERICA = ['fsn1', 'nbg1', 'hel1', 'sin'];
 const TYPE_NAME = /^[a-z][a-z0-9-]*$/;
 
 function spelling(server: Server): Observation[] {
@@ -56,10 +58,31 @@ function unknownType(server: Server, { types }: Subject): Observation[] {
   ];
 }
 
-/** The catalog keeps the types that left the price list, because servers still run on them. */
+/** Terraform plans such a server without complaint. If it is a replacement, the old one is gone before the order fails. */
+export function newServersOfWithdrawnTypes({ servers, options }: Subject): Observation[] {
+  return servers.flatMap((server): Observation[] => {
+    const { action, address, change, typeAfter = '' } = server;
+    const withdrawal = action === 'create' || action === 'replace' ? withdrawalOf(typeAfter) : undefined;
+    if (!withdrawal || options.serverTypes) return [];
+    const location = [change.after.location, change.after.datacenter].map(asString).find(Boolean)?.replace(/-.*/, '');
+    const isSure = withdrawal === 'everywhere' || OUTSIDE_AMERICA.includes(location ?? '');
+    if (!isSure && location !== undefined) return [];
+    const where = withdrawal === 'everywhere' ? '' : ' outside the US';
+    return [
+      {
+        rule: 'withdrawn-type',
+        severity: isSure ? 'refusal' : 'warning',
+        address,
+        message: `the plan would create a server of type ${targetOf(server)}, which can no longer be ordered${where}`,
+        remedy: 'Choose a type that Hetzner still sells.',
+        waivable: true,
+      },
+    ];
+  });
+}
+
 function withdrawn(server: Server, { options }: Subject): Observation[] {
-  const target = findServerType(server.typeAfter ?? '');
-  if (options.serverTypes || !target || target.listPrice !== undefined) return [];
+  if (options.serverTypes || !withdrawalOf(server.typeAfter ?? '')) return [];
   return [
     {
       rule: 'withdrawn-type',

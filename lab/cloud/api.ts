@@ -10,6 +10,7 @@ import { actionRoutes } from './routes/actions.js';
 import { catalogRoutes } from './routes/catalog.js';
 import { firewallRoutes } from './routes/firewalls.js';
 import { floatingIpRoutes } from './routes/floating-ips.js';
+import { metricRoutes } from './routes/metrics.js';
 import { networkRoutes } from './routes/networks.js';
 import { placementGroupRoutes } from './routes/placement-groups.js';
 import { primaryIpRoutes } from './routes/primary-ips.js';
@@ -70,6 +71,7 @@ function allRoutes(project: Project): Routes {
     ...catalogRoutes(project),
     ...firewallRoutes(project),
     ...floatingIpRoutes(project),
+    ...metricRoutes(project),
     ...networkRoutes(project),
     ...placementGroupRoutes(project),
     ...primaryIpRoutes(project),

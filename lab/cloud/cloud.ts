@@ -4,12 +4,14 @@ import type { AddressInfo } from 'node:net';
 import type { Faults } from '../faults.js';
 import type { Machine } from '../machine.js';
 import { api } from './api.js';
-import type { CloudEvents, Durations, NewVolume, Volume } from './events.js';
-import { resizeInConsole } from './power.js';
+import type { CloudEvents, Durations, NewVolume, Stock, Volume } from './events.js';
+import { requireType, resizeInConsole } from './power.js';
 import { Project } from './project.js';
 import { attach, createVolume, describe, detach, volumesOf } from './routes/volumes.js';
 
 export type { CloudEvents, CloudRequest, Durations, NewVolume, Volume } from './events.js';
+
+const BEFORE_THE_PRICE_RISE = '2026-01-15T12:00:00Z';
 
 export interface CloudOptions {
   /** The only token that the API accepts. The real provider insists on 64 characters. */
@@ -34,6 +36,9 @@ export interface Cloud extends EventEmitter<CloudEvents> {
   /** What a person does in the web console: graceful shutdown, change of type, start. */
   resizeInConsole(serverId: number, type: string, options: { upgradeDisk: boolean }): Promise<void>;
   setDurations(durations: Durations): void;
+  setStock(type: string, stock: Stock): void;
+  /** Makes a server one that was created before Hetzner's price rise, and has had no action since. */
+  backdate(serverId: number): void;
   close(): Promise<void>;
 }
 
@@ -68,6 +73,13 @@ export async function startCloud({ token, faults, pace = 1 }: CloudOptions): Pro
     resizeInConsole: (serverId, type, { upgradeDisk }) => resizeInConsole(project, serverId, type, upgradeDisk),
     setDurations(durations) {
       project.durations = durations;
+    },
+    setStock: (type, stock) => void project.stock.set(requireType(type), stock),
+    backdate(serverId) {
+      servers.require(serverId).created = BEFORE_THE_PRICE_RISE;
+      for (const { id, resources, finished } of actions.all.values()) {
+        if (finished && resources.some((resource) => resource.id === serverId)) actions.all.delete(id);
+      }
     },
     async close() {
       actions.close();

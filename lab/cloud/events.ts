@@ -39,3 +39,7 @@ export interface CloudEvents {
   'volume-attached': [volume: Volume, machine: Machine];
   'volume-detached': [volume: Volume, machine: Machine];
 }
+
+/** Hetzner calls its flag only an indicator, so a type that is `listed-sold-out` can be had all the same. */
+export const STOCKS = ['available', 'sold-out', 'listed-sold-out'] as const;
+export type Stock = (typeof STOCKS)[number];

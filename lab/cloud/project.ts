@@ -7,13 +7,13 @@ import { Actions, type Time } from './actions.js';
 import { formatIpv4 } from './addresses.js';
 import type { Image, Location, ServerType } from './catalog.js';
 import { ApiError } from './errors.js';
-import type { CloudEvents, Durations } from './events.js';
+import type { CloudEvents, Durations, Stock } from './events.js';
 
 export type Labels = Record<string, string>;
 
 export interface Entity {
   readonly id: number;
-  readonly created: string;
+  created: string;
   name: string;
   labels: Labels;
   protection?: { delete: boolean };
@@ -130,6 +130,8 @@ export class Project {
   readonly sshKeys = new Collection<SshKey>('ssh_key');
   readonly placementGroups = new Collection<Entity>('placement_group');
   readonly actions: Actions;
+  /** By type, where it has been set by hand. */
+  readonly stock = new Map<ServerType, Stock>();
   durations: Durations = { shutdownMs: 0, changeTypeMs: 300 };
 
   // Both start at random, so that one lab's ids and addresses mean nothing in another.
@@ -161,6 +163,11 @@ export class Project {
   }
 
   inStock(type: ServerType): boolean {
+    if (this.stock.get(type) === 'sold-out') return false;
     return !this.faults.isOn('out-of-stock') || this.servers.list().some((server) => server.type === type);
+  }
+
+  isListedInStock(type: ServerType): boolean {
+    return this.inStock(type) && this.stock.get(type) !== 'listed-sold-out';
   }
 }

@@ -25,7 +25,7 @@ export const cdktfLayout: Layout = {
   },
 };
 
-function clusterYaml({ controlPlanes, workers, nodes }: LabSettings): string {
+function clusterYaml({ controlPlanes, workers, workerType, nodes }: LabSettings): string {
   const volumes = nodes === 'vm' ? '    volumes:\n      data: { sizeGb: 10, format: ext4 }\n' : '';
   return `# The lab's cluster. Nothing here reaches Hetzner while lab.env is loaded.
 version: 1
@@ -42,7 +42,7 @@ pools:
   # These run the web servers and Postgres.
   worker-nbg1:
     role: worker
-    serverType: cax11 # the smallest Arm type
+    serverType: ${workerType ?? 'cax11 # the smallest Arm type'}
     count: ${workers}
 ${volumes}`;
 }

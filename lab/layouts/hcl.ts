@@ -9,12 +9,12 @@ const NOT_COPIED = /^\.(terraform|git|lab|k3s-rescale)$|\.tfstate(\.|$)/;
 /** Plain Terraform with `count` pools, as people write it by hand. */
 export const hclLayout: Layout = {
   nodeOf: nodeFromName,
-  async writeProject({ directory, controlPlanes, workers, datastore, module }) {
+  async writeProject({ directory, controlPlanes, workers, workerType = 'cax11', datastore, module }) {
     if (module !== undefined) return copyProject(module, directory);
     const variables = `control_plane_type = "cax11"
 control_plane_count = ${controlPlanes}
 
-worker_type = "cax11"
+worker_type = "${workerType}"
 worker_count = ${workers}
 
 datastore = "${datastore}"

@@ -19,7 +19,7 @@ export const kubeHetznerLayout: Layout = {
   },
 };
 
-function kubeTf({ controlPlanes, workers }: LabSettings): string {
+function kubeTf({ controlPlanes, workers, workerType = 'cax11' }: LabSettings): string {
   return `module "kube-hetzner" {
   source = "./kube-hetzner"
 
@@ -45,7 +45,7 @@ function kubeTf({ controlPlanes, workers }: LabSettings): string {
   agent_nodepools = [
     {
       name        = "worker-nbg1"
-      server_type = "cax11"
+      server_type = "${workerType}"
       location    = "nbg1"
       labels      = []
       taints      = []

@@ -11,6 +11,7 @@ export const RISKS = {
   'webhook-deadlock':
     'the only pods of an admission webhook are evicted, although their replacements need that webhook',
   'undo-resize': 'a node goes back to a type that it was resized from',
+  'out-of-stock': 'a type is tried although Hetzner lists it as sold out',
   'low-disk': 'pods are moved to nodes that have little free disk',
   'no-snapshot': 'nodes are resized without a snapshot of the datastore',
   'tight-memory': 'kubelet reservations go to nodes that have little memory to spare, or await a resize',

@@ -12,8 +12,11 @@ export function monthlyCost(type: HetznerType, location: string): Cost | undefin
 }
 
 export function costChange(from: HetznerType, to: HetznerType, location: string): Cost | undefined {
-  const before = monthlyCost(from, location);
-  return totalCost([monthlyCost(to, location), before && { net: -before.net, gross: -before.gross }]);
+  return difference(monthlyCost(from, location), monthlyCost(to, location));
+}
+
+export function difference(before: Cost | undefined, after: Cost | undefined): Cost | undefined {
+  return totalCost([after, scaled(before, -1)]);
 }
 
 /** Unknown if any part is: a total that leaves a node out would mislead. */
@@ -23,6 +26,14 @@ export function totalCost(costs: readonly (Cost | undefined)[]): Cost | undefine
   // Hetzner's prices have at most four significant decimals; the rest is floating-point noise.
   const sum = (part: keyof Cost): number => Number(known.reduce((total, cost) => total + cost[part], 0).toFixed(4));
   return { net: sum('net'), gross: sum('gross') };
+}
+
+export function scaled(cost: Cost | undefined, factor: number): Cost | undefined {
+  return totalCost([cost && { net: cost.net * factor, gross: cost.gross * factor }]);
+}
+
+export function formatAmount(amount: number | undefined): string {
+  return amount?.toFixed(2) ?? 'unknown';
 }
 
 export function formatChange(amount: number | undefined): string {

@@ -19,6 +19,7 @@ export const serverSchema = z.object({
   id: z.number(),
   name: z.string(),
   status: z.string(),
+  created: z.string().optional(),
   locked: z.boolean(),
   server_type: serverTypeSchema,
   primary_disk_size: z.number(),
@@ -48,6 +49,15 @@ export const actionSchema = z.object({
   error: z.object({ code: z.string(), message: z.string() }).nullish(),
 });
 
+export const pricingSchema = z
+  .object({ currency: z.string(), vat_rate: amount, server_backup: z.object({ percentage: amount }) })
+  .transform(({ currency, vat_rate: vat, server_backup: backup }) => ({
+    currency,
+    vatPercent: Number(vat),
+    backupPercent: Number(backup.percentage),
+  }));
+
+export type Pricing = z.output<typeof pricingSchema>;
 export type HetznerType = z.infer<typeof serverTypeSchema>;
 export type FloatingIp = z.output<typeof floatingIpSchema>;
 export type HetznerServer = z.infer<typeof serverSchema>;

@@ -11,9 +11,6 @@ export interface ServerType {
   readonly listPrice?: number;
 }
 
-/** The day on which the catalog's prices took effect. */
-export const PRICE_LIST_DATE = '2026-06-15';
-
 type Row = readonly [architecture: string, cores: number, memoryGb: number, diskGb: number, listPrice?: number];
 
 const ROWS: Readonly<Record<string, Row>> = {
@@ -64,6 +61,18 @@ export const SERVER_TYPES: readonly ServerType[] = Object.entries(ROWS).map(
 export function findServerType(name: string, types: readonly ServerType[] = SERVER_TYPES): ServerType | undefined {
   const wanted = name.toLowerCase();
   return types.find((type) => type.name === wanted);
+}
+
+/** `cax21,cax31`. An empty name is kept, and so is refused as an unknown type. */
+export function parseTypeList(text: string): string[] {
+  return [...new Set(text.split(',').map((name) => name.trim().toLowerCase()))];
+}
+
+/** The catalog keeps the types that left the price list, because servers still run on them. */
+export function withdrawalOf(name: string): 'everywhere' | 'outside-america' | undefined {
+  const type = findServerType(name);
+  if (!type || type.listPrice !== undefined) return undefined;
+  return type.name.startsWith('cpx') ? 'outside-america' : 'everywhere';
 }
 
 /** A server as it is now. After a resize that kept the disk, `diskGb` is less than its type's. */

@@ -9,23 +9,21 @@ export interface TypeChoice {
   readonly memoryGb: number;
   readonly diskGb: number;
   readonly stock: Stock;
+  /** By the list, and without backups. */
   readonly monthlyChange: Cost | undefined;
   readonly downsize: boolean;
-  /** To the type that the server has now. A disk never shrinks, and a type that is no longer sold cannot be had again. */
-  readonly wayBack: 'yes' | 'keep-disk' | 'no';
+  readonly wayBack: WayBack;
 }
+
+/** To the type that the server has now. A disk never shrinks, and a type that is no longer sold cannot be had again. */
+export type WayBack = 'yes' | 'keep-disk' | 'no';
 
 /** The types sold in the server's location that fit it, sold-out ones too, cheapest first. */
 export function typeChoices(server: HetznerServer, types: readonly HetznerType[]): TypeChoice[] {
-  const { server_type: current, location, primary_disk_size: diskGb } = server;
-  const sold = types.filter((type) => ['available', 'sold-out'].includes(stockOf(type, location.name)));
-  const isStillSold = sold.some(({ name }) => name === current.name);
+  const { server_type: current, location } = server;
   const price = ({ monthlyChange }: TypeChoice): number => monthlyChange?.net ?? Number.MAX_VALUE;
-  return sold
-    .filter((type) => type.name !== current.name && type.storage_type === current.storage_type)
-    .filter(
-      (type) => typeChangeObstacles({ architecture: current.architecture, diskGb }, asServerType(type)).length === 0,
-    )
+  return types
+    .filter((type) => type.name !== current.name && isSoldIn(location.name, type) && canBecome(server, type))
     .map((type): TypeChoice => ({
       type: type.name,
       cores: type.cores,
@@ -34,9 +32,30 @@ export function typeChoices(server: HetznerServer, types: readonly HetznerType[]
       stock: stockOf(type, location.name),
       monthlyChange: costChange(current, type, location.name),
       downsize: isDownsize(asServerType(current), asServerType(type)),
-      wayBack: isStillSold ? (type.disk <= current.disk ? 'yes' : 'keep-disk') : 'no',
+      wayBack: wayBackFrom(server, type, types),
     }))
     .sort((a, b) => price(a) - price(b));
+}
+
+/** Whether Hetzner can change the server to this type in place, if it has one to give. */
+export function canBecome(
+  { server_type: current, primary_disk_size: diskGb }: HetznerServer,
+  type: HetznerType,
+): boolean {
+  const obstacles = typeChangeObstacles({ architecture: current.architecture, diskGb }, asServerType(type));
+  return type.storage_type === current.storage_type && obstacles.length === 0;
+}
+
+/** A type that is sold out is still sold. */
+export function isSoldIn(location: string, type: HetznerType | undefined): boolean {
+  return type !== undefined && ['available', 'sold-out'].includes(stockOf(type, location));
+}
+
+export function wayBackFrom(server: HetznerServer, to: HetznerType, types: readonly HetznerType[]): WayBack {
+  const { server_type: current, location } = server;
+  const listing = types.find(({ name }) => name === current.name);
+  if (!isSoldIn(location.name, listing)) return 'no';
+  return to.disk <= current.disk ? 'yes' : 'keep-disk';
 }
 
 export function asServerType({ name, architecture, cores, memory, disk }: HetznerType): ServerType {

@@ -33,7 +33,7 @@ export function evictablePods(from: ClusterView | readonly Pod[], nodeName: stri
 }
 
 /** A DaemonSet's pod, or a static one. */
-function belongsToNode(pod: Pod): boolean {
+export function belongsToNode(pod: Pod): boolean {
   return controllerOf(pod)?.kind === 'DaemonSet' || 'kubernetes.io/config.mirror' in pod.metadata.annotations;
 }
 

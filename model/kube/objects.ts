@@ -76,6 +76,7 @@ export const serviceSchema = z.object({
     type: z.string().optional(),
     externalTrafficPolicy: z.string().optional(),
     selector: stringMap,
+    ports: z.array(z.object({ name: z.string().optional(), port: z.number() })).nullish(),
     clusterIPs: listOf(z.string()),
     externalIPs: listOf(z.string()),
   }),
@@ -128,13 +129,21 @@ export const eventSchema = z
 const bytes = z.number().optional();
 const filesystemStats = z.object({ availableBytes: bytes, capacityBytes: bytes, usedBytes: bytes });
 const memoryStats = z.object({ availableBytes: bytes, workingSetBytes: bytes });
+const cpuStats = z.object({ usageNanoCores: z.number().optional() });
+const stalls = z.object({ full: z.object({ avg300: z.number() }).optional() });
 
 /** The kubelet's `/stats/summary`. A kubelet that has just started leaves figures out. */
 export const statsSummarySchema = z.object({
-  node: z.object({ nodeName: z.string(), fs: filesystemStats.optional(), memory: memoryStats.optional() }),
+  node: z.object({
+    nodeName: z.string(),
+    cpu: cpuStats.optional(),
+    memory: memoryStats.extend({ psi: stalls.optional() }).optional(),
+    fs: filesystemStats.optional(),
+  }),
   pods: listOf(
     z.object({
       podRef: z.object({ namespace: z.string(), name: z.string() }),
+      cpu: cpuStats.optional(),
       memory: memoryStats.optional(),
       'ephemeral-storage': filesystemStats.optional(),
     }),

@@ -38,6 +38,7 @@ const planSchema = z.object({
       after: shape,
       keepDisk: z.boolean(),
       monthlyChange: cost.optional(),
+      price: z.object({ likelyChange: cost.optional() }).optional(),
       stopsApi: z.boolean(),
     }),
   ),

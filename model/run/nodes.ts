@@ -1,3 +1,4 @@
+import type { Cost } from '../hetzner/cost.js';
 import type { Sizes } from '../stored/marker.js';
 import type { Entry, LogEntry } from './log.js';
 import { between, endOf, type StepReport, stepsOf } from './steps.js';
@@ -35,6 +36,23 @@ export interface RunEnd {
   readonly command: string;
   /** Undefined if the log has no end. */
   readonly ok: boolean | undefined;
+}
+
+/** The likely change of the bill. A log from before prices were told apart has only the list's. */
+export function costChangeOf(planned: Planned | undefined): Cost | undefined {
+  return planned?.price ? planned.price.likelyChange : planned?.monthlyChange;
+}
+
+/** A run that waits for stock plans anew after each wait. Of its earlier plans, only the turns that were taken count. */
+export function turnsPlannedIn(entries: readonly LogEntry[]): Planned[] {
+  const taken: Planned[] = [];
+  let open: Planned[] = [];
+  for (const entry of entries) {
+    if (entry.type === 'planned') open = [...entry.plan.nodes];
+    const at = entry.type === 'node-started' ? open.findIndex(({ node }) => node === entry.node) : -1;
+    if (at >= 0) taken.push(...open.splice(at, 1));
+  }
+  return [...taken, ...open];
 }
 
 /** The turns that were taken, then those that were only planned. */

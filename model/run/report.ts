@@ -1,6 +1,6 @@
 import { type Cost, totalCost } from '../hetzner/cost.js';
 import type { Entry, LogEntry, ParsedLog } from './log.js';
-import { type NodeReport, nodesOf } from './nodes.js';
+import { costChangeOf, type NodeReport, nodesOf, turnsPlannedIn } from './nodes.js';
 import { between, type StepReport, stepsOf } from './steps.js';
 import { type WorkloadReport, workloadsOf } from './workloads.js';
 
@@ -43,8 +43,10 @@ export function reportOf({ header, entries, damagedLines }: ParsedLog): Report {
   const plan = all('planned').at(-1)?.plan;
   const concerns = (plan ?? all('kubelet-planned').at(-1)?.plan)?.concerns;
   const endedAt = (end ?? entries.at(-1) ?? header).time;
-  const nodes = nodesOf(entries, plan?.nodes ?? [], { time: endedAt, command: header.command, ok: end?.ok });
-  const done = nodes.filter(({ typeChanged }) => typeChanged).map(({ planned }) => planned?.monthlyChange);
+  const turns = turnsPlannedIn(entries);
+  const nodes = nodesOf(entries, turns, { time: endedAt, command: header.command, ok: end?.ok });
+  const done = nodes.filter(({ typeChanged }) => typeChanged).map(({ planned }) => costChangeOf(planned));
+  const lastTurns = [...new Map(turns.map((turn) => [turn.node, turn])).values()];
   const inTurns = new Set(nodes.flatMap(({ steps }) => steps.map(({ node }) => node)));
   const { id, command, commandLine, by, toolVersion, accepted, window, soakMs, job } = header;
   return {
@@ -59,7 +61,7 @@ export function reportOf({ header, entries, damagedLines }: ParsedLog): Report {
     cluster: cluster && { context: cluster.context, server: cluster.server },
     confirmations: all('confirmed').map(({ time, question, how }) => ({ time, question, how })),
     concerns: concerns ?? [],
-    cost: plan && { currency: plan.currency, planned: plan.monthlyChange, done: totalCost(done) },
+    cost: plan && { currency: plan.currency, planned: totalCost(lastTurns.map(costChangeOf)), done: totalCost(done) },
     snapshots: all('snapshot').map(({ time, node, name, file, bytes, sha256 }) => ({
       time,
       node,

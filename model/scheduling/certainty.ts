@@ -13,6 +13,7 @@ import { Contender, crowdingThreats, spreadThreats, type Threat } from './threat
 
 /** A margin for sums of fractions. */
 const ROUNDING = 1e-9;
+const FEW_ROOMS = 5;
 
 /** The pods that look for a node while `home` is drained, before any of them has one. */
 export class Contest {
@@ -92,6 +93,12 @@ function keepsOne(
     ...crowding(room),
   ];
   const isWithinSkew = (room: Room): boolean => spreads.every(({ skew, floor }) => skew.slack(room, floor) >= 0);
+  const staysOpen = (some: readonly Room[]): boolean =>
+    cannotAllClose(new Map(some.filter(isWithinSkew).map((room) => [room, threatsTo(room)])));
+  // A proof for a few nodes is one for all, and on a large cluster it is much quicker.
+  if (rooms.length > FEW_ROOMS && staysOpen(rooms.toSorted((a, b) => b.emptiness - a.emptiness).slice(0, FEW_ROOMS))) {
+    return true;
+  }
   if (rooms.some((room) => isWithinSkew(room) && threatsTo(room).length === 0)) return true;
 
   // A spread never closes its emptiest domain. So if the pod stays Pending, that domain has no otherwise safe node.
@@ -99,7 +106,7 @@ function keepsOne(
     const others = spreads.filter((other) => other !== spread);
     spread.floor = spread.skew.floor(rooms.filter((room) => threatsTo(room, others).length === 0));
   }
-  return cannotAllClose(new Map(rooms.filter(isWithinSkew).map((room) => [room, threatsTo(room)])));
+  return staysOpen(rooms);
 }
 
 /**

@@ -28,23 +28,38 @@ export function prospectsOf(view: ClusterView, nodeName: string, pods: readonly 
  * of those before it.
  */
 export function forecastRun(view: ClusterView, turns: readonly Turn[], scope: DrainScope): Map<Pod, Prospect>[] {
-  const scheduler = new Scheduler(view);
+  return playRun(new Scheduler(view), view, turns, scope);
+}
+
+/** The same, on a scheduler that is then left as the run would leave the cluster. */
+export function playRun(
+  scheduler: Scheduler,
+  view: ClusterView,
+  turns: readonly Turn[],
+  scope: DrainScope,
+): Map<Pod, Prospect>[] {
   const awaiting = new Set(turns.map(({ nodeName }) => nodeName));
   return turns.map(({ nodeName, capacityAfter: after }) => {
     awaiting.delete(nodeName);
-    // A pod that has moved here still names the node that it came from.
-    const evicted = scheduler
-      .podsOn(nodeName)
-      .filter((pod) => evictablePods([pod], pod.spec.nodeName ?? nodeName, scope).length > 0 && !isTerminating(pod));
+    const evicted = evictedFrom(scheduler, nodeName, scope);
     const node = nodeNamed(view, nodeName);
     const isSteered = node !== undefined && havensFor(node, view.nodes, awaiting).length > 0;
     const prospects = scheduler.drain(nodeName, evicted, isSteered ? awaiting : new Set());
     scheduler.reopen(nodeName, {
       cordoned: hasForeignCordon(node),
-      capacity: after && new Map(Object.entries({ cpu: after.cores * 1000, memory: Math.floor(after.memoryBytes) })),
+      capacity:
+        after &&
+        new Map(Object.entries({ cpu: Math.round(after.cores * 1000), memory: Math.floor(after.memoryBytes) })),
     });
     return new Map([...prospects].filter(([pod]) => isWantedElsewhere(pod)));
   });
+}
+
+export function evictedFrom(scheduler: Scheduler, nodeName: string, scope: DrainScope): Pod[] {
+  // A pod that has moved here still names the node that it came from, or none.
+  const isEvictable = (pod: Pod): boolean =>
+    evictablePods([{ ...pod, spec: { ...pod.spec, nodeName } }], nodeName, scope).length > 0;
+  return scheduler.podsOn(nodeName).filter((pod) => isEvictable(pod) && !isTerminating(pod));
 }
 
 /** Whether a replacement is made when this pod is evicted, and is of use on another node. */

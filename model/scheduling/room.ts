@@ -13,6 +13,7 @@ export class Room {
   readonly pods = new Set<Pod>();
   readonly free: Amounts;
   cordoned: boolean;
+  readonly #capacity: Amounts;
   readonly #allocatable: Amounts;
   #ports: readonly HostPort[] = [];
   #withoutRequest = 0;
@@ -29,6 +30,7 @@ export class Room {
     this.labels = node.metadata.labels;
     this.ready = isReady(node);
     this.cordoned = node.spec.unschedulable;
+    this.#capacity = amountsOf(node.status.capacity);
     this.#allocatable = amountsOf(node.status.allocatable);
     this.free = new Map(this.#allocatable);
   }
@@ -53,10 +55,10 @@ export class Room {
 
   /** The kubelet's reservations stay as they are. */
   resize(capacity: Amounts): void {
-    const before = amountsOf(this.node.status.capacity);
-    const growth = new Map([...capacity].map(([name, amount]) => [name, amount - (before.get(name) ?? amount)]));
-    addTo(this.free, growth);
-    addTo(this.#allocatable, growth);
+    const growth = new Map(
+      [...capacity].map(([name, amount]) => [name, amount - (this.#capacity.get(name) ?? amount)]),
+    );
+    for (const amounts of [this.free, this.#allocatable, this.#capacity]) addTo(amounts, growth);
   }
 
   /** What this node has too little of for a pod. */

@@ -23,6 +23,20 @@ export class Scheduler {
     return [...(this.#room(nodeName)?.pods ?? [])];
   }
 
+  /** A figure is negative if the node's pods request more than it has. */
+  freeOn(nodeName: string): ReadonlyMap<string, number> {
+    return this.#room(nodeName)?.free ?? new Map();
+  }
+
+  isPending(pod: Pod): boolean {
+    return this.#cluster.pending.has(pod);
+  }
+
+  /** Unlike `reopen`, it places no pod. */
+  resize(nodeName: string, capacity: Amounts): void {
+    this.#room(nodeName)?.resize(capacity);
+  }
+
   /** The same as `drain`, but all is put back afterwards. */
   tryDrain(nodeName: string, pods: readonly Pod[]): Map<Pod, Prospect> {
     const home = this.#room(nodeName);

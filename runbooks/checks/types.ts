@@ -1,7 +1,7 @@
 import { type Concern, refusal, type Risk } from '../../model/consent/concern.js';
 import { type HetznerType, stockOf } from '../../model/hetzner/objects.js';
 import { isDownsize, possibleTypes, typeChangeObstacles } from '../../model/hetzner/server-types.js';
-import { asServerType } from '../../model/hetzner/type-choices.js';
+import { asServerType, wayBackFrom } from '../../model/hetzner/type-choices.js';
 import { didYouMean } from '../../model/util/suggest.js';
 import type { ManagedNode, TypeGoal } from '../fleet/fleet.js';
 import { wasLastSeenAs } from '../fleet/mismatches.js';
@@ -46,7 +46,13 @@ export function typeConcerns({ name, server }: ManagedNode, to: string, types: r
   const stock = stockOf(wanted, location);
   if (stock !== 'available') {
     const why = { 'sold-out': 'sold out', retired: 'no longer sold', 'not-offered': 'not offered' }[stock];
-    concerns.push(refusal('out-of-stock', `${to} is not available in ${location}: it is ${why}.`, instead));
+    const message = `${to} is not available in ${location}: it is ${why}.`;
+    const remedy = `${instead} "k3s-rescale apply --wait-for-stock 12h" waits for it. Hetzner's flag is only an indicator, so "k3s-rescale apply --accept out-of-stock" tries anyway, at the risk of a node going down for nothing.`;
+    concerns.push(
+      stock === 'sold-out'
+        ? refusal('out-of-stock', message, remedy, 'out-of-stock')
+        : refusal('out-of-stock', message, instead),
+    );
   }
   if (wanted.storage_type !== current.storage_type) {
     const message = `${name} has ${current.storage_type} storage and ${to} has ${wanted.storage_type}; Hetzner cannot change that.`;
@@ -56,8 +62,7 @@ export function typeConcerns({ name, server }: ManagedNode, to: string, types: r
     const message = `${name} would go from ${current.cores} cores and ${current.memory} GB to ${wanted.cores} and ${wanted.memory} GB.`;
     concerns.push({ rule: 'downsize', severity: 'refusal', message, risk: 'downsize' });
   }
-  const listing = types.find((type) => type.name === current.name);
-  if (!listing || ['retired', 'not-offered'].includes(stockOf(listing, location))) {
+  if (wayBackFrom(server, wanted, types) === 'no') {
     const message = `Hetzner no longer sells ${current.name} in ${location}, so there is no way back to it.`;
     concerns.push({ rule: 'no-way-back', severity: 'warning', message });
   }

@@ -1,6 +1,7 @@
 import type { Concern } from '../../model/consent/concern.js';
 import type { HclEdit } from '../../model/hcl/edit.js';
 import type { Cost } from '../../model/hetzner/cost.js';
+import type { PriceChange } from '../../model/hetzner/prices.js';
 import type { Measurement } from '../../model/guest/growth.js';
 import type { FloatingAddress, WorkloadImpact } from '../../model/impact/impact.js';
 import type { Observation } from '../../model/impact/witness.js';
@@ -29,8 +30,19 @@ export interface PlannedNode {
   readonly keepDisk: boolean;
   /** What the node's own layout calls that. */
   readonly keepDiskSetting?: string;
+  /** By Hetzner's list, and without backups. */
   readonly monthlyChange: Cost | undefined;
+  /** What the server probably costs, before and after. */
+  readonly price?: PriceChange;
   readonly stopsApi: boolean;
+}
+
+/** What a whole pool's servers probably cost a month, with their backups. */
+export interface PoolCost {
+  readonly pool: string;
+  readonly before: Cost | undefined;
+  readonly after: Cost | undefined;
+  readonly backups: boolean;
 }
 
 /** What a run would do, in order, and all that speaks against it. */
@@ -39,6 +51,10 @@ export interface RunPlan {
   readonly nodes: readonly PlannedNode[];
   readonly currency: string;
   readonly monthlyChange: Cost | undefined;
+  /** The sum of the nodes' likely changes. It is absent if one of them is not known. */
+  readonly likelyChange?: Cost | undefined;
+  /** The pools in which a type changes. */
+  readonly pools?: readonly PoolCost[];
   readonly edit: ConfigEdit | undefined;
   /** With `--write`: the lines of the operator's own files that will have changed by the end. */
   readonly hclEdits?: readonly HclEdit[];
@@ -118,6 +134,7 @@ export type RunEvent =
       readonly bytes: number;
       readonly sha256: string;
     }
+  | { readonly type: 'stock-awaited'; readonly types: readonly string[]; readonly until: string }
   | { readonly type: 'notice'; readonly message: string }
   | { readonly type: 'command'; readonly argv: readonly string[] };
 

@@ -15,8 +15,10 @@ import type { PlanExpectation, Standard } from './verdict-criteria.js';
 
 /** What the operator asked for. */
 export interface Request extends Selection {
-  /** In lower case. Without it, each node's type is the configuration's. */
-  readonly to?: string;
+  /** In lower case, and in order of preference. Without it, each node's type is the configuration's. */
+  readonly to?: readonly string[];
+  /** How long to wait for a type that is sold out. Without it, such a type is refused. */
+  readonly waitForStockMs?: number;
   /** Lets `to` and `keepDisk` edit the operator's own Terraform files. */
   readonly write?: boolean;
   /** Has the configuration keep the disk of each server that is resized. */
@@ -146,6 +148,8 @@ export interface Procedure<J extends Job = Job> {
   /** Asked first, before any wait for kured and upgrades. If it finds damage to repair, that is all that the run does. */
   reviewDamage?(run: Run): Promise<Review<J> | undefined>;
   review(run: Run): Promise<Review<J>>;
+  /** Called when a job may start, while no node of this run is out. It throws to end the run there. */
+  beforeTurn?(run: Run, job: J): Promise<void>;
   phases(work: Work, job: J): readonly Phase[] | Promise<readonly Phase[]>;
   /** The event for a job that is done. Without this, it is `node-finished`. */
   announce?(finished: Finished<J>): RunEvent | undefined;

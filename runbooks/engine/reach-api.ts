@@ -162,7 +162,7 @@ async function requireNoDeployToCome(
   if (problem === undefined && pending === live) return;
   const isAsked =
     procedure.purpose === 'resizes' && request.maxNodes !== 0 && (!planned || selects(run, server, planned.address));
-  const isSameType = !planned || [undefined, pending, live].includes(request.to);
+  const isSameType = !planned || (request.to?.some((type) => type === pending || type === live) ?? true);
   const hasConsent = controlPlanes >= 3 || session.accepted.includes('api-downtime');
   if (isAsked && isSameType && hasConsent) return;
   const fact =

@@ -61,6 +61,7 @@ export async function roll<J extends Job>(
   let baseline = firstBaseline(fleet);
   for (const [index, job] of jobs.entries()) {
     await pace.clearNext();
+    await procedure.beforeTurn?.(run, job);
     const previous = finished.at(-1);
     if (previous && beginsOutage(job)) await holdOffMaintenance(run);
     if (previous && job.outage !== 'none') baseline = await nextBaseline(run, previous.job, baseline);

@@ -25,9 +25,9 @@ export interface Session extends SessionOptions, Reader {}
 
 export function createSession(options: SessionOptions, clients: Clients): Session {
   const { settings, accepted, emit, confirm, signal } = options;
-  const { project, kubernetes, guests, workstation, clock } = clients;
+  const { project, kubernetes, prometheus, guests, workstation, clock } = clients;
   const session: Session = {
-    ...{ settings, accepted, emit, confirm, signal, project, kubernetes, guests, workstation, clock },
+    ...{ settings, accepted, emit, confirm, signal, project, kubernetes, prometheus, guests, workstation, clock },
     get hetzner() {
       return clients.hetzner;
     },

@@ -2,7 +2,7 @@ import type { StateServer } from '../../clients/terraform/state.js';
 import type { Plan } from '../../inspector/plan.js';
 import type { PlannedServer } from '../../inspector/servers.js';
 import type { ClusterNode } from '../../model/cluster/nodes.js';
-import type { HetznerServer, HetznerType } from '../../model/hetzner/objects.js';
+import type { HetznerServer, HetznerType, Pricing } from '../../model/hetzner/objects.js';
 import type { KubeNode, Role } from '../../model/kube/objects.js';
 import type { ClusterView } from '../../model/kube/view.js';
 import type { LastResize } from '../../model/stored/history.js';
@@ -52,7 +52,7 @@ export interface Fleet {
   readonly plan: Plan | undefined;
   readonly guests: GuestReadings;
   readonly types: readonly HetznerType[];
-  readonly currency: string;
+  readonly pricing: Pricing;
 }
 
 export interface PlannedFleet extends Fleet {

@@ -24,7 +24,7 @@ interface Live {
   readonly machines: readonly Machine[];
 }
 
-interface Reading extends Pick<Fleet, 'guests' | 'types' | 'currency'> {
+interface Reading extends Pick<Fleet, 'guests' | 'types' | 'pricing'> {
   readonly live: Live;
   readonly history: ReadonlyMap<number, LastResize>;
 }
@@ -60,7 +60,8 @@ export async function readFleetWithoutPlan(reader: Reader): Promise<Fleet> {
 export async function readBareFleet(clients: Clients): Promise<Fleet> {
   const guests = { answered: new Map(), silent: new Map() };
   const live = await readLive(clients, undefined);
-  return fleetOf(clients, { live, history: new Map(), guests, types: [], currency: '' }, undefined);
+  const pricing = { currency: '', vatPercent: 0, backupPercent: 0 };
+  return fleetOf(clients, { live, history: new Map(), guests, types: [], pricing }, undefined);
 }
 
 /** The same nodes as they are now. One whose Node or server has gone stays in the list, so that it is missed. */
@@ -101,16 +102,16 @@ async function readTheRest(reader: Reader): Promise<Reading> {
   const live = await ask('read the cluster', () => readLive(reader, terraform.stateServers()));
   await requireOneCluster(reader, { ...live, nodes: live.view.nodes }, live.machines);
   const servers = live.machines.flatMap(({ kind, server }) => (kind === 'node' && server ? server : []));
-  const [types, currency, history, guests, details] = await ask('read types and guests', () =>
+  const [types, pricing, history, guests, details] = await ask('read types and guests', () =>
     Promise.all([
       hetzner.serverTypes(),
-      hetzner.currency(),
+      hetzner.pricing(),
       readHistory(reader),
       readGuests(reader, servers),
       reader.kubernetes.details(),
     ]),
   );
-  return { live: { ...live, view: { ...live.view, details } }, types, currency, history, guests };
+  return { live: { ...live, view: { ...live.view, details } }, types, pricing, history, guests };
 }
 
 function isAtRest(machine: Machine): boolean {

@@ -43,6 +43,12 @@ export function describeMissing({ name, status }: Fleet['missingNodes'][number])
   return `Server ${name} is ${status}, has no Node, and was marked by no run. ${remedy}, which registers the Node again.`;
 }
 
-function namesOf({ name, nodeName, poolKey }: Named): string[] {
+/** A node whose configuration shows no pool is one of its own. */
+export function poolOf({ name, poolKey }: Pick<ManagedNode, 'name' | 'poolKey'>): string {
+  return poolKey?.split('/')[0] ?? name;
+}
+
+/** From the most exact to the least. */
+export function namesOf({ name, nodeName, poolKey }: Omit<Named, 'role'>): string[] {
   return [name, nodeName, poolKey, poolKey?.split('/')[0]].filter((known) => known !== undefined);
 }

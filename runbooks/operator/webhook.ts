@@ -13,7 +13,7 @@ export interface RunIdentity {
   readonly by: string;
 }
 
-type Occasion = 'started' | 'node-finished' | 'finished' | 'failed' | 'stopped';
+type Occasion = 'waiting' | 'started' | 'node-finished' | 'finished' | 'failed' | 'stopped';
 
 const PATIENCE_MS = 5 * SECOND;
 const LONGEST_TEXT = 2500;
@@ -38,7 +38,7 @@ export function webhookUrl({ webhook: { urlEnv } }: Settings, env: NodeJS.Proces
 export class Webhook {
   /** The kube context, once it is known. */
   cluster: string | undefined;
-  private started = false;
+  private state: 'silent' | 'waiting' | 'started' = 'silent';
   private sending = Promise.resolve();
   private readonly abandon = new AbortController();
 
@@ -50,8 +50,15 @@ export class Webhook {
   ) {}
 
   hear(event: RunEvent): void {
-    if (event.type === 'node-started' && !this.started) {
-      this.started = true;
+    if (event.type === 'stock-awaited') {
+      this.state = 'waiting';
+      this.send(
+        'waiting',
+        `waiting until ${event.until} at the latest to resize to ${event.types.join(' or ')}. No node is out.`,
+      );
+    }
+    if (event.type === 'node-started' && this.state !== 'started') {
+      this.state = 'started';
       this.send('started', `started by ${this.run.by}: ${counted(event.of, 'node')}, ${event.node} first.`);
     }
     if (event.type === 'kubelet-node-finished') {
@@ -67,7 +74,7 @@ export class Webhook {
 
   /** Sends the last message, and waits a short while for all of them. A run with nothing to do says nothing. */
   async end(occasion: 'finished' | 'failed' | 'stopped', message: string): Promise<void> {
-    if (this.started || occasion === 'failed') this.send(occasion, `${occasion}. ${message}`);
+    if (this.state !== 'silent' || occasion === 'failed') this.send(occasion, `${occasion}. ${message}`);
     const timer = setTimeout(() => this.abandon.abort(), this.patienceMs);
     await this.sending;
     clearTimeout(timer);

@@ -34,6 +34,11 @@ export const COMMANDS: readonly CommandEntry[] = [
     load: () => import('./commands/status.js'),
   },
   {
+    name: 'recommend',
+    summary: 'Say which type each pool needs, why, and at what price',
+    load: () => import('./commands/recommend.js'),
+  },
+  {
     name: 'types',
     summary: 'List the types that a server can become, with stock and cost',
     load: () => import('./commands/types.js'),

@@ -1,4 +1,4 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, Option } from 'commander';
 import {
   type OperatorCommand,
   readCommand,
@@ -6,9 +6,10 @@ import {
   readPodSelector,
   readTimeLimit,
 } from '../../model/settings/control-settings.js';
-import { messageOf, UsageError } from '../../model/util/errors.js';
+import { UsageError } from '../../model/util/errors.js';
 import type { Settings } from '../../model/settings/settings.js';
 import { type MaintenanceWindow, parseWindow } from '../../model/settings/window.js';
+import { asParser } from './options.js';
 
 export interface ControlOptions {
   readonly yes?: boolean;
@@ -89,15 +90,5 @@ export function withControls(settings: Settings, flags: ControlOptions): Setting
       afterUncordon: [...hooks.afterUncordon, ...(flags.afterUncordon ?? [])],
     },
     webhook: { urlEnv: flags.webhookEnv ?? settings.webhook.urlEnv },
-  };
-}
-
-function asParser<T>(read: (text: string) => T): (text: string) => T {
-  return (text) => {
-    try {
-      return read(text);
-    } catch (error) {
-      throw new InvalidArgumentError(messageOf(error));
-    }
   };
 }

@@ -1,6 +1,9 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { type Risk, RISKS } from '../../model/consent/concern.js';
 import type { Role } from '../../model/kube/objects.js';
+import { parseTypeList } from '../../model/hetzner/server-types.js';
+import { readTimeLimit } from '../../model/settings/control-settings.js';
+import { messageOf } from '../../model/util/errors.js';
 import { parseJumpHosts } from '../../model/settings/ssh-settings.js';
 import { didYouMean } from '../../model/util/suggest.js';
 import { type Format, formatOption } from './output/print.js';
@@ -30,7 +33,8 @@ export interface ClusterOptions {
 }
 
 export interface SelectionOptions {
-  readonly to?: string;
+  readonly to?: string[];
+  readonly waitForStock?: number;
   readonly role?: Role;
   readonly allowAttribute?: string[];
 }
@@ -54,6 +58,20 @@ export function addClusterOptions(command: Command, formats?: readonly Format[])
     .option('--ssh-config <file>', 'instead of ~/.ssh/config')
     .option('--ssh-known-hosts <file>', 'instead of ~/.ssh/known_hosts')
     .option('--no-ssh', "go by Hetzner's and Kubernetes's evidence alone");
+}
+
+/** The flags that were given to reach the cluster, for a command to print. `--var` is left out: it may hold a secret. */
+export function flagsOf(options: ClusterOptions): string[] {
+  const { dir, terraform, workspace, varFile, kubeconfig, context, ssh } = options;
+  const { sshUser, sshPort, sshKey, sshJump, sshConfig, sshKnownHosts } = options;
+  const given = {
+    ...{ dir: dir === '.' ? undefined : dir, terraform, workspace, varFile, kubeconfig, context },
+    ...{ sshUser, sshPort, sshKey, sshJump, sshConfig, sshKnownHosts },
+  };
+  const flags = Object.entries(given).flatMap(([name, values = []]) =>
+    [values].flat().flatMap((value) => [`--${name.replace(/[A-Z]/g, '-$&').toLowerCase()}`, String(value)]),
+  );
+  return ssh ? flags : [...flags, '--no-ssh'];
 }
 
 export function yesOption(): Option {
@@ -81,7 +99,16 @@ export function allowAttributeOption(): Option {
 export function addSelectionOptions(command: Command): Command {
   return command
     .argument('[node|pool...]', "servers' names, POOL/KEY or pools; all by default")
-    .option('--to <type>', 'the new server type; by default, what the configuration says', (type) => type.toLowerCase())
+    .option(
+      '--to <type[,type...]>',
+      'the new server type, or the first of several that is in stock; by default, what the configuration says',
+      parseTypeList,
+    )
+    .option(
+      '--wait-for-stock <duration>',
+      'wait up to this long for a type that is sold out, such as 12h',
+      asParser(readTimeLimit),
+    )
     .addOption(new Option('--role <role>', 'only nodes of this role').choices(['worker', 'control-plane']))
     .addOption(allowAttributeOption())
     .addOption(acceptOption());
@@ -91,6 +118,16 @@ export function wholeNumber(least: number, most = Infinity): (value: string) => 
   return (value) => {
     if (/^\d+$/.test(value) && Number(value) >= least && Number(value) <= most) return Number(value);
     throw new InvalidArgumentError(`Give a whole number from ${least}${most === Infinity ? '' : ` to ${most}`}.`);
+  };
+}
+
+export function asParser<T>(read: (text: string) => T): (text: string) => T {
+  return (text) => {
+    try {
+      return read(text);
+    } catch (error) {
+      throw new InvalidArgumentError(messageOf(error));
+    }
   };
 }
 

@@ -58,7 +58,7 @@ const PLEDGES: readonly Pledge[] = [
     rule: 'type',
     isOf: (run, node) => is(run, 'apply') && isSelected(run, node) && isVouchedFor(run, node),
     breach({ name, type }, { start, end }) {
-      const wanted = [start.wishes, end.wishes].map(({ types }) => start.command.to ?? types[name]);
+      const wanted = start.command.to?.split(',') ?? [start.wishes, end.wishes].map(({ types }) => types[name]);
       return !wanted.includes(type) && `is ${type}, and ${String(wanted[0])} was asked for`;
     },
   },

@@ -25,5 +25,8 @@ function asksFor({ start, end }: RunStory, { node = '', detail: type }: ActEntry
   const isSelected = nodes.length === 0 || nodes.includes(node);
   const isUnfinished = start.scene.nodes.some((each) => each.name === node && (each.marker ?? each.inJournal));
   const configured = [start.wishes, end?.wishes].map((wishes) => wishes?.types[node]);
-  return (isSelected && to === type) || ((isSelected || isUnfinished) && configured.includes(type));
+  return (
+    (isSelected && to?.split(',').includes(type ?? '') === true) ||
+    ((isSelected || isUnfinished) && configured.includes(type))
+  );
 }

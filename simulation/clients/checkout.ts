@@ -18,15 +18,20 @@ const knownConfigs = new Map<string, ClusterConfig>();
 
 export function checkoutFor(world: World, process: Process, copy: WorkingCopy): Checkout {
   const terraform = terraformFor(world, process, copy, DIRECTORY);
-  const clusterFile = world.setup.layout === 'cluster.yaml' ? clusterFileOf(world, process, copy) : undefined;
+  const open = (): ClusterSource | undefined =>
+    world.setup.layout === 'cluster.yaml' ? clusterFileOf(world, process, copy) : undefined;
+  let clusterFile = open();
   return {
     directory: DIRECTORY,
-    clusterFile,
+    get clusterFile() {
+      return clusterFile;
+    },
     snapshots: snapshotsOf(process, copy),
     // The command line writes run logs, and it is not simulated.
     recentRuns: () => [],
     terraform: () => Promise.resolve(terraform),
     edit: async (text) => clusterFile?.save(text),
+    reload: () => process.call('reload', () => void (clusterFile = open())),
   };
 }
 

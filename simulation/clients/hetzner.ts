@@ -37,9 +37,12 @@ export function hetznerFor(world: World, process: Process): Cloud {
   return {
     server: (id) => read('server', () => serverOf(world, hostWith(id))),
     servers: () => read('servers', () => hosts.map((host) => serverOf(world, host))),
-    serverTypes: () => read('serverTypes', () => ON_SALE.map((type) => typeOf(type, hetzner.project.inStock(type)))),
+    serverTypes: () =>
+      read('serverTypes', () => ON_SALE.map((type) => typeOf(type, hetzner.project.isListedInStock(type)))),
     floatingIp: (id) => Promise.reject(new HetznerRefusal('not_found', `There is no floating IP ${id} (not_found)`)),
-    currency: () => read('currency', () => 'EUR'),
+    pricing: () => read('pricing', () => ({ currency: 'EUR', vatPercent: 0, backupPercent: 20 })),
+    hasChangedTypeSince: () => read('hasChangedTypeSince', () => false),
+    cpuHistory: () => read('cpuHistory', () => ({ stepMs: 60_000, points: [] })),
     tokenIsReadOnly: () => read('tokenIsReadOnly', () => faults.isOn('read-only-token')),
     recentActions: (id) =>
       read('recentActions', () =>

@@ -68,6 +68,7 @@ export function kubernetesFor(world: World, process: Process): Kubernetes {
     switchoverView: () => read('switchoverView', () => viewOf(world)),
     podOwner: () => read('podOwner', () => undefined),
     sightings: () => read('sightings', () => ({ nodes: nodes.all(), pods: podsOf(workloads), events: [] })),
+    warnings: () => read('warnings', () => []),
     daemonSets: () => read('daemonSets', () => (etcd.data.kured ? [etcd.data.kured] : [])),
     upgradeJobs: () => read('upgradeJobs', () => []),
     upgradePlans: () =>

@@ -1,14 +1,13 @@
 // Compares the forecast of a drain with the real kube-scheduler. SCHEDULER_SEED picks other clusters.
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import type { z } from 'zod';
-import { type ApiClient, ignoring } from '../../lab/kubernetes/api/client.js';
+import type { ApiClient } from '../../lab/kubernetes/api/client.js';
 import * as details from '../../model/kube/details.js';
 import { evictablePods } from '../../model/kube/eviction.js';
 import * as kube from '../../model/kube/objects.js';
 import { type Prospect, prospectsOf } from '../../model/scheduling/forecast.js';
 import { groupBy } from '../../model/util/group.js';
-import { mapInParallel } from '../../model/util/parallel.js';
-import { startBareScheduler } from '../support/bare-scheduler.js';
+import { each, podsPath, replace, settle, startBareScheduler } from '../support/bare-scheduler.js';
 import * as generated from '../support/generated-clusters.js';
 import { view } from '../support/kube-objects.js';
 
@@ -26,9 +25,6 @@ const CAUSES = [
 
 type Cluster = generated.GeneratedCluster;
 type Manifest = generated.Manifest;
-
-const each = <Item>(items: readonly Item[], work: (item: Item) => Promise<unknown>) => mapInParallel(items, 16, work);
-const podsPath = ({ metadata }: Manifest) => `/api/v1/namespaces/${metadata.namespace}/pods`;
 
 test(`no pod that is said to move stays Pending, in ${CLUSTERS} generated clusters`, async () => {
   const { api, startScheduling } = await startBareScheduler(onTestFinished);
@@ -133,40 +129,4 @@ async function foresee(api: ApiClient, clusters: readonly Cluster[]) {
     }
   }
   return forecast;
-}
-
-/** As their controllers would. */
-function replace(api: ApiClient, pods: readonly Manifest[]) {
-  return each(pods, async (pod) => {
-    await api.send('DELETE', `${podsPath(pod)}/${pod.metadata.name}`).catch(ignoring(404));
-    await api.send('POST', podsPath(pod), { ...pod, spec: { ...pod.spec, nodeName: undefined } });
-  });
-}
-
-/**
- * Each pod's node in the end. Nothing tells when the scheduler has stopped trying a pod again, so those without a node,
- * the preempted among them, are made anew until a whole round changes nothing.
- */
-async function settle(api: ApiClient, pods: readonly Manifest[]) {
-  type Live = Manifest & { spec: { nodeName?: string }; status: { nominatedNodeName?: string; conditions?: object[] } };
-  const list = async (query = '') => (await api.send<{ items: Live[] }>('GET', `/api/v1/pods${query}`)).items;
-  let before: string | undefined;
-  for (;;) {
-    await vi.waitFor(
-      async () => {
-        const waiting = await list('?fieldSelector=spec.nodeName%3D');
-        const undecided = waiting.filter(({ status }) => !status.conditions || status.nominatedNodeName);
-        expect(undecided.map(({ metadata }) => metadata.name)).toEqual([]);
-      },
-      { timeout: 300_000, interval: 1000 },
-    );
-    const nodeOf = new Map((await list()).map(({ metadata, spec }) => [metadata.name, spec.nodeName]));
-    const now = JSON.stringify([...nodeOf]);
-    if (now === before) return nodeOf;
-    before = now;
-    await replace(
-      api,
-      pods.filter(({ metadata }) => nodeOf.get(metadata.name) === undefined),
-    );
-  }
 }

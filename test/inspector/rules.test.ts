@@ -325,3 +325,27 @@ describe('accidents come with their fix', () => {
     expect(fixOf(recorded('hcloud/resize-and-replace'), 'server-destroyed')).toContain('ignore_changes = [user_data]');
   });
 });
+
+describe('a new server of a type that has been withdrawn', () => {
+  const creating = (after: Json, options: Partial<InspectOptions> = {}) =>
+    judge(planOf(server('hcloud_server.new', ['create'], {}, { datacenter: null, ...after })), {
+      expect: 'auto',
+      ...options,
+    });
+
+  test.each([
+    ['cx22', { location: null }, 'refusal'],
+    ['cpx21', { location: 'nbg1' }, 'refusal'],
+    ['cpx21', { location: null, datacenter: 'sin-dc1' }, 'refusal'],
+    ['cpx21', { location: null }, 'warning'],
+    ['cpx21', { location: 'ash' }, undefined],
+    ['cx23', { location: 'nbg1' }, undefined],
+  ])('%s in %j gets a %s', (server_type, place, severity) => {
+    const { findings } = creating({ server_type, ...place });
+    expect(findings.find(({ rule }) => rule === 'withdrawn-type')?.severity).toBe(severity);
+  });
+
+  test('can be waived, in case the catalog is out of date', () => {
+    expect(creating({ server_type: 'cx22' }, { allow: ['hcloud_server.new'] }).passed).toBe(true);
+  });
+});

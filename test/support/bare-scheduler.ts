@@ -1,7 +1,8 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { ApiClient } from '../../lab/kubernetes/api/client.js';
+import { expect, vi } from 'vitest';
+import { ApiClient, ignoring } from '../../lab/kubernetes/api/client.js';
 import { CLUSTER_PROGRAMS } from '../../lab/kubernetes/cluster.js';
 import { ApiServer, sendNodeTrafficThrough } from '../../lab/kubernetes/control-plane/api-server.js';
 import { createCredentials } from '../../lab/kubernetes/control-plane/credentials.js';
@@ -10,6 +11,8 @@ import { writeKubeconfig } from '../../lab/kubernetes/control-plane/kubeconfig.j
 import { Ports } from '../../lab/kubernetes/control-plane/ports.js';
 import { Processes } from '../../lab/kubernetes/control-plane/processes.js';
 import { ensurePrograms } from '../../lab/programs/programs.js';
+import { mapInParallel } from '../../model/util/parallel.js';
+import type { Manifest } from './generated-clusters.js';
 
 /** The lab's etcd, API server and scheduler alone. With no controllers, made-up Nodes stay Ready and cost nothing. */
 export async function startBareScheduler(onClose: (close: () => Promise<void>) => void) {
@@ -50,4 +53,44 @@ export async function startBareScheduler(onClose: (close: () => Promise<void>) =
     processes.start('kube-scheduler', programs['kube-scheduler'], flags);
   }
   return { api, startScheduling };
+}
+
+export const each = <Item>(items: readonly Item[], work: (item: Item) => Promise<unknown>) =>
+  mapInParallel(items, 16, work);
+export const podsPath = ({ metadata }: Manifest) => `/api/v1/namespaces/${metadata.namespace}/pods`;
+
+/** As their controllers would. */
+export function replace(api: ApiClient, pods: readonly Manifest[]) {
+  return each(pods, async (pod) => {
+    await api.send('DELETE', `${podsPath(pod)}/${pod.metadata.name}`).catch(ignoring(404));
+    await api.send('POST', podsPath(pod), { ...pod, spec: { ...pod.spec, nodeName: undefined } });
+  });
+}
+
+/**
+ * Each pod's node in the end. Nothing tells when the scheduler has stopped trying a pod again, so those without a node,
+ * the preempted among them, are made anew until a whole round changes nothing.
+ */
+export async function settle(api: ApiClient, pods: readonly Manifest[]) {
+  type Live = Manifest & { spec: { nodeName?: string }; status: { nominatedNodeName?: string; conditions?: object[] } };
+  const list = async (query = '') => (await api.send<{ items: Live[] }>('GET', `/api/v1/pods${query}`)).items;
+  let before: string | undefined;
+  for (;;) {
+    await vi.waitFor(
+      async () => {
+        const waiting = await list('?fieldSelector=spec.nodeName%3D');
+        const undecided = waiting.filter(({ status }) => !status.conditions || status.nominatedNodeName);
+        expect(undecided.map(({ metadata }) => metadata.name)).toEqual([]);
+      },
+      { timeout: 300_000, interval: 250 },
+    );
+    const nodeOf = new Map((await list()).map(({ metadata, spec }) => [metadata.name, spec.nodeName]));
+    const now = JSON.stringify([...nodeOf]);
+    if (now === before) return nodeOf;
+    before = now;
+    await replace(
+      api,
+      pods.filter(({ metadata }) => nodeOf.get(metadata.name) === undefined),
+    );
+  }
 }

@@ -8,7 +8,7 @@ import type { ClusterNode } from '../../model/cluster/nodes.js';
 import type { Marker } from '../../model/stored/marker.js';
 import type { ManagedNode, PlannedFleet } from '../../runbooks/fleet/fleet.js';
 import type { Guest } from '../../runbooks/fleet/guests.js';
-import { hetznerServer, hetznerType } from './hetzner-objects.js';
+import { hetznerServer, hetznerType, PRICING } from './hetzner-objects.js';
 import { node, view } from './kube-objects.js';
 import { planOf } from './plans.js';
 import { portWith } from './ports.js';
@@ -43,7 +43,7 @@ export function managed(name: string, { live = 'cax11', inState = live, server, 
 /** Nothing is pending, and no guest was asked. */
 export function fleetOf(...nodes: ManagedNode[]): PlannedFleet {
   return {
-    ...{ nodes, otherServers: [], missingNodes: [], currency: 'EUR' },
+    ...{ nodes, otherServers: [], missingNodes: [], pricing: PRICING },
     marked: nodes.flatMap(({ nodeName, marker }) => (marker ? { nodeName, marker } : [])),
     state: nodes.flatMap(({ inState }) => inState ?? []),
     view: view({ nodes: nodes.flatMap(({ node }) => node ?? []) }),

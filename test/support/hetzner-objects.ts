@@ -2,6 +2,8 @@
 import { serverSchema, serverTypeSchema } from '../../model/hetzner/objects.js';
 import { findServerType } from '../../model/hetzner/server-types.js';
 
+export const PRICING = { currency: 'EUR', vatPercent: 0, backupPercent: 20 };
+
 export function hetznerType(name: string, offer: object = {}) {
   const { architecture, cores, memoryGb: memory, diskGb: disk, listPrice = 1 } = findServerType(name)!;
   const prices = [{ location: 'nbg1', price_monthly: { net: String(listPrice), gross: String(listPrice) } }];

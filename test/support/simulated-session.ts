@@ -35,6 +35,7 @@ export function simulatedSession({ world, name, computer, copy }: Operator) {
       project: checkoutFor(world, process, copy),
       hetzner: hetznerFor(world, process),
       kubernetes: kubernetesFor(world, process),
+      prometheus: { queryRange: async () => [] },
       guests: guestsFor(world, process, copy),
       workstation: workstationFor(world, process, name, computer),
       clock: process,

@@ -53,7 +53,7 @@ export function serverTypeView(project: Project, type: ServerType): object {
     prices: typePrices(type),
     locations: locationsOf(type).map(({ id, name }) => {
       const offered = type.offeredIn.includes(name);
-      const available = offered && project.inStock(type);
+      const available = offered && project.isListedInStock(type);
       return { id, name, available, recommended: available, deprecation: offered ? null : RETIREMENT };
     }),
   };

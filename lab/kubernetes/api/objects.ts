@@ -74,6 +74,7 @@ export interface Pod extends ApiObject {
   };
   readonly status: {
     readonly phase?: string;
+    readonly podIP?: string;
     readonly startTime?: string;
     readonly conditions?: readonly Condition[];
     readonly containerStatuses?: readonly ContainerStatus[];

@@ -7,6 +7,9 @@ const MIB = 1024 ** 2;
 /** Four fifths of what a 4 GB server has. A resize brings more memory, and no more work. */
 const USUAL_MEMORY_USE = 3060 * MIB;
 const SYSTEM_MEMORY_USE = 500 * MIB;
+/** As the lab's Hetzner metrics have it. */
+const CORES_IN_USE = 0.4;
+const CORES_OF_A_POD = 0.002;
 const SMALLEST_POD = 8 * MIB;
 const DISK_USE = 9 * 1024 * MIB;
 
@@ -14,6 +17,7 @@ const DISK_USE = 9 * 1024 * MIB;
 export function statsSummary({ name, capacity }: Profile, pods: readonly Pod[]): object {
   const time = timestamp();
   const memory = (bytes: number): object => ({ time, workingSetBytes: bytes, usageBytes: bytes });
+  const cpu = (cores: number): object => ({ time, usageNanoCores: cores * 1e9 });
   const memoryBytes = capacity.memoryKiB * 1024;
   const podsUse = pods.reduce((sum, pod) => sum + memoryUse(pod), 0);
   const usual = Math.min(USUAL_MEMORY_USE, Math.round(memoryBytes * 0.8));
@@ -28,6 +32,7 @@ export function statsSummary({ name, capacity }: Profile, pods: readonly Pod[]):
   return {
     node: {
       nodeName: name,
+      cpu: cpu(CORES_IN_USE),
       systemContainers: [{ name: 'pods', memory: memory(podsUse) }],
       memory: { ...memory(nodeUse), availableBytes: memoryBytes - nodeUse },
       fs,
@@ -35,6 +40,7 @@ export function statsSummary({ name, capacity }: Profile, pods: readonly Pod[]):
     },
     pods: pods.map((pod) => ({
       podRef: { name: pod.metadata.name, namespace: pod.metadata.namespace, uid: pod.metadata.uid },
+      cpu: cpu(CORES_OF_A_POD),
       memory: memory(memoryUse(pod)),
     })),
   };

@@ -12,7 +12,10 @@ import type { Kubelets } from './kubelets.js';
 import type { Profile } from './profile.js';
 import { statsSummary } from './stats.js';
 
-/** Plays k3s's tunnel, and behind it each running kubelet's port. It connects only to the port that leads to a real one. */
+/** No container runs, so a pod can name a port of this machine at which a real program stands in for it. */
+const SERVED_AT_ANNOTATION = 'lab.k3s-rescale/served-at';
+
+/** Plays k3s's tunnel, and behind it each running kubelet's port. It connects only to ports of this machine. */
 export async function startTunnel(
   facilities: Facilities,
   store: Store,
@@ -28,8 +31,9 @@ export async function startTunnel(
     socket.on('error', () => undefined);
     const profile = kubelets.all().find((kubelet) => `${kubelet.profile?.internalIp ?? ''}:10250` === url)?.profile;
     const real = realNodes.all().find(({ machine }) => `${machine.privateIp ?? ''}:10250` === url);
-    if (real) {
-      relay(socket, real.ports.kubelet);
+    const port = real?.ports.kubelet ?? servedPort(store, url);
+    if (port !== undefined) {
+      relay(socket, port);
     } else if (profile) {
       socket.write('HTTP/1.1 200 OK\r\n\r\n');
       answerOnce(new TLSSocket(socket, { isServer: true, secureContext }), profile, store);
@@ -39,6 +43,12 @@ export async function startTunnel(
   });
   sendNodeTrafficThrough(tunnel.port, facilities);
   return tunnel;
+}
+
+function servedPort(store: Store, url = ''): number | undefined {
+  const pod = store.pods.all().find(({ status }) => url.startsWith(`${status.podIP ?? 'none'}:`));
+  const port = Number(pod?.metadata.annotations?.[SERVED_AT_ANNOTATION]);
+  return port > 0 ? port : undefined;
 }
 
 function relay(socket: Duplex, port: number): void {

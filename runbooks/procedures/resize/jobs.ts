@@ -5,6 +5,7 @@ import type { Job, Request } from '../../engine/procedure.js';
 import type { Fleet, ManagedNode, TypeGoal } from '../../fleet/fleet.js';
 import { mismatchesOf, needsCordon } from '../../fleet/mismatches.js';
 import { selectNodes } from '../../fleet/select.js';
+import { chooseTypes } from './choose-types.js';
 import type { HclEditor } from './hcl-editor.js';
 
 /** Only a `power-cycle` changes the server's type. In any other job, the goal is the type that the server has. */
@@ -20,9 +21,10 @@ export interface ResizeJob extends Job {
 /** The work list: what an earlier run left comes first, then the repairs, then the resizes. */
 export function planJobs(fleet: Fleet, request: Request, accepted: readonly Risk[]): ResizeJob[] {
   const selected = new Set(selectNodes(fleet, request));
+  const { typeOf } = chooseTypes(fleet, [...selected], request.to ?? []);
   const jobs = fleet.nodes.flatMap((target): ResizeJob[] => {
     const { marker, server, node } = target;
-    const asked = selected.has(target) ? request.to : undefined;
+    const asked = typeOf.get(target);
     if (marker ? !isOursToResume(target, marker, asked) : !selected.has(target)) return [];
     const to = asked ?? (marker ? resumedType(target, marker, accepted) : target.configured);
     const goal = goalFor(fleet, target, to);

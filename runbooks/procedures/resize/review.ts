@@ -1,6 +1,8 @@
 import { pendingChanges } from '../../../inspector/pending.js';
 import { isResize, plannedServers } from '../../../inspector/servers.js';
 import { type Concern, refusal, withConsent } from '../../../model/consent/concern.js';
+import { nextStart } from '../../../model/settings/window.js';
+import { formatDuration } from '../../../model/util/duration.js';
 import { counted, listed } from '../../../model/util/text.js';
 import { takenDown } from '../../checks/check.js';
 import { runChecks } from '../../checks/list.js';
@@ -9,9 +11,11 @@ import type { Request, Review } from '../../engine/procedure.js';
 import type { Session } from '../../engine/session.js';
 import type { PlannedFleet } from '../../fleet/fleet.js';
 import { readFleet } from '../../fleet/read.js';
-import { describeMissing } from '../../fleet/select.js';
+import { describeMissing, selectNodes } from '../../fleet/select.js';
 import type { Unapplied } from '../../fleet/unapplied.js';
+import { chooseTypes } from './choose-types.js';
 import { followingWriters } from './config-writers.js';
+import { costsOf } from './costs.js';
 import { foresee } from './foresee.js';
 import { reviewHclEdits } from './hcl-editor.js';
 import { planJobs, type ResizeJob } from './jobs.js';
@@ -47,11 +51,27 @@ export async function reviewResizes(session: Session, request: Request): Promise
   // A webhook that cannot come back has no short gap.
   const isDeadlocked = checked.some(({ rule }) => rule === 'webhook-deadlock');
   const gaps = ofImpact.filter(({ rule }) => !(isDeadlocked && rule === 'webhook-gap'));
+  const costs = await costsOf(session, fleet, jobs);
+  const { notes: ofChoice } = chooseTypes(fleet, selectNodes(fleet, request), request.to ?? []);
   const concerns = withConsent(
-    [...checked, ...ofPlans, ...ofEdits, ...unreachable, ...ofWriters, ...left, ...gaps],
+    [
+      ...ofChoice,
+      ...checked,
+      ...ofPlans,
+      ...ofEdits,
+      ...unreachable,
+      ...ofWriters,
+      ...left,
+      ...gaps,
+      ...costs.concerns,
+    ],
     session.accepted,
-  );
-  const plan = { ...(await describeRun(session, fleet, jobs, concerns)), ...foreseen, ...(hclEdits && { hclEdits }) };
+  ).map((concern) => unlessAwaited(session, fleet, request, concern));
+  const plan = {
+    ...(await describeRun(session, fleet, jobs, concerns, costs)),
+    ...foreseen,
+    ...(hclEdits && { hclEdits }),
+  };
 
   const { context } = plan.cluster;
   const names = due.map(({ name }) => name);
@@ -66,12 +86,25 @@ export async function reviewResizes(session: Session, request: Request): Promise
   };
 }
 
+/** With `--wait-for-stock`, what time alone may cure is no refusal. But a node that is out cannot wait. */
+function unlessAwaited({ settings, clock }: Session, fleet: PlannedFleet, request: Request, concern: Concern): Concern {
+  const { waitForStockMs: limitMs } = request;
+  const isOut = fleet.marked.length > 0 || fleet.nodes.some(({ server }) => server.status !== 'running');
+  if (limitMs === undefined || isOut) return concern;
+  const opens = settings.window && nextStart(settings.window, clock.date(), settings.nodeEstimate);
+  const passes =
+    concern.risk === 'out-of-stock' ||
+    (concern.rule === 'outside-window' && (opens ?? Infinity) < clock.date() + limitMs);
+  const remedy = `The run waits for up to ${formatDuration(limitMs)}.`;
+  return passes ? { rule: concern.rule, severity: 'warning', message: concern.message, remedy } : concern;
+}
+
 /** A run over all nodes cannot be done while one that has lost its Node is to be resized. */
 function outOfReach({ plan, missingNodes }: PlannedFleet, { names, role, to }: Request): Concern[] {
   if (names.length > 0 || role) return [];
   const pending = new Set(plannedServers(plan).flatMap((server) => (isResize(server) ? server.id : [])));
   return missingNodes
-    .filter(({ id, server_type: type }) => (to === undefined ? pending.has(id) : to !== type.name))
+    .filter(({ id, server_type: type }) => (to === undefined ? pending.has(id) : !to.includes(type.name)))
     .map((server) => refusal('node-not-ready', `${server.name} cannot be resized.`, describeMissing(server)));
 }
 

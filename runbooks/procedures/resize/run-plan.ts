@@ -1,11 +1,13 @@
 import type { Concern } from '../../../model/consent/concern.js';
 import { costChange, totalCost } from '../../../model/hetzner/cost.js';
 import { diskAfter, type HetznerType } from '../../../model/hetzner/objects.js';
+import { type PriceChange, priceChange } from '../../../model/hetzner/prices.js';
 import { stopsApi } from '../../../model/kube/etcd.js';
 import type { PlannedNode, RunPlan, Shape } from '../../engine/events.js';
 import type { Session } from '../../engine/session.js';
 import { diskSetting } from '../../fleet/disk-setting.js';
 import type { Fleet } from '../../fleet/fleet.js';
+import type { Costs } from './costs.js';
 import { withEdit } from './edit.js';
 import type { ResizeJob } from './jobs.js';
 
@@ -15,16 +17,19 @@ export async function describeRun(
   fleet: Fleet,
   jobs: readonly ResizeJob[],
   concerns: readonly Concern[],
+  { prices, pools }: Costs,
 ): Promise<RunPlan> {
   const { context, server } = await kubernetes.identity();
-  const nodes = jobs.map((job) => describeJob(fleet, job));
+  const nodes = jobs.map((job) => describeJob(fleet, job, prices.get(job.target.server.id)));
   const possible = jobs.filter(({ goal }) => goal.toType !== undefined);
   const after = clusterFile && possible.reduce((text, job) => withEdit(clusterFile, text, job), clusterFile.text);
   return {
     cluster: { context, server },
     nodes,
-    currency: fleet.currency,
+    currency: fleet.pricing.currency,
     monthlyChange: totalCost(nodes.map(({ monthlyChange }) => monthlyChange)),
+    likelyChange: totalCost(nodes.map(({ price }) => price?.likelyChange)),
+    pools,
     edit:
       clusterFile && after && after !== clusterFile.text
         ? { file: clusterFile.path, before: clusterFile.text, after }
@@ -33,7 +38,7 @@ export async function describeRun(
   };
 }
 
-function describeJob(fleet: Fleet, job: ResizeJob): PlannedNode {
+function describeJob(fleet: Fleet, job: ResizeJob, price: PriceChange | undefined): PlannedNode {
   const { target, work, reasons, outage, goal } = job;
   const { to, toType, keepDisk } = goal;
   const { server } = target;
@@ -57,6 +62,9 @@ function describeJob(fleet: Fleet, job: ResizeJob): PlannedNode {
       outage === 'power-cycle'
         ? toType && costChange(server.server_type, toType, server.location.name)
         : { net: 0, gross: 0 },
+    // A server that is off has a job that starts it, and then one that resizes it.
+    price:
+      price && outage !== 'power-cycle' ? priceChange(server, price.before, server.server_type, fleet.pricing) : price,
     stopsApi:
       (outage === 'power-cycle' || (work === 'mend' && outage !== 'none')) && stopsApi(fleet.view, target.nodeName),
   };

@@ -1,6 +1,7 @@
 import type { GuestFacts } from '../../../model/guest/facts.js';
 import { addressesOf, type ServerAddresses } from '../../../model/hetzner/objects.js';
 import { type Configz, isReady, type KubeNode, nameOf } from '../../../model/kube/objects.js';
+import { type Reading, readingOf } from '../../../model/sizing/reading.js';
 import { mapInParallel } from '../../../model/util/parallel.js';
 import type { Session } from '../../engine/session.js';
 import { GUESTS_AT_ONCE, readGuest, remedyBeyondSsh } from '../../fleet/guests.js';
@@ -11,6 +12,8 @@ export interface AskedMachine extends Machine {
   /** These two are absent if they were not asked. */
   readonly guest?: Answer<GuestFacts>;
   readonly kubelet?: Answer<Configz>;
+  /** Absent if the kubelet did not say. That hides no drift, so it is no failure. */
+  readonly usage?: Reading | undefined;
   /** If the guest was reached, and could not be read all the same. */
   readonly guestRemedy?: string | undefined;
 }
@@ -26,13 +29,15 @@ export function askMachines({ guests, kubernetes }: Session, machines: readonly 
       guestRemedy = remedyBeyondSsh(error);
       throw error;
     };
-    const [guest, kubelet] = await Promise.all([
+    const isUp = node && isOn && isReady(node);
+    const [guest, kubelet, summary] = await Promise.all([
       guests && addresses && isOn && kind === 'node'
         ? attempt(async () => (await readGuest(guests.of({ name, ...addresses })).catch(noteRemedy)).facts)
         : undefined,
-      node && isOn && isReady(node) ? attempt(() => kubernetes.configz(nameOf(node))) : undefined,
+      isUp ? attempt(() => kubernetes.configz(nameOf(node))) : undefined,
+      isUp ? attempt(() => kubernetes.statsSummary(nameOf(node))) : undefined,
     ]);
-    return { ...machine, guest, kubelet, guestRemedy };
+    return { ...machine, guest, kubelet, guestRemedy, usage: summary?.value && readingOf(summary.value) };
   });
 }
 

@@ -1,4 +1,6 @@
 import { type Cost, monthlyCost, totalCost } from '../../../model/hetzner/cost.js';
+import type { Price } from '../../../model/hetzner/prices.js';
+import type { Reading } from '../../../model/sizing/reading.js';
 import { groupBy } from '../../../model/util/group.js';
 import {
   allocatableOf,
@@ -23,8 +25,10 @@ export interface NodeStatus {
   readonly address?: string;
   readonly config?: { readonly type?: string };
   readonly state?: { readonly type: string };
-  readonly hetzner?: Shape & { readonly status: string; readonly monthlyCost?: Cost };
+  readonly hetzner?: Shape & { readonly status: string; readonly monthlyCost?: Cost; readonly price?: Price };
   readonly guest?: Capacity;
+  /** What the kubelet says is in use now. */
+  readonly usage?: Reading;
   readonly kubernetes?: {
     readonly name: string;
     readonly role: Role;
@@ -45,6 +49,8 @@ export interface Totals {
   readonly capacity?: Capacity;
   readonly allocatable?: Capacity;
   readonly monthlyCost?: Cost;
+  /** With older prices, stated prices and backups. It is absent if one of them is not known. */
+  readonly likelyCost?: Cost;
   readonly currency?: string;
 }
 
@@ -56,7 +62,8 @@ export interface Silence {
 }
 
 /** Picks what is shown. Plans and states hold secrets, so nothing else of them may get into the result. */
-export function statusOf({ name, kind, configured, inState, server, node, guest, kubelet }: AskedMachine): NodeStatus {
+export function statusOf(machine: AskedMachine, price?: Price): NodeStatus {
+  const { name, kind, configured, inState, server, node, guest, kubelet, usage } = machine;
   const facts = guest?.value;
   const settings = kubelet?.value;
   return {
@@ -73,7 +80,9 @@ export function statusOf({ name, kind, configured, inState, server, node, guest,
       diskGb: server.primary_disk_size,
       status: server.status,
       monthlyCost: monthlyCost(server.server_type, server.location.name),
+      price,
     },
+    usage,
     guest: facts && { cores: facts.cores, memoryBytes: facts.memoryBytes, storageBytes: facts.filesystem.bytes },
     kubernetes: node && {
       name: nameOf(node),
@@ -117,7 +126,8 @@ export function totalsOf(rows: readonly NodeStatus[], { hetzner, kubernetes }: A
     capacity: figures('capacity'),
     allocatable: figures('allocatable'),
     monthlyCost: hetzner.value && totalCost(rows.flatMap((row) => (row.hetzner ? [row.hetzner.monthlyCost] : []))),
-    currency: hetzner.value?.currency,
+    likelyCost: hetzner.value && totalCost(rows.flatMap((row) => (row.hetzner ? [row.hetzner.price?.likely] : []))),
+    currency: hetzner.value?.pricing.currency,
   };
 }
 

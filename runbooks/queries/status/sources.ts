@@ -2,7 +2,7 @@ import type { StateServer } from '../../../clients/terraform/state.js';
 import type { Plan } from '../../../inspector/plan.js';
 import { plannedServers } from '../../../inspector/servers.js';
 import { clusterNodes } from '../../../model/cluster/nodes.js';
-import type { HetznerServer } from '../../../model/hetzner/objects.js';
+import type { HetznerServer, Pricing } from '../../../model/hetzner/objects.js';
 import type { KubeNode } from '../../../model/kube/objects.js';
 import { type Precautions, precautionsAmong } from '../../../model/kube/precautions.js';
 import type { LastResize } from '../../../model/stored/history.js';
@@ -35,7 +35,7 @@ export interface Cluster {
 export interface Answers {
   readonly config: Answer<Config>;
   readonly state: Answer<readonly StateServer[]>;
-  readonly hetzner: Answer<{ readonly servers: readonly HetznerServer[]; readonly currency: string }>;
+  readonly hetzner: Answer<{ readonly servers: readonly HetznerServer[]; readonly pricing: Pricing }>;
   readonly kubernetes: Answer<Cluster>;
 }
 
@@ -56,8 +56,8 @@ export async function askSources(session: Session): Promise<Answers> {
     attempt(readConfig),
     inState,
     attempt(async () => {
-      const [servers, currency] = await Promise.all([session.hetzner.servers(), session.hetzner.currency()]);
-      return { servers, currency };
+      const [servers, pricing] = await Promise.all([session.hetzner.servers(), session.hetzner.pricing()]);
+      return { servers, pricing };
     }),
     attempt(() => readCluster(session)),
   ]);

@@ -1,5 +1,7 @@
 import { withoutAwaitedValues } from '../../../inspector/forecast.js';
 import { pendingChanges } from '../../../inspector/pending.js';
+import { poolKeyAt } from '../../../inspector/servers.js';
+import type { Price } from '../../../model/hetzner/prices.js';
 import { setServerType } from '../../../model/cluster/edit.js';
 import { clusterNodes } from '../../../model/cluster/nodes.js';
 import type { HclEdit } from '../../../model/hcl/edit.js';
@@ -8,7 +10,9 @@ import type { ConfigEdit } from '../../engine/events.js';
 import type { Session } from '../../engine/session.js';
 import { findControlPlanes } from '../../fleet/control-planes.js';
 import { hclEdits } from '../../fleet/hcl-edits.js';
-import { joinMachines } from '../../fleet/machines.js';
+import { joinMachines, type Machine } from '../../fleet/machines.js';
+import { withDistinctPools } from '../../fleet/pool-keys.js';
+import { withPrices } from '../../fleet/prices.js';
 import { requireOneCluster } from '../../fleet/one-cluster.js';
 import { attempt } from '../../fleet/reader.js';
 import { lastWords } from '../../fleet/unapplied.js';
@@ -51,7 +55,8 @@ export async function readStatus(session: Session): Promise<Status> {
     ...findDrift(machines, sources, declared),
     ...(plan ? await ignoredDrift(session, plan, joined, declared) : []),
   ];
-  const nodes = machines.map(statusOf);
+  const prices = await pricesOf(session, sources, joined);
+  const nodes = machines.map((machine) => statusOf(machine, prices.get(machine.name)));
   const cluster = sources.kubernetes.value;
   const drifted = new Set(drift.map(({ node }) => node));
   const named = new Set(nodes.filter(({ name }) => drifted.has(name)).map(({ address }) => address));
@@ -70,6 +75,16 @@ export async function readStatus(session: Session): Promise<Status> {
     lastWords: lastWords(unappliedIn(joined, plan, drift)),
     adoption: await adoptionOf(session, sources, nodes, drift),
   };
+}
+
+async function pricesOf(session: Session, sources: Answers, machines: readonly Machine[]): Promise<Map<string, Price>> {
+  const pricing = sources.hetzner.value?.pricing;
+  const billed = machines.flatMap(({ name, nodeName, server, inState }) => {
+    const [address = '', lastResize] = [inState?.address, server && sources.kubernetes.value?.history.get(server.id)];
+    return server ? { name, nodeName, server, address, lastResize, poolKey: poolKeyAt(address) } : [];
+  });
+  const priced = pricing ? await withPrices(session, withDistinctPools(billed), pricing) : [];
+  return new Map(priced.map(({ name, price }) => [name, price]));
 }
 
 /** One project's run logs can be of several workspaces. */

@@ -1,8 +1,7 @@
 import type { Command } from 'commander';
 import { readPlanInput } from '../../../clients/project/plan-input.js';
 import { counted } from '../../../model/util/text.js';
-import { perform } from '../../../runbooks/procedures/perform.js';
-import { apply } from '../../../runbooks/procedures/resize/apply.js';
+import { applyWhenInStock } from '../../../runbooks/procedures/resize/await-stock.js';
 import { addControlOptions } from '../control-options.js';
 import { addEditOptions, type EditOptions } from '../edit-options.js';
 import {
@@ -26,6 +25,8 @@ Examples:
   k3s-rescale apply                                   the resizes that the configuration has pending
   k3s-rescale apply --to cax21 --accept api-downtime  every node, editing cluster.yaml as it goes
   k3s-rescale apply --to cax21 --write worker         a pool, editing your own Terraform files as it goes
+  k3s-rescale apply --to cax21,cax31 --wait-for-stock 12h
+                                                      whichever of the two is in stock first
   k3s-rescale apply --max-nodes 1 --yes               the job that runs on merge
 
 After any failure or interruption, run the same command again.`;
@@ -42,11 +43,19 @@ export function define(command: Command): void {
 }
 
 async function run(names: string[], options: ApplyOptions): Promise<void> {
-  const { to, role, maxNodes, write, keepDisk, allowAttribute: allowAttributes } = options;
+  const {
+    to,
+    role,
+    maxNodes,
+    write,
+    keepDisk,
+    allowAttribute: allowAttributes,
+    waitForStock: waitForStockMs,
+  } = options;
   await runRunbook(options, async (session) => {
     const reviewed = options.plan === undefined ? undefined : await readPlanInput(options.plan);
-    const request = { names, to, role, maxNodes, write, keepDisk, allowAttributes, reviewed };
-    const { nodes, verdict, lastWords } = await perform(session, apply, request);
+    const request = { names, to, role, maxNodes, write, keepDisk, allowAttributes, reviewed, waitForStockMs };
+    const { nodes, verdict, lastWords } = await applyWhenInStock(session, request);
     const resized = nodes.filter(({ before, after }) => before.type !== after.type).length;
     const mended = nodes.length - resized;
     const work = [

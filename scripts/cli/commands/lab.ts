@@ -1,5 +1,7 @@
 import { resolve } from 'node:path';
-import { InvalidArgumentError, Option, type Command } from 'commander';
+import { Argument, InvalidArgumentError, Option, type Command } from 'commander';
+import { SERVER_TYPES } from '../../../lab/cloud/catalog.js';
+import { type Stock, STOCKS } from '../../../lab/cloud/events.js';
 import { askLab } from '../../../lab/control.js';
 import { isLabDirectory } from '../../../lab/directory.js';
 import { labDown } from '../../../lab/down.js';
@@ -17,6 +19,7 @@ import { table } from '../output/table.js';
 
 const SSH_FAILED = 255;
 const LARGEST_PID = 2 ** 31 - 1;
+const TYPES = SERVER_TYPES.filter(({ offeredIn }) => offeredIn.includes('nbg1')).map(({ name }) => name);
 
 export function define(lab: Command): void {
   lab.addHelpText('after', example('up /tmp/lab'));
@@ -37,6 +40,23 @@ export function define(lab: Command): void {
     .addOption(formatOption())
     .addHelpText('after', example('fault /tmp/lab never-boots worker-nbg1/1'))
     .action(action(fault));
+  lab
+    .command('stock')
+    .description('Sell a server type out, or bring it back')
+    .argument('<DIR>')
+    .argument('<TYPE>')
+    .addArgument(
+      new Argument('<STOCK>', 'a type that is only listed as sold out can be had all the same').choices(STOCKS),
+    )
+    .addHelpText('after', example('stock /tmp/lab cax21 sold-out'))
+    .action(action(stock));
+  lab
+    .command('backdate')
+    .description("Make servers older than Hetzner's price rise, with 30 days of CPU history")
+    .argument('<DIR>')
+    .argument('[NODE]', "a server's name or POOL/KEY; without it, all")
+    .addHelpText('after', example('backdate /tmp/lab'))
+    .action(action(backdate));
   lab
     .command('ledger')
     .description('Print, as JSON, what a bystander has seen since the lab started')
@@ -62,6 +82,7 @@ function defineUp(command: Command): void {
     .argument('<DIR>', "a new or empty directory, or an ended lab's")
     .option('--control-planes <N>', 'how many control planes, 1 to 5', wholeNumber(1, 5), 1)
     .option('--workers <N>', 'how many workers, 0 to 100', wholeNumber(0, 100), 3)
+    .addOption(new Option('--worker-type <type>', "the workers' server type; cax11 by default").choices(TYPES))
     .addOption(choice('--nodes <kind>', 'vm makes each worker a virtual machine', NODE_KINDS))
     .addOption(choice('--layout <name>', 'how the project describes the cluster', LAYOUT_NAMES))
     .option('--module <directory>', 'with --layout hcl: a copy of this root module, which sets the servers', (path) =>
@@ -128,6 +149,17 @@ async function fault(
     const text = name === 'resized-in-console' ? `${where} was resized, and is back.` : `${name} is on for ${where}.`;
     print(format, { fault: name, server: server ?? null }, text);
   }
+}
+
+async function stock(directory: string, type: string, wanted: Stock): Promise<void> {
+  await askLab(directory, 'stock', { type, stock: wanted });
+  printResult(`${type} is ${wanted.replaceAll('-', ' ')}.`);
+}
+
+async function backdate(directory: string, node: string | undefined): Promise<void> {
+  printResult(
+    `These date from before the price rise now: ${(await askLab(directory, 'backdate', { node })).join(', ')}.`,
+  );
 }
 
 async function ledger(directory: string, { reset = false }: { reset?: boolean }): Promise<void> {

@@ -27,6 +27,7 @@ type Wait = Extract<RunEvent, { type: 'step-waiting' }>;
 const AFTER_THE_PLAN = 3;
 const INSTANT_MS = SECOND;
 const REMINDER_MS = MINUTE / 2;
+const MOST_REMINDERS = 60;
 /** Steps of a node's turn that are news only when they are slow. */
 const BOOKKEEPING = new Set(['instance-type label', 'record', 'undo the edit']);
 
@@ -102,6 +103,7 @@ class RunningStep {
   private readonly started = Date.now();
   private readonly told = new Set<string>();
   private readonly reminder = setInterval(() => this.remind(), REMINDER_MS).unref();
+  private reminders = 0;
   private wait: Wait | undefined;
   private pending: NodeJS.Timeout | undefined;
 
@@ -129,8 +131,10 @@ class RunningStep {
   }
 
   private remind(): void {
-    if (this.muted) return;
     const { name, wait } = this;
+    // A wait of many hours must not fill a job's log.
+    const every = Math.ceil((wait?.limitMs ?? 1) / REMINDER_MS / MOST_REMINDERS);
+    if (this.muted || ++this.reminders % Math.max(every, 1) !== 0) return;
     const elapsed = formatDuration(Date.now() - this.started);
     if (!wait) {
       printLine(`${name}: still at work after ${elapsed}`);
@@ -163,6 +167,8 @@ function lineFor(event: RunEvent): string | undefined {
       return `${stepName(event)}: FAILED (${formatDuration(event.ms)})`;
     case 'snapshot':
       return `snapshot ${event.name} (${formatBytes(event.bytes)}) is verified, and kept on ${event.node} and in ${event.file}`;
+    case 'stock-awaited':
+      return `Waiting until ${event.until} at the latest. Meanwhile no lock is held, and every node is in service.`;
     case 'notice':
       return event.message;
     case 'command':

@@ -3,6 +3,7 @@ import { groupBy } from '../../../model/util/group.js';
 import { describeEdits } from '../../../model/hcl/edit.js';
 import type { Capacity } from '../../../model/kube/objects.js';
 import { describeUnfinished, type UnfinishedResize } from '../../../model/run/unfinished.js';
+import type { Reading } from '../../../model/sizing/reading.js';
 import { counted, listed } from '../../../model/util/text.js';
 import type { NodeStatus, Silence, Totals } from '../../../runbooks/queries/status/report.js';
 import type { Status } from '../../../runbooks/queries/status/status.js';
@@ -65,19 +66,30 @@ function condition({ kind, hetzner, kubernetes }: NodeStatus): string {
 function sizeTable(status: Status): string {
   const advertised = (shape: Totals['hetzner']): string | undefined =>
     shape && `${shape.cores}/${shape.memoryGb}/${shape.diskGb}`;
-  const row = ({ name, hetzner, guest, kubernetes }: NodeStatus): string[] => [
+  const row = ({ name, hetzner, guest, kubernetes, usage }: NodeStatus): string[] => [
     name,
     advertised(hetzner) ?? blank(status, 'hetzner', name),
     measured(guest) ?? blank(status, 'guest', name),
     measured(kubernetes?.capacity) ?? blank(status, 'kubernetes', name),
+    usage && kubernetes ? inUse(usage, kubernetes.capacity) : '-',
   ];
   const { nodes, hetzner, capacity, allocatable } = status.totals;
   return table([
-    ['cores/memory/disk', 'Hetzner, GB', 'guest, GiB', 'Kubernetes, GiB'],
+    ['cores/memory/disk', 'Hetzner, GB', 'guest, GiB', 'Node, GiB', 'in use, %'],
     ...status.nodes.filter(({ kind }) => kind !== 'not-a-node').map(row),
     [`total of ${counted(nodes, 'node')}`, advertised(hetzner) ?? '?', '', measured(capacity) ?? '?'],
     ['allocatable', '', '', measured(allocatable) ?? '?'],
   ]);
+}
+
+function inUse({ cores, memoryBytes, disk }: Reading, capacity: Capacity): string {
+  const percent = (used: number | undefined, total = 0): string =>
+    used === undefined || total === 0 ? '-' : String(Math.round((100 * used) / total));
+  return [
+    percent(cores, capacity.cores),
+    percent(memoryBytes, capacity.memoryBytes),
+    percent(disk?.usedBytes, disk?.capacityBytes),
+  ].join('/');
 }
 
 function measured(figures: Capacity | undefined): string | undefined {
@@ -107,10 +119,15 @@ function kubeletSettings(nodes: readonly NodeStatus[]): string {
 function notes({ nodes, totals, lockHolder, otherChanges }: Status): string[] {
   const named = (wanted: NodeStatus['kind']): string =>
     listed(nodes.filter(({ kind }) => kind === wanted).map(({ name }) => name));
-  const { monthlyCost: cost, currency = '' } = totals;
+  const { monthlyCost: cost, likelyCost: likely, currency = '' } = totals;
   const lines = [
     cost &&
       `Cost: ${cost.net.toFixed(2)} ${currency} a month net, ${cost.gross.toFixed(2)} gross, for the servers alone.`,
+    cost &&
+      likely?.net !== cost.net &&
+      (likely
+        ? `That is by Hetzner's list. With older or stated prices, and backups, it is probably ${likely.net.toFixed(2)} net.`
+        : "That is by Hetzner's list. Some servers probably have an older price, which is not known."),
     named('not-a-node') && `* Not a node, and left alone: ${named('not-a-node')}.`,
     named('not-in-state') && `* Not in the Terraform state, and left alone: ${named('not-in-state')}.`,
     lockHolder && `The lock is held by ${lockHolder}.`,

@@ -8,7 +8,7 @@ import { median, seconds, type SectionResult, type Target } from './section.js';
 
 const CLI = resolve('dist/scripts/cli/main.js');
 const PODS_A_NODE = 50;
-const QUERIES = [['plan', '--to=cax21'], ['status']] as const;
+const QUERIES = [['plan', '--to=cax21'], ['status'], ['recommend']] as const;
 
 interface Reading {
   readonly command: string;
@@ -20,12 +20,14 @@ interface Reading {
   readonly calls: number;
 }
 
-/** `plan` and `status` on clusters of up to 100 nodes and 5,000 pods. */
+/** `plan`, `status` and `recommend` on clusters of up to 100 nodes and 5,000 pods. */
 export async function benchQueries(scratch: string, small: boolean): Promise<SectionResult> {
   const readings: Reading[] = [];
   for (const nodes of small ? [4, 6] : [4, 25, 100]) {
     await withLab({ workers: nodes - 1 }, { onProgress: printProgress }, async (lab) => {
       const pods = await fill(lab, nodes * PODS_A_NODE);
+      // Old servers cost the most requests, and have 30 days of metrics to read.
+      await askLab(lab.directory, 'backdate', {});
       for (const args of QUERIES) {
         printProgress(`${args[0]}, with ${nodes} nodes and ${pods} pods.`);
         readings.push({ command: args[0], nodes, pods, ...(await measure(lab, scratch, args, small ? 1 : 3)) });
@@ -48,8 +50,16 @@ export async function benchQueries(scratch: string, small: boolean): Promise<Sec
           String(calls),
         ]),
     ],
-    targets: byCommand.flatMap(growth),
+    targets: [...byCommand.slice(0, 2).flatMap(growth), againstStatus(readings)],
   };
+}
+
+function againstStatus(readings: readonly Reading[]): Target {
+  const [status, recommend] = ['status', 'recommend'].map((name) =>
+    readings.findLast(({ command }) => command === name),
+  );
+  const name = `time of recommend / status, ${String(status?.nodes)} nodes`;
+  return { name, ratio: (recommend?.ms ?? NaN) / (status?.ms ?? NaN), bound: 'at most', limit: 1.5 };
 }
 
 /** Between the two largest sizes, where start-up flatters least. */
@@ -93,20 +103,23 @@ async function fill(lab: Rehearsal, wanted: number): Promise<number> {
     (await lab.outputOf('kubectl', ['get', 'pods', '--all-namespaces', '--no-headers'])).trim().split('\n').length;
   const workers = (await askLab(lab.directory, 'nodes', {})).filter(({ role }) => role === 'worker');
   const missing = wanted - (await countPods());
-  const items = workers.map(({ name }, index) => filler(name, Math.floor((missing + index) / workers.length)));
-  await lab.outputOf('kubectl', ['create', '--filename=-'], JSON.stringify({ apiVersion: 'v1', kind: 'List', items }));
-  for (const replicas of new Set(items.map(({ spec }) => spec.replicas))) {
+  const sizes = workers.map((_, index) => Math.floor((missing + index) / workers.length));
+  const send = (verb: string, isPinned: boolean): Promise<string> => {
+    const items = workers.map(({ name }, index) => filler(name, sizes[index] ?? 0, isPinned));
+    return lab.outputOf('kubectl', [verb, '--filename=-'], JSON.stringify({ apiVersion: 'v1', kind: 'List', items }));
+  };
+  // With a `nodeName` at first, because the scheduler would take minutes over this many.
+  await send('create', true);
+  for (const replicas of new Set(sizes)) {
     const ready = `--for=jsonpath={.status.readyReplicas}=${replicas}`;
     await lab.outputOf('kubectl', ['wait', 'replicasets', `--selector=filler=${replicas}`, ready, '--timeout=10m']);
   }
+  // The pods stay where they are, but their replacements could go anywhere, which gives the forecast its full work.
+  await send('replace', false);
   return countPods();
 }
 
-/** With a `nodeName`, because the scheduler would take minutes over this many. */
-function filler(
-  nodeName: string,
-  replicas: number,
-): { [field: string]: unknown; spec: { [field: string]: unknown; replicas: number } } {
+function filler(nodeName: string, replicas: number, isPinned: boolean): object {
   const labels = { app: `filler-${nodeName}` };
   const containers = [{ name: 'filler', image: 'nginx', resources: { requests: { cpu: '5m', memory: '8Mi' } } }];
   return {
@@ -116,7 +129,7 @@ function filler(
     spec: {
       replicas,
       selector: { matchLabels: labels },
-      template: { metadata: { labels }, spec: { nodeName, containers } },
+      template: { metadata: { labels }, spec: { nodeName: isPinned ? nodeName : undefined, containers } },
     },
   };
 }

@@ -1,8 +1,9 @@
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { Hetzner } from '../../../clients/hetzner/hetzner.js';
 import { Unreachable } from '../../../model/util/errors.js';
+import { testCloud, TOKEN } from '../../support/lab-cloud.js';
 
 type Reply = [status: number, body: unknown] | 'hang up';
 
@@ -38,9 +39,9 @@ test('a read gets through rate limits, server errors, a proxy page and a lost re
     error(503, 'unavailable'),
     [502, '<html>'],
     'hang up',
-    [200, { pricing: { currency: 'EUR' } }],
+    [200, { pricing: { currency: 'EUR', vat_rate: '19.00', server_backup: { percentage: '20.00' } } }],
   );
-  expect(await hetzner.currency()).toBe('EUR');
+  expect(await hetzner.pricing()).toEqual({ currency: 'EUR', vatPercent: 19, backupPercent: 20 });
 });
 
 test('a list is read to its last page', async () => {
@@ -76,4 +77,30 @@ test('a reply without its list is an error, never an empty project', async () =>
 
 test.each([undefined, 'abc\r'])('the token %j is named as the mistake', (token) => {
   expect(() => new Hetzner({ env: { HCLOUD_TOKEN: token } })).toThrow(/^HCLOUD_TOKEN/);
+});
+
+describe("on the lab's stand-in", () => {
+  async function withServer() {
+    const lab = await testCloud();
+    const hetzner = new Hetzner({ env: { HCLOUD_ENDPOINT: lab.cloud.endpoint, HCLOUD_TOKEN: TOKEN } });
+    return { ...lab, hetzner, id: await lab.createServer('a') };
+  }
+
+  test('a change of type is found behind a page of later actions, and only if it is recent', async () => {
+    const { hetzner, post, id } = await withServer();
+    expect(await hetzner.hasChangedTypeSince(id, '2026-06-15T06:00:00Z')).toBe(false);
+    await post(`/servers/${id}/actions/poweroff`);
+    await post(`/servers/${id}/actions/change_type`, { server_type: 'cax21', upgrade_disk: true });
+    for (let count = 0; count < 55; count++) await post(`/servers/${id}/actions/change_protection`, {});
+    expect(await hetzner.hasChangedTypeSince(id, '2026-06-15T06:00:00Z')).toBe(true);
+    expect(await hetzner.hasChangedTypeSince(id, '2999-01-01T00:00:00Z')).toBe(false);
+  });
+
+  test('30 days of CPU come in one request, in cores', async () => {
+    const { hetzner, cloud, id } = await withServer();
+    cloud.backdate(id);
+    const { stepMs, points } = await hetzner.cpuHistory(id, Date.now() - 30 * 86_400_000, Date.now());
+    expect(Math.round((points.length * stepMs) / 86_400_000)).toBe(30);
+    expect(points[0]![1]).toBeCloseTo(0.4);
+  });
 });

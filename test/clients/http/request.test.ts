@@ -17,14 +17,14 @@ const hetznerAt = (endpoint: string, env: NodeJS.ProcessEnv) =>
 test('Hetzner is reached through the proxy, with its login', async () => {
   const [{ cloud }, proxy] = await Promise.all([testCloud(), startProxy()]);
   const endpoint = behindProxy(cloud.endpoint);
-  expect(await hetznerAt(endpoint, { http_proxy: proxy.url }).currency()).toBe('EUR');
+  expect(await hetznerAt(endpoint, { http_proxy: proxy.url }).pricing()).toMatchObject({ currency: 'EUR' });
   expect(proxy.seen).toEqual([`GET ${endpoint}/pricing`]);
 });
 
 test('HTTPS asks for a tunnel, and a refusal names the proxy but not its password', async () => {
   const proxy = await startProxy();
   const failureWith = (HTTPS_PROXY: string) =>
-    hetznerAt('https://behind-proxy.invalid/v1', { HTTPS_PROXY }).currency().catch(messageOf);
+    hetznerAt('https://behind-proxy.invalid/v1', { HTTPS_PROXY }).pricing().catch(messageOf);
   const messages = [await failureWith(proxy.url), await failureWith(`http://ops:zq7%wrong@${proxy.host}`)];
   expect(proxy.seen).toContain('CONNECT behind-proxy.invalid:443');
   expect(messages).toEqual([

@@ -36,7 +36,7 @@ function corrected(_key: string, value: Json): Json {
 }
 
 async function tour(): Promise<Exchange[]> {
-  const { call, get, post, createServer, server, exchanges } = await testCloud();
+  const { cloud, call, get, post, createServer, server, exchanges } = await testCloud();
   const key = (await post('/ssh_keys', { name: 'k', public_key: 'ssh-ed25519 AAAA me' })).ssh_key.id;
   const group = (await post('/placement_groups', { name: 'g', type: 'spread' })).placement_group.id;
   const rules = [{ direction: 'in', protocol: 'icmp', source_ips: ['0.0.0.0/0', '::/0'] }];
@@ -70,6 +70,14 @@ async function tour(): Promise<Exchange[]> {
     await post(`/${kind}/${owned[kind]}/actions/change_protection`, { delete: false });
   }
   await get('/pricing');
+  cloud.backdate(id);
+  const [start, end] = [new Date(Date.now() - 40 * 86_400_000).toISOString(), new Date().toISOString()];
+  const { metrics } = await get(`/servers/${id}/metrics?type=cpu,disk,network&start=${start}&end=${end}&step=60`);
+  // The description's prose: these series, at most 500 samples by a wider step, and only the last 30 days.
+  expect(Object.keys(metrics.time_series)).toHaveLength(9);
+  expect(metrics.time_series).toHaveProperty(['network.0.bandwidth.out']);
+  expect(metrics.step).toBe((40 * 86_400) / 500);
+  expect(metrics.time_series.cpu.values).toHaveLength((500 * 30) / 40);
 
   await get('/servers/1');
   await call('POST', `/servers/${id}/actions/change_type`, { server_type: 'cax21', upgrade_disk: true });

@@ -7,7 +7,7 @@ import { hetznerType } from '../../support/hetzner-objects.js';
 import { verdicts } from '../../support/kube-objects.js';
 
 function undoing(node: ManagedNode, to?: string) {
-  const { target, goal } = planJobs(fleetOf(node), { names: [], to }, [])[0]!;
+  const { target, goal } = planJobs(fleetOf(node), { names: [], to: to?.split(',') }, [])[0]!;
   return undoConcerns(target, goal, []);
 }
 
@@ -19,7 +19,7 @@ test('a sold-out target lists what fits and is in stock', () => {
     hetznerType('cx33'),
   ];
   expect(typeConcerns(managed('a'), 'cax21', types)).toMatchObject([
-    { rule: 'out-of-stock', remedy: 'Available in nbg1: cax31.' },
+    { rule: 'out-of-stock', remedy: expect.stringMatching(/^Available in nbg1: cax31\. /), risk: 'out-of-stock' },
   ]);
 });
 

@@ -1,5 +1,5 @@
 // The part of a plan that is about the servers.
-import { type Cost, formatChange } from '../../../../model/hetzner/cost.js';
+import { type Cost, difference, formatAmount, formatChange, totalCost } from '../../../../model/hetzner/cost.js';
 import { formatDuration } from '../../../../model/util/duration.js';
 import { listed } from '../../../../model/util/text.js';
 import type { PlannedNode, RunPlan } from '../../../../runbooks/engine/events.js';
@@ -11,29 +11,51 @@ export function change(before: string | number, after: string | number): string 
 
 /** With a heading. */
 export function nodeRows({ nodes, currency }: RunPlan, prices: 'net/gross' | 'net' = 'net/gross'): string[][] {
-  const price = (cost: Cost | undefined): string =>
+  const describe = (cost: Cost | undefined): string =>
     prices === 'net' ? formatChange(cost?.net) : `${formatChange(cost?.net)} / ${formatChange(cost?.gross)}`;
   return [
-    ['#', 'node', 'type', 'cores', 'memory', 'disk', `${currency} ${prices}`],
-    ...nodes.map(({ node, before, after, monthlyChange }, index) => [
+    ['#', 'node', 'type', 'cores', 'memory', 'disk', `${currency} ${prices}`, 'a month, net'],
+    ...nodes.map(({ node, before, after, price }, index) => [
       String(index + 1),
       node,
       change(before.type, after.type),
       change(before.cores, after.cores || '?'),
       `${change(before.memoryGb, after.memoryGb || '?')} GB`,
       `${change(before.diskGb, after.diskGb)} GB`,
-      price(monthlyChange),
+      describe(price?.likelyChange),
+      amounts(price?.before.likely, price?.after.likely),
     ]),
   ];
 }
 
 export function nodeTable(plan: RunPlan, width: number, allColumns: boolean): string {
   const net = nodeRows(plan, 'net');
-  const narrower = allColumns ? [] : [6, 5, 3, 2].map((columns) => net.map((row) => row.slice(0, columns)));
-  return tableWithin(width, nodeRows(plan), net, ...narrower);
+  const cut = (rows: string[][], columns: number): string[][] => rows.map((row) => row.slice(0, columns));
+  const narrower = (allColumns ? [7] : [7, 6, 5, 3, 2]).map((columns) => cut(net, columns));
+  return tableWithin(width, nodeRows(plan), cut(nodeRows(plan), 7), ...narrower);
 }
 
-export function consequences({ nodes, currency, monthlyChange, estimate }: RunPlan): string[] {
+function amounts(before: Cost | undefined, after: Cost | undefined): string {
+  return change(formatAmount(before?.net), formatAmount(after?.net));
+}
+
+function describeCost({ nodes, currency, likelyChange, pools = [] }: RunPlan): string[] {
+  const prices = nodes.flatMap(({ price }) => price ?? []);
+  const byList = totalCost(prices.map(({ before, after }) => difference(before.list, after.list)));
+  const ofList = `by Hetzner's list it would be ${formatChange(byList?.net)}`;
+  const likely = `${formatChange(likelyChange?.net)} ${currency} a month net, ${formatChange(likelyChange?.gross)} gross`;
+  const isAsListed = likelyChange?.net === byList?.net;
+  const totals = pools.map(
+    ({ pool, before, after, backups }) => `${pool} ${amounts(before, after)}${backups ? ' with backups' : ''}`,
+  );
+  return [
+    `Cost: ${isAsListed ? `${likely}, at Hetzner's prices of today` : `${likelyChange ? `probably ${likely}` : 'not known'}; ${ofList}`}.`,
+    ...(totals.length > 0 ? [`Pools, a month net: ${totals.join('; ')}.`] : []),
+  ];
+}
+
+export function consequences(plan: RunPlan): string[] {
+  const { nodes, estimate } = plan;
   const named = (test: (node: PlannedNode) => boolean): string => {
     const names = nodes.filter(test).map(({ node }) => node);
     return names.length > 1 && names.length === nodes.length ? 'these nodes' : listed(names);
@@ -48,8 +70,7 @@ export function consequences({ nodes, currency, monthlyChange, estimate }: RunPl
     ...nodes
       .filter(({ reasons }) => reasons.length > 0)
       .map(({ node, work, reasons }) => `${node}: ${work}, because ${reasons.join('; ')}.`),
-    nodes.some(isResized) &&
-      `Cost: ${formatChange(monthlyChange?.net)} ${currency} a month net, ${formatChange(monthlyChange?.gross)} gross, at Hetzner's prices of today.`,
+    ...(nodes.some(isResized) ? describeCost(plan) : []),
     estimate && describeEstimate(estimate),
     grown &&
       `Disk: growth cannot be undone. No type with a smaller disk will fit ${grown} again; setting ${[...settings].join(' and ')} avoids that.`,

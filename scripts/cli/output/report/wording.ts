@@ -1,7 +1,7 @@
 import { formatChange } from '../../../../model/hetzner/cost.js';
 import { formatDuration } from '../../../../model/util/duration.js';
 import { formatBytes } from '../../../../model/util/quantity.js';
-import type { NodeReport, Outage } from '../../../../model/run/nodes.js';
+import { costChangeOf, type NodeReport, type Outage } from '../../../../model/run/nodes.js';
 import type { Report } from '../../../../model/run/report.js';
 import { counted } from '../../../../model/util/text.js';
 import { change } from '../run-plan.js';
@@ -113,7 +113,7 @@ export function describeTypes({ before, after, planned, typeChanged }: NodeRepor
 export function describePrice({ planned, before }: NodeReport): string {
   if (!planned) return '';
   const changedEarlier = before && before.type !== planned.before.type && planned.before.type === planned.after.type;
-  return changedEarlier ? 'changed before this run' : formatChange(planned.monthlyChange?.net);
+  return changedEarlier ? 'changed before this run' : formatChange(costChangeOf(planned)?.net);
 }
 
 export function describeOutage(outage: Omit<Outage, 'from'> | undefined): string {

@@ -1,5 +1,6 @@
 import type { Finding, Mode, ResizeSummary, TypeSummary, Verdict } from '../../../../inspector/verdict.js';
-import { PRICE_LIST_DATE } from '../../../../model/hetzner/server-types.js';
+import { formatChange } from '../../../../model/hetzner/cost.js';
+import { earlierPrice, PRICE_RISE_DAY } from '../../../../model/hetzner/price-rise.js';
 import { counted } from '../../../../model/util/text.js';
 
 /** Findings that share a rule and a remedy, so that the remedy is given once. */
@@ -19,7 +20,7 @@ const REFUSED: Readonly<Record<Mode, string>> = {
   routine: 'this plan may harm a server or a volume',
 };
 
-const PRICE_BASIS = `net list price of ${PRICE_LIST_DATE}, EU locations`;
+const PRICE_BASIS = `net list price of ${PRICE_RISE_DAY}, EU locations`;
 
 /** What follows "Passed:" or "Refused:". */
 export function headline({ passed, mode, findings }: Verdict): string {
@@ -71,6 +72,8 @@ export function diskEffect({ before, after, keepDisk }: ResizeSummary): string {
 
 export function priceChange({ before, after }: ResizeSummary): string {
   if (before.listPrice === undefined || after.listPrice === undefined) return 'not in the price list';
-  const difference = after.listPrice - before.listPrice;
-  return `${difference < 0 ? '' : '+'}${difference.toFixed(2)} EUR a month (${PRICE_BASIS})`;
+  // A plan does not say how old a server is.
+  const old = earlierPrice(before.type, 'fsn1');
+  const ifOld = old ? `, or ${formatChange(after.listPrice - old)} if the server still has its earlier price` : '';
+  return `${formatChange(after.listPrice - before.listPrice)} EUR a month (${PRICE_BASIS})${ifOld}`;
 }

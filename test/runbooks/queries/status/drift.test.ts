@@ -58,7 +58,7 @@ function sourcesOf(world: World = {}): Answers {
     state: { value: [...(state ? [{ ...own, serverType: state }] : []), { ...router, serverType: 'cax11' }] },
     hetzner: {
       value: {
-        currency: 'EUR',
+        pricing: { currency: 'EUR', vatPercent: 19, backupPercent: 20 },
         servers: [...(hetzner ? [hetznerServer(1, LONG_NAME, hetzner, { status })] : []), ...others],
       },
     },

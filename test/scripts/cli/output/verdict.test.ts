@@ -30,7 +30,7 @@ test('the comment shows verdict, node, before and after, disk, price and what a 
     '| Disk | 40 GB | 80 GB |',
     '| A month | 5.99 EUR | 10.49 EUR |',
     '**Disk:** grows from 40 to 80 GB, which cannot be undone.',
-    '**Price:** +4.50 EUR a month (net list price of 2026-06-15, EU locations).',
+    '**Price:** +4.50 EUR a month (net list price of 2026-06-15, EU locations), or +6.00 if the server still has its earlier price.',
     expect.stringMatching(/^\*\*On merge:\*\* `k3s-rescale apply` takes an etcd snapshot, drains/),
   ]);
 });

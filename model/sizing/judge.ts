@@ -1,0 +1,212 @@
+// The rules that a size must meet. docs/sizing.md states them.
+import { diskAfter, type HetznerType } from '../hetzner/objects.js';
+import { canBecome } from '../hetzner/type-choices.js';
+import { conditionOf, type Pod } from '../kube/objects.js';
+import type { ClusterView } from '../kube/view.js';
+import type { Symptom } from '../kubelet/symptoms.js';
+import { groupBy } from '../util/group.js';
+import { Demands, type Load, shareOf, worstOf } from './demand.js';
+import { hasLessOf, type Member, type Resource, RESOURCES, sizeAs, type Sizes } from './member.js';
+import { inService, Placement, Reach, type Shortage } from './placement.js';
+import { readingOf } from './reading.js';
+import { HOURS_OF_A_WEEK } from './timeline.js';
+
+/** The kubelet removes unused images above this share, so a disk that stays fuller is really full. */
+export const FULLEST_DISK = 0.85;
+/** k3s's own minimum for a server. */
+const CONTROL_PLANE_MINIMUM = { cores: 2, memory: 2 };
+
+export interface Cluster {
+  readonly view: ClusterView;
+  /** In the order of a roll. */
+  readonly members: readonly Member[];
+  readonly types: readonly HetznerType[];
+  readonly symptoms: readonly Symptom[];
+  /** What is added to the measured use: 0.2 is a fifth. */
+  readonly margin: number;
+}
+
+export type Breach =
+  | { readonly kind: 'use'; readonly load: Load }
+  | { readonly kind: 'requests'; readonly shortage: Shortage }
+  | { readonly kind: 'disk'; readonly node: string; readonly share: number }
+  | { readonly kind: 'pressure'; readonly node: string }
+  | { readonly kind: 'minimum' | 'recent-kills' | 'other-pools' }
+  | { readonly kind: 'no-history'; readonly resource: Resource };
+
+/** What the judges of one cluster's pools share. */
+export class Bench {
+  readonly view: ClusterView;
+  readonly reach: Reach;
+  readonly demands: Readonly<Record<Resource, Demands>>;
+  readonly pools: ReadonlyMap<string, readonly Member[]>;
+  /** The smaller types that have been advised. No pool may count on room that another is told to give up. */
+  readonly shrunk = new Map<Member, HetznerType>();
+  readonly #groups = new Map<readonly Member[], Member[]>();
+
+  constructor(readonly cluster: Cluster) {
+    const { view, members } = cluster;
+    this.view = inService(view, members);
+    this.reach = new Reach(this.view, members);
+    this.demands = { memory: new Demands('memory', members, view), cpu: new Demands('cpu', members, view) };
+    this.pools = groupBy(members, ({ pool }) => pool);
+  }
+
+  groupOf(pool: readonly Member[]): Member[] {
+    const group = this.#groups.get(pool) ?? this.reach.groupOf(pool);
+    this.#groups.set(pool, group);
+    return group;
+  }
+
+  loadsWithOneGone(pool: readonly Member[], sizes: Sizes): Load[] {
+    return RESOURCES.flatMap((name) => this.demands[name].withEachGone(pool, this.groupOf(pool), sizes));
+  }
+}
+
+/** Holds one pool to the rules. Without a type, each method is about the types that its nodes have. */
+export class Judge {
+  readonly #breaches = new Map<HetznerType | undefined, Breach | undefined>();
+  readonly #seenAWeek: Readonly<Record<Resource, boolean>>;
+  readonly #waiting: readonly Pod[];
+
+  constructor(
+    private readonly bench: Bench,
+    readonly pool: readonly Member[],
+  ) {
+    const seen = (resource: Resource): boolean =>
+      pool.every(({ use }) => use[resource].coverage().hoursOfWeek === HOURS_OF_A_WEEK);
+    this.#seenAWeek = { memory: seen('memory'), cpu: seen('cpu') };
+    this.#waiting = this.#waitingForRoom();
+  }
+
+  /** The first rule that the type breaks. The scheduler is asked last, because that takes longest. */
+  breachOf(type?: HetznerType): Breach | undefined {
+    if (!this.#breaches.has(type)) {
+      this.#breaches.set(
+        type,
+        this.#ofUse(type) ?? this.#ofNodes(type) ?? this.#ofShrinking(type) ?? this.#ofRequests(type),
+      );
+    }
+    return this.#breaches.get(type);
+  }
+
+  /** No size of a pool of one makes room for that node's own pods once it is gone. */
+  loadsOf(type?: HetznerType): Load[] {
+    const { bench, pool } = this;
+    const sizes = this.#sizesWith(type);
+    const onEach = RESOURCES.flatMap((name) => bench.demands[name].onEach(pool, sizes));
+    return pool.length > 1 ? [...onEach, ...bench.loadsWithOneGone(pool, sizes)] : onEach;
+  }
+
+  hasHistoryOf(resource: Resource): boolean {
+    return this.#seenAWeek[resource];
+  }
+
+  shrinks(type: HetznerType): boolean {
+    return this.pool.some((member) => RESOURCES.some((resource) => hasLessOf(resource, member, type)));
+  }
+
+  #ofUse(type: HetznerType | undefined): Breach | undefined {
+    const load = worstOf(this.loadsOf(type));
+    return load && this.#isTooHigh(load) ? { kind: 'use', load } : undefined;
+  }
+
+  #ofNodes(type: HetznerType | undefined): Breach | undefined {
+    for (const member of this.pool) {
+      const { name: node, role, server } = member;
+      const { cores, memory } = type ?? server.server_type;
+      const share = diskShareAs(member, type) ?? 0;
+      if (share > FULLEST_DISK) return { kind: 'disk', node, share };
+      const isPressed = conditionOf(member.node, 'MemoryPressure')?.status === 'True';
+      if (isPressed && memory <= server.server_type.memory) return { kind: 'pressure', node };
+      const isTiny = cores < CONTROL_PLANE_MINIMUM.cores || memory < CONTROL_PLANE_MINIMUM.memory;
+      if (role === 'control-plane' && isTiny) return { kind: 'minimum' };
+    }
+    return undefined;
+  }
+
+  /** One reading can justify growing, never shrinking. */
+  #ofShrinking(type: HetznerType | undefined): Breach | undefined {
+    const { bench, pool } = this;
+    if (!type || !this.shrinks(type)) return undefined;
+    const less = RESOURCES.filter((resource) => pool.some((member) => hasLessOf(resource, member, type)));
+    const unseen = less.find((resource) => !this.hasHistoryOf(resource));
+    if (unseen) return { kind: 'no-history', resource: unseen };
+    const hasKills = bench.cluster.symptoms.some(
+      ({ kind, node }) =>
+        (kind === 'oom-kill' || kind === 'eviction') && pool.some(({ nodeName }) => nodeName === node),
+    );
+    if (hasKills && less.includes('memory')) return { kind: 'recent-kills' };
+    const leaning = [...bench.pools.values()].filter(
+      (other) => other !== pool && bench.groupOf(other).some((member) => pool.includes(member)),
+    );
+    const overloads = leaning.some((other) =>
+      bench.loadsWithOneGone(other, this.#sizesWith(type)).some((load) => this.#isTooHigh(load)),
+    );
+    return overloads ? { kind: 'other-pools' } : undefined;
+  }
+
+  #ofRequests(type: HetznerType | undefined): Breach | undefined {
+    const { bench, pool } = this;
+    const { members } = bench.cluster;
+    if (type && this.#outgrowsOneThatPassed(type)) return undefined;
+    const placement = new Placement(bench.view, members, this.#sizesWith(type));
+    const shortage = placement.shortageOf(pool, this.#waiting);
+    if (shortage) return { kind: 'requests', shortage };
+    if (!type || !this.shrinks(type)) return undefined;
+    const others = members.filter((member) => !pool.includes(member));
+    const forOthers = placement.shortageWithOneGone(others, pool, (member) => sizeAs(member).allocatable);
+    return forOthers && { kind: 'other-pools' };
+  }
+
+  /** This spares a large cluster a play of the whole roll for each larger type. */
+  #outgrowsOneThatPassed(type: HetznerType): boolean {
+    return [...this.#breaches].some(
+      ([other, breach]) =>
+        other !== undefined &&
+        !breach &&
+        this.pool.every((member) =>
+          RESOURCES.every((name) => sizeAs(member, type).allocatable[name] >= sizeAs(member, other).allocatable[name]),
+        ),
+    );
+  }
+
+  /** A Pending pod that not even the largest type would take is not waiting for a resize. */
+  #waitingForRoom(): Pod[] {
+    const { bench, pool } = this;
+    const waiting = bench.reach.waitingFor(pool);
+    const [largest] = bench.cluster.types
+      .filter((type) => pool.every(({ server }) => canBecome(server, type)))
+      .sort((a, b) => b.memory - a.memory || b.cores - a.cores);
+    if (waiting.length === 0 || !largest) return [];
+    // With the type left as it is, no roll is played.
+    const roomy: Sizes = (member) => ({
+      ...sizeAs(member, pool.includes(member) ? largest : undefined),
+      type: member.server.server_type,
+    });
+    const placement = new Placement(bench.view, bench.cluster.members, roomy);
+    return waiting.filter((pod) => !placement.isPending(pod));
+  }
+
+  #sizesWith(type: HetznerType | undefined): Sizes {
+    const own = new Set(this.pool);
+    const known = new Map(
+      this.bench.cluster.members.map((member) => [
+        member,
+        sizeAs(member, own.has(member) ? type : this.bench.shrunk.get(member)),
+      ]),
+    );
+    return (member) => known.get(member) ?? sizeAs(member);
+  }
+
+  #isTooHigh(load: Load): boolean {
+    return shareOf(load) * (1 + this.bench.cluster.margin) > 1;
+  }
+}
+
+/** A type that the server cannot take in place would be a new server's, with that type's disk. */
+function diskShareAs({ summary, server, keepDisk }: Member, type: HetznerType | undefined): number | undefined {
+  const disk = summary && readingOf(summary).disk;
+  const diskGb = type && !canBecome(server, type) ? type.disk : diskAfter(server, { toType: type, keepDisk });
+  return disk && disk.usedBytes / ((disk.capacityBytes * diskGb) / server.primary_disk_size);
+}

@@ -1,0 +1,204 @@
+// Whether nodes of some size hold the pods' requests, by the same scheduler as the preflight's.
+import { conditionOf, isFinished, type KubeNode, nameOf, type Pod } from '../kube/objects.js';
+import { belongsToNode } from '../kube/eviction.js';
+import type { Amounts } from '../kube/requests.js';
+import type { ClusterView } from '../kube/view.js';
+import { suitableRooms } from '../scheduling/filters.js';
+import { destinationOf, evictedFrom, isWantedElsewhere, playRun, type Prospect } from '../scheduling/forecast.js';
+import { nodeFilters, passes } from '../scheduling/node-filters.js';
+import { Occupancy } from '../scheduling/occupancy.js';
+import { Scheduler } from '../scheduling/scheduler.js';
+import { type Member, ownReserve, RESOURCES, type Sizes } from './member.js';
+import type { Resources } from './reservations.js';
+
+const UNLIMITED: Resources = { cpu: 2 ** 30, memory: 2 ** 50 };
+
+/** Where the pods land during a resize is only a forecast, so a new type must not be a tight fit. */
+const SPARE_ON_A_NEW_TYPE = 0.1;
+
+/** Pods that lack room, and would have it on larger nodes. */
+export interface Shortage {
+  /** `gone` is the loss of `node`, `overfull` is that node at its new size, and `pending` has no node. */
+  readonly kind: 'gone' | 'overfull' | 'pending';
+  readonly node?: string;
+  readonly pods: readonly string[];
+}
+
+/** A pod that has no other node to go to, whatever size its pool has. */
+export interface Stranded {
+  readonly pod: string;
+  readonly reason: string;
+}
+
+/** The cluster once its nodes have been given some sizes, one at a time. */
+export class Placement {
+  readonly #scheduler: Scheduler;
+  readonly #losses = new Map<Member, Map<Pod, Prospect>>();
+
+  constructor(
+    view: ClusterView,
+    members: readonly Member[],
+    private readonly sizes: Sizes,
+  ) {
+    this.#scheduler = new Scheduler(view);
+    const resized = members.filter((member) => this.#isResized(member));
+    for (const member of members.filter((each) => !resized.includes(each))) {
+      this.#scheduler.reopen(member.nodeName, { cordoned: false, capacity: capacityFor(member, this.#roomOn(member)) });
+    }
+    const turns = resized.map((member) => {
+      const capacity = capacityFor(member, this.#roomOn(member));
+      const capacityAfter = { cores: (capacity.get('cpu') ?? 0) / 1000, memoryBytes: capacity.get('memory') ?? 0 };
+      return { nodeName: member.nodeName, capacityAfter };
+    });
+    playRun(this.#scheduler, view, turns, {});
+  }
+
+  /** The first thing that `pool` has too little room for. `waiting` are the Pending pods that it should take. */
+  shortageOf(pool: readonly Member[], waiting: readonly Pod[]): Shortage | undefined {
+    const overfull = pool.find(
+      (member) =>
+        this.#isResized(member) &&
+        RESOURCES.some((name) => (this.#scheduler.freeOn(member.nodeName).get(name) ?? 0) < 0),
+    );
+    if (overfull)
+      return { kind: 'overfull', node: overfull.name, pods: this.#scheduler.podsOn(overfull.nodeName).map(nameOf) };
+    const pending = waiting.filter((pod) => this.isPending(pod));
+    if (pending.length > 0) return { kind: 'pending', pods: pending.map(nameOf) };
+    return this.shortageWithOneGone(pool, pool, () => UNLIMITED);
+  }
+
+  /** The first of `lost` that has pods which would be surer of a node if `pool` had the `larger` room. */
+  shortageWithOneGone(
+    lost: readonly Member[],
+    pool: readonly Member[],
+    larger: (member: Member) => Resources,
+  ): Shortage | undefined {
+    for (const member of lost) {
+      const prospects = [...this.#lose(member)].filter(([, { kind }]) => kind !== 'moves');
+      if (prospects.length === 0) continue;
+      const better = this.#loseBeside(member, pool, larger);
+      const pods = prospects.filter(([pod, prospect]) => rankOf(prospect) < rankOf(better.get(pod)));
+      if (pods.length > 0) return { kind: 'gone', node: member.name, pods: pods.map(([pod]) => nameOf(pod)) };
+    }
+    return undefined;
+  }
+
+  strandedIn(pool: readonly Member[]): Stranded[] {
+    return pool.flatMap((member) => {
+      if ([...this.#lose(member).values()].every(({ kind }) => kind !== 'stays')) return [];
+      return [...this.#loseBeside(member, pool, () => UNLIMITED)].flatMap(([pod, prospect]) =>
+        prospect.kind === 'stays' ? { pod: nameOf(pod), reason: prospect.reason } : [],
+      );
+    });
+  }
+
+  isPending(pod: Pod): boolean {
+    return this.#scheduler.isPending(pod);
+  }
+
+  #lose(member: Member): Map<Pod, Prospect> {
+    const prospects = this.#losses.get(member) ?? this.#drain(member);
+    this.#losses.set(member, prospects);
+    return prospects;
+  }
+
+  #drain({ nodeName }: Member): Map<Pod, Prospect> {
+    const pods = evictedFrom(this.#scheduler, nodeName, {}).filter(isWantedElsewhere);
+    return this.#scheduler.tryDrain(nodeName, pods);
+  }
+
+  #loseBeside(lost: Member, pool: readonly Member[], room: (member: Member) => Resources): Map<Pod, Prospect> {
+    const resize = (allocatableOf: typeof room): void => {
+      for (const member of pool) {
+        this.#scheduler.resize(member.nodeName, capacityFor(member, allocatableOf(member)));
+      }
+    };
+    resize(room);
+    const prospects = this.#drain(lost);
+    resize((member) => this.#roomOn(member));
+    return prospects;
+  }
+
+  #roomOn(member: Member): Resources {
+    const { cpu, memory } = this.sizes(member).allocatable;
+    const share = this.#isResized(member) ? 1 - SPARE_ON_A_NEW_TYPE : 1;
+    return { cpu: Math.floor(cpu * share), memory: Math.floor(memory * share) };
+  }
+
+  #isResized(member: Member): boolean {
+    return this.sizes(member).type.name !== member.server.server_type.name;
+  }
+}
+
+/** A pool is sized for ordinary times, so a cordon or a node that is down for now is left out of account. */
+export function inService(view: ClusterView, members: readonly Member[]): ClusterView {
+  const names = new Set(members.map(({ nodeName }) => nodeName));
+  const restored = (node: KubeNode): KubeNode => ({
+    ...node,
+    spec: {
+      ...node.spec,
+      unschedulable: false,
+      taints: node.spec.taints.filter(({ key }) => !key.startsWith('node.kubernetes.io/')),
+    },
+    status: {
+      ...node.status,
+      conditions: [
+        { type: 'Ready', status: 'True', reason: undefined, message: undefined, lastTransitionTime: undefined },
+      ],
+    },
+  });
+  return { ...view, nodes: view.nodes.map((node) => (names.has(nameOf(node)) ? restored(node) : node)) };
+}
+
+/** Which nodes the selectors, taints and volumes of the pods allow, whatever room they have. */
+export class Reach {
+  readonly #cluster: Occupancy;
+
+  constructor(
+    private readonly view: ClusterView,
+    private readonly members: readonly Member[],
+  ) {
+    this.#cluster = new Occupancy(view);
+  }
+
+  /** The pool, and the other nodes of its role that can take every one of its pods that can move at all. */
+  groupOf(pool: readonly Member[]): Member[] {
+    const cluster = this.#cluster;
+    const others = this.members.filter((member) => member.role === pool[0]?.role && !pool.includes(member));
+    if (others.length === 0) return [...pool];
+    const names = new Set<string | undefined>(pool.map(({ nodeName }) => nodeName));
+    const filters = this.view.pods
+      .filter((pod) => names.has(pod.spec.nodeName) && isMovable(pod))
+      .map((pod) => ({ pod, own: nodeFilters(pod, cluster.needsOf(pod).volumes) }))
+      .filter(({ pod, own }) => cluster.rooms.some((room) => room.name !== pod.spec.nodeName && passes(own, room)));
+    const open = new Set(
+      cluster.rooms.filter((room) => filters.every(({ own }) => passes(own, room))).map(({ name }) => name),
+    );
+    return [...pool, ...others.filter(({ nodeName }) => open.has(nodeName))];
+  }
+
+  /** The pods that the scheduler has found no node for. Each is left to the first pool that it could run in. */
+  waitingFor(pool: readonly Member[]): Pod[] {
+    return [...this.#cluster.pending].filter((pod) => {
+      if (conditionOf(pod, 'PodScheduled')?.reason !== 'Unschedulable') return false;
+      const suitable = new Set(suitableRooms(pod, this.#cluster).map(({ name }) => name));
+      const first = this.members.find(({ nodeName }) => suitable.has(nodeName));
+      return first !== undefined && pool.includes(first);
+    });
+  }
+}
+
+function isMovable(pod: Pod): boolean {
+  return isWantedElsewhere(pod) && !isFinished(pod) && !belongsToNode(pod);
+}
+
+/** The scheduler keeps a node's reservations as they are, so larger ones are given to it as less capacity. */
+function capacityFor(member: Member, allocatable: Resources): Amounts {
+  const reserve = ownReserve(member);
+  return new Map(RESOURCES.map((name) => [name, allocatable[name] + reserve[name]]));
+}
+
+/** 2 if the pod is sure of a node, 1 if it probably finds one, and 0 if not. */
+function rankOf(prospect: Prospect | undefined): number {
+  return prospect?.kind === 'moves' ? 2 : Number(destinationOf(prospect) !== undefined);
+}

@@ -1,0 +1,108 @@
+import { shellQuote } from '../../../clients/workstation/program.js';
+import type { Concern } from '../../../model/consent/concern.js';
+import { oldPriceConcerns } from '../../../model/hetzner/old-price.js';
+import { stopsApi } from '../../../model/kube/etcd.js';
+import { symptomsIn } from '../../../model/kubelet/symptoms.js';
+import { type Advice, advise } from '../../../model/sizing/advice.js';
+import type { Option } from '../../../model/sizing/options.js';
+import type { Session } from '../../engine/session.js';
+import type { Fleet, ManagedNode } from '../../fleet/fleet.js';
+import { noticeUnusedPrices, withPrices } from '../../fleet/prices.js';
+import { readFleetWithoutPlan } from '../../fleet/read.js';
+import { attempt } from '../../fleet/reader.js';
+import { poolOf, selectNodes } from '../../fleet/select.js';
+import { measure, type PrometheusChoice, type Source } from './measure.js';
+
+export const USUAL_MARGIN = 0.2;
+
+export interface Question {
+  /** Pools, or nodes that stand for their pools. None means all. */
+  readonly names: readonly string[];
+  /** What is added to the measured use: 0.2 is a fifth. */
+  readonly margin: number;
+  readonly prometheus: PrometheusChoice;
+  /** The flags that led to this cluster, for the commands that are printed. */
+  readonly flags: readonly string[];
+}
+
+export interface PoolAdvice extends Advice {
+  /** The option to keep a pool as it is has no command. */
+  readonly options: readonly (Option & { readonly command?: string })[];
+}
+
+export interface Recommendation {
+  readonly cluster: { readonly context: string; readonly server: string };
+  readonly currency: string;
+  readonly margin: number;
+  readonly sources: readonly Source[];
+  readonly pools: readonly PoolAdvice[];
+  readonly concerns: readonly Concern[];
+}
+
+/** The `recommend` command. It changes nothing, takes no lock, and needs neither a plan nor SSH. */
+export async function recommend(
+  session: Session,
+  { names, margin, prometheus, flags }: Question,
+): Promise<Recommendation> {
+  const [fleet, { context, server }] = await Promise.all([
+    readFleetWithoutPlan(session),
+    session.kubernetes.identity(),
+  ]);
+  const { view, types, pricing } = fleet;
+  const wanted = new Set(selectNodes(fleet, { names }).map(poolOf));
+  noticeUnusedPrices(session, fleet);
+  // Every pool is measured, because the others may take the pods of a node that is lost.
+  const nodes = fleet.nodes.flatMap(({ node, ...managed }) =>
+    node
+      ? {
+          ...managed,
+          node,
+          pool: poolOf(managed),
+          keepDisk: managed.declared?.keepDisk ?? managed.inState?.keepDisk ?? false,
+        }
+      : [],
+  );
+  const [{ members, sources }, events] = await Promise.all([
+    measure(session, await withPrices(session, nodes, pricing), view.services, prometheus),
+    attempt(() => session.kubernetes.warnings()),
+  ]);
+  const symptoms = symptomsIn({ ...view, events: events.value ?? [] });
+  const pools = advise({ view, members, types, pricing, symptoms, margin }, wanted).map((advice) => {
+    const own = fleet.nodes.filter((node) => poolOf(node) === advice.pool);
+    const options = advice.options.map((option) => ({
+      ...option,
+      command: commandFor(fleet, advice.pool, own, option, flags),
+    }));
+    return { ...advice, options };
+  });
+  const billed = members.filter(({ pool }) => wanted.has(pool));
+  const concerns = oldPriceConcerns(
+    billed.map(({ name, server: { server_type: type }, price }) => ({ name, type: type.name, price })),
+    pricing.currency,
+  );
+  if (events.problem !== undefined) {
+    const message = `Events could not be read, so OOM kills outside containers are not shown: ${events.problem}`;
+    concerns.push({ rule: 'not-checked', severity: 'note', message });
+  }
+  return { cluster: { context, server }, currency: pricing.currency, margin, sources, pools, concerns };
+}
+
+function commandFor(
+  { view }: Fleet,
+  pool: string,
+  nodes: readonly ManagedNode[],
+  { type, downsize, inStock }: Option,
+  flags: readonly string[],
+): string | undefined {
+  if (type === undefined) return undefined;
+  const changed = nodes.filter(({ server }) => server.server_type.name !== type);
+  const words = [
+    ...['k3s-rescale', 'apply', pool, '--to', type],
+    ...(changed.some(({ declared }) => !declared) ? ['--write'] : []),
+    ...(inStock ? [] : ['--wait-for-stock', '12h']),
+    ...(downsize ? ['--accept', 'downsize'] : []),
+    ...(changed.some(({ nodeName }) => stopsApi(view, nodeName)) ? ['--accept', 'api-downtime'] : []),
+    ...flags,
+  ];
+  return words.map(shellQuote).join(' ');
+}

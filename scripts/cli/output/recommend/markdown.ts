@@ -1,0 +1,40 @@
+import { describeConcern } from '../../../../model/consent/concern.js';
+import { percent } from '../../../../model/sizing/wording.js';
+import type { PoolAdvice, Recommendation } from '../../../../runbooks/queries/recommend/recommend.js';
+import { escapeMarkdown, fenced } from '../markdown.js';
+import * as wording from './wording.js';
+
+/** For a ticket or a pull request, whose readers are not told the API's address. */
+export function recommendationAsMarkdown(found: Recommendation): string {
+  const { cluster, currency, pools, concerns } = found;
+  const kubelet = wording.kubeletSection(found);
+  return [
+    `## Sizes for cluster ${escapeMarkdown(cluster.context)}`,
+    ...pools.flatMap((pool) => describePool(pool, currency)),
+    ...concerns.map((concern) => `⚠️ \`${concern.rule}\`: ${escapeMarkdown(describeConcern(concern))}`),
+    ...(kubelet ? ['### Kubelet settings', escapeMarkdown(wording.KUBELET_INTRODUCTION), fenced(kubelet, 'yaml')] : []),
+    '### Sources',
+    list(wording.describeSources(found)),
+  ].join('\n\n');
+}
+
+function describePool(pool: PoolAdvice, currency: string): string[] {
+  const rows = wording
+    .rowsOf(pool)
+    .map(({ label, share, figures }) => `| ${label} | ${share === undefined ? '?' : percent(share)} | ${figures} |`);
+  return [
+    `### Pool ${escapeMarkdown(`${pool.pool}: ${wording.describePool(pool, currency)}`)}`,
+    `**${escapeMarkdown(wording.describeVerdict(pool))}**`,
+    ['| Figure | Share | Amount |', '| --- | --- | --- |', ...rows].join('\n'),
+    list([...wording.factsOf(pool), ...pool.notes.map((note) => `Note: ${note}`)]),
+    ...pool.options.flatMap((option, index) => [
+      `**Option ${index + 1}.** ${escapeMarkdown(wording.describeOption(option, currency))}`,
+      ...(option.command ? [fenced(option.command, 'sh')] : []),
+    ]),
+  ];
+}
+
+/** Each sentence starts with a word of ours, so it cannot begin a heading or another list. */
+function list(sentences: readonly string[]): string {
+  return sentences.map((sentence) => `- ${escapeMarkdown(sentence)}`).join('\n');
+}
