@@ -72,6 +72,12 @@ function login({
   K3S_RESCALE_PROMETHEUS_TOKEN: token,
 }: NodeJS.ProcessEnv): Record<string, string> {
   if (!token?.trim()) return {};
+  // The error of a header that cannot be sent would quote it.
+  if (!user && !/^[!-~]+$/.test(token.trim())) {
+    throw new Failure(
+      'K3S_RESCALE_PROMETHEUS_TOKEN has a space, a line break or another character that a token cannot have',
+    );
+  }
   return {
     authorization: user
       ? `Basic ${Buffer.from(`${user}:${token.trim()}`).toString('base64')}`

@@ -97,6 +97,10 @@ export function stockOf(type: HetznerType, location: string, now = new Date()): 
   return offer.available === false ? 'sold-out' : 'available';
 }
 
+export function isSoldOut(name: string, location: string, types: readonly HetznerType[]): boolean {
+  return types.some((type) => type.name === name && stockOf(type, location) === 'sold-out');
+}
+
 /** The size of a server's disk once it has that type. Hetzner grows a disk only during a change of type. */
 export function diskAfter(
   { server_type: type, primary_disk_size: diskGb }: HetznerServer,

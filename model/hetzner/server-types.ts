@@ -70,6 +70,8 @@ export function parseTypeList(text: string): string[] {
 
 /** The catalog keeps the types that left the price list, because servers still run on them. */
 export function withdrawalOf(name: string): 'everywhere' | 'outside-america' | undefined {
+  // Two generations that went before any in the catalog.
+  if (/^(cx[1-5]1|ccx[1-6][12])$/i.test(name)) return 'everywhere';
   const type = findServerType(name);
   if (!type || type.listPrice !== undefined) return undefined;
   return type.name.startsWith('cpx') ? 'outside-america' : 'everywhere';

@@ -90,13 +90,18 @@ export function unknownPools(section: KubeletSection | undefined, pools: readonl
 }
 
 /** The section as it would stand in a file, with each map on one line. */
-export function sectionText(settings: KubeletSettings): string {
-  const lines = Object.entries(settings).map(([name, given]: [string, string | Record<string, string>]) => {
-    if (typeof given === 'string') return `  ${name}: ${given}\n`;
-    const pairs = Object.entries(given).map((pair) => pair.join(': '));
-    return `  ${name}: { ${pairs.join(', ')} }\n`;
-  });
-  return `kubelet:\n${lines.join('')}`;
+export function sectionText({ pools = {}, ...shared }: KubeletSection): string {
+  const linesOf = (settings: KubeletSettings, indent: string): string[] =>
+    Object.entries(settings).map(([name, given]: [string, string | Record<string, string>]) => {
+      if (typeof given === 'string') return `${indent}${name}: ${given}`;
+      const pairs = Object.entries(given).map((pair) => pair.join(': '));
+      return `${indent}${name}: { ${pairs.join(', ')} }`;
+    });
+  const own = Object.entries(pools).flatMap(([pool, settings]) => [
+    `    ${/^[a-z][\w-]*$/i.test(pool) ? pool : JSON.stringify(pool)}:`,
+    ...linesOf(settings, '      '),
+  ]);
+  return ['kubelet:', ...linesOf(shared, '  '), ...(own.length > 0 ? ['  pools:', ...own] : []), ''].join('\n');
 }
 
 function missingGracePeriods(section: KubeletSection): Explained[] {

@@ -149,7 +149,7 @@ export function servesOnlyItsNode(pod: Pod): boolean {
 }
 
 /** Why the scheduler is never asked about a pod's replacement. */
-function tieOf(pod: Pod, view: ClusterView): string | undefined {
+export function tieOf(pod: Pod, view: ClusterView): string | undefined {
   if (!controllerOf(pod)) return 'no controller recreates it';
   if (servesOnlyItsNode(pod)) return 'it serves only its own node';
   return workloadOf(view, pod)?.spec.template.spec.nodeName ? 'the pod template names this node' : undefined;

@@ -1,14 +1,15 @@
 import type { Cost } from '../hetzner/cost.js';
 import type { HetznerType } from '../hetzner/objects.js';
 import { isReady, type Role } from '../kube/objects.js';
-import type { KubeletSettings } from '../kubelet/section.js';
+import type { KubeletSection, KubeletSettings } from '../kubelet/section.js';
 import { listed } from '../util/text.js';
 import { worstOf } from './demand.js';
 import { Bench, type Cluster, Judge } from './judge.js';
-import { type Member, ownReserve, RESOURCES, sizeAs } from './member.js';
+import { settingsFor, sectionFor } from './kubelet-advice.js';
+import { type Member, RESOURCES } from './member.js';
 import { costAs, hasDeprecatedType, isInPlace, type Market, type Option, optionsFor, typesOnSale } from './options.js';
 import { type Picture, pictureOf, presentPlacement } from './picture.js';
-import { suggestedReserve, suggestedSettings } from './reservations.js';
+import { readingOf } from './reading.js';
 import { describeBreach, describeLoad, RESOURCE_NAMES } from './wording.js';
 
 export interface Advice extends Picture {
@@ -27,46 +28,53 @@ export interface Advice extends Picture {
   readonly notes: readonly string[];
 }
 
-/** For each of these pools. The first options of all of them can be taken together, or any of them alone. */
-export function advise(cluster: Cluster & Market, wanted: ReadonlySet<string>): Advice[] {
+/**
+ * For each of the `wanted` pools. Every pool is judged all the same, so that the first options can be taken together, or
+ * any of them alone, also if they were asked for one at a time.
+ */
+export function advise(
+  cluster: Cluster & Market,
+  wanted: ReadonlySet<string>,
+): { pools: Advice[]; kubelet: KubeletSection | undefined } {
   const bench = new Bench(cluster);
+  const all = bench.pools.map((pool) => ({ members: pool, ...judgePool(cluster, bench, pool) }));
   const now = presentPlacement(bench);
-  return [...bench.pools]
-    .filter(([name]) => wanted.has(name))
-    .map(([name, pool]) => {
-      const judge = new Judge(bench, pool);
-      const unmeasured = pool.filter((member) => RESOURCES.some((resource) => !bench.demands[resource].knows(member)));
-      const { smaller, ...verdict } = verdictOn(cluster, judge, unmeasured);
-      const options = verdict.verdict === 'unknown' ? [] : optionsFor(cluster, judge, smaller);
-      const first = cluster.types.find((type) => type.name === options[0]?.type);
-      const { kubelet, whyNot } = settingsFor(pool, first, options);
-      const advice: Advice = {
-        pool: name,
-        role: pool[0]?.role ?? 'worker',
-        nodes: pool.map(({ name, server }) => ({
-          name,
-          type: server.server_type.name,
-          location: server.location.name,
-        })),
-        monthlyCost: costAs(cluster, pool, undefined).likely,
-        ...pictureOf(bench, pool, now),
-        ...verdict,
-        options,
-        kubelet,
-        notes: [...notesOn(cluster, judge, { ...verdict, options, smaller, unmeasured }), ...(whyNot ? [whyNot] : [])],
-      };
-      if (first && judge.shrinks(first)) for (const member of pool) bench.shrunk.set(member, first);
-      return advice;
-    });
+  return {
+    pools: all
+      .filter(({ pool }) => wanted.has(pool))
+      .map(({ members, ...judgement }) => ({ ...judgement, ...pictureOf(bench, members, now) })),
+    kubelet: sectionFor(all, wanted),
+  };
+}
+
+function judgePool(cluster: Cluster & Market, bench: Bench, pool: readonly Member[]): Omit<Advice, keyof Picture> {
+  const { pool: name = '', role = 'worker' } = pool[0] ?? {};
+  const judge = new Judge(bench, pool);
+  const unmeasured = [
+    ...pool.filter((member) => RESOURCES.some((resource) => !bench.demands[resource].knows(member))),
+    ...cluster.absent.filter((server) => server.pool === name),
+  ].map((each) => each.name);
+  const { smaller, ...verdict } = verdictOn(cluster, judge, unmeasured);
+  const options = verdict.verdict === 'unknown' ? [] : optionsFor(cluster, judge, smaller);
+  const first = cluster.types.find((type) => type.name === options[0]?.type);
+  const { kubelet, whyNot } = options.length > 0 ? settingsFor(pool, first) : {};
+  const notes = [...notesOn(cluster, judge, { ...verdict, options, smaller, unmeasured }), ...(whyNot ? [whyNot] : [])];
+  if (first && judge.shrinks(first)) for (const member of pool) bench.shrunk.set(member, first);
+  return {
+    ...{ pool: name, role },
+    nodes: pool.map(({ name, server }) => ({ name, type: server.server_type.name, location: server.location.name })),
+    monthlyCost: costAs(cluster, pool, undefined).likely,
+    ...{ ...verdict, options, kubelet, notes },
+  };
 }
 
 type Verdict = Pick<Advice, 'verdict' | 'reason'> & { readonly smaller?: HetznerType | undefined };
 
-function verdictOn(cluster: Cluster & Market, judge: Judge, unmeasured: readonly Member[]): Verdict {
+function verdictOn(cluster: Cluster & Market, judge: Judge, unmeasured: readonly string[]): Verdict {
   const breach = judge.breachOf();
   if (breach) return { verdict: 'too-small', reason: describeBreach(breach, cluster.margin) };
   if (unmeasured.length > 0) {
-    return { verdict: 'unknown', reason: `nothing says how much ${listed(unmeasured.map(({ name }) => name))} uses` };
+    return { verdict: 'unknown', reason: `nothing says how much ${listed(unmeasured)} uses` };
   }
   const passing = smallerTypes(cluster, judge.pool).filter((type) => !judge.breachOf(type));
   const smaller = passing.find((type) => isInPlace(type, judge.pool)) ?? passing[0];
@@ -88,29 +96,10 @@ function smallerTypes(market: Market, pool: readonly Member[]): HetznerType[] {
     .sort((a, b) => listPrice(a) - listPrice(b));
 }
 
-/** Only settings that `kubelet apply` would take. */
-function settingsFor(
-  pool: readonly Member[],
-  type: HetznerType | undefined,
-  options: readonly Option[],
-): { kubelet?: KubeletSettings; whyNot?: string } {
-  const memoryGb = type?.memory ?? Math.min(...pool.map(({ server }) => server.server_type.memory));
-  const role = pool[0]?.role ?? 'worker';
-  const isEnough = pool.every((member) => ownReserve(member).memory >= suggestedReserve(role, memoryGb).memory);
-  if (isEnough || options.length === 0) return {};
-  const tight = pool.find(
-    (member) => (member.summary?.node.memory?.workingSetBytes ?? 0) > sizeAs(member, type).allocatable.memory,
-  );
-  if (!tight) return { kubelet: suggestedSettings(role, memoryGb) };
-  return {
-    whyNot: `No kubelet settings are suggested, because ${tight.name} uses more memory than they would leave allocatable.`,
-  };
-}
-
 function notesOn(
   cluster: Cluster & Market,
   judge: Judge,
-  found: Verdict & { readonly options: readonly Option[]; readonly unmeasured: readonly Member[] },
+  found: Verdict & { readonly options: readonly Option[]; readonly unmeasured: readonly string[] },
 ): string[] {
   const { pool } = judge;
   const { verdict, options, smaller, unmeasured } = found;
@@ -118,21 +107,27 @@ function notesOn(
   const unseen = RESOURCES.filter((resource) => !judge.hasHistoryOf(resource)).map((name) => RESOURCE_NAMES[name]);
   const next = verdict === 'right' && unseen.length === 0 ? smallerTypes(cluster, pool).at(-1) : undefined;
   const against = next && judge.breachOf(next);
+  const unweighed = pool.filter(({ summary }) => !summary || !readingOf(summary).disk).map(({ name }) => name);
+  const advice =
+    judge.needsDisk() && pool.some(({ keepDisk }) => keepDisk)
+      ? 'The disk is too full, and is set to be kept in a resize. Turn that setting off, or free some space.'
+      : 'Add nodes, or lower what the pods need.';
   const notes = [
+    verdict !== 'unknown' &&
+      unweighed.length > 0 &&
+      `The disk of ${listed(unweighed)} was not measured, so it may be too full.`,
     out.length > 0 && `${listed(out)} is cordoned or not Ready, so the other nodes may be fuller than usual.`,
     verdict === 'too-small' &&
       unmeasured.length > 0 &&
-      `The use of ${listed(unmeasured.map(({ name }) => name))} is not known, so the options may be too small as well.`,
+      `The use of ${listed(unmeasured)} is not known, so the options may be too small as well.`,
     verdict !== 'unknown' &&
       unseen.length > 0 &&
-      `There is no ${unseen.join(' or ')} history that covers every hour of a week. A shorter look can justify growing, but never shrinking.`,
+      `There is no recent ${unseen.join(' or ')} history that covers every hour of a week. A shorter look can justify growing, but never shrinking.`,
     against && `${next.name} would not do: ${describeBreach(against, cluster.margin)}.`,
     smaller &&
       !isInPlace(smaller, pool) &&
       `${smaller.name} has a smaller disk than these servers, and a disk never shrinks, so that takes new servers.`,
-    verdict === 'too-small' &&
-      options.length === 0 &&
-      'No type that these servers can take meets the rules. Add nodes, or lower what the pods need.',
+    verdict === 'too-small' && options.length === 0 && `No type that these servers can take meets the rules. ${advice}`,
     hasDeprecatedType(cluster, pool) && 'Hetzner has deprecated a type of this pool, so no new node can count on it.',
   ];
   return notes.filter((note) => typeof note === 'string');

@@ -1,7 +1,7 @@
 // What the pods really use, held against the room that nodes of some size would have for them.
-import { controllerOf, nameOf, type StatsSummary } from '../kube/objects.js';
-import { type ClusterView, perView } from '../kube/view.js';
+import type { StatsSummary } from '../kube/objects.js';
 import { type Member, type Resource, type Sizes, slowdown } from './member.js';
+import type { Exits, Reach } from './reach.js';
 import { coresIn } from './reading.js';
 import { usualSystemUse } from './reservations.js';
 import { percentile } from './timeline.js';
@@ -15,6 +15,8 @@ export interface Load {
   /** The node that is meant, or the one that is gone. */
   readonly node: string;
   readonly isGone: boolean;
+  /** Set if it is about one pod of the node that is gone, on the node that suits it best. */
+  readonly pod?: string;
   readonly need: number;
   readonly room: number;
 }
@@ -24,16 +26,15 @@ interface Demand {
   readonly values: Float64Array;
   /** Its percentile. */
   readonly level: number;
-  /** What the node's DaemonSet pods use. That ends with the node, and needs no room elsewhere. */
-  readonly ofDaemons: number;
+  /** What the pods use that stay with the node, and so need no room elsewhere. */
+  readonly ofStaying: number;
+  /** The largest of the pods that move. */
+  readonly largest: { readonly pod: string; readonly amount: number } | undefined;
+  readonly aroundBoots: ReadonlySet<number>;
   readonly ofSystem: number;
 }
 
 type PodStats = StatsSummary['pods'][number];
-
-const daemonsIn = perView(
-  ({ pods }) => new Set(pods.filter((pod) => controllerOf(pod)?.kind === 'DaemonSet').map(nameOf)),
-);
 
 export function shareOf({ need, room }: Pick<Load, 'need' | 'room'>): number {
   return room > 0 ? need / room : Infinity;
@@ -51,10 +52,10 @@ export class Demands {
   constructor(
     private readonly resource: Resource,
     members: readonly Member[],
-    view: ClusterView,
+    private readonly reach: Reach,
   ) {
     for (const member of members) {
-      const demand = demandOf(member, resource, daemonsIn(view));
+      const demand = demandOf(member, resource, reach.exitsOf(member));
       if (demand) this.#demands.set(member, demand);
     }
   }
@@ -74,21 +75,29 @@ export class Demands {
     });
   }
 
-  /** For each of `members`, the pods of the whole `group` on the rest of it. A node that was not measured has no room. */
-  withEachGone(members: readonly Member[], group: readonly Member[], sizes: Sizes): Load[] {
-    const { resource } = this;
-    const known = group.filter((member) => this.knows(member));
-    if (known.length < 2 || !members.every((member) => this.knows(member))) return [];
-    const total = this.#total(known, sizes);
-    const allRoom = known.reduce((sum, member) => sum + this.#room(member, sizes), 0);
-    return members.map((member) => ({
-      ...{ resource, node: member.name, isGone: true },
-      need: Math.max(total - (this.#demands.get(member)?.ofDaemons ?? 0), 0),
-      room: allRoom - this.#room(member, sizes),
-    }));
+  /** For each of `members`, its pods on the nodes that share its load. A node that was not measured has no room. */
+  withEachGone(members: readonly Member[], sizes: Sizes): Load[] {
+    if (!members.every((member) => this.knows(member))) return [];
+    return members.flatMap((member) => {
+      const { group, takers } = this.reach.exitsOf(member);
+      const known = group.filter((each) => this.knows(each));
+      const { ofStaying = 0, largest } = this.#demands.get(member) ?? {};
+      if (known.length < 2) return [];
+      const gone = { resource: this.resource, node: member.name, isGone: true };
+      const room = known.reduce((sum, each) => sum + (each === member ? 0 : this.#room(each, sizes)), 0);
+      const together = { ...gone, need: Math.max(this.#total(known, sizes) - ofStaying, 0), room };
+      // A pod's memory cannot be split between nodes.
+      const [alone] = (largest && this.resource === 'memory' ? this.onEach(takers.get(largest.pod) ?? [], sizes) : [])
+        .map((own) => ({ ...gone, pod: largest?.pod, need: own.need + (largest?.amount ?? 0), room: own.room }))
+        .sort((a, b) => shareOf(a) - shareOf(b));
+      return alone && known.length > 2 ? [together, alone] : together;
+    });
   }
 
-  /** Summed step by step, so that a pod that has moved counts once. A node's gap counts as its own level, never as zero. */
+  /**
+   * Summed step by step, so that a pod that has moved counts once. For the same reason a node is left out around a boot,
+   * when its pods show on the others. Any other gap counts as the node's own level, never as zero.
+   */
   #total(group: readonly Member[], sizes: Sizes): number {
     const factors = group.map((member) => this.#factor(member, sizes));
     const key = JSON.stringify([group.map(({ name }) => name), factors]);
@@ -97,7 +106,8 @@ export class Demands {
     const demands = group.flatMap((member) => this.#demands.get(member) ?? []);
     const sums = (demands[0]?.values ?? new Float64Array()).map((_, step) => {
       let [sum, isSeen] = [0, false];
-      for (const [index, { values, level }] of demands.entries()) {
+      for (const [index, { values, level, aroundBoots }] of demands.entries()) {
+        if (aroundBoots.has(step)) continue;
         const value = values[step] ?? NaN;
         isSeen ||= !Number.isNaN(value);
         sum += (Number.isNaN(value) ? level : value) * (factors[index] ?? 1);
@@ -124,11 +134,7 @@ export class Demands {
  * The reservations stand for k3s and the system, so their use is taken off, or it would count twice. What a node uses
  * beyond its pods and beyond the usual for those two, such as caches, is taken to follow the pods.
  */
-function demandOf(
-  { use, summary, role }: Member,
-  resource: Resource,
-  daemons: ReadonlySet<string>,
-): Demand | undefined {
+function demandOf({ use, summary, role }: Member, resource: Resource, { staying, takers }: Exits): Demand | undefined {
   const unit = resource === 'cpu' ? 1000 : 1;
   const amountIn = ({ cpu, memory }: Pick<PodStats, 'cpu' | 'memory'>): number =>
     ((resource === 'cpu' ? coresIn(cpu) : memory?.workingSetBytes) ?? 0) * unit;
@@ -138,6 +144,12 @@ function demandOf(
   const ofSystem = Math.min(beyondPods, usualSystemUse(role)[resource]);
   const values = use[resource].values.map((value) => Math.max(value * unit - ofSystem, 0));
   const level = percentile(values, PERCENTILES[resource]);
-  const ofDaemons = sumOf(pods.filter(({ podRef }) => daemons.has(`${podRef.namespace}/${podRef.name}`)));
-  return level === undefined ? undefined : { values, level, ofDaemons, ofSystem };
+  const nameIn = ({ podRef }: PodStats): string => `${podRef.namespace}/${podRef.name}`;
+  const ofStaying = sumOf(pods.filter((pod) => staying.has(nameIn(pod))));
+  const [largest] = pods
+    .map((pod) => ({ pod: nameIn(pod), amount: amountIn(pod) }))
+    .filter(({ pod }) => takers.has(pod))
+    .sort((a, b) => b.amount - a.amount);
+  const { aroundBoots } = use[resource];
+  return level === undefined ? undefined : { values, level, ofStaying, ofSystem, largest, aroundBoots };
 }

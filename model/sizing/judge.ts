@@ -7,9 +7,10 @@ import type { Symptom } from '../kubelet/symptoms.js';
 import { groupBy } from '../util/group.js';
 import { Demands, type Load, shareOf, worstOf } from './demand.js';
 import { hasLessOf, type Member, type Resource, RESOURCES, sizeAs, type Sizes } from './member.js';
-import { inService, Placement, Reach, type Shortage } from './placement.js';
+import { inService, Placement, type Shortage } from './placement.js';
+import { Reach } from './reach.js';
 import { readingOf } from './reading.js';
-import { HOURS_OF_A_WEEK } from './timeline.js';
+import { isEnoughToShrink } from './timeline.js';
 
 /** The kubelet removes unused images above this share, so a disk that stays fuller is really full. */
 export const FULLEST_DISK = 0.85;
@@ -20,6 +21,8 @@ export interface Cluster {
   readonly view: ClusterView;
   /** In the order of a roll. */
   readonly members: readonly Member[];
+  /** The servers that should be nodes and have no Node, each with its pool. */
+  readonly absent: readonly { readonly name: string; readonly pool: string }[];
   readonly types: readonly HetznerType[];
   readonly symptoms: readonly Symptom[];
   /** What is added to the measured use: 0.2 is a fifth. */
@@ -30,7 +33,7 @@ export type Breach =
   | { readonly kind: 'use'; readonly load: Load }
   | { readonly kind: 'requests'; readonly shortage: Shortage }
   | { readonly kind: 'disk'; readonly node: string; readonly share: number }
-  | { readonly kind: 'pressure'; readonly node: string }
+  | { readonly kind: 'pressure'; readonly node: string; readonly condition: string }
   | { readonly kind: 'minimum' | 'recent-kills' | 'other-pools' }
   | { readonly kind: 'no-history'; readonly resource: Resource };
 
@@ -39,27 +42,26 @@ export class Bench {
   readonly view: ClusterView;
   readonly reach: Reach;
   readonly demands: Readonly<Record<Resource, Demands>>;
-  readonly pools: ReadonlyMap<string, readonly Member[]>;
+  /** One resource of Terraform can hold nodes of both roles, which are judged apart. */
+  readonly pools: readonly (readonly Member[])[];
   /** The smaller types that have been advised. No pool may count on room that another is told to give up. */
   readonly shrunk = new Map<Member, HetznerType>();
-  readonly #groups = new Map<readonly Member[], Member[]>();
 
   constructor(readonly cluster: Cluster) {
     const { view, members } = cluster;
     this.view = inService(view, members);
     this.reach = new Reach(this.view, members);
-    this.demands = { memory: new Demands('memory', members, view), cpu: new Demands('cpu', members, view) };
-    this.pools = groupBy(members, ({ pool }) => pool);
+    this.demands = { memory: new Demands('memory', members, this.reach), cpu: new Demands('cpu', members, this.reach) };
+    this.pools = [...groupBy(members, ({ pool, role }) => `${role} ${pool}`).values()];
   }
 
+  /** The pool, and all that share the load of any of its nodes. */
   groupOf(pool: readonly Member[]): Member[] {
-    const group = this.#groups.get(pool) ?? this.reach.groupOf(pool);
-    this.#groups.set(pool, group);
-    return group;
+    return [...new Set(pool.flatMap((member) => this.reach.exitsOf(member).group))];
   }
 
   loadsWithOneGone(pool: readonly Member[], sizes: Sizes): Load[] {
-    return RESOURCES.flatMap((name) => this.demands[name].withEachGone(pool, this.groupOf(pool), sizes));
+    return RESOURCES.flatMap((name) => this.demands[name].withEachGone(pool, sizes));
   }
 }
 
@@ -73,8 +75,7 @@ export class Judge {
     private readonly bench: Bench,
     readonly pool: readonly Member[],
   ) {
-    const seen = (resource: Resource): boolean =>
-      pool.every(({ use }) => use[resource].coverage().hoursOfWeek === HOURS_OF_A_WEEK);
+    const seen = (resource: Resource): boolean => pool.every(({ use }) => isEnoughToShrink(use[resource].coverage()));
     this.#seenAWeek = { memory: seen('memory'), cpu: seen('cpu') };
     this.#waiting = this.#waitingForRoom();
   }
@@ -102,6 +103,15 @@ export class Judge {
     return this.#seenAWeek[resource];
   }
 
+  /** Whether only a larger disk would help. */
+  needsDisk(): boolean {
+    return this.pool.some(
+      (member) =>
+        (diskShareAs(member, undefined) ?? 0) > FULLEST_DISK ||
+        conditionOf(member.node, 'DiskPressure')?.status === 'True',
+    );
+  }
+
   shrinks(type: HetznerType): boolean {
     return this.pool.some((member) => RESOURCES.some((resource) => hasLessOf(resource, member, type)));
   }
@@ -117,8 +127,13 @@ export class Judge {
       const { cores, memory } = type ?? server.server_type;
       const share = diskShareAs(member, type) ?? 0;
       if (share > FULLEST_DISK) return { kind: 'disk', node, share };
-      const isPressed = conditionOf(member.node, 'MemoryPressure')?.status === 'True';
-      if (isPressed && memory <= server.server_type.memory) return { kind: 'pressure', node };
+      const gains = {
+        MemoryPressure: memory > server.server_type.memory,
+        DiskPressure: diskAs(member, type) > server.primary_disk_size,
+      };
+      const [condition] =
+        Object.entries(gains).find(([name, more]) => !more && conditionOf(member.node, name)?.status === 'True') ?? [];
+      if (condition) return { kind: 'pressure', node, condition };
       const isTiny = cores < CONTROL_PLANE_MINIMUM.cores || memory < CONTROL_PLANE_MINIMUM.memory;
       if (role === 'control-plane' && isTiny) return { kind: 'minimum' };
     }
@@ -137,7 +152,7 @@ export class Judge {
         (kind === 'oom-kill' || kind === 'eviction') && pool.some(({ nodeName }) => nodeName === node),
     );
     if (hasKills && less.includes('memory')) return { kind: 'recent-kills' };
-    const leaning = [...bench.pools.values()].filter(
+    const leaning = bench.pools.filter(
       (other) => other !== pool && bench.groupOf(other).some((member) => pool.includes(member)),
     );
     const overloads = leaning.some((other) =>
@@ -204,9 +219,12 @@ export class Judge {
   }
 }
 
-/** A type that the server cannot take in place would be a new server's, with that type's disk. */
-function diskShareAs({ summary, server, keepDisk }: Member, type: HetznerType | undefined): number | undefined {
-  const disk = summary && readingOf(summary).disk;
-  const diskGb = type && !canBecome(server, type) ? type.disk : diskAfter(server, { toType: type, keepDisk });
-  return disk && disk.usedBytes / ((disk.capacityBytes * diskGb) / server.primary_disk_size);
+/** In GB. A type that the server cannot take in place would be a new server's, with that type's disk. */
+function diskAs({ server, keepDisk }: Member, type: HetznerType | undefined): number {
+  return type && !canBecome(server, type) ? type.disk : diskAfter(server, { toType: type, keepDisk });
+}
+
+function diskShareAs(member: Member, type: HetznerType | undefined): number | undefined {
+  const disk = member.summary && readingOf(member.summary).disk;
+  return disk && disk.usedBytes / ((disk.capacityBytes * diskAs(member, type)) / member.server.primary_disk_size);
 }

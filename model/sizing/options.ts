@@ -121,7 +121,8 @@ function optionOf(market: Market, judge: Judge, type: HetznerType | undefined): 
     type &&
     changedBy(type, pool).map(({ server, keepDisk }) => {
       const wayBack = wayBackFrom(server, type, market.types);
-      return wayBack === 'keep-disk' && keepDisk ? 'yes' : wayBack;
+      if (wayBack !== 'keep-disk') return wayBack;
+      return keepDisk ? 'yes' : judge.needsDisk() ? 'no' : wayBack;
     });
   const none = { net: 0, gross: 0 };
   return {

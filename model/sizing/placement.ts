@@ -1,12 +1,8 @@
 // Whether nodes of some size hold the pods' requests, by the same scheduler as the preflight's.
-import { conditionOf, isFinished, type KubeNode, nameOf, type Pod } from '../kube/objects.js';
-import { belongsToNode } from '../kube/eviction.js';
+import { type KubeNode, nameOf, type Pod } from '../kube/objects.js';
 import type { Amounts } from '../kube/requests.js';
 import type { ClusterView } from '../kube/view.js';
-import { suitableRooms } from '../scheduling/filters.js';
 import { destinationOf, evictedFrom, isWantedElsewhere, playRun, type Prospect } from '../scheduling/forecast.js';
-import { nodeFilters, passes } from '../scheduling/node-filters.js';
-import { Occupancy } from '../scheduling/occupancy.js';
 import { Scheduler } from '../scheduling/scheduler.js';
 import { type Member, ownReserve, RESOURCES, type Sizes } from './member.js';
 import type { Resources } from './reservations.js';
@@ -148,48 +144,6 @@ export function inService(view: ClusterView, members: readonly Member[]): Cluste
     },
   });
   return { ...view, nodes: view.nodes.map((node) => (names.has(nameOf(node)) ? restored(node) : node)) };
-}
-
-/** Which nodes the selectors, taints and volumes of the pods allow, whatever room they have. */
-export class Reach {
-  readonly #cluster: Occupancy;
-
-  constructor(
-    private readonly view: ClusterView,
-    private readonly members: readonly Member[],
-  ) {
-    this.#cluster = new Occupancy(view);
-  }
-
-  /** The pool, and the other nodes of its role that can take every one of its pods that can move at all. */
-  groupOf(pool: readonly Member[]): Member[] {
-    const cluster = this.#cluster;
-    const others = this.members.filter((member) => member.role === pool[0]?.role && !pool.includes(member));
-    if (others.length === 0) return [...pool];
-    const names = new Set<string | undefined>(pool.map(({ nodeName }) => nodeName));
-    const filters = this.view.pods
-      .filter((pod) => names.has(pod.spec.nodeName) && isMovable(pod))
-      .map((pod) => ({ pod, own: nodeFilters(pod, cluster.needsOf(pod).volumes) }))
-      .filter(({ pod, own }) => cluster.rooms.some((room) => room.name !== pod.spec.nodeName && passes(own, room)));
-    const open = new Set(
-      cluster.rooms.filter((room) => filters.every(({ own }) => passes(own, room))).map(({ name }) => name),
-    );
-    return [...pool, ...others.filter(({ nodeName }) => open.has(nodeName))];
-  }
-
-  /** The pods that the scheduler has found no node for. Each is left to the first pool that it could run in. */
-  waitingFor(pool: readonly Member[]): Pod[] {
-    return [...this.#cluster.pending].filter((pod) => {
-      if (conditionOf(pod, 'PodScheduled')?.reason !== 'Unschedulable') return false;
-      const suitable = new Set(suitableRooms(pod, this.#cluster).map(({ name }) => name));
-      const first = this.members.find(({ nodeName }) => suitable.has(nodeName));
-      return first !== undefined && pool.includes(first);
-    });
-  }
-}
-
-function isMovable(pod: Pod): boolean {
-  return isWantedElsewhere(pod) && !isFinished(pod) && !belongsToNode(pod);
 }
 
 /** The scheduler keeps a node's reservations as they are, so larger ones are given to it as less capacity. */

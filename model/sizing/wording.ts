@@ -16,9 +16,10 @@ export function describeAmount(resource: Resource | 'disk', amount: number): str
 }
 
 export function describeLoad(load: Load, room = 'left after kubelet reservations'): string {
-  const { resource, node, isGone } = load;
+  const { resource, node, isGone, pod } = load;
   const amounts = `${describeAmount(resource, load.need)} of ${describeAmount(resource, load.room)}`;
   const figures = `${percent(shareOf(load))} of the ${RESOURCE_NAMES[resource]} that is ${room} (${amounts})`;
+  if (pod) return `without ${node}, the best node for ${pod} would use ${figures}`;
   return isGone ? `without ${node}, the pods would use ${figures}` : `the pods on ${node} use ${figures}`;
 }
 
@@ -38,11 +39,11 @@ export function describeBreach(breach: Breach, margin: number): string {
     case 'disk':
       return `the files on ${breach.node} take ${percent(breach.share)} of the disk, and the limit is ${percent(FULLEST_DISK)}`;
     case 'pressure':
-      return `${breach.node} has MemoryPressure`;
+      return `${breach.node} has ${breach.condition}`;
     case 'minimum':
       return 'a k3s server needs 2 cores and 2 GB';
     case 'no-history':
-      return `there is no ${RESOURCE_NAMES[breach.resource]} history of a whole week`;
+      return `there is no recent ${RESOURCE_NAMES[breach.resource]} history of a whole week`;
     case 'recent-kills':
       return 'pods have been OOM-killed or evicted there';
     case 'other-pools':

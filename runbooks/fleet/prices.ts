@@ -38,11 +38,19 @@ export function withPrices<Node extends Billed>(
 }
 
 /** A misspelt name would leave the operator trusting a figure that is not in use. */
-export function noticeUnusedPrices({ settings, emit }: Biller, { nodes, otherServers }: Fleet): void {
+export function noticeUnusedPrices({ settings, emit }: Biller, { nodes, otherServers, types }: Fleet): void {
   const known = [...new Set([...nodes.flatMap(namesOf), ...otherServers.map(({ name }) => name)])];
   for (const name of Object.keys(settings.prices ?? {}).filter((each) => !known.includes(each))) {
     const message = `The prices in rescale.yaml name "${name}", which is no node or pool.${didYouMean(name, known)}`;
     emit({ type: 'notice', message });
+  }
+  const typeNames = [...types, ...nodes.map(({ server }) => server.server_type)].map(({ name }) => name);
+  const stated = new Set(Object.values(settings.prices ?? {}).flatMap((byType) => Object.keys(byType)));
+  for (const type of [...stated].filter((each) => !typeNames.includes(each.toLowerCase()))) {
+    emit({
+      type: 'notice',
+      message: `The prices in rescale.yaml name "${type}", which is no server type.${didYouMean(type, typeNames)}`,
+    });
   }
 }
 

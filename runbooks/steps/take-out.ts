@@ -1,5 +1,5 @@
 import { describeConcern, isRefusal } from '../../model/consent/concern.js';
-import { diskAfter } from '../../model/hetzner/objects.js';
+import { diskAfter, isSoldOut } from '../../model/hetzner/objects.js';
 import { stopsApi } from '../../model/kube/etcd.js';
 import { servesApi } from '../../model/kube/objects.js';
 import type { HeldAddress, Marker } from '../../model/stored/marker.js';
@@ -99,6 +99,7 @@ export function lastLook(work: Work): Step {
       floatingIps ??= await floatingIpsOn(work);
       const obstacles = isClear ? [] : await guard.obstacles('shut down', node);
       if (obstacles.length > 0) return waitingOn(obstacles);
+      if (!isClear) await requireStock(work);
       isClear = true;
       // The steps after the power-on go by this marker, and the API may be down by then.
       await node.requireNode();
@@ -112,4 +113,13 @@ export function lastLook(work: Work): Step {
       if (seen && marker) await writeMarker(session, seen, wanted(marker));
     },
   };
+}
+
+/** A drain can take long, and a type that has sold out meanwhile is not worth a shutdown. */
+async function requireStock({ session, job: { goal }, node }: Work): Promise<void> {
+  const { status, location } = node.server;
+  if (!goal || status !== 'running' || session.accepted.includes('out-of-stock')) return;
+  if (isSoldOut(goal.to, location.name, await session.hetzner.serverTypes())) {
+    throw new Failure(`${goal.to} has sold out in ${location.name} during the drain of ${node.name}.`);
+  }
 }

@@ -7,6 +7,8 @@ import { editYaml, expectExit, query, serverOf } from '../support/resize.js';
 import { part } from '../support/story.js';
 
 const GIB = 2 ** 30;
+const NOW = Date.now();
+const BOOTED_DAYS_AGO = 5;
 const WORKERS = ['lab-worker-0', 'lab-worker-1'];
 
 let lab: Lab;
@@ -26,6 +28,11 @@ async function exporterSeries(gibAgo: (days: number) => number | undefined, clus
         name: 'node_uname_info',
         labels: { ...labels, nodename: cluster === 'ours' ? name : `other-${name}` },
         valueAgo: seen(() => 1),
+      },
+      {
+        name: 'node_boot_time_seconds',
+        labels,
+        valueAgo: seen(() => Math.round(NOW / 1000 - BOOTED_DAYS_AGO * 86_400)),
       },
       { name: 'node_memory_MemTotal_bytes', labels, valueAgo: seen(() => 15 * GIB) },
       { name: 'node_memory_MemAvailable_bytes', labels, valueAgo: seen((days) => (15 - gibAgo(days)!) * GIB) },
@@ -97,9 +104,11 @@ test('an older cpx42 with a kept disk is judged by its history and by what it re
   });
 
   await part(
-    "a quiet fortnight does, in spite of a day's gap and of another cluster with the same addresses",
+    "a quiet fortnight does, in spite of a day's gap, a roll, and another cluster with the same addresses",
     async () => {
-      const ours = await exporterSeries((days) => (days > 1 && days < 2 ? undefined : 2.5));
+      const ours = await exporterSeries((days) =>
+        days > 1 && days < 2 ? undefined : Math.abs(days - BOOTED_DAYS_AGO - 0.01) < 0.005 ? 4.5 : 2.5,
+      );
       const advice = await adviceWith(
         at(await startPrometheus(14, [...ours, ...(await exporterSeries(() => 14, 'other'))])),
       );

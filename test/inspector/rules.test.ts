@@ -335,6 +335,7 @@ describe('a new server of a type that has been withdrawn', () => {
 
   test.each([
     ['cx22', { location: null }, 'refusal'],
+    ['ccx22', { location: 'ash' }, 'refusal'],
     ['cpx21', { location: 'nbg1' }, 'refusal'],
     ['cpx21', { location: null, datacenter: 'sin-dc1' }, 'refusal'],
     ['cpx21', { location: null }, 'warning'],

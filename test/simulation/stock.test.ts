@@ -127,7 +127,7 @@ test('a refusal of a type that is listed as in stock is not tried again', () =>
 
 test('of several types, the rest of a pool gets the next one, and a rerun changes nothing', () =>
   tell({}, async (cast) => {
-    const command = patient({ to: 'cax21,cax31' });
+    const command = { ...resize(...BOTH), to: 'cax21,cax31' };
     const run = cast.operator.start(command).at('step:uncordon', () => stock(cast, 'cax21', 'sold-out'));
     expect((await run.ended).exit).toBe(0);
     stock(cast, 'cax21', 'available');
@@ -141,4 +141,34 @@ test('a type that is only listed as sold out is had with consent', () =>
     expect((await cast.operator.run(resize(WORKER))).exit).toBe(1);
     expect((await cast.operator.run({ ...resize(WORKER), accept: ['out-of-stock'] })).exit).toBe(0);
     expect(done(cast, 'change-type')).toEqual([WORKER]);
+  }));
+
+test('a type that sells out during the drain costs no shutdown', () =>
+  tell({}, async (cast) => {
+    const run = cast.operator.start(resize(WORKER)).at('step:drain', () => stock(cast, 'cax21', 'sold-out'));
+    expect(await run.ended).toMatchObject({ exit: 1, message: expect.stringContaining('has sold out in nbg1') });
+    expect(done(cast, 'shutdown')).toEqual([]);
+    expectNothingHeld(cast);
+  }));
+
+test('a resize that has left the configuration during the wait is not taken for done', () =>
+  tell({ layout: 'hcl' }, async (cast) => {
+    stock(cast, 'cax21', 'sold-out');
+    cast.operator.copy.setType(WORKER, 'cax21');
+    const run = cast.operator.start(patient({ to: undefined }));
+    await cast.sleep(10 * MINUTE);
+    cast.operator.copy.setType(WORKER, 'cax11');
+    stock(cast, 'cax21', 'available');
+    expect(await run.ended).toMatchObject({ exit: 1, message: expect.stringContaining('no longer asks to resize') });
+  }));
+
+test('two runs that wait for the same stock take turns', () =>
+  tell({}, async (cast) => {
+    stock(cast, 'cax21', 'sold-out');
+    const first = cast.operator.start(patient({ nodes: [WORKER] }));
+    await cast.sleep(5.5 * MINUTE);
+    const second = cast.operator.start(patient({ nodes: [NEXT_WORKER] }));
+    await cast.sleep(5 * MINUTE);
+    stock(cast, 'cax21', 'available');
+    expect([(await first.ended).exit, (await second.ended).exit]).toEqual([0, 0]);
   }));

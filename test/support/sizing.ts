@@ -26,6 +26,9 @@ export interface MemberFacts {
   /** The history, in the same units, by how many days ago. `undefined` is a gap. */
   memoryAgo?: (days: number) => number | undefined;
   coresAgo?: (days: number) => number | undefined;
+  /** GiB by pod, in the namespace `app`. */
+  podUse?: Record<string, number>;
+  bootedDaysAgo?: number;
   diskShare?: number;
   keepDisk?: boolean;
   server?: object;
@@ -42,14 +45,21 @@ export function member(name: string, facts: MemberFacts = {}): Member {
   const size = sizeOf(type);
   const capacityBytes = server.primary_disk_size * 1e9;
   const now = { cpu: { usageNanoCores: cores * 1e9 }, memory: { workingSetBytes: (memory ?? 0) * GIB } };
+  const pods = Object.entries(facts.podUse ?? {}).map(([name, gib]) => ({
+    podRef: { namespace: 'app', name },
+    memory: { workingSetBytes: gib * GIB },
+  }));
+  const boots = facts.bootedDaysAgo === undefined ? [] : [NOW - facts.bootedDaysAgo * DAY];
   const fs = { capacityBytes, usedBytes: capacityBytes * diskShare };
   return {
     ...{ name, nodeName: name, pool, role, server, keepDisk: facts.keepDisk ?? false },
     node: node(name, { ...facts.node, status: { capacity: size, allocatable: size, ...facts.node?.status } }),
     price: priceOf(server, PRICING, { wasResizedSinceRise: false }),
-    summary: memory === null ? undefined : { node: { nodeName: name, ...now, fs }, pods: [] },
+    summary: memory === null ? undefined : { node: { nodeName: name, ...now, fs }, pods },
     use: {
-      memory: timeline(facts.memoryAgo, GIB).addReading(memory === null ? undefined : memory * GIB),
+      memory: timeline(facts.memoryAgo, GIB)
+        .addBoots(boots)
+        .addReading(memory === null ? undefined : memory * GIB),
       cpu: timeline(facts.coresAgo, 1).addReading(memory === null ? undefined : cores),
     },
   };
@@ -69,13 +79,21 @@ export const pool = (count: number, facts: MemberFacts = {}, prefix = 'w') =>
 interface Surroundings extends Partial<ClusterView> {
   types?: HetznerType[];
   margin?: number;
+  absent?: { name: string; pool: string }[];
+  wanted?: string[];
 }
 
-export function adviceFor(members: Member[], { types = ON_SALE, margin = 0.2, ...parts }: Surroundings = {}) {
+export function recommendationFor(members: Member[], surroundings: Surroundings = {}) {
+  const {
+    types = ON_SALE,
+    margin = 0.2,
+    absent = [],
+    wanted = members.map((each) => each.pool),
+    ...parts
+  } = surroundings;
   const cluster = view({ nodes: members.map((each) => each.node), ...parts });
   const symptoms = symptomsIn({ ...cluster, events: [] });
-  return advise(
-    { view: cluster, members, types, pricing: PRICING, symptoms, margin },
-    new Set(members.map((each) => each.pool)),
-  );
+  return advise({ view: cluster, members, absent, types, pricing: PRICING, symptoms, margin }, new Set(wanted));
 }
+
+export const adviceFor = (...args: Parameters<typeof recommendationFor>) => recommendationFor(...args).pools;

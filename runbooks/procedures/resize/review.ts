@@ -1,6 +1,7 @@
 import { pendingChanges } from '../../../inspector/pending.js';
 import { isResize, plannedServers } from '../../../inspector/servers.js';
 import { type Concern, refusal, withConsent } from '../../../model/consent/concern.js';
+import { formatAmount, monthlyCost } from '../../../model/hetzner/cost.js';
 import { nextStart } from '../../../model/settings/window.js';
 import { formatDuration } from '../../../model/util/duration.js';
 import { counted, listed } from '../../../model/util/text.js';
@@ -95,8 +96,24 @@ function unlessAwaited({ settings, clock }: Session, fleet: PlannedFleet, reques
   const passes =
     concern.risk === 'out-of-stock' ||
     (concern.rule === 'outside-window' && (opens ?? Infinity) < clock.date() + limitMs);
-  const remedy = `The run waits for up to ${formatDuration(limitMs)}.`;
-  return passes ? { rule: concern.rule, severity: 'warning', message: concern.message, remedy } : concern;
+  if (!passes) return concern;
+  const remedy = `The run waits for up to ${formatDuration(limitMs)}.${describeCandidates(fleet, request)}`;
+  return { rule: concern.rule, severity: 'warning', message: concern.message, remedy };
+}
+
+/** The plan shows one type for each node, and the wait may end with another. */
+function describeCandidates(fleet: PlannedFleet, request: Request): string {
+  const { to = [] } = request;
+  const location = selectNodes(fleet, request)[0]?.server.location.name ?? '';
+  const candidates = to
+    .flatMap((name) => fleet.types.find((type) => type.name === name) ?? [])
+    .map(
+      (type) =>
+        `${type.name} (${formatAmount(monthlyCost(type, location)?.net)} ${fleet.pricing.currency} a month, ${type.disk} GB disk)`,
+    );
+  return to.length > 1
+    ? ` Without asking again, it then takes the first that is in stock of ${candidates.join(' and ')}.`
+    : '';
 }
 
 /** A run over all nodes cannot be done while one that has lost its Node is to be resized. */

@@ -49,7 +49,7 @@ export async function measure<Node extends Known>(
       timelineOf(
         now,
         [hetzner.history, ...prometheus.histories].flatMap((history) => history[resource].get(node) ?? []),
-      );
+      ).addBoots(prometheus.histories.flatMap(({ boots }) => boots?.get(node) ?? []));
     const use = {
       cpu: timeline('cpu').addReading(reading?.cores),
       memory: timeline('memory').addReading(reading?.memoryBytes),

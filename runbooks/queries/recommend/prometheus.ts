@@ -8,7 +8,10 @@ import { HOUR, SECOND } from '../../../model/util/duration.js';
 import { groupBy } from '../../../model/util/group.js';
 
 export type Known = Pick<Member, 'name' | 'nodeName' | 'server' | 'node'>;
-export type History<Node> = Readonly<Record<Resource, ReadonlyMap<Node, readonly Samples[]>>>;
+export type History<Node> = Readonly<Record<Resource, ReadonlyMap<Node, readonly Samples[]>>> & {
+  /** When each node has booted, in milliseconds since 1970. */
+  readonly boots?: ReadonlyMap<Node, readonly number[]>;
+};
 
 const STEP = `[${STEP_MS / SECOND}s]`;
 const DAY_MS = 24 * HOUR;
@@ -26,6 +29,7 @@ const QUERIES: Readonly<Record<Resource, readonly string[]>> = {
   ],
 };
 
+const BOOT_TIMES = 'max_over_time(node_boot_time_seconds[1h])';
 const NODE_LABELS = ['node', 'kubernetes_node', 'kubernetes_io_hostname', 'nodename'];
 
 /** A node can have several series, from two jobs or from a restarted exporter. */
@@ -46,7 +50,11 @@ export async function readHistory<Node extends Known>(
     );
     return new Map([...byNode].map(([node, own]) => [node, own.map(({ samples }) => samples)]));
   };
-  return { memory: await read('memory'), cpu: await read('cpu') };
+  const boots = [...groupBy(await ask(BOOT_TIMES, HOUR), nodeOf)].map(([node, own]) => {
+    const times = own.flatMap(({ samples }) => samples.points.map(([, seconds]) => seconds * SECOND));
+    return [node, [...new Set(times)]] as const;
+  });
+  return { memory: await read('memory'), cpu: await read('cpu'), boots: new Map(boots) };
 }
 
 /** A name beats an address, because one store may hold several clusters that have the same private addresses. */

@@ -1,12 +1,15 @@
 import { shellQuote } from '../../../clients/workstation/program.js';
+import { withoutInstanceKeys } from '../../../inspector/plan.js';
+import { poolKeyAt } from '../../../inspector/servers.js';
 import type { Concern } from '../../../model/consent/concern.js';
 import { oldPriceConcerns } from '../../../model/hetzner/old-price.js';
 import { stopsApi } from '../../../model/kube/etcd.js';
+import type { KubeletSection } from '../../../model/kubelet/section.js';
 import { symptomsIn } from '../../../model/kubelet/symptoms.js';
 import { type Advice, advise } from '../../../model/sizing/advice.js';
 import type { Option } from '../../../model/sizing/options.js';
 import type { Session } from '../../engine/session.js';
-import type { Fleet, ManagedNode } from '../../fleet/fleet.js';
+import type { Fleet } from '../../fleet/fleet.js';
 import { noticeUnusedPrices, withPrices } from '../../fleet/prices.js';
 import { readFleetWithoutPlan } from '../../fleet/read.js';
 import { attempt } from '../../fleet/reader.js';
@@ -36,6 +39,8 @@ export interface Recommendation {
   readonly margin: number;
   readonly sources: readonly Source[];
   readonly pools: readonly PoolAdvice[];
+  /** For the first options. */
+  readonly kubelet: KubeletSection | undefined;
   readonly concerns: readonly Concern[];
 }
 
@@ -67,11 +72,12 @@ export async function recommend(
     attempt(() => session.kubernetes.warnings()),
   ]);
   const symptoms = symptomsIn({ ...view, events: events.value ?? [] });
-  const pools = advise({ view, members, types, pricing, symptoms, margin }, wanted).map((advice) => {
-    const own = fleet.nodes.filter((node) => poolOf(node) === advice.pool);
+  const absent = absentFrom(fleet);
+  const advised = advise({ view, members, absent, types, pricing, symptoms, margin }, wanted);
+  const pools = advised.pools.map((advice) => {
     const options = advice.options.map((option) => ({
       ...option,
-      command: commandFor(fleet, advice.pool, own, option, flags),
+      command: commandFor(fleet, advice, option, flags),
     }));
     return { ...advice, options };
   });
@@ -80,24 +86,47 @@ export async function recommend(
     billed.map(({ name, server: { server_type: type }, price }) => ({ name, type: type.name, price })),
     pricing.currency,
   );
+  for (const { name } of absent) {
+    const message = `Server ${name} has no Node, so it is left out of these figures. "k3s-rescale status" says more.`;
+    concerns.push({ rule: 'node-not-ready', severity: 'warning', message });
+  }
   if (events.problem !== undefined) {
     const message = `Events could not be read, so OOM kills outside containers are not shown: ${events.problem}`;
     concerns.push({ rule: 'not-checked', severity: 'note', message });
   }
-  return { cluster: { context, server }, currency: pricing.currency, margin, sources, pools, concerns };
+  return {
+    cluster: { context, server },
+    currency: pricing.currency,
+    margin,
+    sources,
+    pools,
+    kubelet: advised.kubelet,
+    concerns,
+  };
+}
+
+function absentFrom({ nodes, missingNodes, state }: Fleet): { name: string; pool: string }[] {
+  const missing = missingNodes.map(({ id, name }) => {
+    const address = state?.find((server) => server.id === id)?.address ?? '';
+    const sibling = nodes.find((node) => withoutInstanceKeys(node.address) === withoutInstanceKeys(address));
+    const own = poolOf({ name, poolKey: poolKeyAt(address) });
+    return { name, pool: nodes.some((node) => poolOf(node) === own) || !sibling ? own : poolOf(sibling) };
+  });
+  return [...nodes.flatMap((each) => (each.node ? [] : { name: each.name, pool: poolOf(each) })), ...missing];
 }
 
 function commandFor(
-  { view }: Fleet,
-  pool: string,
-  nodes: readonly ManagedNode[],
+  { view, nodes }: Fleet,
+  { pool, role }: Advice,
   { type, downsize, inStock }: Option,
   flags: readonly string[],
 ): string | undefined {
   if (type === undefined) return undefined;
-  const changed = nodes.filter(({ server }) => server.server_type.name !== type);
+  const members = nodes.filter((node) => poolOf(node) === pool);
+  const changed = members.filter((node) => node.role === role && node.server.server_type.name !== type);
   const words = [
     ...['k3s-rescale', 'apply', pool, '--to', type],
+    ...(members.some((node) => node.role !== role) ? ['--role', role] : []),
     ...(changed.some(({ declared }) => !declared) ? ['--write'] : []),
     ...(inStock ? [] : ['--wait-for-stock', '12h']),
     ...(downsize ? ['--accept', 'downsize'] : []),

@@ -3,7 +3,7 @@ import type { Advice } from '../../../model/sizing/advice.js';
 import { samplesOf } from '../../../model/sizing/samples.js';
 import { hetznerType } from '../../support/hetzner-objects.js';
 import { HOSTNAME, mounting, pod, requesting, UNSCHEDULABLE, volume } from '../../support/kube-objects.js';
-import { adviceFor, member, type MemberFacts, ON_SALE, pool, sizeOf } from '../../support/sizing.js';
+import { adviceFor, member, type MemberFacts, ON_SALE, pool, recommendationFor, sizeOf } from '../../support/sizing.js';
 
 const only = (...args: Parameters<typeof adviceFor>) => adviceFor(...args)[0]!;
 const offered = ({ options }: Advice) => options.map(({ kind, type }) => type ?? kind);
@@ -38,13 +38,14 @@ describe('memory', () => {
   test('one reading never shrinks a pool, and a month of history does', () => {
     const unwatched = only(pool(3, { ...IDLE, memoryAgo: undefined }));
     expect([unwatched.verdict, offered(unwatched)]).toEqual(['right', ['keep']]);
-    expect(unwatched.notes.join()).toContain('no memory history');
+    expect(unwatched.notes.join()).toContain('no recent memory history');
     const watched = only(pool(3, IDLE));
     expect([watched.verdict, offered(watched)]).toEqual(['too-large', ['cax11', 'cax21', 'keep']]);
     expect(watched.options[0]?.downsize).toBe(true);
   });
 
   test.each<[string, MemberFacts['memoryAgo']]>([
+    ['eight days that ended three weeks ago', (days) => (days > 22 ? 1 : undefined)],
     ['six days', (days) => (days < 6 ? 1 : undefined)],
     ['a month that misses every Sunday night', (days) => (days % 7 > 2 && days % 7 < 2.2 ? undefined : 1)],
   ])('a history of %s does not either, even if only one node has it', (_, memoryAgo) => {
@@ -65,6 +66,39 @@ describe('memory', () => {
     const peaking = (days: number) => (days === 9 ? 2.9 : 1);
     const gappy = member('w2', { ...IDLE, memoryAgo: (days) => (days === 9 ? undefined : days === 2 ? 2.9 : 1) });
     expect(offered(only([...pool(2, { ...IDLE, memoryAgo: peaking }), gappy]))[0]).toBe('cax21');
+  });
+
+  test('a roll of the pool, in which each node has briefly held the pods of another, is no peak', () => {
+    const rolled = { type: 'cax21', memory: 3, memoryAgo: (days: number) => (days === 9 ? 4.25 : 3) };
+    expect([undefined, 9].map((bootedDaysAgo) => only(pool(3, { ...rolled, bootedDaysAgo })).verdict)).toEqual([
+      'too-small',
+      'right',
+    ]);
+  });
+
+  test('a large pod that requests little must fit on one node', () => {
+    const members = [0, 1, 2, 3, 4].map((key) =>
+      member(`w${key}`, { ...IDLE, memory: 4.8, memoryAgo: () => 4.8, podUse: { [`db-${key}`]: 4.3 } }),
+    );
+    const advice = only(members, { pods: members.map(({ name }, key) => needing(`db-${key}`, name, '1Gi')) });
+    expect([advice.verdict, offered(advice)]).toEqual(['right', ['keep']]);
+    expect(advice.notes.join()).toContain('the best node for app/db-0 would use');
+  });
+
+  test('pods on local volumes need no room elsewhere', () => {
+    const keys = [0, 1, 2];
+    const members = keys.map((key) => member(`w${key}`, { memory: 2.8, podUse: { [`db-${key}`]: 2.3 } }));
+    const pods = keys.map((key) => needing(`db-${key}`, `w${key}`, '1Gi', mounting(`db-${key}`)));
+    expect(
+      only(members, { pods, volumes: keys.map((key) => volume(`db-${key}`, [HOSTNAME, `w${key}`])) }).verdict,
+    ).toBe('right');
+  });
+
+  test('a server that has lost its Node leaves its pool unjudged', () => {
+    expect(only(pool(1, IDLE), { absent: [{ name: 'w1', pool: 'workers' }] })).toMatchObject({
+      verdict: 'unknown',
+      options: [],
+    });
   });
 
   test('a sample that is no number is a gap', () => {
@@ -112,6 +146,15 @@ describe('CPU and disk', () => {
     expect(offered(only(pool(3, { diskShare: 0.9 })))[0]).toBe('cax21');
     expect(only(pool(3, { diskShare: 0.9, keepDisk: true }))).toMatchObject({ verdict: 'too-small', options: [] });
     expect(only(pool(3, { diskShare: 0.84 })).verdict).toBe('right');
+  });
+
+  test('DiskPressure needs one too, and a disk that was not measured is named', () => {
+    const pressed = only(pool(3, { node: { conditions: { DiskPressure: 'True' } } }));
+    expect(pressed).toMatchObject({
+      reason: 'w0 has DiskPressure',
+      options: [{ type: 'cax21', wayBack: 'no' }, {}, {}],
+    });
+    expect(only(pool(3, { ...IDLE, memory: null })).notes[0]).toContain('was not measured');
   });
 
   test('a disk that has grown rules out the smaller types, and the note says so', () => {
@@ -182,6 +225,33 @@ describe('several pools', () => {
     expect(byUse.map((advice) => offered(advice)[0])).toEqual(['cax21', 'cax21']);
     const byRequests = adviceFor(singles({}), { pods: ['a', 'b'].map((name) => needing(`web-${name}`, name, '2Gi')) });
     expect(byRequests.map((advice) => offered(advice)[0])).toEqual(['cax21', 'cax21']);
+  });
+
+  test('a pool gets the same advice when it is asked about alone', () => {
+    const members = ['a', 'b'].flatMap((name) =>
+      pool(2, { ...IDLE, pool: name, memory: 2.9, memoryAgo: () => 2.9 }, name),
+    );
+    expect(['a', 'b'].map((name) => offered(only(members, { wanted: [name] }))[0])).toEqual(['cax11', 'cax21']);
+  });
+
+  test.each(['control-plane', 'worker'] as const)(
+    "a pool's own tainted nodes are no room for its pods, also as %ss",
+    (role) => {
+      const tainted = { role, node: { spec: { taints: [{ key: 'only', effect: 'NoSchedule' }] } } };
+      const members = [
+        ...pool(2, { ...IDLE, memory: 5, memoryAgo: () => 5 }),
+        ...pool(3, { ...IDLE, ...tainted }, 'c'),
+      ];
+      expect(only(members, { pods: ['w0', 'w1'].map((name) => needing(`web-${name}`, name, '1Gi')) }).verdict).toBe(
+        'right',
+      );
+    },
+  );
+
+  test('nodes in no pool get shared kubelet settings only if those suit them all', () => {
+    const section = (role: MemberFacts['role']) =>
+      recommendationFor([member('a', { pool: 'a' }), member('b', { pool: 'b', role })]).kubelet;
+    expect([section('worker')?.kubeReserved?.memory, section('control-plane')]).toEqual(['250Mi', undefined]);
   });
 
   test("a pool counts on another's spare room only if its pods can go there", () => {

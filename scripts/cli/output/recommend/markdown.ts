@@ -1,4 +1,5 @@
 import { describeConcern } from '../../../../model/consent/concern.js';
+import { sectionText } from '../../../../model/kubelet/section.js';
 import { percent } from '../../../../model/sizing/wording.js';
 import type { PoolAdvice, Recommendation } from '../../../../runbooks/queries/recommend/recommend.js';
 import { escapeMarkdown, fenced } from '../markdown.js';
@@ -7,7 +8,7 @@ import * as wording from './wording.js';
 /** For a ticket or a pull request, whose readers are not told the API's address. */
 export function recommendationAsMarkdown(found: Recommendation): string {
   const { cluster, currency, pools, concerns } = found;
-  const kubelet = wording.kubeletSection(found);
+  const kubelet = found.kubelet && sectionText(found.kubelet).trimEnd();
   return [
     `## Sizes for cluster ${escapeMarkdown(cluster.context)}`,
     ...pools.flatMap((pool) => describePool(pool, currency)),

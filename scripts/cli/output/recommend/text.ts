@@ -1,3 +1,4 @@
+import { sectionText } from '../../../../model/kubelet/section.js';
 import { percent } from '../../../../model/sizing/wording.js';
 import type { PoolAdvice, Recommendation } from '../../../../runbooks/queries/recommend/recommend.js';
 import { describeConcerns } from '../plan/concerns.js';
@@ -16,7 +17,7 @@ export interface Layout {
 /** A command has a line of its own, and is never wrapped. */
 export function recommendationAsText(found: Recommendation, { width, hasVariables }: Layout): string {
   const { cluster, currency, pools, concerns } = found;
-  const kubelet = wording.kubeletSection(found);
+  const kubelet = found.kubelet && sectionText(found.kubelet).trimEnd();
   return [
     wrap(`Cluster: context ${cluster.context}, API ${cluster.server}`, width, '  '),
     ['Sources:', ...wording.describeSources(found).map((line) => wrap(`  ${line}`, width))].join('\n'),

@@ -1,10 +1,9 @@
 // The sentences and figures of a recommendation, for both of its layouts.
 import { formatAmount } from '../../../../model/hetzner/cost.js';
-import { sectionText } from '../../../../model/kubelet/section.js';
 import type { Resource } from '../../../../model/sizing/member.js';
 import type { Option } from '../../../../model/sizing/options.js';
 import type { Gauge } from '../../../../model/sizing/picture.js';
-import { type Coverage, HOURS_OF_A_WEEK } from '../../../../model/sizing/timeline.js';
+import { type Coverage, HOURS_OF_A_WEEK, isEnoughToShrink, STALE_AFTER_MS } from '../../../../model/sizing/timeline.js';
 import { describeAmount, percent, RESOURCE_NAMES } from '../../../../model/sizing/wording.js';
 import { HOUR } from '../../../../model/util/duration.js';
 import { groupBy } from '../../../../model/util/group.js';
@@ -31,10 +30,10 @@ const WAYS_BACK = {
 };
 const SOURCES = { kubelet: 'The kubelets', hetzner: 'Hetzner', prometheus: 'Prometheus' };
 
-export function describePool({ nodes, monthlyCost }: PoolAdvice, currency: string): string {
+export function describePool({ role, nodes, monthlyCost }: PoolAdvice, currency: string): string {
   const kinds = [...groupBy(nodes, ({ type, location }) => `${type} in ${location}`)];
   const cost = monthlyCost ? `${formatAmount(monthlyCost.net)} ${currency} a month net` : 'price not known';
-  return `${kinds.map(([kind, some]) => `${some.length} × ${kind}`).join(' and ')}, ${cost}`;
+  return `${kinds.map(([kind, some]) => `${some.length} × ${kind}`).join(' and ')}${role === 'control-plane' ? ' for the control plane' : ''}, ${cost}`;
 }
 
 export function rowsOf({ requests, use, history }: PoolAdvice): Row[] {
@@ -110,7 +109,7 @@ function describeChange({ likelyChange: likely, listChange: list }: Option): str
 }
 
 export function describeSources({ sources, pools }: Recommendation): string[] {
-  const lacksMemory = pools.some(({ history }) => history.memory.hoursOfWeek < HOURS_OF_A_WEEK);
+  const lacksMemory = pools.some(({ history }) => !isEnoughToShrink(history.memory));
   const isAsked = sources.some(({ source }) => source === 'prometheus');
   const remedy =
     'For a history of memory, let Prometheus or VictoriaMetrics scrape node-exporter or the kubelets for a week. It is found in the cluster, or you name it with --prometheus.';
@@ -131,11 +130,12 @@ function describeSource({ source, address, gives, problems }: Source): string {
   return `${SOURCES[source]}${address ? ` at ${address}` : ''}: ${[...given, ...failed].join('; ')}.`;
 }
 
-function describeCoverage({ coveredMs, spanMs = 0, hoursOfWeek = 0 }: Partial<Coverage>): string {
+function describeCoverage({ coveredMs, spanMs = 0, hoursOfWeek = 0, ageMs = 0 }: Partial<Coverage>): string {
   if (coveredMs === undefined) return 'one reading';
   const gaps = describeTime(coveredMs) === describeTime(spanMs) ? '' : ` within ${describeTime(spanMs)}`;
   const missed = spanMs >= HOURS_OF_A_WEEK * HOUR && hoursOfWeek < HOURS_OF_A_WEEK;
-  return `${describeTime(coveredMs)}${gaps}${missed ? `, with ${counted(HOURS_OF_A_WEEK - hoursOfWeek, 'hour')} of the week never seen` : ''}`;
+  const stale = ageMs >= STALE_AFTER_MS ? `, ending ${describeTime(ageMs)} ago` : '';
+  return `${describeTime(coveredMs)}${gaps}${stale}${missed ? `, with ${counted(HOURS_OF_A_WEEK - hoursOfWeek, 'hour')} of the week never seen` : ''}`;
 }
 
 function describeTime(milliseconds: number): string {
@@ -144,18 +144,4 @@ function describeTime(milliseconds: number): string {
 }
 
 export const KUBELET_INTRODUCTION =
-  'These kubelet settings suit the first options. After the resize, add them to cluster.yaml, or to rescale.yaml where there is no cluster.yaml, and run "k3s-rescale kubelet apply".';
-
-/** Empty if no pool needs any. A node that is in no pool cannot be named there, and takes the section's shared settings. */
-export function kubeletSection({ pools }: Recommendation): string {
-  const hasName = ({ pool, nodes }: PoolAdvice): boolean => nodes[0]?.name !== pool;
-  const shared = pools.find((pool) => !hasName(pool) && pool.kubelet)?.kubelet ?? {};
-  const own = pools.filter(hasName).flatMap(({ pool, kubelet }) => {
-    const lines = kubelet && sectionText(kubelet).split('\n').slice(1, -1);
-    return lines
-      ? [`    ${/^[a-z][\w-]*$/i.test(pool) ? pool : JSON.stringify(pool)}:`, ...lines.map((line) => `    ${line}`)]
-      : [];
-  });
-  const lines = [...sectionText(shared).trimEnd().split('\n'), ...(own.length > 0 ? ['  pools:', ...own] : [])];
-  return lines.length > 1 ? lines.join('\n') : '';
-}
+  'These kubelet settings suit the first options. After any resize, add them to cluster.yaml, or to rescale.yaml where there is no cluster.yaml, and run "k3s-rescale kubelet apply".';
