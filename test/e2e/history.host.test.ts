@@ -130,7 +130,7 @@ test('an older cpx42 with a kept disk is judged by its history and by what it re
       verdict: 'right',
       prometheus: [{ address: 'default/prometheus:9090', problems: [{ nodes: ['lab-control-plane-0'] }] }],
     });
-    expect(advice.notes.join()).toContain('cpx32 would not do');
+    expect(advice.notes.join()).toMatch(/would not do: .*memory/);
   });
 
   await part("nor do gaps that hide the peak, in the series of the kubelets' cAdvisor", async () => {
