@@ -44,6 +44,15 @@ export class Entrance {
     return login;
   }
 
+  get hasEntered(): boolean {
+    return this.kept !== undefined;
+  }
+
+  /** The machine has been replaced, so the way in is to be found again. */
+  forget(): void {
+    this.kept = undefined;
+  }
+
   private async enter(hop: Hop, transport: Transport, signal: AbortSignal): Promise<Found> {
     return { login: { ...(await this.services.transports.open(hop, transport, signal)), hop }, transport };
   }

@@ -1,5 +1,5 @@
 import { createHash, createHmac } from 'node:crypto';
-import { appendFileSync, mkdirSync } from 'node:fs';
+import { appendFileSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { ServerHostKeyAlgorithm } from 'ssh2';
 import { Failure, messageOf } from '../../model/util/errors.js';
@@ -25,16 +25,28 @@ const ALGORITHMS: readonly ServerHostKeyAlgorithm[] = [
   'rsa-sha2-256',
 ];
 
+/** The host shows another key than the one that is known for its address. */
+export class ChangedHostKey extends Failure {
+  constructor(
+    message: string,
+    readonly hop: Hop,
+  ) {
+    super(message);
+  }
+}
+
 /** Checks host keys as `StrictHostKeyChecking accept-new` does. */
 export class KnownHosts {
   /** Keys first seen in this run, which must hold even where the file is /dev/null or read-only. */
   private readonly learned = new Map<string, Buffer>();
+  /** The lines of keys that have gone with their server, which may be in a file that cannot be changed. */
+  private readonly outdated = new Set<string>();
 
   constructor(private readonly notify: (text: string) => void) {}
 
   /** Recorded types come first: a server has several keys, and must be asked for one that can be checked. */
   algorithmsFor(hop: Hop): ServerHostKeyAlgorithm[] {
-    const recorded = entriesFor(hop)
+    const recorded = this.entriesFor(hop)
       .filter(({ marker }) => marker === undefined)
       .map(({ key }) => typeOf(key));
     const isRecorded = (algorithm: string): boolean => recorded.includes(algorithm.replace(/^rsa-.*/, 'ssh-rsa'));
@@ -42,16 +54,16 @@ export class KnownHosts {
   }
 
   knows(hop: Hop): boolean {
-    return entriesFor(hop).some(({ marker }) => marker !== '@revoked');
+    return this.entriesFor(hop).some(({ marker }) => marker !== '@revoked');
   }
 
   hasAuthority(hop: Hop): boolean {
-    return entriesFor(hop).some(({ marker }) => marker === '@cert-authority');
+    return this.entriesFor(hop).some(({ marker }) => marker === '@cert-authority');
   }
 
   /** Throws unless the key is the recorded one, or the first that this host has shown. */
   verify(hop: Hop, key: Buffer): void {
-    const entries = entriesFor(hop);
+    const entries = this.entriesFor(hop);
     const subject = subjectOf(hop, fingerprint(key));
     const revoked = entries.find((entry) => entry.marker === '@revoked' && entry.key.equals(key));
     if (revoked) throw new Failure(`${subject} is revoked in ${revoked.file}:${revoked.line}. Not logging in.`);
@@ -67,24 +79,36 @@ export class KnownHosts {
   /** Why a key that is not recorded may not be taken, if it may not. */
   refusal(hop: Hop, keyFingerprint: string): Failure | undefined {
     const subject = subjectOf(hop, keyFingerprint);
-    const other = entriesFor(hop).find(({ marker }) => marker === undefined);
+    const other = this.entriesFor(hop).find(({ marker }) => marker === undefined);
     if (other) {
-      return new Failure(
+      return new ChangedHostKey(
         `${subject} is not the one in ${other.file}:${other.line}. Not logging in: a resize does not change host keys.\n` +
           'If the server was rebuilt or its address reused, forget the old key and run this again: ' +
           shellLine(['ssh-keygen', '-f', other.file, '-R', hop.hostKeyName]),
+        hop,
       );
     }
     if (this.learned.has(hop.hostKeyName))
-      return new Failure(`${subject} has changed during this run. Not logging in.`);
+      return new ChangedHostKey(`${subject} has changed during this run. Not logging in.`, hop);
     if (hop.acceptsNewHostKey) return undefined;
     return new UnknownHost(`${subject} is not known, and StrictHostKeyChecking is on. Add it to known_hosts first.`);
+  }
+
+  /** Drops the keys of an earlier server at this address. Authorities and revocations stay. */
+  forget(hop: Hop): void {
+    this.learned.delete(hop.hostKeyName);
+    const stale = this.entriesFor(hop).filter(({ marker }) => marker === undefined);
+    for (const { key } of stale) this.outdated.add(lineOf(hop, key));
+    for (const file of new Set(stale.map((entry) => entry.file))) {
+      const subject = `${hop.label} is a new server, so the earlier host key of ${hop.hostKeyName}`;
+      this.notify(`${subject} ${erase(hop, file)}.`);
+    }
   }
 
   /** All that we know of a host, for the `ssh` program, which reads no UTF-16 and remembers nothing of this run. */
   linesFor(hop: Hop): string {
     const learned = this.learned.get(hop.hostKeyName);
-    return [...entriesFor(hop), ...(learned ? [{ marker: undefined, key: learned }] : [])]
+    return [...this.entriesFor(hop), ...(learned ? [{ marker: undefined, key: learned }] : [])]
       .map(({ marker, key }) => `${marker === undefined ? '' : `${marker} `}${lineOf(hop, key)}`)
       .join('');
   }
@@ -92,6 +116,10 @@ export class KnownHosts {
   /** Takes in what the program has added to those lines. */
   adopt(hop: Hop, added: string): void {
     for (const [key] of added.matchAll(/(?<= )AAAA\S+/g)) this.verify(hop, Buffer.from(key, 'base64'));
+  }
+
+  private entriesFor(hop: Hop): Entry[] {
+    return entriesIn(hop).filter(({ marker, key }) => marker !== undefined || !this.outdated.has(lineOf(hop, key)));
   }
 }
 
@@ -116,7 +144,25 @@ function record(hop: Hop, key: Buffer): string {
   }
 }
 
-function entriesFor({ knownHostsFiles, hostKeyName }: Hop): Entry[] {
+/** Takes the host off the lines that name it, which other hosts may share. Returns how it went, as the end of a sentence. */
+function erase({ hostKeyName }: Hop, file: string): string {
+  const isThisHost = (name: string): boolean => !/[*?!]/.test(name) && namesHost(name, hostKeyName.toLowerCase());
+  const before = readSshFile(file) ?? '';
+  const after = before.replace(/^[ \t]*([^#@\s]\S*)(.*\r?\n?)/gm, (line, hosts: string, rest: string) => {
+    const others = hosts.split(',').filter((name) => !isThisHost(name));
+    if (others.join() === hosts) return line;
+    return others.length === 0 ? '' : others.join() + rest;
+  });
+  if (after === before) return `is ignored for this run: ${file} has it under a pattern`;
+  try {
+    writeFileSync(file, after);
+    return `was taken out of ${file}`;
+  } catch (error) {
+    return `is ignored for this run: ${messageOf(error)}`;
+  }
+}
+
+function entriesIn({ knownHostsFiles, hostKeyName }: Hop): Entry[] {
   return knownHostsFiles.flatMap((file) =>
     (readSshFile(file) ?? '').split('\n').flatMap((text, index) => {
       const [, marker, hosts, key] = /^\s*(?:(@\S+)\s+)?([^#\s]\S*)\s+\S+\s+(AAAA\S{8,})/.exec(text) ?? [];

@@ -1,10 +1,11 @@
+import { isDeepStrictEqual } from 'node:util';
 import { SECOND } from '../../model/util/duration.js';
 import type { SshSettings } from '../../model/settings/ssh-settings.js';
 import { findProgram } from '../workstation/program.js';
 import { Entrance, type EntranceServices, type Login } from './entrance.js';
 import type { Hop } from './hop.js';
 import { Hops, likelyRoute } from './hops.js';
-import { KnownHosts } from './known-hosts.js';
+import { ChangedHostKey, KnownHosts } from './known-hosts.js';
 import { Link } from './link.js';
 import type { RemoteHost, ServerAddresses } from './remote-host.js';
 import { Resolver } from './resolver.js';
@@ -27,12 +28,15 @@ export interface PoolOptions {
 /** The SSH connections of one run: one to each node, and one to each jump host. */
 export class SshPool {
   private readonly hosts = new Map<string, SshHost>();
+  private readonly entrances = new Map<SshHost, Entrance>();
+  /** The names of the servers that have just been created, until the first login. */
+  private readonly newcomers = new Set<string>();
   private readonly jumpLinks = new Map<string, Link>();
   private readonly noticed = new Set<string>();
   private readonly program = findProgram('ssh');
   private readonly services: EntranceServices;
   private readonly connectTimeoutMs: number;
-  private hops: Hops | undefined;
+  private reading: { readonly resolver: Resolver; readonly hops: Hops } | undefined;
 
   constructor(
     private readonly settings: SshSettings,
@@ -57,22 +61,62 @@ export class SshPool {
     return host;
   }
 
+  /**
+   * Says that this server has just been created. Hetzner reuses addresses, so its first host key replaces any that is
+   * recorded for its address, unless `StrictHostKeyChecking` is on.
+   */
+  expectNew({ name }: ServerAddresses): void {
+    this.newcomers.add(name);
+    for (const [host, entrance] of this.entrances) {
+      if (host.name !== name) continue;
+      host.disconnect();
+      entrance.forget();
+    }
+  }
+
   close(): void {
     for (const host of this.hosts.values()) host.close();
     for (const link of this.jumpLinks.values()) link.close();
   }
 
   private newHost(server: ServerAddresses): SshHost {
-    const { settings } = this;
-    const hops = (this.hops ??= new Hops(settings, new Resolver(this.program, settings.configFile, this.notify)));
-    const route = likelyRoute(server, settings);
-    const entrance = new Entrance(() => hops.waysTo(server), this.services);
+    let hops = this.currentHops();
+    const route = likelyRoute(server, this.settings);
+    const entrance: Entrance = new Entrance(() => {
+      // Whatever creates a server may add it to the SSH config, while this run is already waiting for it.
+      if (!entrance.hasEntered) hops = this.currentHops();
+      return hops.waysTo(server);
+    }, this.services);
     const open = async (signal: AbortSignal): Promise<Login> => {
-      const login = await entrance.open(signal);
+      const login = await this.enter(server.name, entrance, signal);
       Object.assign(route, await hops.routeOf(login.hop));
       return login;
     };
-    return new SshHost(server.name, route, new Link(server.name, open, this.connectTimeoutMs), this.options.onCommand);
+    const link = new Link(server.name, open, this.connectTimeoutMs);
+    const host = new SshHost(server.name, route, link, this.options.onCommand);
+    this.entrances.set(host, entrance);
+    return host;
+  }
+
+  private async enter(name: string, entrance: Entrance, signal: AbortSignal): Promise<Login> {
+    const login = await entrance.open(signal).catch((error: unknown) => {
+      const isItsOwnKey = error instanceof ChangedHostKey && error.hop.label === name;
+      if (!isItsOwnKey || !this.newcomers.has(name) || !error.hop.acceptsNewHostKey) throw error;
+      this.services.knownHosts.forget(error.hop);
+      this.newcomers.delete(name);
+      return entrance.open(signal);
+    });
+    this.newcomers.delete(name);
+    return login;
+  }
+
+  /** Reads the SSH config again. What `ssh -G` has said about jump hosts is kept for as long as that is unchanged. */
+  private currentHops(): Hops {
+    const resolver = new Resolver(this.program, this.settings.configFile, this.notify);
+    if (!this.reading || !isDeepStrictEqual(resolver.config.settings, this.reading.resolver.config.settings)) {
+      this.reading = { resolver, hops: new Hops(this.settings, resolver) };
+    }
+    return this.reading.hops;
   }
 
   private jumpLink(hop: Hop): Link {

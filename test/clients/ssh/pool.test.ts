@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import ssh2 from 'ssh2';
 import { describe, expect, test } from 'vitest';
 import { LoginRefused } from '../../../clients/ssh/connection.js';
+import { ChangedHostKey } from '../../../clients/ssh/known-hosts.js';
 import type { PoolOptions } from '../../../clients/ssh/pool.js';
 import { CommandTimedOut, ConnectionLost, outputOf } from '../../../clients/ssh/remote-host.js';
 import { generateKeyPair } from '../../../lab/guest/ssh/keys.js';
@@ -270,7 +271,7 @@ describe('known_hosts', () => {
     const { connect, home, server, key } = await setUp();
     home.write('known_hosts', `\nother,[127.0.0.?]:${server.port} ${key.publicKey}\n`);
     const changed = await errorOf(connect().host.run(['true']));
-    expect(changed.constructor).toBe(Failure);
+    expect(changed.constructor).toBe(ChangedHostKey);
     expect(changed.message).toMatch(/known_hosts:2\..*\n.*ssh-keygen -f .* -R '\[127.0.0.1\]:\d+'/);
 
     home.write('known_hosts', `* ${server.hostKey}\n@revoked * ${server.hostKey}\n`);
@@ -295,5 +296,49 @@ describe('known_hosts', () => {
     jump.ports.set(22, rebuilt.port);
     host.disconnect();
     await expect(host.run(['true'])).rejects.toThrow('has changed during this run');
+  });
+});
+
+describe('a server that is created during the run', () => {
+  const stale = generateKeyPair().publicKey;
+
+  test('is reached by what the SSH config says by the time of each try', async () => {
+    const { home, server, connect } = await setUp();
+    const stranger = await startSshServer(stale);
+    home.write('config', `Host worker-0\n  Port ${stranger.port}\n`);
+    const { host } = connect({ port: undefined });
+    await expect(host.run(['true'])).rejects.toThrow(LoginRefused);
+    home.write('config', `Host worker-0\n  Port ${server.port}\n`);
+    expect(await outputOf(host, ['hello'])).toBe('hello');
+  });
+
+  test("has its host key recorded in place of its address's earlier one, once", async () => {
+    const { home, server, connect } = await setUp();
+    const address = `[127.0.0.1]:${server.port}`;
+    const file = home.write('known_hosts', `# ours\nother,${address} ${stale}\n${address} ${stale}\n`);
+    const { host, pool, notices } = connect();
+    await expect(host.run(['true'])).rejects.toThrow('is not the one in');
+    pool.expectNew(NODE);
+    await host.run(['true']);
+    expect(readFileSync(file, 'utf8')).toBe(`# ours\nother ${stale}\n${address} ${server.hostKey}\n`);
+    expect(notices[0]).toBe(
+      `worker-0 is a new server, so the earlier host key of ${address} was taken out of ${file}.`,
+    );
+
+    pool.expectNew(NODE);
+    await host.run(['true']);
+    expect(server.logins).toBe(2);
+    expect(notices).toHaveLength(2);
+  });
+
+  test('is still refused under StrictHostKeyChecking', async () => {
+    const { home, server, connect } = await setUp();
+    const line = `[127.0.0.1]:${server.port} ${stale}\n`;
+    const file = home.write('known_hosts', line);
+    home.write('config', 'StrictHostKeyChecking yes\n');
+    const { host, pool } = connect();
+    pool.expectNew(NODE);
+    await expect(host.run(['true'])).rejects.toThrow('is not the one in');
+    expect(readFileSync(file, 'utf8')).toBe(line);
   });
 });
