@@ -21,6 +21,8 @@ export interface Controls {
   clearFaults: (options: object) => void;
   slowDown: (durations: Durations) => void;
   stock: (options: { type: string; stock: Stock }) => void;
+  /** The most servers that the project may have. Without a number, there is no limit. */
+  quota: (options: { servers?: number | undefined }) => void;
   /** Answers with the names of the servers that were meant. */
   backdate: (options: { node?: string | undefined }) => string[];
   nodes: (options: object) => (Pick<LabServer, 'name' | 'node' | 'role'> & { id: number })[];

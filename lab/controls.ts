@@ -40,6 +40,7 @@ export function controlsOf(lab: RunningLab): Controls {
       if (!byName(SERVER_TYPES, type)) throw new LabUsageError(`The lab has no server type "${type}".`);
       lab.cloud.setStock(type, stock);
     },
+    quota: (limits) => lab.cloud.setServerQuota(limits.servers),
     backdate({ node }) {
       const meant = node === undefined ? servers.all() : [servers.find(node)];
       for (const { machine } of meant) lab.cloud.backdate(machine.identity.id);

@@ -8,7 +8,7 @@ export type NodeKindName = (typeof NODE_KINDS)[number];
 /** A way to put an operating system on a machine, and to join that to the cluster. */
 export interface NodeKind {
   readonly name: NodeKindName;
-  start(machine: Machine, directory: string): Promise<Guest>;
+  start(machine: Machine, directory: string, sshPort: number): Promise<Guest>;
 }
 
 /** A real guest has a disk, a kubelet and an sshd that the lab cannot reach into. Cause these by hand there. */

@@ -6,6 +6,7 @@ import { LabUsageError } from './errors.js';
 import type { Faults } from './faults.js';
 import type { Guest } from './guest/guest-types.js';
 import { startGuest } from './guest/guest.js';
+import { Ports } from './kubernetes/control-plane/ports.js';
 import type { LabCluster } from './kubernetes/lab-cluster.js';
 import type { Machine } from './machine.js';
 import type { NodeKind, NodeKindName } from './node-kind.js';
@@ -36,20 +37,24 @@ export interface ServersOptions {
 export class Servers extends EventEmitter<{ added: [LabServer]; removed: [LabServer] }> {
   private readonly running = new Map<Machine, LabServer>();
   private readonly starting = new Map<Machine, Promise<LabServer>>();
+  private readonly ports = new Ports();
+  /** By name, so that rescale.yaml still leads to a server that has been built again. */
+  private readonly sshPorts = new Map<string, number>();
+  private readonly removals = new Map<string, Promise<void>>();
   private readonly simulated: NodeKind = {
     name: 'simulated',
-    start: (machine, directory) => {
+    start: (machine, directory, sshPort) => {
       const { cloud, cluster, faults } = this.options;
       const hasVolumes = (): boolean => cloud.volumesOf(machine.identity.id).length > 0;
       const runtime = roleIn(machine.identity.userData) && cluster.runtimeFor(machine);
-      return startGuest({ machine, directory, faults, runtime, hasVolumes, routeToNeighbour: this.sshPortAt });
+      return startGuest({ machine, directory, faults, runtime, sshPort, hasVolumes, routeToNeighbour: this.sshPortAt });
     },
   };
 
   constructor(private readonly options: ServersOptions) {
     super();
     options.cloud.on('machine-created', (machine) => this.starting.set(machine, this.add(machine)));
-    options.cloud.on('machine-deleted', (machine) => void this.remove(machine));
+    options.cloud.on('machine-deleted', (machine) => this.removals.set(machine.identity.name, this.remove(machine)));
   }
 
   /** Control planes first, then by pool and key. */
@@ -83,7 +88,11 @@ export class Servers extends EventEmitter<{ added: [LabServer]; removed: [LabSer
     const { id, name, userData } = machine.identity;
     const role = roleIn(userData);
     const kind = (role === 'worker' ? workers : undefined) ?? this.simulated;
-    const guest = await kind.start(machine, join(directory, String(id)));
+    // A predecessor must have given up its port and its kubelet.
+    await this.removals.get(name);
+    const sshPort = this.sshPorts.get(name) ?? (await this.ports.reserve());
+    this.sshPorts.set(name, sshPort);
+    const guest = await kind.start(machine, join(directory, String(id)), sshPort);
     const server = { name, node: nodeOf(machine), role, kind: kind.name, machine, guest };
     this.running.set(machine, server);
     this.emit('added', server);

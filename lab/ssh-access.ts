@@ -1,4 +1,4 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { JUMP_USER, startJumpHost, type JumpHost } from './guest/jump-host.js';
 import type { KeyPair } from './guest/ssh/keys.js';
@@ -80,15 +80,21 @@ export class SshAccess {
       ({ host, port, hostKey }) => `${port === SSH_PORT ? host : `[${host}]:${port}`} ${hostKey}`,
     );
     mkdirSync(ssh, { recursive: true });
-    writeFileSync(join(ssh, 'id'), this.key.privateKey, { mode: 0o600 });
-    writeFileSync(join(ssh, 'config'), `${config.join('\n')}\n`);
-    writeFileSync(join(ssh, 'known_hosts'), `${knownHosts.join('\n')}\n`);
+    replaceFile(join(ssh, 'id'), this.key.privateKey);
+    replaceFile(join(ssh, 'config'), `${config.join('\n')}\n`);
+    replaceFile(join(ssh, 'known_hosts'), `${knownHosts.join('\n')}\n`);
   }
 
   private jump(): SshHop | undefined {
     if (this.jumpHost === undefined) return undefined;
     return { user: JUMP_USER, host: LOOPBACK, port: this.jumpHost.sshPort, hostKey: this.jumpHost.hostKey };
   }
+}
+
+/** In one step, because a run may be reading it. */
+function replaceFile(path: string, text: string): void {
+  writeFileSync(`${path}.new`, text, { mode: 0o600 });
+  renameSync(`${path}.new`, path);
 }
 
 /** As ssh_config wants a path: quoted, and with no `%` that could be taken for a token. */

@@ -37,6 +37,8 @@ export interface Cloud extends EventEmitter<CloudEvents> {
   resizeInConsole(serverId: number, type: string, options: { upgradeDisk: boolean }): Promise<void>;
   setDurations(durations: Durations): void;
   setStock(type: string, stock: Stock): void;
+  /** Without a number, there is no limit. */
+  setServerQuota(servers: number | undefined): void;
   /** Makes a server one that was created before Hetzner's price rise, and has had no action since. */
   backdate(serverId: number): void;
   close(): Promise<void>;
@@ -75,6 +77,9 @@ export async function startCloud({ token, faults, pace = 1 }: CloudOptions): Pro
       project.durations = durations;
     },
     setStock: (type, stock) => void project.stock.set(requireType(type), stock),
+    setServerQuota(quota) {
+      project.serverQuota = quota;
+    },
     backdate(serverId) {
       servers.require(serverId).created = BEFORE_THE_PRICE_RISE;
       for (const { id, resources, finished } of actions.all.values()) {

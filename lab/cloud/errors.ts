@@ -4,6 +4,7 @@ const STATUS_OF = {
   json_error: 400,
   unauthorized: 401,
   token_readonly: 401,
+  resource_limit_exceeded: 403,
   not_found: 404,
   method_not_allowed: 405,
   conflict: 409,

@@ -40,6 +40,6 @@ export interface CloudEvents {
   'volume-detached': [volume: Volume, machine: Machine];
 }
 
-/** Hetzner calls its flag only an indicator, so a type that is `listed-sold-out` can be had all the same. */
-export const STOCKS = ['available', 'sold-out', 'listed-sold-out'] as const;
+/** Hetzner calls its flag only an indicator: a type that is `listed-sold-out` can be had, and a `listed-available` one cannot. */
+export const STOCKS = ['available', 'sold-out', 'listed-sold-out', 'listed-available'] as const;
 export type Stock = (typeof STOCKS)[number];

@@ -132,6 +132,8 @@ export class Project {
   readonly actions: Actions;
   /** By type, where it has been set by hand. */
   readonly stock = new Map<ServerType, Stock>();
+  /** The most servers that the project may have. */
+  serverQuota: number | undefined;
   durations: Durations = { shutdownMs: 0, changeTypeMs: 300 };
 
   // Both start at random, so that one lab's ids and addresses mean nothing in another.
@@ -163,11 +165,12 @@ export class Project {
   }
 
   inStock(type: ServerType): boolean {
-    if (this.stock.get(type) === 'sold-out') return false;
+    if (this.stock.get(type) === 'sold-out' || this.stock.get(type) === 'listed-available') return false;
     return !this.faults.isOn('out-of-stock') || this.servers.list().some((server) => server.type === type);
   }
 
   isListedInStock(type: ServerType): boolean {
+    if (this.stock.get(type) === 'listed-available') return true;
     return this.inStock(type) && this.stock.get(type) !== 'listed-sold-out';
   }
 }

@@ -10,6 +10,8 @@ export interface GuestOptions {
   readonly faults: Faults;
   /** Not needed, and never called, on a machine whose user data installs no k3s. */
   readonly runtime: K3sRuntime | undefined;
+  /** On 127.0.0.1. By default, a free one. */
+  readonly sshPort?: number;
   readonly hasVolumes?: () => boolean;
   /** The loopback port of another guest's SSH. Without it, this guest is no jump host. */
   readonly routeToNeighbour?: (host: string, port: number) => number | undefined;

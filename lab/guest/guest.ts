@@ -72,17 +72,21 @@ class LabGuest extends EventEmitter<GuestEvents> implements Guest {
 
   async open(): Promise<void> {
     const { machine, faults, runtime } = this.options;
-    this.ssh = await listenForSsh({
-      admits: () => this.phase === 'up' && !this.drops?.dropsConnection(),
-      authorizedKeys: (user) => (/^[a-z_][\w-]*$/.test(user) ? machine.identity.sshPublicKeys : []),
-      forbidsForwarding: !this.system.image.allowsForwarding,
-      route: (host, port) => {
-        const isOwn = ['127.0.0.1', 'localhost'].includes(host) && FORWARDED_PORTS.includes(port);
-        if (isOwn && port === 2381 && loopbackOf(this.system.k3s?.config ?? {}) !== '127.0.0.1') return undefined;
-        return isOwn && this.system.k3s ? runtime?.hostPort(port) : this.options.routeToNeighbour?.(host, port);
+    this.ssh = await listenForSsh(
+      {
+        admits: () => this.phase === 'up' && !this.drops?.dropsConnection(),
+        authorizedKeys: (user) => (/^[a-z_][\w-]*$/.test(user) ? machine.identity.sshPublicKeys : []),
+        forbidsForwarding: !this.system.image.allowsForwarding,
+        route: (host, port) => {
+          const isOwn = ['127.0.0.1', 'localhost'].includes(host) && FORWARDED_PORTS.includes(port);
+          if (isOwn && port === 2381 && loopbackOf(this.system.k3s?.config ?? {}) !== '127.0.0.1') return undefined;
+          return isOwn && this.system.k3s ? runtime?.hostPort(port) : this.options.routeToNeighbour?.(host, port);
+        },
+        serve: (session, user, drop) =>
+          serveSession(session, (line, streams) => this.execute(line, user, streams, drop)),
       },
-      serve: (session, user, drop) => serveSession(session, (line, streams) => this.execute(line, user, streams, drop)),
-    });
+      this.options.sshPort,
+    );
     this.sshPort = this.ssh.port;
     this.hostKey = this.ssh.hostKey;
     machine.on('power-on', this.powerOn).on('power-button', this.shutDown).on('power-off', this.goDown);

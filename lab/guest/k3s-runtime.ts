@@ -16,9 +16,9 @@ export interface HostFacts {
 export interface K3sRuntime {
   /**
    * k3s has started: run this node's kubelet and, on a server, its etcd member and API. `dataDir` is the host path of
-   * k3s's `data-dir`. `stop` or `halt` may be called before this has resolved.
+   * k3s's `data-dir`. `stop` or `halt` may be called before this has resolved. `exit` ends k3s from within.
    */
-  start(host: HostFacts, dataDir: string): Promise<void>;
+  start(host: HostFacts, dataDir: string, exit?: (cause: Error) => void): Promise<void>;
   /** k3s has stopped. Containers keep running. */
   stop(): Promise<void>;
   /** The guest is going down, and its containers with it. */
@@ -27,6 +27,8 @@ export interface K3sRuntime {
   saveSnapshot(file: string): Promise<void>;
   /** Makes this server the only etcd member, with the snapshot's data if there is one. k3s is stopped meanwhile. */
   resetCluster(dataDir: string, snapshotFile: string | undefined): Promise<void>;
-  /** The loopback port that stands for one of the guest's own (6443, 2381), if something listens there. */
+  /** The loopback port that stands for one of the guest's own (6443, 2379, 2381), if something listens there. */
   hostPort(guestPort: number): number | undefined;
+  /** Whether the kubelet has pulled this image for a pod. */
+  hasImage(image: string): boolean;
 }

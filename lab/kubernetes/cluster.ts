@@ -12,6 +12,7 @@ import { createCredentials } from './control-plane/credentials.js';
 import type { Facilities } from './control-plane/facilities.js';
 import { Ports } from './control-plane/ports.js';
 import { Processes } from './control-plane/processes.js';
+import { announceEtcdChanges } from './etcd-events.js';
 import { blockDrains } from './faults/blocked-drain.js';
 import { holdMembersDown } from './faults/etcd-member-down.js';
 import { killForMemory } from './faults/oom-kill.js';
@@ -23,6 +24,7 @@ import type { ClusterEvent, ClusterOptions, LabCluster } from './lab-cluster.js'
 import { Observer } from './observer.js';
 import { CloudController } from './operators/cloud-controller.js';
 import { reportEtcdMembers } from './operators/etcd-conditions.js';
+import { removeEtcdMembers } from './operators/etcd-removal.js';
 import { startEvictionGate } from './operators/eviction-gate.js';
 import { operatePostgres } from './operators/postgres.js';
 import { attachVolumes } from './operators/volume-attacher.js';
@@ -58,6 +60,8 @@ export async function startCluster(options: ClusterOptions): Promise<LabCluster>
   realNodes.on('halted', () => observer.noteHalt());
   const cloudController = new CloudController(store, machineOf);
   reportEtcdMembers(store, controlPlane);
+  removeEtcdMembers(store, controlPlane);
+  announceEtcdChanges(controlPlane, emit);
   provisionVolumes(store, volumes, hasRealNodes);
   attachVolumes(store, volumes, faults, machineOf);
   const tunnel = await startTunnel(facilities, store, kubelets, realNodes);
@@ -123,6 +127,7 @@ export async function startCluster(options: ClusterOptions): Promise<LabCluster>
       if (!host) return;
       hostsByMachine.delete(machine);
       await host.halt();
+      host.kubelet?.images.clear();
       if (host.server) await controlPlane.removeServer(host.server);
       await cloudController.removeNode(host.nodeName);
     },
@@ -141,6 +146,7 @@ export async function startCluster(options: ClusterOptions): Promise<LabCluster>
     whenHealthy: (timeoutMs) =>
       waitOut(() => nodeProblem(store, members()) ?? workloadProblem(store, deployed, members().length), timeoutMs),
     apiServes: () => controlPlane.serving,
+    etcdMembers: () => controlPlane.etcdMembers,
     nodes: () => observer.nodes(),
     podsOn: (node) => observer.podsOn(node),
     workloads: () => observer.availability.workloads(),

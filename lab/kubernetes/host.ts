@@ -37,7 +37,7 @@ export class Host implements K3sRuntime {
   }
 
   /** Resolves once the Node is registered, or as soon as k3s is stopped again. */
-  async start(facts: HostFacts, dataDir: string): Promise<void> {
+  async start(facts: HostFacts, dataDir: string, exit?: (cause: Error) => void): Promise<void> {
     const { controlPlane, faults, emit } = this.surroundings;
     const booted = facts.bootId !== this.facts?.bootId;
     const stale = booted && faults.isOn('stale-capacity', this.machine.identity.name);
@@ -50,7 +50,7 @@ export class Host implements K3sRuntime {
       if (facts.role === 'server') {
         this.server ??= controlPlane.addServer(this.nodeName);
         const clusterInit = valuesOf(facts, 'cluster-init').includes('true');
-        await this.server.start({ dataDir, clusterInit, hasServerUrl: valuesOf(facts, 'server').length > 0 });
+        await this.server.start({ dataDir, clusterInit, hasServerUrl: valuesOf(facts, 'server').length > 0, exit });
       }
       signal.throwIfAborted();
       const kubelet = this.startKubelet(facts);
@@ -88,7 +88,12 @@ export class Host implements K3sRuntime {
     const { api, member, sqlite } = this.server ?? {};
     if (guestPort === 6443 && api?.ready) return api.port;
     if (guestPort === 2381 && member?.running && !sqlite) return member.metricsPort;
+    if (guestPort === 2379 && member?.running && !sqlite) return Number(new URL(member.clientUrl).port);
     return undefined;
+  }
+
+  hasImage(image: string): boolean {
+    return this.kubelet?.images.has(image) ?? false;
   }
 
   /** Lets the kubelet see its real storage, once `stale-capacity` has been cleared. */

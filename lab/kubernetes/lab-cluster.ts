@@ -90,7 +90,11 @@ export type ClusterEvent =
   | { readonly type: 'postgres-ready'; readonly instances: number }
   /** `cluster` is `namespace/name`; `from` and `to` are pods. */
   | { readonly type: 'switchover'; readonly cluster: string; readonly from: string; readonly to: string }
-  | { readonly type: 'api-up' | 'api-down' };
+  /** The node names of the voters. */
+  | { readonly type: 'etcd-members'; readonly members: readonly string[] }
+  /** A Node has come or gone, or its readiness has changed. */
+  | { readonly type: 'nodes-changed' }
+  | { readonly type: 'api-up' | 'api-down' | 'quorum-lost' };
 
 /** The lab's Kubernetes. Its views answer from watch caches, so they keep their last state while the API is down. */
 export interface LabCluster {
@@ -105,7 +109,7 @@ export interface LabCluster {
   readonly api: { readonly port: number; readonly pem: Pem };
   /** The web ports of the real nodes that have a ready endpoint of the web Service, and are not excluded from load balancers. */
   webTargets(): number[];
-  /** The machine was deleted: its Node goes, and its etcd member with it. */
+  /** The machine was deleted: its Node goes once the API serves, and only that removes its etcd member. */
   removeMachine(machine: Machine): Promise<void>;
   /** Call it once every machine exists. It waits for the API, but not for the last of the pods. */
   deployWorkloads(options?: WorkloadOptions): Promise<void>;
@@ -113,6 +117,8 @@ export interface LabCluster {
   whenHealthy(timeoutMs?: number): Promise<void>;
 
   apiServes(): boolean;
+  /** The node names of etcd's voters. */
+  etcdMembers(): readonly string[];
   nodes(): NodeView[];
   podsOn(node: string): PodView[];
   /** The long-running workloads that have a pod. */

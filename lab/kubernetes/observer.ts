@@ -24,6 +24,9 @@ export class Observer {
       if (gone || spec.unschedulable === before?.spec.unschedulable) return;
       emit({ type: spec.unschedulable ? 'cordon' : 'uncordon', node: metadata.name });
     });
+    store.nodes.on('change', (node, before, gone) => {
+      if (gone || !before || isReady(node) !== isReady(before)) emit({ type: 'nodes-changed' });
+    });
     store.pods.on('change', (pod, _before, gone) => {
       const node = pod.spec.nodeName;
       const evicted = conditionOf(pod, 'DisruptionTarget')?.reason === 'EvictionByEvictionAPI';

@@ -37,7 +37,11 @@ export type Sighting =
   | { readonly type: 'record-written'; readonly node: string; readonly number: number }
   /** The writer has started, and `lost` of the records that it had reported are not on its volume. */
   | { readonly type: 'records-found'; readonly node: string; readonly count: number; readonly lost: number }
-  | { readonly type: 'api-up' | 'api-down' }
+  | { readonly type: 'api-up' | 'api-down' | 'quorum-lost' }
+  /** The node names of etcd's voters, whenever they change. */
+  | { readonly type: 'etcd-members'; readonly members: readonly string[] }
+  /** How many workers are running, Ready and uncordoned, whenever that changes. */
+  | { readonly type: 'serving-workers'; readonly count: number }
   /** The nodes that are off, still booting or cordoned, whenever that changes. */
   | { readonly type: 'nodes-out'; readonly nodes: readonly string[] };
 
@@ -55,6 +59,9 @@ export interface Scene {
   readonly serversOff: readonly string[];
   readonly nodesCordoned: readonly string[];
   readonly nodesOut: readonly string[];
+  readonly nodes: readonly string[];
+  readonly etcdMembers: readonly string[];
+  readonly servingWorkers: number;
   readonly readyPostgres: number;
   readonly apiServes: boolean;
 }

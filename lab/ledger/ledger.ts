@@ -41,6 +41,8 @@ export class Ledger {
     const [before, now] = [this.last, this.look()];
     this.last = now;
     if (now.nodesOut.join() !== before.nodesOut.join()) this.append({ type: 'nodes-out', nodes: now.nodesOut });
+    if (now.servingWorkers !== before.servingWorkers)
+      this.append({ type: 'serving-workers', count: now.servingWorkers });
     if (now.readyPostgres !== before.readyPostgres)
       this.append({ type: 'postgres-ready', instances: now.readyPostgres });
   }

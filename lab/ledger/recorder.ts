@@ -20,6 +20,10 @@ const BYTES_PER_GB = 1e9;
 export class LedgerRecorder {
   readonly ledger: Ledger;
   private readonly booting = new Set<LabServer>();
+  /** New servers that have yet to boot. They have never served, so they are not out. */
+  private readonly unborn = new Set<LabServer>();
+  /** The names of deleted servers, whose cordoned Nodes may linger. */
+  private readonly deleted = new Set<string>();
   /** How much of each disk the kubelet did not count when all was well: other partitions, and the filesystem's own. */
   private readonly uncountedBytes = new Map<LabServer, number>();
   private lastRecord = 0;
@@ -31,7 +35,15 @@ export class LedgerRecorder {
     );
     this.watchCloud();
     watched.cluster.events.on('event', (event) => this.onClusterEvent(event));
-    watched.servers.on('added', (server) => this.watchServer(server));
+    watched.servers.on('added', (server) => {
+      this.unborn.add(server);
+      this.deleted.delete(server.name);
+      this.watchServer(server);
+    });
+    watched.servers.on('removed', ({ name }) => {
+      this.deleted.add(name);
+      this.ledger.lookAround();
+    });
     for (const server of watched.servers.all()) {
       this.watchServer(server);
       this.hasStaleCapacity(server.name);
@@ -41,12 +53,20 @@ export class LedgerRecorder {
   private look(): Scene {
     const { cluster, servers } = this.watched;
     const all = servers.all();
-    const nodesCordoned = cluster.nodes().flatMap(({ name, cordoned }) => (cordoned ? [name] : []));
-    const down = all.filter((server) => server.role && (!server.machine.powered || this.booting.has(server)));
+    const nodes = cluster.nodes();
+    const nodesCordoned = nodes.flatMap(({ name, cordoned }) => (cordoned ? [name] : []));
+    const inService = new Set(nodes.flatMap(({ name, ready, cordoned }) => (ready && !cordoned ? [name] : [])));
+    const runs = (server: LabServer): boolean => server.machine.powered && !this.booting.has(server);
+    const born = all.filter((server) => server.role && !this.unborn.has(server));
+    const down = born.flatMap((server) => (runs(server) ? [] : [server.name]));
     return {
       serversOff: all.flatMap(({ name, machine }) => (machine.powered ? [] : [name])),
       nodesCordoned: nodesCordoned.sort(),
-      nodesOut: [...new Set([...nodesCordoned, ...down.map(({ name }) => name)])].sort(),
+      nodesOut: [...new Set([...nodesCordoned, ...down])].filter((name) => !this.deleted.has(name)).sort(),
+      nodes: nodes.map(({ name }) => name).sort(),
+      etcdMembers: cluster.etcdMembers(),
+      servingWorkers: born.filter((server) => server.role === 'worker' && runs(server) && inService.has(server.name))
+        .length,
       readyPostgres: cluster.readyPostgresInstances(),
       apiServes: cluster.apiServes(),
     };
@@ -100,6 +120,7 @@ export class LedgerRecorder {
     });
     guest.on('booted', () => {
       this.booting.delete(server);
+      this.unborn.delete(server);
       ledger.record({ type: 'booted', node });
     });
     guest.on('k3s', (what) => {
@@ -123,7 +144,7 @@ export class LedgerRecorder {
 
   private onClusterEvent(event: ClusterEvent): void {
     const { ledger } = this;
-    if (event.type === 'postgres-ready') ledger.lookAround();
+    if (event.type === 'postgres-ready' || event.type === 'nodes-changed') ledger.lookAround();
     else if (!('node' in event) || 'pod' in event) ledger.record(event);
     else if (event.type !== 'uncordon') ledger.record({ type: event.type, node: event.node });
     else ledger.record({ type: event.type, node: event.node, staleCapacity: this.hasStaleCapacity(event.node) });

@@ -3,6 +3,10 @@ import type { Census, LedgerEvent, Scene } from './events.js';
 /** docs/lab.md says what each figure counts. */
 export interface Summary {
   readonly maxNodesOut: number;
+  readonly minServingWorkers: number;
+  readonly nodes: readonly string[];
+  readonly etcdMembers: readonly string[];
+  readonly quorumLosses: number;
   readonly hardPowerCuts: number;
   readonly podsAtShutdown: number;
   readonly volumesAtShutdown: number;
@@ -63,6 +67,10 @@ export function summarise(events: readonly LedgerEvent[], { census, first, last,
   };
   return {
     maxNodesOut: Math.max(first.nodesOut.length, ...all('nodes-out').map(({ nodes }) => nodes.length)),
+    minServingWorkers: Math.min(first.servingWorkers, ...all('serving-workers').map(({ count }) => count)),
+    nodes: last.nodes,
+    etcdMembers: last.etcdMembers,
+    quorumLosses: all('quorum-lost').length,
     hardPowerCuts: shutdowns.filter(({ how }) => how === 'hard').length,
     podsAtShutdown: shutdowns.flatMap(({ pods }) => pods).length,
     volumesAtShutdown: shutdowns.flatMap(({ volumes }) => volumes).length,

@@ -43,8 +43,8 @@ export async function virtualNodes(options: VirtualNodesOptions): Promise<NodeKi
 
   return {
     name: 'vm',
-    async start(machine, directory) {
-      const [ssh, kubelet, web] = [await ports.reserve(), await ports.reserve(), await ports.reserve()];
+    async start(machine, directory, ssh) {
+      const [kubelet, web] = [await ports.reserve(), await ports.reserve()];
       const inbound = new Map([
         [SSH_PORT, ssh],
         [KUBELET_PORT, kubelet],

@@ -21,10 +21,13 @@ class FakeRuntime implements K3sRuntime {
   readonly starts: HostFacts[] = [];
   readonly ports = new Map<number, number>();
   restored: string | undefined;
+  /** Ends k3s from within. */
+  exit: ((cause: Error) => void) | undefined;
   /** Starts and snapshots wait for this. */
   gate: Promise<void> = Promise.resolve();
 
-  async start(host: HostFacts) {
+  async start(host: HostFacts, _dataDir: string, exit?: (cause: Error) => void) {
+    this.exit = exit;
     this.calls.push('start');
     this.starts.push(host);
     await this.gate;
@@ -45,6 +48,9 @@ class FakeRuntime implements K3sRuntime {
   async resetCluster(_dataDir: string, snapshotFile: string | undefined) {
     this.calls.push('reset');
     this.restored = snapshotFile;
+  }
+  hasImage() {
+    return false;
   }
   hostPort(guestPort: number) {
     return this.ports.get(guestPort);

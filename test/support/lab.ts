@@ -2,6 +2,8 @@ import { cpSync, existsSync, mkdtempSync, readdirSync, realpathSync, rmSync, sym
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
+import type { Stock } from '../../lab/cloud/events.js';
+import { askLab } from '../../lab/control.js';
 import type { FaultName } from '../../lab/faults.js';
 import type { LedgerReport } from '../../lab/ledger/ledger.js';
 import type { Summary } from '../../lab/ledger/summary.js';
@@ -59,6 +61,8 @@ export async function startLab({ name = 'lab', ...settings }: LabOptions = {}) {
     resetLedger: async () => void (await lab('ledger', '--reset')),
     fault: async (fault: FaultName, node?: string) => void (await lab('fault', fault, ...(node ? [node] : []))),
     clearFaults: async () => void (await lab('fault', '--clear')),
+    stock: (type: string, stock: Stock) => askLab(dir, 'stock', { type, stock }),
+    quota: (limits: { servers: number | undefined }) => askLab(dir, 'quota', limits),
     /** A colleague's directory: copies of the project's files as they are now, and the same Terraform state. */
     secondCheckout: () => checkout(copyProject(dir, mkdtempSync(join(root, 'checkout-'))), env),
   };

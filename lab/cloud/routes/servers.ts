@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Machine } from '../../machine.js';
 import { IMAGES, named } from '../catalog.js';
-import { invalidInput, parse } from '../errors.js';
+import { ApiError, invalidInput, parse } from '../errors.js';
 import { change, hardwareOf, requireOnSale, requireType, statusOf } from '../power.js';
 import type { PrimaryIp, Project, Server } from '../project.js';
 import { commonRoutes, idOrName, namedBody, requireDeletable, type Routes } from '../route.js';
@@ -48,6 +48,9 @@ export function serverRoutes(project: Project): Routes {
 
 function create(project: Project, body: z.infer<typeof createBody>): object {
   project.servers.requireFreeName(body.name);
+  if (project.servers.size >= (project.serverQuota ?? Infinity)) {
+    throw new ApiError('resource_limit_exceeded', 'server limit reached', { limits: [{ name: 'server_limit' }] });
+  }
   const type = requireType(body.server_type);
   const location = requireLocation(body.location);
   requireOnSale(project, type, location.name);

@@ -6,10 +6,10 @@ import { Fatal } from '../kubelet/fatal.js';
 import { type K3sConfig, listOf } from '../kubelet/k3s-config.js';
 import { commandLine } from '../kubelet/kubelet.js';
 import type { Host } from '../host.js';
-import { pathsOf, readConfig } from './config.js';
+import { filesIn, pathsOf, readConfig } from './config.js';
 import { Journal } from './journal.js';
 import { prepareKubelet, prepareServer } from './startup.js';
-import { environment, execStart, type Installation, unitPath } from './unit.js';
+import { environment, execStart, type Installation, unitPath, valuesIn } from './unit.js';
 
 /** The unit's `RestartSec=5s`, at the lab's pace. */
 const RESTART_MS = 500;
@@ -18,10 +18,12 @@ const DOOMED_MS = 100;
 
 type Report = (what: GuestEvents['k3s'][0]) => void;
 
-/** The k3s unit under systemd, with `Restart=always`. */
+/** The k3s unit under systemd. Of its drop-ins, only `Restart` and `ConditionPathExists` count. */
 export class K3sService {
   /** systemd's `SubState`. */
   state: 'dead' | 'start' | 'running' | 'auto-restart' | 'stop-sigterm' = 'dead';
+  /** It is dead because k3s ended, and systemd was told not to restart it. */
+  hasFailed = false;
   restarts = 0;
   /** The latest process. */
   invocation: { id: string; pid: number; since: Date } | undefined;
@@ -30,8 +32,11 @@ export class K3sService {
   /** The token password that the cluster's data is encrypted with. */
   clusterPassword: string | undefined;
   readonly journal: Journal;
+  /** By `crictl`. */
+  readonly pulledImages = new Set<string>();
 
   private unit = '';
+  private withDropIns = '';
   /** Rises with each order, so that what is still under way for an earlier one ends quietly. */
   private order = 0;
   private job = Promise.resolve(false);
@@ -49,16 +54,23 @@ export class K3sService {
     this.journal = new Journal(() => host.bootId);
   }
 
-  /** systemd reads the unit file at boot and on `daemon-reload`, and at no other time. */
+  /** systemd reads the unit's files at boot and on `daemon-reload`, and at no other time. */
   reload(): void {
-    this.unit = this.host.files.text(unitPath(this.installation)) ?? '';
+    const path = unitPath(this.installation);
+    this.unit = this.host.files.text(path) ?? '';
+    const dropIns = filesIn(this.host.files, `${path}.d`).filter(({ name }) => name.endsWith('.conf'));
+    this.withDropIns = [this.unit, ...dropIns.map(({ text }) => text)].join('\n');
+  }
+
+  get restartPolicy(): string {
+    return valuesIn(this.withDropIns, 'Restart').at(-1) ?? 'no';
   }
 
   get commandLine(): string[] {
     return execStart(this.unit);
   }
 
-  /** Whether k3s reported ready. If not, systemd keeps trying. */
+  /** False if k3s ended before it was ready. A start that a condition skips is no failure. */
   start(): Promise<boolean> {
     if (this.state === 'start' || this.state === 'running') return this.job;
     this.restarts = 0;
@@ -87,6 +99,7 @@ export class K3sService {
   halt(): Promise<void> {
     this.order++;
     this.state = 'dead';
+    this.hasFailed = false;
     this.isRuntimeStarted = false;
     return this.afterRelease(() => this.runtime.halt());
   }
@@ -105,6 +118,15 @@ export class K3sService {
     this.state = 'start';
     await this.released;
     if (order !== this.order) return false;
+    const unmet = this.unmetCondition();
+    if (unmet !== undefined) {
+      this.state = 'dead';
+      this.journal.systemd(
+        `${this.title} was skipped because of an unmet condition check (ConditionPathExists=${unmet}).`,
+      );
+      return true;
+    }
+    this.hasFailed = false;
     const pid = (this.invocation?.pid ?? 900) + 17;
     this.invocation = { id: randomBytes(16).toString('hex'), pid, since: new Date() };
     this.journal.systemd(`Starting ${this.title}...`);
@@ -117,7 +139,8 @@ export class K3sService {
         void sleep(DOOMED_MS, undefined, { ref: false }).then(() => this.crash(order, facts));
       } else {
         this.isRuntimeStarted = true;
-        await this.runtime.start(facts, this.host.files.hostPath(pathsOf(this.config).data));
+        const dataDir = this.host.files.hostPath(pathsOf(this.config).data);
+        await this.runtime.start(facts, dataDir, (cause) => void this.crash(order, cause));
       }
     } catch (error) {
       void this.crash(order, error as Error);
@@ -128,6 +151,13 @@ export class K3sService {
     this.journal.systemd(`Started ${this.title}.`);
     this.report(what);
     return true;
+  }
+
+  private unmetCondition(): string | undefined {
+    const exists = (path: string): boolean => this.host.files.find(path) !== undefined;
+    return valuesIn(this.withDropIns, 'ConditionPathExists').find(
+      (condition) => exists(condition.replace(/^!/, '')) === condition.startsWith('!'),
+    );
   }
 
   /** Throws what ends k3s at once, and returns what ends its kubelet. */
@@ -159,16 +189,20 @@ export class K3sService {
   private async crash(order: number, cause: Error): Promise<void> {
     if (order !== this.order) return;
     const { unit } = this.installation;
-    this.state = 'auto-restart';
+    this.hasFailed = this.restartPolicy === 'no';
+    this.state = this.hasFailed ? 'dead' : 'auto-restart';
+    // A start that is still under way must not report success.
+    const next = ++this.order;
     this.release();
     this.journal.k3s('fatal', cause.message);
     this.journal.systemd(`${unit}: Main process exited, code=exited, status=1/FAILURE`);
     this.journal.systemd(`${unit}: Failed with result 'exit-code'.`);
     this.report('crashed');
+    if (this.hasFailed) return;
     await sleep(RESTART_MS, undefined, { ref: false });
-    if (order !== this.order) return;
+    if (next !== this.order) return;
     this.journal.systemd(`${unit}: Scheduled restart job, restart counter is at ${++this.restarts}.`);
-    this.job = this.attempt(order, 'started');
+    this.job = this.attempt(next, 'started');
   }
 
   private release(): void {

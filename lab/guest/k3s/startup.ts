@@ -7,6 +7,7 @@ import { type K3sConfig, listOf, type NamedText, textOf } from '../kubelet/k3s-c
 import { commandLine, hasConfigDirectory, K3S_DEFAULTS, kubeletSettings } from '../kubelet/kubelet.js';
 import type { Host } from '../host.js';
 import { configuredPassword, filesIn, passwordOf, pathsOf, usesEtcd } from './config.js';
+import { writePackagedManifests } from './manifests.js';
 import type { Installation } from './unit.js';
 
 const KUBELET_DIR = '/var/lib/kubelet';
@@ -17,6 +18,7 @@ export function prepareServer({ files, machine }: Host, config: K3sConfig): stri
   files.makeDirectories(`${paths.data}/server`, 0o700);
   files.makeDirectories(paths.db, 0o700);
   files.remove(paths.resetFlag);
+  writePackagedManifests(files, config);
   // k3s names an etcd member before it decides on a datastore.
   files.makeDirectories(paths.etcd, 0o700);
   if (!files.find(`${paths.etcd}/name`))

@@ -37,6 +37,12 @@ export function execStart(unit: string): string[] {
   return unitWords(lines.at(-1)?.[1] ?? '');
 }
 
+/** The values of a setting, in order. An empty one clears those before it. */
+export function valuesIn(unit: string, setting: string): string[] {
+  const values = [...unit.matchAll(new RegExp(`^${setting}=(.*)`, 'gm'))].map(([, value = '']) => value.trim());
+  return values.slice(values.lastIndexOf('') + 1);
+}
+
 export function unitWords(line: string): string[] {
   const words = line.match(/(?:'[^']*'|"[^"]*"|[^\s'"])+/g) ?? [];
   return words.map((word) => word.replace(/'([^']*)'|"([^"]*)"/g, '$1$2'));

@@ -1,5 +1,6 @@
 import { reason } from '../files.js';
 import { clusterReset } from '../k3s/cluster-reset.js';
+import { crictl } from '../k3s/crictl.js';
 import { etcdSnapshot } from '../k3s/etcd-snapshot.js';
 import { logLine } from '../k3s/journal.js';
 import { Fatal } from '../kubelet/fatal.js';
@@ -10,6 +11,7 @@ export const k3s: Program = async (process) => {
   const [command = '', ...args] = process.args;
   try {
     if (command === 'etcd-snapshot') return await etcdSnapshot(process, service, args);
+    if (command === 'crictl') return crictl(process, service, args);
     if (command === 'server') return await clusterReset(process, service, args);
   } catch (error) {
     if (error instanceof Exit) throw error;

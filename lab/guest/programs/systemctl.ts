@@ -88,9 +88,11 @@ function propertiesOf(unit: string, service: K3sService | undefined): Record<str
   const invocation = service?.invocation;
   const since = invocation?.since.toISOString().replace(/T(.*)\..*/, ' $1 UTC');
   const startedAt = invocation ? `${invocation.since.toUTCString().slice(0, 3)} ${since ?? ''}` : '';
-  const hasCrashed = state === 'auto-restart';
+  const hasFailed = service?.hasFailed === true && state === 'dead';
+  const hasCrashed = state === 'auto-restart' || hasFailed;
   const argv = service?.commandLine ?? [];
   return {
+    Restart: service?.restartPolicy ?? 'no',
     MainPID: String(state === 'dead' || hasCrashed ? 0 : (invocation?.pid ?? 0)),
     Result: hasCrashed ? 'exit-code' : 'success',
     NRestarts: String(service?.restarts ?? 0),
@@ -103,8 +105,8 @@ function propertiesOf(unit: string, service: K3sService | undefined): Record<str
     Environment: '',
     Id: unit,
     LoadState: service ? 'loaded' : 'not-found',
-    ActiveState: ACTIVE_STATES[state],
-    SubState: state,
+    ActiveState: hasFailed ? 'failed' : ACTIVE_STATES[state],
+    SubState: hasFailed ? 'failed' : state,
     FragmentPath: service ? unitPath(service.installation) : '',
     UnitFileState: service ? 'enabled' : '',
     ActiveEnterTimestamp: startedAt,

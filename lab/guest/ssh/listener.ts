@@ -25,8 +25,8 @@ export interface SshListener {
   close(): Promise<void>;
 }
 
-/** An SSH server on a free loopback port, with a new host key. */
-export async function listenForSsh(service: SshService): Promise<SshListener> {
+/** An SSH server on loopback, with a new host key. Without a port, it takes a free one. */
+export async function listenForSsh(service: SshService, port = 0): Promise<SshListener> {
   const { privateKey, publicKey } = generateKeyPair();
   const sockets = new Set<Socket>();
   const listener = createServer({ noDelay: true }, (socket) => {
@@ -36,7 +36,7 @@ export async function listenForSsh(service: SshService): Promise<SshListener> {
     // A server for each socket, because ssh2 does not say which socket a client came on.
     new ssh2.Server({ hostKeys: [privateKey] }, (client) => welcome(client, socket, service)).injectSocket(socket);
   });
-  await once(listener.listen(0, '127.0.0.1'), 'listening');
+  await once(listener.listen(port, '127.0.0.1'), 'listening');
 
   const dropConnections = (): void => sockets.forEach((socket) => socket.destroy());
   return {

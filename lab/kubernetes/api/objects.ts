@@ -55,6 +55,7 @@ export interface Node extends ApiObject {
 export interface Container {
   readonly name: string;
   readonly image: string;
+  readonly command?: readonly string[];
   readonly resources?: { readonly requests?: Strings };
 }
 
@@ -70,6 +71,8 @@ export interface Pod extends ApiObject {
     readonly nodeName?: string;
     readonly restartPolicy?: string;
     readonly containers: readonly Container[];
+    readonly initContainers?: readonly Container[];
+    readonly imagePullSecrets?: readonly { readonly name: string }[];
     readonly volumes?: readonly { readonly persistentVolumeClaim?: { readonly claimName: string } }[];
   };
   readonly status: {

@@ -1,7 +1,9 @@
 import { EventEmitter } from 'node:events';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { Controllers } from './controllers.js';
 import { EtcdCluster } from './etcd-cluster.js';
+import type { EtcdMember } from './etcd-member.js';
 import type { Facilities } from './facilities.js';
 import { writeKubeconfig } from './kubeconfig.js';
 import { LoadBalancer } from './load-balancer.js';
@@ -15,7 +17,7 @@ export class ControlPlane extends EventEmitter<{ change: []; serving: [boolean] 
   serving = false;
   private readonly loadBalancer: LoadBalancer;
   private readonly controllers: Controllers;
-  private firstServer: Server | undefined;
+  private firstServerName: string | undefined;
   private closed = false;
 
   static async create(facilities: Facilities): Promise<ControlPlane> {
@@ -45,11 +47,24 @@ export class ControlPlane extends EventEmitter<{ change: []; serving: [boolean] 
     return server;
   }
 
+  /** The node names of etcd's voters. A server that stands for one on SQLite is none. */
+  get etcdMembers(): readonly string[] {
+    return [...this.servers].some(({ sqlite }) => sqlite) ? [] : this.etcd.nodeNames;
+  }
+
+  /** The machine is gone. Its member stays on etcd's list, and counts for quorum. */
   async removeServer(server: Server): Promise<void> {
     await server.stop();
     this.servers.delete(server);
-    if (this.firstServer === server) this.firstServer = undefined;
-    if (server.member) await this.etcd.remove(server.member);
+    if (server.sqlite && server.member) rmSync(server.member.directory, { recursive: true, force: true });
+    this.etcd.forgetUnlessAmong([...this.servers].map(({ member }) => member));
+    await this.route();
+  }
+
+  async removeMember(member: EtcdMember): Promise<void> {
+    if (!this.etcd.canSpare(member)) throw new Error(`etcd cannot spare ${member.host}: unhealthy cluster`);
+    const server = [...this.servers].find((each) => each.member === member);
+    await (server ? server.leave(member) : this.etcd.remove(member));
     await this.route();
   }
 
@@ -60,8 +75,8 @@ export class ControlPlane extends EventEmitter<{ change: []; serving: [boolean] 
   }
 
   private async apiPort(server: Server): Promise<number> {
-    this.firstServer ??= server;
-    return this.firstServer === server ? this.firstServerPort : this.facilities.ports.reserve();
+    this.firstServerName ??= server.name;
+    return this.firstServerName === server.name ? this.firstServerPort : this.facilities.ports.reserve();
   }
 
   private async route(): Promise<void> {

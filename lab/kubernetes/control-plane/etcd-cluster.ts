@@ -8,13 +8,25 @@ const memberList = z.object({
 });
 type Listed = z.infer<typeof memberList>['members'][number];
 
+const ANSWER_MS = 20_000;
+
 /** Who belongs to the etcd cluster: founding it, joining it, leaving it and resetting it, as k3s does those. */
 export class EtcdCluster {
+  /** The voters' node names, as etcd listed them after the latest change. */
+  nodeNames: readonly string[] = [];
   private readonly voters = new Map<EtcdMember, string>();
   private readonly changes = new Queue();
 
   nameOf(member: EtcdMember): string | undefined {
     return this.voters.get(member);
+  }
+
+  memberNamed(name: string): EtcdMember | undefined {
+    return [...this.voters].find(([, each]) => each === name)?.[0];
+  }
+
+  isLastVoter(member: EtcdMember): boolean {
+    return this.voters.has(member) && this.voters.size === 1;
   }
 
   /** `starting` is counted as if it were up already. */
@@ -24,6 +36,10 @@ export class EtcdCluster {
 
   /** Starts the member's process as a voter. `joins` says that its configuration points at another server. */
   async launch(member: EtcdMember, joins: boolean, signal: AbortSignal): Promise<void> {
+    if (member.hasTombstone) {
+      if (!joins) throw new Error('this node has been removed from the cluster, and has no server to join');
+      member.setDataAside();
+    }
     const name = member.storedName;
     if (name !== undefined) {
       if (this.voters.get(member) !== name) {
@@ -31,7 +47,11 @@ export class EtcdCluster {
       }
       member.launch(name);
     } else if (joins) {
-      await until(() => this.hasQuorum(), signal);
+      if (this.votersBut(member).some(({ host }) => host === member.host)) {
+        throw new Error('etcd cluster join failed: duplicate node name found, please use a unique name for this node');
+      }
+      // etcd takes no new member while one of its voters is down.
+      await until(() => this.hasQuorum() && this.votersBut(member).every(({ up }) => up), signal);
       await this.changes.run(() => this.join(member, signal));
     } else {
       this.found(member);
@@ -46,17 +66,36 @@ export class EtcdCluster {
     } else {
       await member.restore(name, snapshotFile);
     }
-    this.voters.clear();
-    this.voters.set(member, name);
+    this.startOver(member, name);
   }
 
-  /** Without quorum nothing can be removed, and the member stays on the list. */
+  /** As etcd does, it refuses to remove a voter unless the cluster has quorum both with it and without it. */
+  canSpare(member: EtcdMember): boolean {
+    const rest = this.votersBut(member);
+    return this.hasQuorum() && rest.filter(({ up }) => up).length > rest.length / 2;
+  }
+
+  /** The leadership is moved away first, as k3s does since October 2025. */
   async remove(member: EtcdMember): Promise<void> {
     await this.changes.run(async () => {
-      if (this.hasQuorum()) await this.removeListed((listed) => listed.peerURLs.includes(member.peerUrl));
-      else if (this.voters.size > 1) return;
+      const heir = this.votersBut(member).find(({ up }) => up);
+      if (!heir || !this.canSpare(member)) throw new Error(`etcd cannot spare ${member.host}: unhealthy cluster`);
+      const listed = await this.ask('list', {}, heir);
+      const idOf = ({ peerUrl }: EtcdMember): string | undefined =>
+        listed.find(({ peerURLs }) => peerURLs.includes(peerUrl))?.ID;
+      if (member.up) await member.handLeadershipTo(idOf(heir));
+      const ID = idOf(member);
+      const rest = ID === undefined ? listed : await this.ask('remove', { ID }, heir);
       this.voters.delete(member);
+      this.noteVoters(rest);
     });
+  }
+
+  /** A member outlives its server, but the cluster does not outlive all of them. */
+  forgetUnlessAmong(existing: readonly (EtcdMember | undefined)[]): void {
+    if ([...this.voters.keys()].some((voter) => existing.includes(voter))) return;
+    this.voters.clear();
+    this.nodeNames = [];
   }
 
   isEmpty(): boolean {
@@ -69,7 +108,26 @@ export class EtcdCluster {
     }
     const name = member.newName();
     member.launch(name, member.aloneAs(name));
+    this.startOver(member, name);
+  }
+
+  private startOver(member: EtcdMember, name: string): void {
+    this.voters.clear();
     this.voters.set(member, name);
+    this.nodeNames = [member.host];
+  }
+
+  private votersBut(member: EtcdMember): EtcdMember[] {
+    return [...this.voters.keys()].filter((voter) => voter !== member);
+  }
+
+  private noteVoters(listed: readonly Listed[]): void {
+    const hostOf = ({ ID, peerURLs }: Listed): string =>
+      [...this.voters.keys()].find(({ peerUrl }) => peerURLs.includes(peerUrl))?.host ?? ID;
+    this.nodeNames = listed
+      .filter(({ isLearner }) => !isLearner)
+      .map(hostOf)
+      .sort();
   }
 
   /** It joins as a learner, so that the cluster keeps its quorum meanwhile. */
@@ -94,7 +152,9 @@ export class EtcdCluster {
       }, signal);
       // Counting it before it is up would take the quorum from a cluster of one.
       await member.whenHealthy(signal);
+      const listed = await this.ask('list', {}, member);
       this.voters.set(member, name);
+      this.noteVoters(listed.map((each) => (isThis(each) ? { ...each, isLearner: false } : each)));
     } catch (error) {
       await member.stop();
       rmSync(member.directory, { recursive: true, force: true });
@@ -121,6 +181,7 @@ export class EtcdCluster {
     const reply = await fetch(`${voter.clientUrl}/v3/cluster/member/${verb}`, {
       method: 'POST',
       body: JSON.stringify(body),
+      signal: AbortSignal.timeout(ANSWER_MS),
     });
     if (!reply.ok) throw new Error(`etcd refused to ${verb} a member: ${await reply.text()}`);
     return memberList.parse(await reply.json()).members;

@@ -22,7 +22,7 @@ export class EtcdMember {
 
   private constructor(
     private readonly facilities: Facilities,
-    private readonly host: string,
+    readonly host: string,
     readonly directory: string,
     readonly clientUrl: string,
     readonly peerUrl: string,
@@ -33,6 +33,27 @@ export class EtcdMember {
   get storedName(): string | undefined {
     const file = join(this.directory, 'name');
     return existsSync(file) && existsSync(join(this.directory, 'member')) ? readFileSync(file, 'utf8') : undefined;
+  }
+
+  get hasTombstone(): boolean {
+    return existsSync(join(this.directory, 'tombstone'));
+  }
+
+  /** k3s's note to itself that this member was removed. A deleted server has nowhere to keep one. */
+  writeTombstone(): void {
+    if (existsSync(this.directory)) writeFileSync(join(this.directory, 'tombstone'), '');
+  }
+
+  setDataAside(): void {
+    if (existsSync(this.directory)) renameSync(this.directory, this.unusedOldDirectory());
+  }
+
+  /** A member that does not lead refuses, which is just as well. */
+  async handLeadershipTo(targetID: string | undefined): Promise<void> {
+    const request = { method: 'POST', body: JSON.stringify({ targetID }), signal: AbortSignal.timeout(5000) };
+    await fetch(`${this.clientUrl}/v3/maintenance/transfer-leadership`, request)
+      .then((reply) => reply.text())
+      .catch(() => undefined);
   }
 
   get running(): boolean {
@@ -101,7 +122,7 @@ export class EtcdMember {
       const flags = { ...this.identity(name, staging), ...this.aloneAs(name) };
       await this.etcdctl(['snapshot', 'restore', file, ...toArguments(flags)]);
       writeFileSync(join(staging, 'name'), name);
-      if (existsSync(this.directory)) renameSync(this.directory, this.unusedOldDirectory());
+      this.setDataAside();
       renameSync(staging, this.directory);
     } finally {
       rmSync(staging, { recursive: true, force: true });

@@ -18,6 +18,8 @@ export interface ServerSettings {
   readonly dataDir: string;
   readonly clusterInit: boolean;
   readonly hasServerUrl: boolean;
+  /** Ends k3s, which cannot go on without its member. */
+  readonly exit?: ((cause: Error) => void) | undefined;
 }
 
 /** What `k3s server` runs beside its kubelet: an etcd member and an API server. */
@@ -28,6 +30,7 @@ export class Server {
   api: ApiServer | undefined;
   private settings: ServerSettings | undefined;
   private heldDown = false;
+  private leaving = false;
   private attempt = new AbortController();
   private readonly queue = new Queue();
 
@@ -38,6 +41,7 @@ export class Server {
 
   get serves(): boolean {
     const { etcd } = this.surroundings;
+    if (this.leaving) return false;
     return this.api?.ready === true && this.member?.up === true && !!etcd.nameOf(this.member) && etcd.hasQuorum();
   }
 
@@ -57,6 +61,23 @@ export class Server {
     if (held === this.heldDown) return;
     this.heldDown = held;
     await this.converge();
+  }
+
+  /** Has its member removed. Clients are sent to the other servers first, and k3s ends afterwards. */
+  async leave(member: EtcdMember): Promise<void> {
+    this.leaving = true;
+    try {
+      await this.surroundings.changed();
+      await this.surroundings.etcd.remove(member);
+      member.writeTombstone();
+      const exit = this.settings?.exit;
+      const stopped = this.stop();
+      exit?.(new Error('etcd stopped: this node has been removed from the cluster'));
+      await stopped;
+    } finally {
+      this.leaving = false;
+      await this.surroundings.changed();
+    }
   }
 
   async saveSnapshot(file: string): Promise<void> {

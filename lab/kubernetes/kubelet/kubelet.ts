@@ -5,7 +5,7 @@ import { hasItsVolumes } from '../operators/volume-attacher.js';
 import { Queue } from '../waiting.js';
 import { renewLease } from './lease.js';
 import { nodeStatus, showsProfile } from './node-status.js';
-import { behaviourOf, podStatus, type Behaviour } from './pod-status.js';
+import { behaviourOf, imagesOf, podStatus, type Behaviour } from './pod-status.js';
 import type { Profile } from './profile.js';
 
 /** Stands in for one node's kubelet and container runtime. While it is stopped, what it last wrote stays. */
@@ -17,6 +17,8 @@ export class Kubelet {
   private lifetime = new AbortController();
   /** By pod uid. They outlive the kubelet, but not the machine. */
   private readonly containers = new Map<string, Behaviour>();
+  /** Those that were pulled for a pod. */
+  readonly images = new Set<string>();
   readonly nodeSync: Reconciler;
   readonly podSync: Reconciler;
 
@@ -96,12 +98,13 @@ export class Kubelet {
 
     const current = containers.get(uid);
     const started = current !== undefined && current !== 'waits-for-volumes';
-    const wanted = started || hasItsVolumes(store, pod) ? behaviourOf(pod) : 'waits-for-volumes';
+    const wanted = started || hasItsVolumes(store, pod) ? behaviourOf(pod, profile.architecture) : 'waits-for-volumes';
     const diedForGood = current === undefined && pod.spec.restartPolicy === 'Never' && pod.status.phase === 'Running';
     const behaviour = diedForGood ? 'fails' : wanted;
     // The node controller marks pods unready when their node falls silent, and a restored etcd forgets statuses.
     if (behaviour === current && pod.status.containerStatuses && (behaviour !== 'runs' || isReady(pod))) return;
     containers.set(uid, behaviour);
+    for (const [image, { pullError }] of imagesOf(pod, profile.architecture)) if (!pullError) this.images.add(image);
     try {
       await store.pods.patchStatus(
         pod,

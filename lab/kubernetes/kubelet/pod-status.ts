@@ -1,3 +1,4 @@
+import { imageOnNode, type ImageOnNode } from '../../images.js';
 import { timestamp } from '../../timestamp.js';
 import type { ContainerStatus, Pod } from '../api/objects.js';
 
@@ -6,7 +7,10 @@ const BEHAVIOUR_ANNOTATION = 'lab.k3s-rescale/behaviour';
 
 const ON_REQUEST = ['crash-loop', 'never-ready', 'completes', 'fails'] as const;
 
-export type Behaviour = (typeof ON_REQUEST)[number] | 'runs' | 'waits-for-volumes';
+export type Behaviour = (typeof ON_REQUEST)[number] | 'runs' | 'waits-for-volumes' | 'waits-for-image';
+
+/** An image has programs in the usual directories, and nowhere else. */
+const MISSING_PROGRAM = /^\/(?!(usr|s?bin)\/)|non-?existent|no-such|does-not-exist/;
 
 const PHASES: Readonly<Record<Behaviour, string>> = {
   runs: 'Running',
@@ -15,11 +19,27 @@ const PHASES: Readonly<Record<Behaviour, string>> = {
   completes: 'Succeeded',
   fails: 'Failed',
   'waits-for-volumes': 'Pending',
+  'waits-for-image': 'Pending',
 };
 
-export function behaviourOf(pod: Pod): Behaviour {
+export function behaviourOf(pod: Pod, architecture: string): Behaviour {
   const asked = pod.metadata.annotations?.[BEHAVIOUR_ANNOTATION] ?? pod.spec.containers[0]?.image;
-  return ON_REQUEST.find((behaviour) => behaviour === asked) ?? 'runs';
+  const requested = ON_REQUEST.find((behaviour) => behaviour === asked);
+  if (requested) return requested;
+  const images = [...imagesOf(pod, architecture).values()];
+  if (images.some(({ pullError }) => pullError !== undefined)) return 'waits-for-image';
+  const runsOnce = pod.spec.restartPolicy === 'Never';
+  if (images.some(({ runs }) => !runs)) return runsOnce ? 'fails' : 'crash-loop';
+  return runsOnce && pod.spec.containers.some(({ command }) => MISSING_PROGRAM.test(command?.[0] ?? ''))
+    ? 'fails'
+    : 'runs';
+}
+
+/** By name. Any pull secret opens any private repository. */
+export function imagesOf({ spec }: Pod, architecture: string): Map<string, ImageOnNode> {
+  const hasCredentials = Boolean(spec.imagePullSecrets?.length);
+  const containers = [...(spec.initContainers ?? []), ...spec.containers];
+  return new Map(containers.map(({ image }) => [image, imageOnNode(image, architecture, hasCredentials)]));
 }
 
 /** `rebooted` says that containers which the status shows as running have died with their machine. */
@@ -75,6 +95,8 @@ function containerState(behaviour: Behaviour, restartCount: number): object {
       return { state: ended('Completed', 0) };
     case 'fails':
       return { state: ended('Error', 1) };
+    case 'waits-for-image':
+      return { state: { waiting: { reason: 'ImagePullBackOff' } } };
     case 'waits-for-volumes':
       return { state: { waiting: { reason: 'ContainerCreating' } } };
   }

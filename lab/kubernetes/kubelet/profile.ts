@@ -1,4 +1,5 @@
 import type { HostFacts } from '../../guest/k3s-runtime.js';
+import { architectureOf } from '../../images.js';
 import type { Machine } from '../../machine.js';
 import type { Node, Strings, Taint } from '../api/objects.js';
 import { parseQuantity } from '../api/quantity.js';
@@ -27,7 +28,7 @@ export interface Profile {
 export function machineProfile(machine: Machine, host: HostFacts, onEtcd: boolean): Profile {
   const { id, location, publicIp } = machine.identity;
   const name = nodeNameOf(machine, host);
-  const architecture = machine.hardware.architecture === 'arm' ? 'arm64' : 'amd64';
+  const architecture = architectureOf(machine.hardware);
   const hetzner = valuesOf(host, 'kubelet-arg').some((argument) => /^(--)?cloud-provider=external$/.test(argument));
   const labels = {
     'kubernetes.io/hostname': name,

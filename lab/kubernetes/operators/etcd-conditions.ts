@@ -5,7 +5,8 @@ import type { Store } from '../api/store.js';
 import type { ControlPlane } from '../control-plane/control-plane.js';
 import type { Server } from '../control-plane/server.js';
 
-const NAME_ANNOTATION = 'etcd.k3s.cattle.io/node-name';
+export const NAME_ANNOTATION = 'etcd.k3s.cattle.io/node-name';
+export const ADDRESS_ANNOTATION = 'etcd.k3s.cattle.io/node-address';
 
 const VOTER = { status: 'True', reason: 'MemberNotLearner', message: 'Node is a voting member of the etcd cluster' };
 const UNHEALTHY = { status: 'False', reason: 'Unhealthy', message: 'Node is unhealthy' };
@@ -19,7 +20,7 @@ export function reportEtcdMembers(store: Store, controlPlane: ControlPlane): voi
     const memberName = controlPlane.etcd.nameOf(member);
     if (memberName !== undefined && node.metadata.annotations?.[NAME_ANNOTATION] !== memberName) {
       const address = node.status.addresses?.find(({ type }) => type === 'InternalIP')?.address;
-      const annotations = { [NAME_ANNOTATION]: memberName, 'etcd.k3s.cattle.io/node-address': address };
+      const annotations = { [NAME_ANNOTATION]: memberName, [ADDRESS_ANNOTATION]: address };
       await store.nodes.patch(node, { metadata: { annotations } });
     }
     const health = member.up ? VOTER : UNHEALTHY;

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { unzipSync } from 'fflate';
 import { describe, expect, it, vi } from 'vitest';
-import { bootedGuest } from '../../support/guest.js';
+import { bootedGuest, CAX21 } from '../../support/guest.js';
 
 const SERVER = '/var/lib/rancher/k3s/server';
 const SNAPSHOTS = `${SERVER}/db/snapshots`;
@@ -38,6 +38,52 @@ describe('the k3s unit', () => {
     await output('systemctl restart --no-block k3s');
     expect(await output('systemctl show k3s -p SubState,ActiveState')).toBe('ActiveState=activating\nSubState=start\n');
     expect(await output('systemctl stop k3s; systemctl show k3s -p ActiveState --value')).toBe('inactive\n');
+  });
+
+  it('restarts k3s when it ends, unless a drop-in holds it down', async () => {
+    const { runtime, run, output, resize } = await bootedGuest();
+    const hold = '/etc/systemd/system/k3s.service.d/hold.conf';
+    const state = () => output('systemctl show k3s --property=Restart,ActiveState');
+    await output(
+      `mkdir -p ${dirname(hold)} && tee ${hold}`,
+      `[Unit]\nConditionPathExists=!${hold}\n[Service]\nRestart=no\n`,
+    );
+    runtime.exit!(new Error('removed'));
+    await expect.poll(state, PATIENTLY).toBe('Restart=always\nActiveState=active\n');
+
+    await output('systemctl daemon-reload');
+    runtime.exit!(new Error('removed'));
+    await output('systemctl start k3s');
+    expect(await state()).toBe('Restart=no\nActiveState=failed\n');
+    await resize(CAX21);
+    expect(await state()).toBe('Restart=no\nActiveState=inactive\n');
+    expect(await run('curl -gsSk https://127.0.0.1:6443/db/info')).toMatchObject({ code: 7 });
+
+    await output(`rm -f ${hold} && systemctl daemon-reload && systemctl start k3s`);
+    expect(await state()).toBe('Restart=always\nActiveState=active\n');
+  });
+
+  it('writes the packaged manifests that are not disabled', async () => {
+    const { output } = await bootedGuest({ config: { disable: ['traefik'] } });
+    const found = await output(`find ${SERVER}/manifests -type f`);
+    expect(found).toContain(`${SERVER}/manifests/coredns.yaml`);
+    expect(found).not.toContain('traefik');
+  });
+
+  it('pulls and inspects an image as its name says', async () => {
+    const { run } = await bootedGuest({ role: 'agent' });
+    const outcome = async (image: string) => {
+      const { stdout, stderr } = await run(
+        `k3s crictl pull ${image} >/dev/null && k3s crictl inspecti -o json ${image}`,
+      );
+      return stderr || JSON.parse(stdout).info.imageSpec.architecture;
+    };
+    expect(await outcome('nginx')).toBe('arm64');
+    expect(await outcome('only-amd64')).toBe('amd64');
+    expect(await outcome('mislabelled-amd64')).toBe('arm64');
+    expect(await outcome('index-amd64')).toContain('no match for platform in manifest');
+    expect(await outcome('private/shop')).toContain('pull access denied');
+    expect(await run('k3s crictl inspecti -o json private/shop')).toMatchObject({ code: 1 });
   });
 
   it('takes up drop-ins at a restart, and its unit file only after daemon-reload', async () => {

@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { dbInfo } from '../../../lab/guest/k3s/db-info.js';
 import { part } from '../../support/story.js';
 import { JOIN, PATIENTLY, startRig, type Rig, type RigNode } from './rig.js';
 
@@ -95,6 +96,33 @@ describe('three control planes', () => {
         await peer.start();
       }
       await expect.poll(voters, PATIENTLY).toBe('True True True');
+    });
+
+    await rig.cluster.whenHealthy();
+    await part('members leave on request or with their Node, down to the last, while the API serves', async () => {
+      const [first, second, third] = servers;
+      const annotations = ({ view }: RigNode) =>
+        Object.keys(view().annotations).filter((key) => key.startsWith('etcd'));
+      const askToLeave = ({ name }: RigNode) => rig.kubectl(`annotate node ${name} etcd.k3s.cattle.io/remove=true`);
+      rig.events.length = 0;
+      await rig.kubectl('delete node cp2 --wait=false');
+      await expect.poll(() => rig.cluster.etcdMembers(), PATIENTLY).toEqual(['cp0', 'cp1']);
+      await askToLeave(first);
+      await expect.poll(() => annotations(first), PATIENTLY).toEqual(['etcd.k3s.cattle.io/removed-node-name']);
+      expect(JSON.parse(await dbInfo(second.runtime.hostPort(2379)!)).members).toMatchObject([
+        { ID: expect.any(Number), name: expect.stringMatching(/^cp1-[0-9a-f]{8}$/) },
+      ]);
+      await expect(first.start()).rejects.toThrow('has been removed from the cluster');
+
+      await askToLeave(second);
+      const unanswered = async () => rig.kubectl('get node cp1 -o jsonpath={.metadata.annotations}');
+      await expect.poll(unanswered, PATIENTLY).not.toContain('etcd.k3s.cattle.io/remove');
+      expect(rig.cluster.etcdMembers()).toEqual(['cp1']);
+
+      await Promise.all([first.start({ config: JOIN }), third.start()]);
+      await expect.poll(voters, PATIENTLY).toBe('True True True');
+      await expect.poll(() => annotations(first), PATIENTLY).not.toContain('etcd.k3s.cattle.io/removed-node-name');
+      expect(rig.events.filter(({ type }) => type === 'api-down' || type === 'quorum-lost')).toEqual([]);
     });
 
     await rig.cluster.whenHealthy();

@@ -19,7 +19,7 @@ function watchedLab() {
     const identity = { id, name, location: 'nbg1', labels: {}, userData: '', sshPublicKeys: [], publicIp: undefined };
     const machine = new Machine(identity, CAX11);
     machine.powerOn();
-    const self = { name, role, machine, guest: new EventEmitter(), cordoned: false, capacity: SMALL };
+    const self = { name, role, machine, guest: new EventEmitter(), cordoned: false, ready: true, capacity: SMALL };
     return Object.assign(self, { labels: {}, pods: [] as PodView[], volumes: [] as { id: number }[] });
   };
   const [a, b, router] = [server('a', 0, 'worker'), server('b', 1, 'worker'), server('router', 2)];
@@ -33,6 +33,7 @@ function watchedLab() {
     readyPostgresInstances: () => state.postgres,
     workloads: () => state.workloads,
     apiServes: () => true,
+    etcdMembers: () => [],
   };
   const servers = Object.assign(new EventEmitter(), { all: () => all });
   const isPodVolume = (id: number) => id === POD_VOLUME;
@@ -41,7 +42,20 @@ function watchedLab() {
     node.cordoned = cordoned;
     emit({ type: cordoned ? 'cordon' : 'uncordon', node: node.name });
   };
-  return { a, b, router, state, cloud, emit, cordon, ledger, summary: () => ledger.report().summary };
+  return {
+    a,
+    b,
+    router,
+    all,
+    server,
+    servers,
+    state,
+    cloud,
+    emit,
+    cordon,
+    ledger,
+    summary: () => ledger.report().summary,
+  };
 }
 
 test('a node that is both cordoned and off is out once, and a server that is no node never', () => {
@@ -174,4 +188,19 @@ test('records that were reported, and that the writer does not find at its next 
   a.guest.emit('records-found', 1);
   a.guest.emit('records-found', 1);
   expect(summary().recordsLost).toBe(2);
+});
+
+test('a server is not out before its first boot, nor after its deletion', () => {
+  const { a, b, all, server, servers, cordon, summary } = watchedLab();
+  const added = server('c', 3, 'worker');
+  added.machine.powerOff('graceful');
+  all.push(added);
+  servers.emit('added', added);
+  cordon(a);
+  a.machine.powerOff('graceful');
+  expect(summary()).toMatchObject({ maxNodesOut: 1, minServingWorkers: 1 });
+  all.shift();
+  servers.emit('removed', a);
+  cordon(b);
+  expect(summary()).toMatchObject({ maxNodesOut: 1, minServingWorkers: 0, hardPowerCuts: 0, nodes: ['a', 'b'] });
 });
