@@ -6,7 +6,7 @@ inputs:
     description: The output of "show -json", or a binary plan file.
     required: true
   expect:
-    description: resize, no-op, kubelet, routine or auto.
+    description: resize, no-op, kubelet, routine, add, retire or auto.
     default: auto
   node:
     description: The server that the plan must be about, by name, address, id or POOL/KEY.
@@ -41,7 +41,7 @@ outputs:
     description: true or false.
     value: ${{ steps.gate.outputs.passed }}
   mode:
-    description: The rules that were applied, which is resize, no-op, kubelet or routine.
+    description: The rules that were applied, which is resize, no-op, kubelet, routine, add or retire.
     value: ${{ steps.gate.outputs.mode }}
   node:
     description: The name of the server that a passed plan resizes, or nothing.

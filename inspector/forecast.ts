@@ -25,6 +25,18 @@ export function afterEditing(plan: Plan, address: string, values: { server_type:
   return { ...plan, changes: plan.changes.map((change) => (change.address === address ? edited(change) : change)) };
 }
 
+/** The plan with each replacement as its creation alone, or as its deletion, so that both can be judged in turn. */
+export function halfOf(plan: Plan, half: 'add' | 'retire'): Plan {
+  const halved = (change: Change): Change => {
+    const whole = { ...change, reason: undefined, replacedBy: undefined };
+    // The old id still tells what is attached to a server.
+    return half === 'add'
+      ? { ...whole, action: 'create', before: { id: change.before.id } }
+      : { ...whole, action: 'delete', after: {}, unknown: {} };
+  };
+  return { ...plan, changes: plan.changes.map((change) => (change.action === 'replace' ? halved(change) : change)) };
+}
+
 /**
  * Terraform puts off reading a data source that refers to a server with a pending resize, such as a cloud-init template
  * with the first control plane's address. What is made from it then seems to change, and a server seems to be replaced,

@@ -1,5 +1,6 @@
 export { UsageError } from '../model/util/errors.js';
 export type { ServerType } from '../model/hetzner/server-types.js';
+export { belongingsOf } from './belongings.js';
 export { inspectPlan } from './inspect.js';
 export { configWriters, type ConfigWriter } from './kube-hetzner.js';
 export { kubeletListsOf } from './kubelet-lists.js';

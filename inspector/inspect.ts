@@ -3,9 +3,10 @@ import { ACCIDENT_RULES } from './rules/accidents.js';
 import { CHANGE_RULES } from './rules/changes.js';
 import { EXPECTATION_RULES } from './rules/expectation.js';
 import { INTEGRITY_RULES } from './rules/integrity.js';
+import { MEMBERSHIP_RULES } from './rules/membership.js';
 import { REMARK_RULES } from './rules/remarks.js';
 import { SERVER_UPDATE_RULES } from './rules/server-updates.js';
-import { newServersOfWithdrawnTypes, TYPE_RULES } from './rules/type-change.js';
+import { newServersOfWithdrawnTypes, TYPE_RULES, typeOfNewMember } from './rules/type-change.js';
 import { type Observation, type Subject, subjectOf } from './subject.js';
 import { summarise } from './summary.js';
 import type { InspectOptions, Verdict } from './verdict.js';
@@ -15,7 +16,9 @@ const RULES = [
   ...INTEGRITY_RULES,
   ...ACCIDENT_RULES,
   ...EXPECTATION_RULES,
+  ...MEMBERSHIP_RULES,
   ...TYPE_RULES,
+  typeOfNewMember,
   newServersOfWithdrawnTypes,
   ...SERVER_UPDATE_RULES,
   ...CHANGE_RULES,

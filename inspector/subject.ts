@@ -1,5 +1,6 @@
 import { SERVER_TYPES, type ServerType } from '../model/hetzner/server-types.js';
 import { configWriters, type ConfigWriter } from './kube-hetzner.js';
+import { type Member, memberOf } from './member.js';
 import { hasEffect, regeneratedFiles } from './pending.js';
 import type { Change, Plan } from './plan.js';
 import { isResize, serversOf, type Server } from './servers.js';
@@ -13,6 +14,8 @@ export interface Subject {
   readonly types: readonly ServerType[];
   readonly servers: readonly Server[];
   readonly resizes: readonly Server[];
+  /** Only in the modes `add` and `retire`. */
+  readonly member: Member | undefined;
   /** The changes that are not harmless. */
   readonly pending: readonly Change[];
   readonly files: readonly Change[];
@@ -35,13 +38,15 @@ export function subjectOf(plan: Plan, options: InspectOptions): Subject {
   const resizes = servers.filter(isResize);
   const updated = new Set(servers.filter(({ action }) => action === 'update').map(({ change }) => change));
   const files = new Set(regeneratedFiles(plan));
+  const mode = options.expect === 'auto' ? autoMode(servers, options) : options.expect;
   return {
     plan,
     options,
-    mode: options.expect === 'auto' ? autoMode(servers, options) : options.expect,
+    mode,
     types: options.serverTypes ?? SERVER_TYPES,
     servers,
     resizes,
+    member: memberOf(plan, servers, mode, options.node),
     pending: plan.changes.filter((change) => (hasEffect(change) || updated.has(change)) && !files.has(change)),
     files: [...files],
     writers: configWriters(plan).filter(({ action }) => action === 'replace' || action === 'create'),

@@ -1,7 +1,7 @@
 import type { Concern, Risk } from '../model/consent/concern.js';
 import type { ServerType } from '../model/hetzner/server-types.js';
 
-export const EXPECTATIONS = ['resize', 'no-op', 'kubelet', 'routine', 'auto'] as const;
+export const EXPECTATIONS = ['resize', 'no-op', 'kubelet', 'routine', 'add', 'retire', 'auto'] as const;
 export type Expectation = (typeof EXPECTATIONS)[number];
 
 /** The rules that a plan was held to: `auto` becomes `resize`, or `routine` when no type changes. */
@@ -33,6 +33,10 @@ export const RULE_IDS = [
   'several-resizes',
   'unexpected-resize',
   'node-count',
+  'no-addition',
+  'no-retirement',
+  'delete-protected',
+  'not-drained',
   'wrong-node',
   'wrong-type',
   'type-ignored',
@@ -63,13 +67,13 @@ export interface InspectOptions {
   readonly expect: Expectation;
   /** The server that the plan must be about: its name, address or id, or `POOL/KEY`. */
   readonly node?: string;
-  /** The type that it must end up with. */
+  /** The type that it must end up with. A server that is retired ends up with none. */
   readonly to?: string;
   /** Addresses whose changes are waived. */
   readonly allow?: readonly string[];
   /** Server attributes that may change. */
   readonly allowAttributes?: readonly string[];
-  /** Of the risks, only `undo-resize` is a refusal here. */
+  /** Of the risks, only `undo-resize` and `lose-local-data` are refusals here. */
   readonly accept?: readonly Risk[];
   /** The caller made this plan with `-target` itself. Lifts `incomplete-plan` and nothing else. */
   readonly targeted?: boolean;

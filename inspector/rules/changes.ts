@@ -1,6 +1,7 @@
 import { changedAttributes, shown } from '../attributes.js';
 import { isEmpty } from '../json.js';
 import { runsCommands, triggersOf } from '../kube-hetzner.js';
+import { changesMembers } from '../member.js';
 import { destroys, isServer, isVolume, type Change } from '../plan.js';
 import type { Observation, Rule, Subject } from '../subject.js';
 
@@ -23,6 +24,7 @@ const BY_KIND: readonly ChangeRule[] = [
 export const CHANGE_RULES: readonly Rule[] = [imports, otherChanges];
 
 const SEPARATELY = 'Apply that separately.';
+const SCALE = '"k3s-rescale scale" adds and retires nodes safely, one at a time.';
 const REPLACING_ATTRIBUTES = ['image', 'location', 'datacenter', 'ssh_keys', 'user_data'];
 
 function imports(subject: Subject): Observation[] {
@@ -38,6 +40,7 @@ function imports(subject: Subject): Observation[] {
 function otherChanges(subject: Subject): Observation[] {
   const expected = expectedWriters(subject);
   return subject.pending
+    .filter((change) => !subject.member?.changes.has(change))
     .filter((change) => change.deposed || !(isJudgedElsewhere(change) || expected.has(change.address)))
     .flatMap((change) => {
       for (const rule of BY_KIND) {
@@ -54,7 +57,7 @@ function isJudgedElsewhere(change: Change): boolean {
 
 function expectedWriters({ mode, writers, resizes, pending }: Subject): Set<string> {
   if (mode === 'kubelet' || mode === 'routine') return new Set(writers.map(({ address }) => address));
-  if (mode === 'no-op') return new Set();
+  if (mode !== 'resize') return new Set();
   const resized = new Set(resizes.map(({ address }) => address));
   const following = new Set(pending.filter(followsMemory).map(({ address }) => address));
   const own = writers.filter(({ serverAddress, file }) => resized.has(serverAddress) && file === 'config.yaml');
@@ -101,8 +104,9 @@ function stateSurgery(change: Change, { mode }: Subject): Omit<Observation, 'rul
 }
 
 function destruction({ mode }: Subject): Pick<Observation, 'severity' | 'remedy' | 'waivable'> {
-  return mode === 'resize'
-    ? { severity: 'refusal', remedy: 'Take that change out. In a resize, no waiver covers it.', waivable: false }
+  const work = { resize: 'a resize', add: 'an addition', retire: 'a retirement' };
+  return mode === 'resize' || changesMembers(mode)
+    ? { severity: 'refusal', remedy: `Take that change out. In ${work[mode]}, no waiver covers it.`, waivable: false }
     : { severity: 'refusal', remedy: 'Take that change out, unless it is meant.', waivable: true };
 }
 
@@ -120,7 +124,8 @@ function serverDestroyed(change: Change, subject: Subject): Observation | undefi
   const causes = changedAttributes(change).filter(
     (name) => REPLACING_ATTRIBUTES.includes(name) && name in change.after,
   );
-  if (change.action === 'delete' || causes.length === 0) return base;
+  if (change.action === 'delete') return { ...base, remedy: `${base.remedy ?? ''} ${SCALE}` };
+  if (causes.length === 0) return base;
   return {
     ...base,
     message: `${message}, because of a change to ${causes.join(' and ')}`,
@@ -133,7 +138,7 @@ function serverCreated(change: Change, { mode }: Subject): Observation | undefin
   if (!isServer(change)) return undefined;
   const base = { rule: 'server-created', message: 'the plan would create this server' } as const;
   if (mode === 'routine') return { ...base, severity: 'note' };
-  return { ...base, severity: 'refusal', remedy: SEPARATELY, waivable: true };
+  return { ...base, severity: 'refusal', remedy: `${SEPARATELY} ${SCALE}`, waivable: !changesMembers(mode) };
 }
 
 function volumeChange(change: Change, subject: Subject): Observation | undefined {

@@ -1,5 +1,6 @@
 import { counted } from '../../model/util/text.js';
 import { isSensitive, shown } from '../attributes.js';
+import { changesMembers } from '../member.js';
 import { writtenTypes } from '../written-type.js';
 import { matchesNode, type Server } from '../servers.js';
 import type { Observation, Rule, Subject } from '../subject.js';
@@ -66,6 +67,8 @@ const INSTEAD_OF_A_RESIZE = {
   kubelet:
     'Finish the resize first, with "k3s-rescale apply". Targeting a config writer pulls in every pending server.',
   routine: 'Run "k3s-rescale apply" first, then plan again. A plain apply would cut its power.',
+  add: 'Take the type change out, or finish it first with "k3s-rescale apply".',
+  retire: 'Take the type change out, or finish it first with "k3s-rescale apply".',
 };
 
 /** A replacement with another type counts too, so that no waiver lets it through. */
@@ -92,13 +95,13 @@ function nodeCount({ mode, resizes, servers }: Subject): Observation[] {
       rule: 'node-count',
       severity: 'warning',
       message: `type and node count change together: ${counted(Math.abs(growth), 'server')} ${growth > 0 ? 'more' : 'fewer'}`,
-      remedy: 'Change the number of nodes in a pull request of its own.',
+      remedy: 'Change the number of nodes in a pull request of its own, and carry that out with "k3s-rescale scale".',
     },
   ];
 }
 
-function wrongNode({ options: { node }, mode, servers, resizes, writers }: Subject): Observation[] {
-  if (node === undefined) return [];
+function wrongNode({ options: { node }, mode, member, servers, resizes, writers }: Subject): Observation[] {
+  if (node === undefined || member) return [];
   const refusal = (message: string, address?: string): Observation => ({
     rule: 'wrong-node',
     severity: 'refusal',
@@ -109,6 +112,12 @@ function wrongNode({ options: { node }, mode, servers, resizes, writers }: Subje
   const named = servers.filter((server) => matchesNode(server, node));
   if (named.length === 0) return [refusal(`no server in the plan is ${node}`)];
   if (named.length > 1) return [refusal(`${node} matches ${named.length} servers in the plan`)];
+  if (changesMembers(mode)) {
+    const action = mode === 'add' ? 'create' : 'delete';
+    return servers
+      .filter((server) => server.action === action)
+      .map(({ address }) => refusal(`the plan would ${action} this server, but ${node} was expected`, address));
+  }
   if (mode === 'kubelet') {
     return writers
       .filter(({ serverAddress }) => serverAddress !== named[0]?.address)
@@ -119,9 +128,11 @@ function wrongNode({ options: { node }, mode, servers, resizes, writers }: Subje
     .map((server) => refusal(`${typeChange(server)}, but ${node} was expected to change`, server.address));
 }
 
-function wrongType({ options: { node, to }, mode, servers, resizes }: Subject): Observation[] {
-  if (to === undefined) return [];
-  const meant = mode === 'resize' ? resizes : servers.filter((server) => !node || matchesNode(server, node));
+function wrongType({ options: { node, to }, mode, member, servers, resizes }: Subject): Observation[] {
+  if (to === undefined || mode === 'retire') return [];
+  const isMeant = (server: Server): boolean =>
+    mode === 'add' ? server === member?.server : !node || matchesNode(server, node);
+  const meant = mode === 'resize' ? resizes : servers.filter(isMeant);
   return meant
     .filter(({ typeAfter }) => typeAfter?.toLowerCase() !== to.toLowerCase())
     .map(({ address, change }) => ({

@@ -25,8 +25,9 @@ function k3sRestarts({ writers, mode }: Subject): Observation[] {
   ];
 }
 
-function serversOff({ servers, mode }: Subject): Observation[] {
+function serversOff({ servers, mode, member }: Subject): Observation[] {
   return servers
+    .filter((server) => mode !== 'retire' || server !== member?.server)
     .filter(({ status }) => status !== undefined && status !== 'running')
     .map((server) => {
       const { address, change } = server;

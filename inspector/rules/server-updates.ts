@@ -1,5 +1,6 @@
 import { isUnknown } from '../attributes.js';
 import { isEmpty, type JsonObject, objectsIn } from '../json.js';
+import { changesMembers } from '../member.js';
 import type { Change } from '../plan.js';
 import { isResize, type Server } from '../servers.js';
 import type { Observation, Rule, Subject } from '../subject.js';
@@ -26,6 +27,7 @@ const RELINKED = {
 };
 
 function changedAttributes({ servers, writers, mode }: Subject): Observation[] {
+  const isAboutOne = mode === 'resize' || changesMembers(mode);
   const restarting = new Set(writers.map(({ serverAddress }) => serverAddress));
   return servers
     .filter(({ action }) => action === 'update')
@@ -34,7 +36,7 @@ function changedAttributes({ servers, writers, mode }: Subject): Observation[] {
         .filter((attribute) => !isPartOfResize(server, attribute))
         .flatMap((attribute) => {
           const disruption = disruptionBy(attribute, server.change, restarting.has(server.address));
-          if (mode !== 'routine' || disruption) return [refusal(server, attribute, disruption, mode === 'resize')];
+          if (mode !== 'routine' || disruption) return [refusal(server, attribute, disruption, isAboutOne)];
           return attribute === 'placement_group_id' ? [warning(server, attribute)] : [];
         }),
     );
@@ -66,15 +68,15 @@ function isRelinked({ before, after }: Change): boolean {
   return links.length === wanted.length && links.every(isKept) && wanted.some(({ ip }) => isEmpty(ip));
 }
 
-function refusal(server: Server, attribute: string, disruption: string | undefined, inResize: boolean): Observation {
+function refusal(server: Server, attribute: string, disruption: string | undefined, isAboutOne: boolean): Observation {
   const { address, change } = server;
   const base = { severity: 'refusal', address } as const;
   if (attribute === 'server_type') {
     const message = 'server_type is not known until apply, so nothing about the resize can be checked';
     return { ...base, rule: 'unknown-value', message, remedy: 'Give the type as a value that is known when planning.' };
   }
-  // A waiver meant for the resized server must not take a second one down.
-  const byAddressOnly = disruption !== undefined && inResize && !isResize(server);
+  // A waiver meant for the plan's one server must not take a second one down.
+  const byAddressOnly = disruption !== undefined && isAboutOne && !isResize(server);
   const unknown = isUnknown(change, attribute);
   return {
     ...base,

@@ -26,6 +26,13 @@ export const TYPE_RULES: readonly Rule[] = [
 const OUTSIDE_AMERICA = ['fsn1', 'nbg1', 'hel1', 'sin'];
 const TYPE_NAME = /^[a-z][a-z0-9-]*$/;
 
+/** A new server's type is misspelt as easily, and every later plan would then resize it. */
+export function typeOfNewMember({ member }: Subject): Observation[] {
+  const server = member?.server;
+  if (server?.action !== 'create' || isUnknown(server.change, 'server_type')) return [];
+  return spelling(server).map((found) => ({ ...found, address: server.address }));
+}
+
 function spelling(server: Server): Observation[] {
   const written = server.typeAfter ?? '';
   if (TYPE_NAME.test(written)) return [];
@@ -99,6 +106,7 @@ function obstacles(server: Server, { types }: Subject): Observation[] {
   if (!target) return [];
   const current = findServerType(typeBefore, types);
   const shape = {
+    name: isSensitive(server.change, 'name') ? undefined : server.name,
     architecture: current?.architecture ?? architectureOfFamily(typeBefore),
     // Old providers do not record the disk. Unless it was kept, it is the type's.
     diskGb: server.diskGb ?? (server.keepDiskBefore ? undefined : current?.diskGb),

@@ -16,6 +16,9 @@ export const RISKS = {
   'no-snapshot': 'nodes are resized without a snapshot of the datastore',
   'tight-memory': 'kubelet reservations go to nodes that have little memory to spare, or await a resize',
   'deploy-needs-api': "prepare stops the Kubernetes API although the deploy's state has resources that need one",
+  'delete-server': 'a server is deleted, with its disk, its backups and its public address',
+  'lose-local-data': 'data that only a deleted node holds, on its disk or on its own volumes, is lost',
+  'strand-pods': 'a node is deleted although some of its pods can run on no other node',
   rewind: 'every Kubernetes object goes back to the time of a snapshot',
 } as const;
 

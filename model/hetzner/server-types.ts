@@ -79,6 +79,8 @@ export function withdrawalOf(name: string): 'everywhere' | 'outside-america' | u
 
 /** A server as it is now. After a resize that kept the disk, `diskGb` is less than its type's. */
 export interface ServerShape {
+  /** For the command in a remedy, which says NODE without it. */
+  readonly name?: string;
   readonly architecture?: string;
   readonly diskGb?: number;
 }
@@ -107,10 +109,11 @@ export function typeChangeObstacles(
     });
   }
   const possible = possibleTypes(server, types).map(({ name }) => name);
+  const replace = `k3s-rescale replace ${server.name ?? 'NODE'} --to ${target.name} --accept delete-server`;
   const remedy =
     possible.length > 0
-      ? `Choose a type that this server can take (${possible.join(', ')}), or add a new node and retire this one.`
-      : 'Add a new node and retire this one.';
+      ? `Choose a type that this server can take (${possible.join(', ')}), or move to a new server: ${replace}`
+      : `Move to a new server: ${replace}`;
   return obstacles.map((obstacle) => ({ ...obstacle, severity: 'refusal', remedy }));
 }
 

@@ -2,6 +2,7 @@ import { Option, type Command } from 'commander';
 import { readPlanInput } from '../../../clients/project/plan-input.js';
 import { EXPECTATIONS, type Expectation } from '../../../inspector/verdict.js';
 import { inspectPlan } from '../../../inspector/inspect.js';
+import { UsageError } from '../../../model/util/errors.js';
 import { printResult } from '../output/print.js';
 import { verdictAsAnnotations } from '../output/verdict/github.js';
 import { verdictAsJson } from '../output/verdict/json.js';
@@ -10,13 +11,15 @@ import { verdictAsText } from '../output/verdict/text.js';
 
 const FORMATS = { text: verdictAsText, json: verdictAsJson, markdown: verdictAsMarkdown, github: verdictAsAnnotations };
 
+const RISKS = ['undo-resize', 'lose-local-data'] as const;
+
 interface Flags {
   readonly expect: Expectation;
   readonly node?: string;
   readonly to?: string;
   readonly allow?: string[];
   readonly allowAttribute?: string[];
-  readonly accept?: 'undo-resize';
+  readonly accept?: (typeof RISKS)[number];
   readonly format: keyof typeof FORMATS;
   readonly dir?: string;
   readonly terraform?: string;
@@ -29,6 +32,8 @@ What --expect passes:
   kubelet  only kube-hetzner's k3s config writers run again
   routine  the plan of an ordinary deploy: it passes unless it would resize, delete,
            replace or restart a server, or delete or detach a volume
+  add      one server is created, with only what belongs to it
+  retire   one server is deleted, with only what belongs to it
   auto     a type change is held to "resize", and any other plan to "routine"
 
 Exit code: 0 passed, 1 refused, 2 not a readable plan. No credentials or network are needed.
@@ -48,7 +53,10 @@ export function define(command: Command): void {
     .option('--allow <address>', 'waive the changes to this resource (repeatable)', repeated)
     .option('--allow-attribute <name>', 'let this attribute of a server change (repeatable)', repeated)
     .addOption(
-      new Option('--accept <risk>', 'pass the undoing of a resize made outside Terraform').choices(['undo-resize']),
+      new Option(
+        '--accept <risk>',
+        "pass the undoing of a resize made outside Terraform, or the deletion of a retired server's volume",
+      ).choices(RISKS),
     )
     .addOption(
       new Option('--format <format>', 'how to print the verdict').choices(Object.keys(FORMATS)).default('text'),
@@ -61,6 +69,9 @@ export function define(command: Command): void {
 
 async function assertPlan(file: string, flags: Flags): Promise<void> {
   const { expect, node, to, allow, allowAttribute: allowAttributes, accept } = flags;
+  if (expect === 'retire' && to !== undefined) {
+    throw new UsageError('A retired server ends up with no type. Leave out --to, and name it with --node.');
+  }
   const plan = await readPlanInput(file, { directory: flags.dir, program: flags.terraform });
   const verdict = inspectPlan(plan, { expect, node, to, allow, allowAttributes, accept: accept && [accept] });
   printResult(FORMATS[flags.format](verdict));

@@ -11,6 +11,8 @@ const EXPECTED: Readonly<Record<Mode, string>> = {
   'no-op': 'a plan that changes nothing',
   kubelet: 'a plan that only reruns k3s config writers',
   routine: 'a plan that leaves servers running and volumes attached',
+  add: 'one new server, with only what belongs to it',
+  retire: 'the deletion of one server, with only what belongs to it',
 };
 
 const REFUSED: Readonly<Record<Mode, string>> = {
@@ -18,6 +20,8 @@ const REFUSED: Readonly<Record<Mode, string>> = {
   'no-op': 'this plan is not a proven no-op',
   kubelet: 'this plan is not just a rerun of k3s config writers',
   routine: 'this plan may harm a server or a volume',
+  add: 'this is not just one new server',
+  retire: 'this is not just the safe deletion of one server',
 };
 
 const PRICE_BASIS = `net list price of ${PRICE_RISE_DAY}, EU locations`;
