@@ -7,8 +7,8 @@ import { pinned } from './pin.js';
 const BYPASS = 'allow_unsafe_resize';
 
 /**
- * Stops a bare apply from cutting a server's power: a type may change only while that server is off, and no other
- * server with a pending resize is. It decides at apply time, so a pull request's plan passes with the server running.
+ * Stops a bare apply from cutting a server's power: a type may change only while that server is off. It decides
+ * at apply time, so a pull request's plan passes with the server running.
  */
 export class ResizeGuard extends Construct {
   constructor(scope: Construct, id: string, { nodes }: { readonly nodes: readonly ClusterNode[] }) {
@@ -35,9 +35,9 @@ export class ResizeGuard extends Construct {
 
   preconditionFor({ name }: ClusterNode): Precondition {
     return {
-      condition: `\${var.${BYPASS} || !contains(local.resizing, "${name}") ? true : local.stopped == tolist(["${name}"])}`,
+      condition: `\${var.${BYPASS} || !contains(local.resizing, "${name}") ? true : contains(local.stopped, "${name}")}`,
       errorMessage:
-        `Refusing to resize ${name}: it must be drained and off, and the only such server. It was not touched. ` +
+        `Refusing to resize ${name}: it must be drained and off. It was not touched. ` +
         `Run "k3s-rescale apply", or "k3s-rescale prepare ${name}" before this deploy. ` +
         `To cut the power anyway, set TF_VAR_${BYPASS}=true.`,
     };
