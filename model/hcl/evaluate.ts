@@ -25,6 +25,8 @@ export interface Scope {
   readonly instance?: Site['instance'];
   /** The data in a JSON or YAML file. */
   readonly decode?: (path: string) => Value | undefined;
+  /** Is told of each expression that is evaluated, which shows what a value depends on. */
+  readonly visit?: (site: Site) => void;
 }
 
 export function withNames(scope: Scope, names: Readonly<Record<string, Lazy>>): Scope {
@@ -38,6 +40,7 @@ export function evaluateEntry(entry: Entry, container: Container, scope: Scope):
 
 export function evaluate(expression: Expression, scope: Scope): Value {
   const later = (inner: Expression): Lazy => lazy(() => evaluate(inner, scope));
+  scope.visit?.({ file: scope.file, expression });
   switch (expression.kind) {
     case 'literal':
       return through(scalar(expression.value), { file: scope.file, expression });

@@ -42,6 +42,8 @@ export interface Instance {
   readonly definition: Definition;
   /** Undefined if the block does not set it. */
   readonly argument: (name: string) => Value | undefined;
+  /** That argument of each of its blocks with this header. */
+  readonly nested: (header: string, name: string) => Value[];
   /** For a call, the module that it calls. */
   readonly module: () => Module | undefined;
 }
@@ -58,6 +60,7 @@ export class Modules {
   constructor(
     readonly sources: Sources,
     private readonly variables: ReadonlyMap<string, unknown>,
+    private readonly visit?: Scope['visit'],
   ) {
     this.root = this.module([], '.', (name, fallback) => ({ value: this.rootInput(name, fallback !== undefined) }));
   }
@@ -70,6 +73,11 @@ export class Modules {
       this.instances.set(id, parent && step && this.instance(parent, step));
     }
     return this.instances.get(id);
+  }
+
+  /** The headers of the blocks in the module that these calls lead to. */
+  headersIn(steps: readonly Step[]): string[] {
+    return [...((steps.length > 0 ? this.at(steps)?.module() : this.root)?.definitions.keys() ?? [])];
   }
 
   /** An argument that the resource leaves out has the value `fallback`. */
@@ -112,6 +120,13 @@ export class Modules {
       return { ...withNames(scope, { [name]: () => object(members) }), instance };
     };
     const argument = (name: string): Value | undefined => read(name, own);
+    const nested: Instance['nested'] = (inner, name) =>
+      definition.flatMap(({ file, block: { blocks } }) =>
+        blocks.flatMap((block) => {
+          const entry = block.header === inner ? entryIn(block, name) : undefined;
+          return entry ? evaluateEntry(entry, block, own(parent.scopeOf(file))) : [];
+        }),
+      );
     const call = (): Module | undefined => {
       const steps = [...parent.steps, { header, key }];
       const source = String(plain(read('source')));
@@ -125,13 +140,18 @@ export class Modules {
       });
     };
     let called: Module | undefined;
-    return { definition, argument, module: () => (called ??= call()) };
+    return { definition, argument, nested, module: () => (called ??= call()) };
   }
 
   private module(steps: readonly Step[], directory: string, input: Input): Module {
     const definitions = this.definitionsIn(directory);
     const names = new Map<string, Lazy>();
-    const scopeOf = (file: SourceFile): Scope => ({ file, names, decode: (path) => this.decode(path) });
+    const scopeOf = (file: SourceFile): Scope => ({
+      file,
+      names,
+      visit: this.visit,
+      decode: (path) => this.decode(path),
+    });
     const variables = [...definitions]
       .filter(([header]) => header.startsWith('variable '))
       .map(([header, definition]) => {
@@ -170,11 +190,12 @@ export class Modules {
     const [preset, type] = [find(definition, 'default'), find(definition, 'type')];
     const written = preset && this.sources.textOf(preset.file).slice(preset.entry.value.start, preset.entry.value.end);
     const { value, gaps = [] } = input(written);
-    const chosen = value ?? (preset ? evaluateEntry(preset.entry, preset.block, constantsIn(preset.file)) : unknown());
+    const chosen =
+      value ?? (preset ? evaluateEntry(preset.entry, preset.block, this.constantsIn(preset.file)) : unknown());
     if (!type) return withGaps(chosen, gaps);
     const declared = type.entry.value;
     const parsed = declared.kind === 'literal' ? embedded(String(declared.value), this.sources.parseHcl) : declared;
-    return withGaps(asType(chosen, parsed, constantsIn(type.file)), gaps);
+    return withGaps(asType(chosen, parsed, this.constantsIn(type.file)), gaps);
   }
 
   private rootInput(name: string, hasDefault: boolean): Value | undefined {
@@ -185,7 +206,7 @@ export class Modules {
         files.map((file) => ({ file, block: sources.bodyOf(file) })),
         name,
       );
-      return found && evaluateEntry(found.entry, found.block, constantsIn(found.file));
+      return found && evaluateEntry(found.entry, found.block, this.constantsIn(found.file));
     };
     const given = (place: string): Value | undefined =>
       from([{ name: place, owner: 'given', text: `${name} = ${literal(variables.get(name) ?? null)}\n` }]);
@@ -201,15 +222,21 @@ export class Modules {
   private inputsIn(file: SourceFile): Value {
     const body = this.sources.bodyOf(file);
     const locals = body.blocks.filter(({ header }) => header === 'locals').map((block) => ({ file, block }));
-    const scope: Scope = withNames(constantsIn(file), { local: lazy(() => object(localsIn(locals, () => scope))) });
+    const scope: Scope = withNames(this.constantsIn(file), {
+      local: lazy(() => object(localsIn(locals, () => scope))),
+    });
     const entry = entryIn(body, 'inputs');
     return entry ? evaluate(entry.value, scope) : FAILURE;
+  }
+
+  private constantsIn(file: SourceFile): Scope {
+    return { file, names: new Map(), visit: this.visit };
   }
 
   private decode(path: string): Value | undefined {
     const file = this.sources.places.dataFile(path);
     return file && dialectOf(file) !== 'hcl'
-      ? evaluate(parseData(this.sources.textOf(file)), constantsIn(file))
+      ? evaluate(parseData(this.sources.textOf(file)), this.constantsIn(file))
       : undefined;
   }
 
@@ -246,10 +273,6 @@ function outputsOf(module: Module | undefined): Value {
       : [];
   });
   return object(outputs);
-}
-
-function constantsIn(file: SourceFile): Scope {
-  return { file, names: new Map() };
 }
 
 /** The last to set it wins. */

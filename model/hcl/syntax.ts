@@ -81,6 +81,13 @@ export function stepsOf(address: string): Step[] {
   }));
 }
 
+/** The reverse of `stepsOf`. */
+export function addressFrom(steps: readonly Step[]): string {
+  const part = ({ header, key }: Step): string =>
+    header.replace(/^resource /, '').replace(' ', '.') + (key === undefined ? '' : `[${JSON.stringify(key)}]`);
+  return steps.map(part).join('.');
+}
+
 function unescaped(key: string): string | number {
   return key.startsWith('"') ? stringFrom(key.slice(1, -1)) : Number(key);
 }
