@@ -1,5 +1,6 @@
 import { Fn } from 'cdktf';
-import type { ClusterNode } from '../model/cluster/nodes.js';
+import type { ClusterConfig } from '../model/cluster/config.js';
+import { type ClusterNode, clusterNodes } from '../model/cluster/nodes.js';
 import { DROP_IN_NAME, dropInText } from '../model/kubelet/arguments.js';
 import { wantedBy } from '../model/kubelet/section.js';
 import { hetznerAddons } from './addons.js';
@@ -29,7 +30,7 @@ export function cloudInit(node: ClusterNode, installation: Installation): string
   if (kubelet) {
     files.push({ path: `/etc/rancher/k3s/config.yaml.d/${DROP_IN_NAME}`, permissions: '0600', content: kubelet });
   }
-  if (node.name === bootstrap.name) {
+  if (node.name === bootstrap.name && !config.foundedElsewhere) {
     const path = '/var/lib/rancher/k3s/server/manifests/hetzner.yaml';
     files.push({ path, permissions: '0600', content: hetznerAddons(installation) });
   }
@@ -52,14 +53,15 @@ function beforeStart(unit: string, name: string, content: string): GuestFile[] {
   ];
 }
 
-function k3sConfig(node: ClusterNode, { bootstrap, k3sToken }: Installation): object {
+function k3sConfig(node: ClusterNode, { config, bootstrap, k3sToken }: Installation): object {
+  const isOurs = bootstrap.adoptedId === undefined && !config.foundedElsewhere;
   // Any pod can read its node's user data, and the server token would make it the cluster's administrator.
   // A cluster that we adopted knows no agent token of ours.
-  const agentToken = bootstrap.adoptedId === undefined ? Fn.sha256(Fn.join(':', ['agent', k3sToken])) : undefined;
+  const agentToken = isOurs ? Fn.sha256(Fn.join(':', ['agent', k3sToken])) : undefined;
   const common = {
-    ...(node.name === bootstrap.name
+    ...(isOurs && node.name === bootstrap.name
       ? { 'cluster-init': true }
-      : { server: `https://${bootstrap.privateIp ?? ''}:6443` }),
+      : { server: `https://${joinedBy(node, bootstrap, config).privateIp ?? ''}:6443` }),
     token: Fn.jsonencode((node.role === 'worker' ? agentToken : undefined) ?? k3sToken),
     'node-name': node.name.toLowerCase(),
     'node-ip': node.privateIp,
@@ -74,4 +76,12 @@ function k3sConfig(node: ClusterNode, { bootstrap, k3sToken }: Installation): ob
     'disable-cloud-controller': true,
     disable: ['local-storage', 'servicelb', 'traefik'],
   };
+}
+
+/** In a cluster that was founded elsewhere, a bootstrap node that is built again must join one of the others. */
+function joinedBy(node: ClusterNode, bootstrap: ClusterNode, config: ClusterConfig): ClusterNode {
+  if (node.name !== bootstrap.name) return bootstrap;
+  const isPeer = ({ role, name, privateIp }: ClusterNode): boolean =>
+    role === 'control-plane' && name !== node.name && privateIp !== undefined;
+  return clusterNodes(config).find(isPeer) ?? bootstrap;
 }

@@ -137,7 +137,7 @@ function nothingToJoin(
     return [{ path: ['bootstrapNode'], message: `${problem} Allowed: ${controlPlanes.join(', ')}.` }];
   }
   if (created.length === nodes.length) return [];
-  if (bootstrap.adoptedId === undefined) {
+  if (bootstrap.adoptedId === undefined && !config.foundedElsewhere) {
     const message = `must be an adopted control plane: ${nodeId(bootstrap)} would start a second cluster.`;
     return [{ path: ['bootstrapNode'], message }];
   }

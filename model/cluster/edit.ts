@@ -88,16 +88,20 @@ function proved(text: string, edited: string | undefined, { pool, change, byHand
     edited === undefined ||
     !isDeepStrictEqual(unsharedData(edited), { ...before, pools: Object.fromEntries(pools) })
   ) {
-    throw new Failure(
-      `This part of ${CLUSTER_FILE} is shared through an anchor (&), alias (*) or merge (<<), or is laid out in a way ` +
-        `that cannot be edited alone. The file was not changed. Write it out in full, or ${byHand} by hand.`,
-    );
+    throw notEditable(byHand);
   }
   parseCluster(edited);
   return edited;
 }
 
-function findPool(config: ClusterConfig, name: string): PoolConfig {
+export function notEditable(byHand: string): Failure {
+  return new Failure(
+    `This part of ${CLUSTER_FILE} is shared through an anchor (&), alias (*) or merge (<<), or is laid out in a way ` +
+      `that cannot be edited alone. The file was not changed. Write it out in full, or ${byHand} by hand.`,
+  );
+}
+
+export function findPool(config: ClusterConfig, name: string): PoolConfig {
   const pools = new Map(Object.entries(config.pools));
   const pool = pools.get(name);
   if (!pool) throw new UsageError(`${CLUSTER_FILE} has no pool "${name}".${didYouMean(name, [...pools.keys()])}`);

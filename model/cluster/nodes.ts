@@ -63,7 +63,7 @@ export function bootstrapNode(config: ClusterConfig): ClusterNode | undefined {
   return pools.size === 1 ? controlPlanes.find(({ key }) => key === '0') : undefined;
 }
 
-function resolveNode(config: ClusterConfig, ref: NodeRef, pool: PoolConfig, node: NodeConfig): ClusterNode {
+export function resolveNode(config: ClusterConfig, ref: NodeRef, pool: PoolConfig, node: NodeConfig): ClusterNode {
   const own = { ...pool, ...node };
   const adopted = node.adoptedId !== undefined;
   const addressIsOurs = !adopted && config.network.id === undefined;

@@ -90,6 +90,7 @@ export const cluster = z.strictObject({
     .strictObject({ sshFrom: field.addressRanges.default(ANYWHERE), apiFrom: field.addressRanges.default(ANYWHERE) })
     .prefault({}),
   bootstrapNode: z.string().optional().describe('POOL/KEY of the control plane that starts etcd, and that others join'),
+  foundedElsewhere: z.boolean().optional().describe('The cluster was adopted, so no node of ours ever starts etcd'),
   backend: backend.optional().describe('A Terraform backend and its settings; without it, state is a local file'),
   pools: z.record(field.name, pool),
   kubelet: kubeletSectionSchema.optional(),

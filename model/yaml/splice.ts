@@ -4,7 +4,7 @@ import { readDocument, readExpanded } from './document.js';
 // Edits replace ranges of the source, because a printed document comes out reflowed. Each function here returns
 // undefined for a layout that it cannot edit; compare `unsharedData` to prove that an edit did what was meant.
 
-interface Entry {
+export interface Entry {
   readonly parent: YAMLMap;
   readonly value: unknown;
   readonly keyStart: number;
@@ -70,7 +70,7 @@ function addEntry(text: string, { value, keyEnd }: Entry, entry: string): string
 }
 
 /** Follows only what is written at the path itself: no alias and no merge. */
-function findEntry(text: string, path: readonly string[]): Entry | undefined {
+export function findEntry(text: string, path: readonly string[]): Entry | undefined {
   let entry: Entry | undefined;
   let parent: unknown = readDocument(text).contents;
   for (const step of path) {
@@ -84,21 +84,21 @@ function findEntry(text: string, path: readonly string[]): Entry | undefined {
   return entry;
 }
 
-function keyRange(pair: Pair | undefined): readonly [number, number, number] | undefined {
+export function keyRange(pair: Pair | undefined): readonly [number, number, number] | undefined {
   return isNode(pair?.key) ? (pair.key.range ?? undefined) : undefined;
 }
 
 /** Adds lines below the one that holds `offset`, so that its comment stays with it. */
-function addLines(text: string, offset: number, indent: number, lines: readonly string[]): string {
+export function addLines(text: string, offset: number, indent: number, lines: readonly string[]): string {
   const newline = /\r?\n/.exec(text.slice(offset))?.[0] ?? /\r?\n/.exec(text)?.[0] ?? '\n';
   const lineEnd = offset + text.slice(offset).search(/\r?\n|$/);
   return splice(text, lineEnd, lineEnd, lines.map((line) => newline + ' '.repeat(indent) + line).join(''));
 }
 
-function column(text: string, offset: number): number {
+export function column(text: string, offset: number): number {
   return offset - (text.lastIndexOf('\n', offset - 1) + 1);
 }
 
-function splice(text: string, start: number, end: number, replacement: string): string {
+export function splice(text: string, start: number, end: number, replacement: string): string {
   return text.slice(0, start) + replacement + text.slice(end);
 }
