@@ -41,6 +41,10 @@ const RESERVED_CALLS = {
     'applySavedPlan',
     'restartService',
     'saveBackup',
+    'stopService',
+    'requestMemberRemoval',
+    'deleteNode',
+    'importServer',
   ],
   'runbooks/procedures/restore/servers.ts': ['rootShell'],
 };

@@ -52,7 +52,7 @@ export async function withClients<T>(options: ClientOptions, work: (clients: Cli
       project,
       kubernetes,
       prometheus: new PrometheusClient(kubernetes, onCommand),
-      guests: ssh && { of: (server) => guestOn(ssh.host(server)) },
+      guests: ssh && { of: (server) => guestOn(ssh.host(server)), expectNew: (server) => ssh.expectNew(server) },
       workstation: thisMachine(onCommand),
       clock: systemClock,
       get hetzner() {

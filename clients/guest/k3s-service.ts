@@ -1,7 +1,8 @@
+import { posix } from 'node:path';
 import { formatDuration, MINUTE } from '../../model/util/duration.js';
 import { Failure } from '../../model/util/errors.js';
 import type { K3sRole, ServiceState } from '../../model/guest/facts.js';
-import { CommandTimedOut, outputOf, type RemoteHost } from '../ssh/remote-host.js';
+import { CommandTimedOut, outputOf, type RemoteHost, succeeds } from '../ssh/remote-host.js';
 import { findK3sUnit, showUnit } from './k3s-unit.js';
 
 const DEFAULT_LIMIT = 5 * MINUTE;
@@ -40,6 +41,28 @@ export class K3sService {
     return this.control('stop', timeoutMs);
   }
 
+  stopService(timeoutMs: number): Promise<void> {
+    return this.stop(timeoutMs);
+  }
+
+  async isRetired(): Promise<boolean> {
+    const unit = await this.unit();
+    const { Restart } = await showUnit(this.host, unit, ['Restart']);
+    return Restart === 'no' && (await succeeds(this.host, ['test', '-e', retirementOf(unit)]));
+  }
+
+  /** `systemctl mask` will not do, because k3s's installer puts the unit where the mask would go. */
+  async setRetired(isRetired: boolean): Promise<void> {
+    const { host } = this;
+    const path = retirementOf(await this.unit());
+    if (isRetired) {
+      await outputOf(host, ['mkdir', '-p', posix.dirname(path)]);
+      await outputOf(host, ['tee', path], { input: `[Unit]\nConditionPathExists=!${path}\n[Service]\nRestart=no\n` });
+      await outputOf(host, ['sync', path]);
+    } else await outputOf(host, ['rm', '-f', path]);
+    await outputOf(host, ['systemctl', 'daemon-reload']);
+  }
+
   async journalTail(lines = 30): Promise<string> {
     const argv = ['journalctl', '-u', await this.unit(), '-n', String(lines), '--no-pager'];
     return hideTokens(await outputOf(this.host, argv)).trimEnd();
@@ -64,6 +87,10 @@ export class K3sService {
     const journal = await this.journalTail(10).catch(() => '(cannot be read)');
     throw new Failure(`${unit} did not ${verb} on ${this.host.name}${problem}\nThe end of its journal:\n${journal}`);
   }
+}
+
+function retirementOf(unit: string): string {
+  return `/etc/systemd/system/${unit.replace(/\.service$/, '')}.service.d/zz-k3s-rescale-retired.conf`;
 }
 
 /** k3s logs some of its command lines, and passwords in datastore addresses. */

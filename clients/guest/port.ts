@@ -1,4 +1,5 @@
 import type { EtcdMemberHealth, Filesystem, GuestFacts, K3sRole, ServiceState } from '../../model/guest/facts.js';
+import type { EtcdMember } from '../../model/kube/members.js';
 import type { Foundation } from '../../model/kubelet/layers.js';
 import type { Backup, Snapshot, SnapshotRoom } from '../../model/stored/snapshot.js';
 import type { RemoteHost, ServerAddresses } from '../ssh/remote-host.js';
@@ -14,7 +15,26 @@ export interface K3sControl {
   journalTail(lines: number): Promise<string>;
   /** Only the guard may call this. It resolves when k3s says that it is ready, which it may do just before a crash. */
   restartService(timeoutMs: number): Promise<void>;
+  /** Whether systemd has been told never to start it again, neither after an exit nor at a boot. */
+  isRetired(): Promise<boolean>;
+  /** Sets that, or takes it back. It does not stop or start k3s. */
+  setRetired(isRetired: boolean): Promise<void>;
+  /** Only the guard may call this. */
+  stopService(timeoutMs: number): Promise<void>;
 }
+
+/** The files that k3s applies from a server's own disk. They can hold secrets. Paths are relative to that directory. */
+export interface Manifests {
+  /** Without those that k3s writes there itself. */
+  list(): Promise<string[]>;
+  read(path: string): Promise<string>;
+  write(path: string, text: string): Promise<void>;
+}
+
+/** The architecture that an image on a node was built for, such as `arm64`; or why the node does not have the image. */
+export type ImageReading =
+  | { readonly architecture: string; readonly problem?: undefined }
+  | { readonly architecture?: undefined; readonly problem: string };
 
 /** One server's operating system. A call that got no answer throws `Unreachable`. */
 export interface GuestAccess extends Pick<RemoteHost, 'name' | 'route' | 'forward' | 'disconnect'> {
@@ -27,7 +47,12 @@ export interface GuestAccess extends Pick<RemoteHost, 'name' | 'route' | 'forwar
   /** Grows the kubelet's partition and filesystem while they are mounted. It is safe to repeat. */
   growStorage(facts: GuestFacts): Promise<void>;
   etcdHealth(): Promise<EtcdMemberHealth>;
+  /** From etcd itself, through this server's k3s. */
+  etcdMembers(): Promise<EtcdMember[]>;
   k3s(role: K3sRole): K3sControl;
+  manifests(setup: K3sSetup): Manifests;
+  /** Pulls the image, unless the node has it already. */
+  readImage(setup: K3sSetup, image: string, timeoutMs: number): Promise<ImageReading>;
   /** Our drop-in with the kubelet's settings. */
   dropIn(setup: K3sSetup): GuardedFile;
   /** config.yaml, as kube-hetzner writes it. */
@@ -45,4 +70,6 @@ export interface GuestAccess extends Pick<RemoteHost, 'name' | 'route' | 'forwar
 export interface Guests {
   /** Connects to nothing yet. If the settings give no way to that server, this or its first use throws a `UsageError`. */
   of(server: ServerAddresses): GuestAccess;
+  /** We have just created this server, so a host key that is on record for its address is an earlier server's. */
+  expectNew(server: ServerAddresses): void;
 }

@@ -1,7 +1,10 @@
 import type { RemoteHost } from '../ssh/remote-host.js';
 import { takeBackup } from './backup.js';
 import { etcdMemberHealth } from './etcd-health.js';
+import { etcdMembers } from './etcd-members.js';
 import { growStorage } from './grow.js';
+import { readImage } from './images.js';
+import { manifestsOn } from './manifests.js';
 import { K3sService } from './k3s-service.js';
 import { readK3sSetup, readK3sSetupAndSecrets } from './k3s-setup.js';
 import { dropInPath, GuardedFile, ModuleFile, readFoundation } from './kubelet-files.js';
@@ -22,7 +25,10 @@ export function guestOn(host: RemoteHost): GuestAccess {
     filesystemUnder: (path) => filesystemUnder(host, path),
     growStorage: (facts) => growStorage(host, facts),
     etcdHealth: () => etcdMemberHealth(host),
+    etcdMembers: () => etcdMembers(host),
     k3s: (role) => new K3sService(host, role),
+    manifests: (setup) => manifestsOn(host, setup),
+    readImage: (setup, image, timeoutMs) => readImage(host, setup, image, timeoutMs),
     dropIn: (setup) => new GuardedFile(host, dropInPath(setup)),
     moduleFile: (setup) => new ModuleFile(host, setup.configFile),
     readFoundation: (setup, defaultsAreFlags) => readFoundation(host, setup, defaultsAreFlags),

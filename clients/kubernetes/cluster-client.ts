@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import { STORAGE_NODES, type StorageNode } from '../../model/addons/longhorn.js';
+import { REMOVE_MEMBER } from '../../model/kube/members.js';
 import {
   PLAN_LABEL,
   UPGRADE_PLANS,
@@ -23,10 +25,11 @@ import {
   readWorkloads,
   readSwitchovers,
 } from './cluster-view.js';
-import { Forbidden, NotFound } from './kubectl-errors.js';
+import { Conflict, Forbidden, NotFound } from './kubectl-errors.js';
 import { Kubectl, unlessMissing } from './kubectl.js';
 import { readPodOwner } from './pod-owner.js';
-import type { Kubernetes, LockContent, MetadataPatch, Permission, Values } from './port.js';
+import { probePod } from './probe-pod.js';
+import type { ImageProbe, Kubernetes, LockContent, MetadataPatch, Permission, Values } from './port.js';
 
 const NAMESPACE = 'kube-system';
 const CONFIG_MAPS = `/api/v1/namespaces/${NAMESPACE}/configmaps`;
@@ -112,6 +115,11 @@ export class ClusterClient extends Kubectl implements Kubernetes {
     });
   }
 
+  async storageNode(name: string): Promise<StorageNode | undefined> {
+    const path = `${STORAGE_NODES.path}?fieldSelector=${encodeURIComponent(`metadata.name=${name}`)}`;
+    return (await unlessMissing(this.read(path, objects.itemsOf(STORAGE_NODES.schema))))?.[0];
+  }
+
   readLock(): Promise<objects.Lease | undefined> {
     return unlessMissing(this.read(`${LEASES}/${LOCK}`, objects.leaseSchema, LOCK_LIMIT));
   }
@@ -163,6 +171,29 @@ export class ClusterClient extends Kubectl implements Kubernetes {
     return this.patch('deployment.apps', name, patch, { namespace });
   }
 
+  patchStorageNode({ metadata }: StorageNode, spec: StorageNode['spec'], annotations: Values): Promise<void> {
+    const { name, namespace, resourceVersion } = metadata;
+    return this.patch('node.longhorn.io', name, { metadata: { resourceVersion, annotations }, spec }, { namespace });
+  }
+
+  async createProbe(probe: ImageProbe): Promise<void> {
+    await this.create(podsIn(probe), probePod(probe), z.unknown()).catch((error: unknown) => {
+      if (!(error instanceof Conflict)) throw error;
+    });
+  }
+
+  deleteProbe(probe: ImageProbe): Promise<void> {
+    return this.delete(`${podsIn(probe)}/${probe.name}`);
+  }
+
+  requestMemberRemoval(seen: objects.KubeNode): Promise<void> {
+    return this.patchMetadata('node', seen, { annotations: { [REMOVE_MEMBER]: 'true' } });
+  }
+
+  deleteNode({ metadata: { name, uid } }: objects.KubeNode): Promise<void> {
+    return this.delete(`/api/v1/nodes/${encodeURIComponent(name)}`, { uid });
+  }
+
   patchCordon(
     { metadata: { name, resourceVersion } }: objects.KubeNode,
     cordoned: boolean,
@@ -171,4 +202,8 @@ export class ClusterClient extends Kubectl implements Kubernetes {
     const spec = { unschedulable: cordoned || null };
     return this.patch('node', name, { metadata: { resourceVersion, annotations }, spec });
   }
+}
+
+function podsIn({ namespace }: ImageProbe): string {
+  return `/api/v1/namespaces/${encodeURIComponent(namespace)}/pods`;
 }

@@ -43,3 +43,9 @@ export function identityIn(kubeconfig: unknown, wanted: string | undefined, sour
   const { origin, pathname } = new URL(server);
   return { context, server: origin + pathname.replace(/\/$/, '') };
 }
+
+/** The name of a context's entry under `clusters`. */
+export function clusterOf(kubeconfig: unknown, context: string): string {
+  const { contexts } = validated(kubeconfigSchema, kubeconfig, 'a kubeconfig');
+  return contexts.find(({ name }) => name === context)?.context.cluster ?? '';
+}

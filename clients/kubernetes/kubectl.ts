@@ -5,7 +5,7 @@ import { ADDONS } from '../../model/addons/list.js';
 import { UPGRADE_PLANS } from '../../model/kube/upgrade-plans.js';
 import * as objects from '../../model/kube/objects.js';
 import { readDrainErrors } from './drain-errors.js';
-import { type Identity, identityIn, KUBECONFIG_REMEDY } from './kubeconfig.js';
+import { clusterOf, type Identity, identityIn, KUBECONFIG_REMEDY } from './kubeconfig.js';
 import {
   apiError,
   DrainTimeout,
@@ -37,6 +37,7 @@ const COLLECTIONS = {
   configmap: ['/api/v1', 'configmaps'],
   'daemonset.apps': ['/apis/apps/v1', 'daemonsets'],
   'deployment.apps': ['/apis/apps/v1', 'deployments'],
+  'node.longhorn.io': ['/apis/longhorn.io/v1beta2', 'nodes'],
 } as const;
 
 /** Without it, our writes count as kubectl's, and Flux takes those back: our hold on kured, for one. */
@@ -67,6 +68,22 @@ export class Kubectl {
   /** Sends later calls to another member's API, such as the near end of a tunnel. `undefined` goes back. */
   routeThrough(url: string | undefined): void {
     this.#route = url;
+  }
+
+  /** The certificate is checked for the new address itself, as it will be from then on. */
+  async moveAddress(url: string): Promise<boolean> {
+    const { context } = await this.identity();
+    const cluster = clusterOf(await this.#readKubeconfig(), context);
+    const probe = ['get', '--raw=/readyz', `--context=${context}`, `--server=${url}`, '--request-timeout=15s'];
+    if ((await this.#start(probe, { timeoutMs: MINUTE })).code !== 0) return false;
+    const { code, stderr } = await this.#start(['config', 'set-cluster', cluster, `--server=${url}`], {
+      timeoutMs: MINUTE,
+    });
+    if (code !== 0) throw new Failure(`The kubeconfig could not be given the address ${url}: ${reasonIn(stderr)}`);
+    this.#identity = this.#readIdentity(context);
+    await this.#proxies.get(undefined)?.close();
+    this.#proxies.delete(undefined);
+    return true;
   }
 
   /** Ends our `kubectl proxy` now. It would end with this process anyway. */
@@ -188,12 +205,18 @@ export class Kubectl {
     throw new EvictionDenied(denials.map(({ pod, reason }) => `${pod}: ${reason}`).join('; '));
   }
 
-  async #readIdentity(): Promise<Identity> {
-    const { kubeconfig, context } = this.#options;
-    const source = kubeconfig ?? process.env.KUBECONFIG ?? '~/.kube/config';
+  get #source(): string {
+    return this.#options.kubeconfig ?? process.env.KUBECONFIG ?? '~/.kube/config';
+  }
+
+  async #readIdentity(context = this.#options.context): Promise<Identity> {
+    return identityIn(await this.#readKubeconfig(), context, this.#source);
+  }
+
+  async #readKubeconfig(): Promise<unknown> {
     const { code, stdout, stderr } = await this.#start(['config', 'view', '--output=json'], { timeoutMs: MINUTE });
-    if (code === 0) return identityIn(JSON.parse(stdout), context, source);
-    throw new UsageError(`The kubeconfig ${source} cannot be read: ${reasonIn(stderr)}\n${KUBECONFIG_REMEDY}`);
+    if (code === 0) return JSON.parse(stdout);
+    throw new UsageError(`The kubeconfig ${this.#source} cannot be read: ${reasonIn(stderr)}\n${KUBECONFIG_REMEDY}`);
   }
 
   async #send(

@@ -1,3 +1,4 @@
+import type { StorageNode } from '../../model/addons/longhorn.js';
 import type { UpgradeJob, UpgradePlan } from '../../model/kube/upgrade-plans.js';
 import type { DaemonSet } from '../../model/kube/daemon-set.js';
 import type { Details } from '../../model/kube/details.js';
@@ -35,6 +36,15 @@ export interface DrainOptions {
   readonly onHeld?: (pod: string, reason: string) => void;
 }
 
+/** A pod that has a node's kubelet pull an image with a workload's own pull secrets. Its container never starts. */
+export interface ImageProbe {
+  readonly namespace: string;
+  readonly name: string;
+  readonly node: objects.KubeNode;
+  readonly image: string;
+  readonly pullSecrets: readonly string[];
+}
+
 /** The arguments of `kubectl auth can-i`. */
 export interface Permission {
   readonly verb: string;
@@ -55,6 +65,8 @@ export interface Kubernetes {
   requireReady(route?: string): Promise<void>;
   /** Sends later calls to another control plane's API. `undefined` goes back to the kubeconfig's address. */
   routeThrough(url: string | undefined): void;
+  /** Writes another address into the kubeconfig. If the API does not answer there, it returns false and changes nothing. */
+  moveAddress(url: string): Promise<boolean>;
   version(): Promise<string>;
   allows(permission: Permission): Promise<boolean>;
 
@@ -83,6 +95,8 @@ export interface Kubernetes {
   upgradePlans(): Promise<UpgradePlan[] | undefined>;
   /** None if these credentials may not list Jobs. */
   upgradeJobs(): Promise<UpgradeJob[]>;
+  /** Longhorn's own object for a node, if there is one. */
+  storageNode(name: string): Promise<StorageNode | undefined>;
 
   readLock(): Promise<objects.Lease | undefined>;
   /** Without `seen` it creates the Lease, and throws `Conflict` if there is one. */
@@ -99,6 +113,14 @@ export interface Kubernetes {
   patchTaints(seen: objects.KubeNode, taints: readonly objects.Taint[]): Promise<void>;
   /** Sets a Deployment's replicas and labels in one patch. */
   patchReplicas(seen: objects.Workload, replicas: number, labels: Values): Promise<void>;
+  patchStorageNode(seen: StorageNode, spec: StorageNode['spec'], annotations: Values): Promise<void>;
+  /** Neither minds if the pod is there already, or gone already. */
+  createProbe(probe: ImageProbe): Promise<void>;
+  deleteProbe(probe: ImageProbe): Promise<void>;
+  /** Only the guard may call this. k3s removes the Node's etcd member some time later. */
+  requestMemberRemoval(seen: objects.KubeNode): Promise<void>;
+  /** Only the guard may call this. A later Node of the same name is left alone. */
+  deleteNode(seen: objects.KubeNode): Promise<void>;
   /** Only the guard may call this. It sets the cordon and the annotations in one patch. */
   patchCordon(seen: objects.KubeNode, cordoned: boolean, annotations: Values): Promise<void>;
   /** Only the guard may call this. It is `kubectl drain`, which also cordons. Throws `DrainTimeout` at the limit. */

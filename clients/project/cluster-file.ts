@@ -3,6 +3,7 @@ import { readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { CLUSTER_FILE, type ClusterConfig, parseCluster } from '../../model/cluster/config.js';
 import { type EditTarget, setServerType } from '../../model/cluster/edit.js';
+import { changeNodes, type NodesChange } from '../../model/cluster/membership.js';
 import { decodeText } from '../../model/util/decode.js';
 import { messageOf, UsageError } from '../../model/util/errors.js';
 import { checkYamlSize } from '../../model/yaml/limits.js';
@@ -43,6 +44,10 @@ export class ClusterFile implements ClusterSource {
 
   withType(text: string, target: EditTarget, type: string): string {
     return setServerType(text, target, type);
+  }
+
+  withNodes(text: string, change: NodesChange): string {
+    return changeNodes(text, change);
   }
 
   /** The bytes that `save` would write for this text. */

@@ -1,5 +1,6 @@
 import type { ClusterConfig } from '../../model/cluster/config.js';
 import type { EditTarget } from '../../model/cluster/edit.js';
+import type { NodesChange } from '../../model/cluster/membership.js';
 import type { ParsedLog } from '../../model/run/log.js';
 import type { Snapshot, SnapshotCheck } from '../../model/stored/snapshot.js';
 import type { Infrastructure } from '../terraform/port.js';
@@ -11,6 +12,8 @@ export interface ClusterSource {
   readonly config: ClusterConfig;
   /** What `text`, which is this file's or an edit of it, becomes with that type set. Nothing is saved. */
   withType(text: string, target: EditTarget, type: string): string;
+  /** The same for a node that is added or removed, or for another bootstrap node. */
+  withNodes(text: string, change: NodesChange): string;
   save(text: string): Promise<void>;
 }
 

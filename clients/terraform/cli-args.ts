@@ -2,7 +2,7 @@
 // runs: beside a saved plan, or for `show`, most would fail, and a `-refresh-only` would hide every pending resize.
 import { UsageError } from '../../model/util/errors.js';
 
-export type Subcommand = 'init' | 'plan' | 'show' | 'apply' | 'state pull';
+export type Subcommand = 'init' | 'plan' | 'show' | 'apply' | 'import' | 'state pull';
 
 const WORD = /(?:'[^']*'|"(?:[^"\\]|\\.)*"|\\.|[^\s'"\\])+/gs;
 const QUOTED = /'([^']*)'|"((?:[^"\\]|\\.)*)"|\\(.)/gs;

@@ -4,14 +4,16 @@ import type { StateServer } from './state.js';
 import type { Backend } from './working-directory.js';
 
 export interface PlanScope {
-  readonly target?: string;
+  readonly target?: string | readonly string[];
   readonly refreshOnly?: boolean;
   /** An address to replace although nothing has changed. */
   readonly replace?: string;
   /** For a plan that is only read: it neither waits for somebody's apply nor makes that fail. */
   readonly unlocked?: boolean;
-  /** The server that the plan resizes. It goes into the file's name, by which a later run finds an apply of it. */
-  readonly serverId?: number;
+  /** The servers that the plan resizes or deletes. They go into the file's name, by which a later run finds an apply of it. */
+  readonly serverId?: number | readonly number[];
+  /** It will be applied, so it is no survey although it may have neither a target nor a server. */
+  readonly toApply?: boolean;
 }
 
 export interface SavedPlan {
@@ -37,4 +39,6 @@ export interface Infrastructure {
    * on to its end even if this process is killed.
    */
   applySavedPlan(saved: SavedPlan): Promise<void>;
+  /** Only the guard may call this. It records a server in the state, and changes nothing at Hetzner. */
+  importServer(address: string, id: number): Promise<void>;
 }

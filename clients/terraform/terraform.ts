@@ -40,9 +40,9 @@ export class Terraform implements Infrastructure {
   }
 
   plan(scope: PlanScope = {}): Promise<SavedPlan> {
-    const { target, refreshOnly, replace, unlocked, serverId } = scope;
-    const isSurvey = !target && !refreshOnly && !replace && serverId === undefined;
-    if (!isSurvey) return this.savePlan(target ? [target] : [], scope);
+    const { target, refreshOnly, replace, unlocked, serverId, toApply } = scope;
+    const isSurvey = !target && !refreshOnly && !replace && serverId === undefined && !toApply;
+    if (!isSurvey) return this.savePlan([target ?? []].flat(), scope);
     return this.survey.make({
       plan: (targets, onlyRefresh) => this.savePlan(targets, { unlocked, refreshOnly: onlyRefresh }),
       resources: async () => resourcesInState(await this.supply.read('state pull', [])),
@@ -56,6 +56,10 @@ export class Terraform implements Infrastructure {
     } finally {
       rmSync(file, { force: true });
     }
+  }
+
+  async importServer(address: string, id: number): Promise<void> {
+    await this.supply.import(['-input=false', address, String(id)]);
   }
 
   async stateServers(): Promise<StateServer[]> {
@@ -80,8 +84,8 @@ export class Terraform implements Infrastructure {
   }
 
   private async savePlan(targets: readonly string[], scope: PlanScope): Promise<SavedPlan> {
-    const { refreshOnly, replace, unlocked, serverId } = scope;
-    const file = this.files.next(serverId === undefined ? 'tfplan' : `server-${serverId}.tfplan`);
+    const { refreshOnly, replace, unlocked, serverId, toApply } = scope;
+    const file = this.files.next(serverId === undefined ? 'tfplan' : `server-${[serverId].flat().join('+')}.tfplan`);
     const args = [
       ...['-input=false', '-refresh=true', `-out=${file}`],
       ...targets.map((target) => `-target=${target}`),
@@ -95,7 +99,7 @@ export class Terraform implements Infrastructure {
     const json = await this.supply.read('show', ['-json', file]);
     const plan = readPlan(Buffer.from(json));
     this.supply.learnRelease(json);
-    if (serverId !== undefined && targets.length > 0) await this.requireApplicable({ file, plan });
+    if (toApply || (serverId !== undefined && targets.length > 0)) await this.requireApplicable({ file, plan });
     return { file, plan };
   }
 

@@ -59,6 +59,10 @@ export class VariableSupply {
     }
   }
 
+  async import(args: readonly string[]): Promise<void> {
+    await this.launcher.run('import', args, { variables: true, env: this.tokens });
+  }
+
   learnRelease(planJson: string): void {
     const [, major, minor] = /"terraform_version": ?"(\d+)\.(\d+)/.exec(planJson) ?? [];
     if (major === '1') this.minor = Number(minor);

@@ -38,7 +38,10 @@ export function thisMachine(onCommand?: (argv: readonly string[]) => void): Work
     async hasOrphanedApply(serverId) {
       if (!findProgram('ps')) return false;
       const { stdout } = await runProgram('ps', ['-A', '-ww', '-o', 'args='], { timeoutMs: MINUTE });
-      const apply = new RegExp(` apply .*/${PLAN_DIRECTORY_PREFIX}(\\d+)-.*-server-${serverId}\\.tfplan`, 'g');
+      const apply = new RegExp(
+        ` apply .*/${PLAN_DIRECTORY_PREFIX}(\\d+)-.*-server-(?:\\d+\\+)*${serverId}(?:\\+\\d+)*\\.tfplan`,
+        'g',
+      );
       return [...stdout.matchAll(apply)].some(([, pid]) => hasEnded(Number(pid)));
     },
   };

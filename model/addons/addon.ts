@@ -23,6 +23,8 @@ export interface Addon {
   failoverGroupOf?(pod: Pod): string | undefined;
   /** The objects that may be no worse after a node's turn than they were at the baseline. */
   watch?(view: ClusterView): Watched[];
+  /** The data that it keeps in several copies, each with the nodes that hold one. No wave takes two of those. */
+  replicaSets?(view: ClusterView): { readonly name: string; readonly nodes: readonly string[] }[];
   readonly switchovers?: Switchovers;
 }
 

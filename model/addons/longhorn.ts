@@ -36,6 +36,15 @@ export const VOLUMES = customResource(API_VERSION, 'volumes', volumeSchema);
 export const REPLICAS = customResource(API_VERSION, 'replicas', replicaSchema);
 export const SETTINGS = customResource(API_VERSION, 'settings', settingSchema);
 
+const nodeSchema = z.object({
+  metadata,
+  spec: z.object({ allowScheduling: z.boolean().default(false), evictionRequested: z.boolean().default(false) }),
+});
+
+/** Read only when a node leaves, so that a resize needs no permission for it. */
+export const STORAGE_NODES = customResource(API_VERSION, 'nodes', nodeSchema);
+export type StorageNode = z.output<typeof nodeSchema>;
+
 export const longhorn: Addon = {
   resources: [VOLUMES, REPLICAS, SETTINGS],
   drainConcerns: (view, drain) => [...replicaConcerns(view, drain), ...staysAttached(view, drain)],
@@ -43,6 +52,11 @@ export const longhorn: Addon = {
   liftsBudget: (budget, evicted) => evicted.every(isInstanceManager) || isSidecarBudget(budget, evicted),
   servesOnlyItsNode: (pod) => isInstanceManager(pod) || pod.metadata.labels[COMPONENT] === 'backing-image-manager',
   watch: (view) => objectsOf(view, VOLUMES).map(watchVolume),
+  replicaSets: (view) =>
+    [...groupBy(objectsOf(view, REPLICAS), ({ spec }) => spec.volumeName)].map(([name, replicas]) => ({
+      name: `Longhorn volume ${name}`,
+      nodes: replicas.map(({ spec }) => spec.nodeID),
+    })),
 };
 
 type LonghornVolume = z.output<typeof volumeSchema>;
@@ -101,6 +115,35 @@ function replicaConcerns(view: ClusterView, { nodeName }: Drain): Concern[] {
   const hasLast = stuck.some((volume) => last.includes(volume));
   if (stuck.length > 0) return [noSpareNode(stuck, nodeName, policy, hasLast)];
   return last.length > 0 ? lastReplicas(last, nodeName, policy) : [];
+}
+
+/** The volumes that have a replica on this node, healthy or not. */
+export function longhornVolumesOn(view: ClusterView, nodeName: string): string[] {
+  return volumesWithReplicaOn(view, nodeName).map(volumeName);
+}
+
+/** Those of them whose replica no other node can take, once `leaving` have gone and `arriving` new ones have come. */
+export function immovableReplicas(
+  view: ClusterView,
+  nodeName: string,
+  { leaving, arriving }: { readonly leaving: readonly string[]; readonly arriving: number },
+): string[] {
+  const takers = storageNodes(view).filter((name) => !leaving.includes(name)).length + arriving;
+  const needed = (volume: LonghornVolume): number =>
+    mayShareNode(view, volume)
+      ? 1
+      : objectsOf(view, REPLICAS).filter(({ spec }) => spec.volumeName === volume.metadata.name && !spec.failedAt)
+          .length;
+  return volumesWithReplicaOn(view, nodeName)
+    .filter((volume) => needed(volume) > takers)
+    .map(volumeName);
+}
+
+function volumesWithReplicaOn(view: ClusterView, nodeName: string): LonghornVolume[] {
+  const names = new Set(
+    objectsOf(view, REPLICAS).flatMap(({ spec }) => (spec.nodeID === nodeName ? spec.volumeName : [])),
+  );
+  return objectsOf(view, VOLUMES).filter(({ metadata: { name } }) => names.has(name));
 }
 
 /** The nodes that could take a replica. Their disks, tags and zones are not looked at. */

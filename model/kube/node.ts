@@ -3,7 +3,7 @@ import { parseQuantity } from '../util/quantity.js';
 import { type Condition, conditionsSchema, listOf, metadataSchema, optionalText, stringMap } from './metadata.js';
 
 /** A patch replaces the whole list, so every field of a taint is kept. */
-const taintSchema = z.object({
+export const taintSchema = z.object({
   key: z.string(),
   value: z.string().default(''),
   effect: z.string(),

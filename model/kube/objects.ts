@@ -54,6 +54,8 @@ export const volumeSchema = z.object({
     accessModes: z.array(z.string()).nullish(),
     claimRef: z.object({ namespace: z.string().default(''), name: z.string().default('') }).optional(),
     csi: z.object({ driver: z.string(), volumeHandle: z.string() }).optional(),
+    local: z.object({}).optional(),
+    hostPath: z.object({}).optional(),
     nodeAffinity: z.object({ required: nodeSelectorSchema.optional() }).optional(),
   }),
 });

@@ -7,6 +7,8 @@ const resourcesSchema = z.object({ requests: stringMap }).prefault({});
 
 const containerSchema = z.object({
   name: z.string(),
+  image: z.string().optional(),
+  volumeMounts: z.array(z.object({ name: z.string(), readOnly: z.boolean().optional() })).nullish(),
   restartPolicy: optionalText,
   stdin: z.boolean().optional(),
   resources: resourcesSchema,
@@ -74,6 +76,7 @@ const volumeSchema = z.object({
   name: z.string(),
   emptyDir: z.object({}).optional(),
   ephemeral: z.object({}).optional(),
+  hostPath: z.object({ path: z.string(), type: z.string().optional() }).optional(),
   iscsi: z.object({}).optional(),
   rbd: z.object({}).optional(),
   persistentVolumeClaim: z.object({ claimName: z.string() }).optional(),
@@ -86,6 +89,7 @@ export const podSchema = z.object({
     hostname: optionalText,
     restartPolicy: z.string().optional(),
     serviceAccountName: z.string().optional(),
+    imagePullSecrets: z.array(z.object({ name: z.string().optional() })).nullish(),
     schedulerName: z.string().optional(),
     priority: z.number().optional(),
     preemptionPolicy: z.string().optional(),

@@ -56,3 +56,19 @@ function withRecordsOf(earlier: Baseline, view: ClusterView, isNew: (object: Kub
 function unlessEmpty(names: string[]): string[] | undefined {
   return names.length > 0 ? names : undefined;
 }
+
+/** The baseline for a cluster that will lose these pods for good. Each of their owners needs that many fewer. */
+export function withoutPods(baseline: Baseline, view: ClusterView, names: readonly string[]): Baseline {
+  if (names.length === 0) return baseline;
+  const whole = healthBaseline(view);
+  const less = healthBaseline({ ...view, pods: view.pods.filter((pod) => !names.includes(nameOf(pod))) });
+  const lowered = structuredClone(baseline);
+  for (const name of new Set([...Object.keys(whole.ready), ...Object.keys(less.ready)])) {
+    const lost = (whole.ready[name] ?? 1) - (less.ready[name] ?? 1);
+    if (lost > 0) recordReadiness(lowered, name, Math.max((baseline.ready[name] ?? 1) - lost, 0), false);
+  }
+  for (const [key, record] of Object.entries(lowered.owners ?? {})) {
+    record.ready = Math.max(record.ready - ((whole.owners?.[key]?.ready ?? 0) - (less.owners?.[key]?.ready ?? 0)), 0);
+  }
+  return lowered;
+}

@@ -33,6 +33,7 @@ const planSchema = z.object({
       node: text,
       serverId: z.number(),
       role: text,
+      work: text.optional(),
       reasons: z.array(text),
       before: shape,
       after: shape,
@@ -90,6 +91,8 @@ const entrySchema = z.discriminatedUnion('type', [
       after: sizesSchema,
       outOfServiceMs: z.number().optional(),
       apiDowntimeMs: z.number().optional(),
+      fate: text.optional(),
+      successor: text.optional(),
     }),
   }),
   entry('workloads-observed', {

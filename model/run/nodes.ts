@@ -25,6 +25,9 @@ export interface NodeReport {
   readonly after: Sizes | undefined;
   /** Only after `kubelet apply`. */
   readonly allocatable?: Entry<'kubelet-node-finished'>['allocatable'];
+  /** Only for a server that was `added`, `retired` or `replaced`. */
+  readonly fate?: string;
+  readonly successor?: string;
   /** From cordon to uncordon. */
   readonly outOfService: Outage | undefined;
   readonly apiDowntime: Outage | undefined;
@@ -59,10 +62,16 @@ export function turnsPlannedIn(entries: readonly LogEntry[]): Planned[] {
 export function nodesOf(entries: readonly LogEntry[], plan: readonly Planned[], end: RunEnd): NodeReport[] {
   const starts = entries.flatMap((entry, index) => (entry.type === 'node-started' ? { entry, index } : []));
   const unstarted = [...plan];
-  const taken = starts.map(({ entry, index }, position) => {
+  const taken = starts.map(({ entry, index }) => {
     const at = unstarted.findIndex(({ node }) => node === entry.node);
     const [planned] = at < 0 ? [] : unstarted.splice(at, 1);
-    return turnOf(entry, entries.slice(index, starts[position + 1]?.index), planned, end);
+    // The turns of a wave overlap, so one lasts until its own end, or else until the node's next turn.
+    const rest = entries.slice(
+      index,
+      starts.find((next) => next.index > index && next.entry.node === entry.node)?.index,
+    );
+    const last = rest.findIndex((each) => endsTurnOf(entry.node, each));
+    return turnOf(entry, last < 0 ? rest : rest.slice(0, last + 1), planned, end);
   });
   const nothing = {
     typeChanged: false,
@@ -78,6 +87,11 @@ export function nodesOf(entries: readonly LogEntry[], plan: readonly Planned[], 
   ];
 }
 
+function endsTurnOf(node: string, entry: LogEntry): boolean {
+  if (entry.type === 'node-finished') return entry.result.node === node;
+  return entry.type === 'kubelet-node-finished' && entry.node === node;
+}
+
 function turnOf(
   start: Entry<'node-started'>,
   entries: readonly LogEntry[],
@@ -85,8 +99,12 @@ function turnOf(
   end: RunEnd,
 ): NodeReport {
   const { node } = start;
-  const steps = stepsOf(entries, end.time).filter((step) => step.node === node);
-  const result = entries.find((entry) => entry.type === 'node-finished')?.result;
+  const steps = stepsOf(
+    entries.filter((entry) => !('step' in entry) || entry.node === node),
+    end.time,
+  );
+  const ending = entries.find((entry) => endsTurnOf(node, entry));
+  const result = ending?.type === 'node-finished' ? ending.result : undefined;
   const passedAt = (name: string): string | undefined => {
     const step = steps.find((each) => each.name === name && each.outcome === 'passed');
     return step && endOf(step);
@@ -96,18 +114,23 @@ function turnOf(
     from === undefined ? undefined : { from, ms: ms ?? between(from, to ?? end.time), ended: to !== undefined };
   const shutdown = steps.find(({ name, outcome }) => name === 'shut down' && outcome !== 'failed')?.startedAt;
   const stopsApi = planned?.stopsApi ?? Boolean(result?.apiDowntimeMs);
-  const allocatable = entries.find((entry) => entry.type === 'kubelet-node-finished')?.allocatable;
+  const allocatable = ending?.type === 'kubelet-node-finished' ? ending.allocatable : undefined;
   return {
     node,
     outcome: result || allocatable ? 'done' : withoutResult(end),
     allocatable,
+    ...(result?.fate !== undefined && { fate: result.fate, successor: result.successor }),
     planned,
     typeChanged: result
       ? result.before.type !== result.after.type
       : planned !== undefined && passedAt('apply') !== undefined,
     before: result?.before ?? start.before,
     after: result?.after,
-    outOfService: outage(start.cordonedSince ?? passedAt('cordon'), passedAt('uncordon'), result?.outOfServiceMs),
+    outOfService: outage(
+      start.cordonedSince ?? passedAt('cordon'),
+      passedAt('uncordon') ?? passedAt('delete the server'),
+      result?.outOfServiceMs,
+    ),
     apiDowntime: stopsApi ? outage(shutdown, passedAt('control plane'), result?.apiDowntimeMs) : undefined,
     steps,
   };

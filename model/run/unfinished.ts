@@ -37,7 +37,7 @@ export function unfinishedInLogs(logs: readonly ParsedLog[]): UnfinishedResize[]
         open.set(node, { node, serverId, source: 'run-log', since: time, from: before.type, to: after.type, snapshot });
       }
       const known = open.get(node);
-      if (entry.type === 'step-done' && step === 'unmark') open.delete(node);
+      if (entry.type === 'step-done' && (step === 'unmark' || step === 'delete the server')) open.delete(node);
       else if (known)
         open.set(node, { ...known, run: { id: header.id, command: header.command, by: header.by, step } });
     }

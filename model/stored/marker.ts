@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Failure } from '../util/errors.js';
 import { baselineSchema } from '../kube/baseline.js';
-import { type KubeNode, nameOf } from '../kube/objects.js';
+import { type KubeNode, nameOf, taintSchema } from '../kube/objects.js';
 
 export const MARKER_ANNOTATION = 'k3s-rescale/in-progress';
 
@@ -26,6 +26,14 @@ export const sizesSchema = z.object({
 
 const heldAddressSchema = z.object({ id: z.number(), ip: z.string(), inGuest: z.boolean() });
 
+/** Labels and taints that were put on a Node by hand, and that a new Node does not get by itself. */
+export const handMadeSchema = z.object({ labels: z.record(z.string(), z.string()), taints: z.array(taintSchema) });
+
+const removalSchema = handMadeSchema.extend({
+  /** The server that takes over its pods. A spare stands in while the nodes of a `count` are built anew. */
+  successor: z.object({ address: z.string(), type: z.string(), isSpare: z.boolean().optional() }).optional(),
+});
+
 /** What a rerun could not read back from the world. It never expires, and while it is there no other node is touched. */
 export const markerSchema = z.object({
   version: z.literal(1),
@@ -42,6 +50,8 @@ export const markerSchema = z.object({
   attached: z.array(z.string()).optional(),
   /** Its floating IPs then, and whether each was on one of the guest's interfaces. The first release ignores them. */
   floatingIps: z.array(heldAddressSchema).optional(),
+  /** The node is on its way out of the cluster. */
+  removal: removalSchema.optional(),
   before: sizesSchema,
   to: z.object({ type: z.string(), diskGb: z.number() }),
   baseline: baselineSchema,
@@ -49,6 +59,7 @@ export const markerSchema = z.object({
 
 export type Sizes = z.infer<typeof sizesSchema>;
 export type HeldAddress = z.infer<typeof heldAddressSchema>;
+export type HandMade = z.infer<typeof handMadeSchema>;
 export type Marker = z.infer<typeof markerSchema>;
 
 export function isMarked(node: KubeNode): boolean {
@@ -60,7 +71,9 @@ export function describeMarker({ command, by, since, before, to }: Marker): stri
 }
 
 /** The arguments of the command that finishes the work on this node. */
-export function finishingCommand({ command }: Marker, node: string): string {
+export function finishingCommand({ command, removal, to }: Marker, node: string): string {
+  if (removal && command !== 'replace') return `retire ${node} --accept delete-server`;
+  if (removal) return `replace ${node} --to ${to.type} --accept delete-server`;
   if (command === 'prepare') return `finish ${node}`;
   // These two skip the nodes that are done. Of any other procedure, that is not known.
   return command === 'apply' || command === 'kubelet apply' ? command : `${command} ${node}`;

@@ -1,5 +1,5 @@
 import { type Concern, refusal } from '../../model/consent/concern.js';
-import { type Check, powerCycled, resumed } from './check.js';
+import { type Check, outAlready, powerCycled } from './check.js';
 
 /** Whether we could do the work, and verify it. */
 export const access: Check = {
@@ -7,7 +7,7 @@ export const access: Check = {
   async run({ session: { hetzner, guests }, fleet, outage }) {
     const cycled = powerCycled(outage);
     const concerns = [...fleet.guests.silent]
-      .filter(([name]) => name !== resumed(outage)?.target.name)
+      .filter(([name]) => outAlready(outage).every(({ target }) => target.name !== name))
       .map(([name, { reason, remedy }]): Concern => ({
         ...refusal('ssh', `${name} could not be checked over SSH: ${reason}`, remedy),
         severity: cycled.length > 0 ? 'refusal' : 'warning',
@@ -24,7 +24,7 @@ export const access: Check = {
       }
     }
     if (cycled.length > 0 && (await hetzner.tokenIsReadOnly())) {
-      const message = `${hetzner.tokenName ?? 'HCLOUD_TOKEN'} is read-only: it can plan, but not shut a server down or resize it.`;
+      const message = `${hetzner.tokenName ?? 'HCLOUD_TOKEN'} is read-only: it can plan, but not shut a server down or change it.`;
       concerns.push(refusal('read-only-token', message, 'Use a token with Read & Write permission.'));
     }
     return concerns;

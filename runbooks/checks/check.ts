@@ -40,3 +40,8 @@ export function resized(outage: Outage): (Job & { readonly goal: TypeGoal })[] {
 export function resumed([first]: Outage): Job | undefined {
   return first && (first.target.marker || first.target.server.status === 'off') ? first : undefined;
 }
+
+/** That job and, after a wave that was cut short, those of the wave's other nodes. They all come back first. */
+export function outAlready(outage: Outage): Job[] {
+  return outage.filter((job) => job === resumed(outage) || (job.resumes && job.outage === 'return'));
+}

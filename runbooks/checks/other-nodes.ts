@@ -1,7 +1,7 @@
 import { refusal } from '../../model/consent/concern.js';
 import { isReady } from '../../model/kube/objects.js';
 import { membersDown, othersDown, othersMarked } from '../fleet/others-out.js';
-import { type Check, resumed, takenDown } from './check.js';
+import { type Check, outAlready, takenDown } from './check.js';
 
 /** No second node may go out. */
 export const otherNodes: Check = {
@@ -22,10 +22,10 @@ export const otherNodes: Check = {
         ),
       );
     if (takenDown(outage).length === 0) return [...marked, ...dead];
-    const own = (moment === 'turn' ? outage[0] : resumed(outage))?.target;
+    const own = (moment === 'turn' ? outage.slice(0, 1) : outAlready(outage)).map(({ target }) => target);
     // The `access` check names a guest that is silent at the start.
     const asked = fleet.nodes.filter(
-      ({ name }) => name !== own?.name && (moment === 'turn' || fleet.guests.answered.has(name)),
+      ({ name }) => own.every((each) => each.name !== name) && (moment === 'turn' || fleet.guests.answered.has(name)),
     );
     return [...marked, ...othersDown(fleet, own), ...(await membersDown(session, asked))];
   },

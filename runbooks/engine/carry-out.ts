@@ -15,13 +15,15 @@ import {
   type Procedure,
   type Request,
   type Review,
+  type Round,
   type Run,
 } from './procedure.js';
 import { hasLostControlPlane, reachApi } from './reach-api.js';
-import { type Pace, roll, type Rolled } from './roll.js';
+import { type Pace, Roll } from './roll.js';
 import { runSteps } from './runner.js';
 import { type Session, stoppable } from './session.js';
 import { endsSoak, keepBaseline } from './soak.js';
+import { afterTurnover } from './turnover.js';
 import { deliverVerdict, type Verdict, WorkloadsWorse } from './verdict.js';
 import { NodeFailure } from './way-back.js';
 
@@ -57,7 +59,7 @@ export async function carryOut<J extends Job>(
     run.guard.lock = firstTry?.lock;
     const outcome = await exclusively(run, [procedure.command, ...named].join(' '), async () => {
       const ended = await underLock(run, procedure, services).catch(async (error: unknown) => {
-        const recovered = error instanceof NodeFailure ? error.serverId : undefined;
+        const recovered = error instanceof NodeFailure ? error.serverIds : undefined;
         looseEnds.push(...(await tieUpLooseEnds(run, procedure, { failed: true, recovered })));
         throw error;
       });
@@ -86,50 +88,56 @@ async function underLock<J extends Job>(run: Run, procedure: Procedure<J>, servi
   if (review.event) session.emit(review.event);
   else for (const concern of review.concerns) session.emit({ type: 'notice', message: describeConcern(concern) });
   await obtainConsent(session, review);
-  const { finished, baseline, emptiness } = await begin(run, procedure, review, services, isUrgent);
-  const followed = review.followUp && (await followUp(run, review.followUp, services));
+  const { roll, last } = await begin(run, { procedure, review }, services, isUrgent);
+  const { baseline, emptiness, results } = roll;
+  const finished = roll.finished.filter((each): each is Finished<J> => review.jobs.some((job) => job === each.job));
+  const followed = review.followUp ? await followUp(run, review.followUp, services) : [];
 
   const subjects = [
-    ...(followed?.finished ?? []).map(({ node }) => ({ node, standard: 'serving' as const })),
-    ...finished.map(({ node }) => ({ node, standard: procedure.leaves })),
+    ...followed.map(({ node }) => ({ node, standard: 'serving' as const })),
+    ...roll.finished.flatMap(({ job, node }) => (job.removal ? [] : { node, standard: procedure.leaves })),
   ];
   const { soak } = review.fleet.journal;
-  const disturbed = [...finished, ...(followed?.finished ?? [])].findLast(({ job }) => job.outage !== 'none');
+  const disturbed = [...roll.finished, ...followed].findLast(({ job }) => job.outage !== 'none');
   const judgesWorkloads = procedure.leaves !== 'handed-over' && procedure.purpose !== 'gives up' && (disturbed ?? soak);
   const verdict = await deliverVerdict(session, {
-    start: review.fleet,
-    subjects,
+    ...afterTurnover(session, { start: review.fleet, subjects }, last),
     baseline: judgesWorkloads ? baseline : undefined,
-    finalPlan: subjects.length > 0 ? review.finalPlan : undefined,
+    finalPlan: results.length + followed.length > 0 || last.turnover ? last.finalPlan : undefined,
   }).catch(async (error: unknown) => {
     if (error instanceof WorkloadsWorse)
-      error.message += await keepBaseline(run, review.fleet, baseline, disturbed?.node.name);
+      error.message += await keepBaseline(run, last.fleet, baseline, disturbed?.node.name);
     throw error;
   });
-  if (endsSoak(procedure, review.fleet, review.jobs, session.clock.date()))
+  const jobs = roll.finished.map(({ job }) => job);
+  if (endsSoak(procedure, last.fleet, jobs, session.clock.date()))
     await record(run, () => writeSoak(session, undefined));
   if (emptiness) session.emit({ type: 'notice', message: emptiness });
 
-  const results = finished.map(({ result }) => result);
-  const others = (followed?.finished ?? []).filter(({ result }) => results.every(({ node }) => node !== result.node));
+  const others = followed.filter(({ result }) => results.every(({ node }) => node !== result.node));
   const restarted = others.map(({ result }) => ({ ...result, outOfServiceMs: undefined, apiDowntimeMs: undefined }));
   return { nodes: [...results, ...restarted], finished, verdict };
 }
 
-async function begin<J extends Job>(
+/** Takes every round, and returns the last one's review. */
+async function begin(
   run: Run,
-  procedure: Procedure<J>,
-  review: Review<J>,
+  first: Round,
   services: Services,
   isUrgent: boolean,
-): Promise<Rolled<J>> {
+): Promise<{ roll: Roll; last: Review }> {
   const { session } = run;
-  const { jobs, fleet, firstSteps = [] } = review;
-  if (!isUrgent && jobs.some(({ outage }) => outage !== 'none')) await holdOffMaintenance(run);
-  const hasRecords = fleet.marked.length > 0 || fleet.journal.entries.size > 0;
-  if (hasRecords) await session.ask('journal', () => reconcileJournal(session, () => requireLock(run)));
-  await runSteps(firstSteps, stoppable(session));
-  return roll(run, procedure, review, services.paceFor(run, review));
+  const roll = new Roll(run, first.review.fleet, services.paceFor(run, first.review));
+  for (let { procedure, review } = first; ; { procedure, review } = await review.next()) {
+    const { jobs, fleet, firstSteps = [] } = review;
+    const isFirstOutage = roll.finished.length === 0 && jobs.some(({ outage }) => outage !== 'none');
+    if (!isUrgent && isFirstOutage) await holdOffMaintenance(run);
+    const hasRecords = fleet.marked.length > 0 || fleet.journal.entries.size > 0;
+    if (hasRecords) await session.ask('journal', () => reconcileJournal(session, () => requireLock(run)));
+    await runSteps(firstSteps, stoppable(session));
+    await roll.through(procedure, review);
+    if (!review.next) return { roll, last: review };
+  }
 }
 
 /** The operator has agreed to it as part of the first procedure. */
@@ -137,7 +145,7 @@ async function followUp(
   run: Run,
   { command, names, notice, explain }: NonNullable<Review['followUp']>,
   services: Services,
-): Promise<Rolled<Job>> {
+): Promise<readonly Finished[]> {
   run.session.emit({ type: 'notice', message: notice });
   try {
     const procedure = (await run.procedures()).find((each) => each.command === command);
@@ -147,7 +155,8 @@ async function followUp(
     const review = repair ?? (await procedure.review(next));
     const refusals = review.concerns.filter(isRefusal);
     if (refusals.length > 0) throw new Failure(refusals.map(describeConcern).join('\n'));
-    return await begin(next, procedure, { ...review, firstSteps: [] }, services, repair !== undefined);
+    const round = { procedure, review: { ...review, firstSteps: [] } };
+    return (await begin(next, round, services, repair !== undefined)).roll.finished;
   } catch (error) {
     if (error instanceof Failure) error.message = explain(error.message);
     throw error;

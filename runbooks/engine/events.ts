@@ -21,8 +21,10 @@ export interface PlannedNode {
   readonly node: string;
   readonly serverId: number;
   readonly role: 'control-plane' | 'worker';
-  /** `resume` finishes what an earlier run began; `mend` changes no type. */
-  readonly work: 'resize' | 'resume' | 'mend';
+  /** `resume` finishes what an earlier run began; `mend` changes no type. A server that is yet to be added has the id 0. */
+  readonly work: 'resize' | 'resume' | 'mend' | 'replace' | 'retire' | 'add';
+  /** For `replace`: the server that takes over. */
+  readonly successor?: string;
   /** Why a node is resumed or mended. */
   readonly reasons: readonly string[];
   readonly before: Shape;
@@ -63,6 +65,8 @@ export interface RunPlan {
   readonly workloads?: readonly WorkloadImpact[];
   /** Those of the servers that are to be stopped. */
   readonly floatingIps?: readonly FloatingAddress[];
+  /** With `--max-unavailable`: the nodes that are expected to go out together, in order. */
+  readonly waves?: readonly (readonly string[])[];
   /** How long the run is expected to take, if it takes a node out. */
   readonly estimate?: { readonly totalMs: number; readonly nodeMs: number; readonly soakMs: number };
 }
@@ -84,6 +88,9 @@ export interface NodeResult {
   readonly apiDowntimeMs: number | undefined;
   /** From `finish` and `abort`: the type that the node was taken out for, if that was another. */
   readonly handedOverFor?: string;
+  /** The server came or went. Where one was `replaced`, `after` is of its successor; otherwise both sizes are its own. */
+  readonly fate?: 'added' | 'retired' | 'replaced';
+  readonly successor?: string;
 }
 
 interface StepEvent {

@@ -1,15 +1,19 @@
 // What each act that can hurt depends on. All of it is read afresh, just before the act.
+import { longhornVolumesOn } from '../../model/addons/longhorn.js';
 import { describeConcern } from '../../model/consent/concern.js';
 import { type HetznerServer, isBusy } from '../../model/hetzner/objects.js';
 import { attachmentsToWaitFor } from '../../model/kube/attachments.js';
+import { membersOfNode } from '../../model/kube/members.js';
 import { capacityOf, isEtcdMember, isReady, nameOf } from '../../model/kube/objects.js';
 import { emptinessOf } from '../../model/rules/emptiness.js';
+import { localData } from '../../model/rules/local-data.js';
 import { Failure, Unreachable } from '../../model/util/errors.js';
 import { type Lock, LockLost } from '../exclusion/lock.js';
 import { renewHold } from '../exclusion/maintenance.js';
 import type { ApplyWatch } from '../exclusion/state-lock.js';
 import type { Fleet, ManagedNode } from '../fleet/fleet.js';
-import { membersDown, othersDown, othersMarked } from '../fleet/others-out.js';
+import { readMembers } from '../fleet/members.js';
+import { membersDown, othersDown, othersMarked, predecessorOf } from '../fleet/others-out.js';
 import { NodeHandle, type ServerRef } from './node.js';
 import type { Session } from './session.js';
 
@@ -19,6 +23,8 @@ export interface Situation {
   readonly subject: ServerRef;
   readonly lock: Lock | undefined;
   readonly applies: ApplyWatch;
+  /** The ids of the servers that this run has out together. */
+  readonly wave: ReadonlySet<number>;
   /** The uids of the pods that were on the node when its drain began. */
   readonly podsAtDrain: ReadonlySet<string>;
   /** The other nodes, as last read, whose kubelet gives no sign of life. */
@@ -40,7 +46,7 @@ const OUT_OF_SERVICE = ['marked', 'cordoned', 'othersUp'] as const;
 export const ACTS = {
   cordon: { needs: ['othersAlive', 'held', 'othersUp', 'lock'] },
   evict: { needs: [...OUT_OF_SERVICE, 'lock'] },
-  'shut down': { needs: ['othersAlive', 'held', ...OUT_OF_SERVICE, 'empty', 'lock'] },
+  'shut down': { needs: ['othersAlive', 'held', ...OUT_OF_SERVICE, 'empty', 'noData', 'noMember', 'lock'] },
   // A guest that hangs in its shutdown has stopped its API server.
   'cut the power': { needs: ['consent', ...OUT_OF_SERVICE, 'empty', 'lock'], withoutApi: 'control-plane' },
   'change the type': { needs: ['noApply', 'serverOff', 'lock'], withoutApi: 'always' },
@@ -54,6 +60,13 @@ export const ACTS = {
   'revive k3s': { needs: ['othersUp', 'lock'], withoutApi: 'always' },
   'copy the datastore': { needs: ['lock'] },
   'refresh the state': { needs: ['lock'] },
+  'create a server': { needs: ['lock'] },
+  /** Deletes what a failed creation has left beside the server that it did not get. */
+  'undo the creation': { needs: ['lock'] },
+  'remove the member': { needs: ['othersAlive', 'held', ...OUT_OF_SERVICE, 'empty', 'noData', 'lock'] },
+  'stop k3s': { needs: ['marked', 'noMember', 'lock'] },
+  'delete the Node': { needs: ['marked', 'noMember', 'serverOff', 'lock'] },
+  'delete the server': { needs: ['othersAlive', 'marked', 'othersUp', 'noData', 'noMember', 'serverOff', 'lock'] },
   uncordon: { needs: ['fit', 'lock'] },
   /** Any other act of a step, such as a hook or a write to the journal. */
   write: { needs: ['lock'], withoutApi: 'always' },
@@ -74,6 +87,8 @@ type Name =
   | 'marked'
   | 'cordoned'
   | 'empty'
+  | 'noData'
+  | 'noMember'
   | 'fit'
   | 'othersAlive'
   | 'othersUp'
@@ -127,6 +142,8 @@ export const CONDITIONS: Record<Name, Condition> = {
   async cordoned({ cluster, subject }) {
     const own = (await cluster())?.own;
     if (!own || own.node?.spec.unschedulable) return [];
+    // No pod can be scheduled on a server that has no Node, and one that is to be deleted needs none.
+    if (!own.node && own.marker?.removal) return [];
     if (!own.node) throw new Failure(`Node ${own.nodeName} has been deleted from the cluster.`);
     throw new Failure(`Somebody has uncordoned or unmarked ${subject.name}: it has no cordon.`);
   },
@@ -145,25 +162,51 @@ export const CONDITIONS: Record<Name, Condition> = {
     ];
   },
 
+  /** Only for a node that is to be deleted. */
+  async noData({ cluster, session }) {
+    const seen = await cluster();
+    if (!seen?.own.marker?.removal || session.accepted.includes('lose-local-data')) return [];
+    const [{ view }, { nodeName }] = [seen.fleet, seen.own];
+    const replicas = longhornVolumesOn(view, nodeName).map((volume) => `a replica of Longhorn volume ${volume}`);
+    return [...localData(view, nodeName), ...replicas].map((data) => `${data} is on the node's disk`);
+  },
+
+  /** Likewise. A member that is stopped or deleted still counts for the quorum. */
+  async noMember({ cluster, session }) {
+    const seen = await cluster();
+    if (!seen?.own.marker?.removal || seen.own.role !== 'control-plane') return [];
+    const { fleet, own } = seen;
+    const members = await readMembers(
+      session,
+      fleet.nodes.filter((node) => node !== own),
+    );
+    const isListed = membersOfNode(members, own.nodeName).length > 0 || members.some(({ name }) => name === '');
+    return isListed ? [`${own.name} is still on etcd's member list`] : [];
+  },
+
   /** It can take long, so it comes before the conditions whose reads must be the freshest. */
   othersAlive: async ({ silentNodes }) =>
     (await silentNodes()).map((name) => `the kubelet of ${name} does not answer, and has not renewed its lease`),
 
-  async othersUp({ act, cluster, session, subject }) {
+  async othersUp({ act, cluster, session, subject, wave }) {
     // The restart of a worker that is out already takes nothing more away.
     if (act === 'refresh k3s' && !subject.isControlPlane) return [];
     if (act === 'revive k3s') return quorumAtStake({ cluster, session, subject });
     const seen = await cluster();
     if (!seen) return [];
     const { fleet, own } = seen;
-    const marked = othersMarked(fleet, [own.nodeName]);
+    const mates = fleet.nodes.filter(({ server, marker }) => marker && wave.has(server.id));
+    const marked = othersMarked(
+      fleet,
+      [own, ...mates].map(({ nodeName }) => nodeName),
+    );
     // Nor does the cordon of a server that is off, which is the first step to starting it.
     if (act === 'cordon' && own.server.status === 'off') return marked.map(describeConcern);
     const members = await membersDown(
       session,
       fleet.nodes.filter((node) => node !== own),
     );
-    return [...marked, ...othersDown(fleet, own), ...members].map(describeConcern);
+    return [...marked, ...othersDown(fleet, [own, ...mates]), ...members].map(describeConcern);
   },
 
   /** A node that has not been off is given back as it was found. The patch fails if the Node is not as last read. */
@@ -176,10 +219,11 @@ export const CONDITIONS: Record<Name, Condition> = {
     return capacityOf(node).cores === type.cores ? [] : [`the Node does not have a ${type.name}'s cores`];
   },
 
-  async serverOff({ server, subject }) {
+  async serverOff({ act, server, subject }) {
     const now = await server();
     if (isBusy(now)) return [`Hetzner is at work on the server (${now.status})`];
     if (now.status === 'off') return [];
+    if (act !== 'change the type') throw new Failure(`${subject.name} is running again, so it is not deleted.`);
     throw new Failure(
       `${subject.name} is running again as ${now.server_type.name}, and an apply now would cut its power.`,
     );
@@ -189,8 +233,13 @@ export const CONDITIONS: Record<Name, Condition> = {
   noApply: ({ act, applies, subject }) =>
     act === 'change the type' ? applies.orphans(subject.serverId) : applies.obstacles(subject.serverId),
 
-  consent: ({ session }) =>
-    session.accepted.includes('hard-poweroff') ? [] : ['--accept hard-poweroff was not given'],
+  /** A successor that never joined has run no pod, and its guest may never have come up. */
+  async consent({ cluster, session }) {
+    if (session.accepted.includes('hard-poweroff')) return [];
+    const seen = await cluster();
+    const neverJoined = seen && seen.fleet.journal.entries.get(seen.own.server.id)?.nodeUid === '';
+    return neverJoined && predecessorOf(seen.fleet, seen.own) ? [] : ['--accept hard-poweroff was not given'];
+  },
 };
 
 /** A member that is still healthy may be all that keeps the quorum, while another is down. */

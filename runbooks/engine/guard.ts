@@ -19,6 +19,16 @@ import { NotYet, type RunnerOptions } from './runner.js';
 import type { Session } from './session.js';
 import { watchForStop } from './stops.js';
 
+type PlanAct = Extract<
+  Act,
+  | 'change the type'
+  | 'restart k3s'
+  | 'refresh the state'
+  | 'create a server'
+  | 'undo the creation'
+  | 'delete the server'
+>;
+
 /** An act that was sent, whether or not an answer came. */
 export interface SentAct {
   readonly act: Act;
@@ -40,6 +50,8 @@ export interface SentAct {
 export class Guard {
   /** Set by `exclusively`. */
   lock: Lock | undefined;
+  /** Set by the roll: the servers that go out together. One that is marked does not hold the others up. */
+  wave: ReadonlySet<number> = new Set();
   #hasBackedUp = false;
   private readonly log: SentAct[] = [];
   private readonly applies: ApplyWatch;
@@ -140,14 +152,33 @@ export class Guard {
     return this.carryOut(act, server, () => this.session.hetzner.sendPowerAction(server.serverId, 'poweron'));
   }
 
-  /** `act` says what the plan does, which its inspection has shown. */
-  async applyPlan(
-    act: 'change the type' | 'restart k3s' | 'refresh the state',
-    node: NodeHandle,
-    saved: SavedPlan,
-  ): Promise<void> {
+  /** `act` says what the plan does, which its inspection has shown. `others` are the further servers that it does that to. */
+  async applyPlan(act: PlanAct, server: ServerRef, saved: SavedPlan, others: readonly ServerRef[] = []): Promise<void> {
     const terraform = await this.session.project.terraform();
-    await this.carryOut(act, node, () => terraform.applySavedPlan(saved));
+    await this.carryOut(act, server, () => terraform.applySavedPlan(saved), others);
+  }
+
+  async importServer(server: ServerRef, address: string): Promise<void> {
+    const terraform = await this.session.project.terraform();
+    await this.carryOut('refresh the state', server, () => terraform.importServer(address, server.serverId));
+  }
+
+  removeMember(node: NodeHandle): Promise<void> {
+    return this.carryOut('remove the member', node, async () => {
+      const seen = node.seen.node ?? (await node.requireNode());
+      await unlessChanged(seen, this.session.kubernetes.requestMemberRemoval(seen));
+    });
+  }
+
+  stopK3s(node: NodeHandle, k3s: K3sControl): Promise<void> {
+    return this.carryOut('stop k3s', node, () => k3s.stopService(this.session.settings.timeouts.shutdown));
+  }
+
+  deleteNode(node: NodeHandle): Promise<void> {
+    return this.carryOut('delete the Node', node, async () => {
+      const seen = node.seen.node;
+      if (seen) await unlessChanged(seen, this.session.kubernetes.deleteNode(seen));
+    });
   }
 
   restartK3s(act: 'restart k3s' | 'refresh k3s' | 'revive k3s', server: ServerRef, k3s: K3sControl): Promise<void> {
@@ -169,10 +200,15 @@ export class Guard {
     await copyToJournal(this.session, seen, marker);
   }
 
-  private async carryOut<T>(act: Act, subject: ServerRef, send: () => Promise<T>): Promise<T> {
-    await this.requireClear(act, subject);
+  private async carryOut<T>(
+    act: Act,
+    subject: ServerRef,
+    send: () => Promise<T>,
+    others: readonly ServerRef[] = [],
+  ): Promise<T> {
+    await this.requireClear(act, [...others, subject]);
     const sent: SentAct = { act, subject, at: this.session.clock.now(), unlocked: !this.lock };
-    this.log.push(sent);
+    this.log.push(...others.map((other) => ({ ...sent, subject: other })), sent);
     const wasStopped = watchForStop(this.session.clock);
     try {
       return await send();
@@ -190,11 +226,11 @@ export class Guard {
   }
 
   /** The lock keeps other runs out while this process is stopped, but not people, so what was read before a stop is void. */
-  private async requireClear(act: Act, subject: ServerRef): Promise<void> {
+  private async requireClear(act: Act, subjects: readonly ServerRef[]): Promise<void> {
     const wasStopped = watchForStop(this.session.clock);
-    const obstacles = await this.obstacles(act, subject);
+    const obstacles = (await Promise.all(subjects.map((subject) => this.obstacles(act, subject)))).flat();
     if (obstacles.length > 0) throw new NotYet(obstacles.join('; '));
-    if (wasStopped()) await this.requireClear(act, subject);
+    if (wasStopped()) await this.requireClear(act, subjects);
   }
 
   private async lookAfterwards(sent: SentAct): Promise<void> {
@@ -214,8 +250,11 @@ export class Guard {
   private async silentNodes(act: Act, subject: ServerRef): Promise<string[]> {
     if (!(subject instanceof NodeHandle)) throw new TypeError(`"${act}" needs a node of the fleet.`);
     // Neither takes anything more away: an act on a server that is off, and another press of the power button.
-    if (subject.server.status === 'off' || (act === 'shut down' && this.lastSent(subject, act))) return [];
-    const others = subject.fleet.nodes.filter(({ server }) => server.id !== subject.serverId);
+    const isOff = subject.server.status === 'off' && act !== 'delete the server';
+    if (isOff || (act === 'shut down' && this.lastSent(subject, act))) return [];
+    const isOut = (serverId: number): boolean =>
+      serverId === subject.serverId || (this.wave.has(serverId) && this.lastSent({ serverId }, 'cordon') !== undefined);
+    const others = subject.fleet.nodes.filter(({ server }) => !isOut(server.id));
     const silent = await mapInParallel(others, GUESTS_AT_ONCE, async ({ nodeName }) =>
       (await this.heartbeats.isAlive(nodeName)) ? [] : [nodeName],
     );
@@ -223,7 +262,7 @@ export class Guard {
   }
 
   private situation(act: Act, subject: ServerRef): Situation {
-    const { session, lock, applies } = this;
+    const { session, lock, applies, wave } = this;
     let cluster: ReturnType<Situation['cluster']> | undefined;
     const readCluster: Situation['cluster'] = async () => {
       if (!(subject instanceof NodeHandle)) throw new TypeError(`"${act}" needs a node of the fleet.`);
@@ -240,7 +279,7 @@ export class Guard {
       }
     };
     return {
-      ...{ act, session, subject, lock, applies },
+      ...{ act, session, subject, lock, applies, wave },
       podsAtDrain: this.podsAtDrain.get(subject.serverId) ?? new Set(),
       silentNodes: () => this.silentNodes(act, subject),
       server: () => session.hetzner.server(subject.serverId),

@@ -40,6 +40,16 @@ export function copyToJournal({ kubernetes }: Clients, node: KubeNode, marker: M
   return kubernetes.writeRecords(JOURNAL, { [entryKey(marker.serverId)]: JSON.stringify(entryOf(node, marker)) });
 }
 
+/** For a server that has no Node to carry the marker. */
+export function markWithoutNode(
+  { kubernetes }: Clients,
+  { nodeName, seen, entry: earlier }: NodeHandle,
+  marker: Marker,
+): Promise<void> {
+  const entry: JournalEntry = { version: 1, nodeName, nodeUid: earlier?.nodeUid ?? '', role: seen.role, marker };
+  return kubernetes.writeRecords(JOURNAL, { [entryKey(marker.serverId)]: JSON.stringify(entry) });
+}
+
 /** The journal comes first, so that a kill in between leaves the marker. A soak that follows begins in the same write. */
 export async function removeMarker({ kubernetes }: Clients, handle: NodeHandle, soak?: Soak): Promise<void> {
   const { node } = handle.seen;

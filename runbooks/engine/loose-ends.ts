@@ -12,8 +12,8 @@ import { unstoppable } from './session.js';
 
 export interface Ending {
   readonly failed: boolean;
-  /** The server whose way back has been taken already. */
-  readonly recovered?: number;
+  /** The servers whose way back has been taken already. */
+  readonly recovered?: readonly number[];
 }
 
 /** Returns a sentence for each server that it switched, or could not. It needs neither a configuration nor SSH. */
@@ -39,7 +39,7 @@ export async function tieUpLooseEnds(run: Run, procedure: Procedure, { failed, r
     if (marker?.command === 'prepare' && !isOurs) {
       const weStartedIt = guard.lastSent(node, 'power on', 'undo the shutdown') !== undefined;
       if (isRunning && weStartedIt && node.type !== marker.to.type) lines.push(await turnOffAgain(run, node, marker));
-    } else if (failed && !isRunning && node.serverId !== recovered) {
+    } else if (failed && !isRunning && !recovered?.includes(node.serverId)) {
       lines.push(await start(run, node));
     }
   }

@@ -102,6 +102,11 @@ export class NodeHandle implements ServerRef {
     return (this.#fleet = fleet);
   }
 
+  /** From now on it counts on these nodes, among which is a server that has joined since its job began. */
+  surroundWith(fleet: Fleet): void {
+    this.#fleet = fleet;
+  }
+
   async readServer(): Promise<HetznerServer> {
     const server = await this.session.hetzner.server(this.serverId);
     this.#wasOff ||= server.status === 'off';

@@ -58,6 +58,7 @@ export function shutDown({ session, guard }: Run, node: NodeHandle): Step {
   return {
     name: 'shut down',
     limit: 'shutdown',
+    atOnce: true,
     repeatAfterMs: settings.timeouts.shutdown / PRESSES,
     async check() {
       const server = await node.readServer();

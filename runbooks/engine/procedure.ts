@@ -2,6 +2,7 @@
 import type { Plan } from '../../inspector/plan.js';
 import type { Concern } from '../../model/consent/concern.js';
 import type { Baseline } from '../../model/kube/baseline.js';
+import type { KubeNode } from '../../model/kube/objects.js';
 import type { Soak } from '../../model/stored/journal.js';
 import type { ApiRoute } from '../fleet/api-route.js';
 import type { Fleet, ManagedNode, TypeGoal } from '../fleet/fleet.js';
@@ -11,7 +12,7 @@ import type { Guard } from './guard.js';
 import type { NodeHandle } from './node.js';
 import type { Step } from './runner.js';
 import type { Session } from './session.js';
-import type { PlanExpectation, Standard } from './verdict-criteria.js';
+import type { PlanExpectation, Standard, Turnover } from './verdict-criteria.js';
 
 /** What the operator asked for. */
 export interface Request extends Selection {
@@ -24,6 +25,10 @@ export interface Request extends Selection {
   /** Has the configuration keep the disk of each server that is resized. */
   readonly keepDisk?: boolean;
   readonly maxNodes?: number;
+  /** How many workers may be out at a time. Without it, one. */
+  readonly maxUnavailable?: number;
+  /** For `scale`: how many nodes the pool is to have. */
+  readonly count?: number;
   /** The plan that a reviewer saw. */
   readonly reviewed?: Plan;
   /** Server attributes that may change together with the type. */
@@ -38,6 +43,15 @@ export interface Job {
   readonly goal?: TypeGoal;
   /** It carries on the work that the node's marker stands for. A marker refuses any other job. */
   readonly resumes?: boolean;
+  /** The node does not come back: its server is deleted. */
+  readonly removal?: Removal;
+}
+
+export interface Removal {
+  /** The Nodes that will have joined since the job before, as they are foreseen. */
+  readonly arriving: readonly KubeNode[];
+  /** The pods that no other node takes, as `namespace/name`. The health gate does not wait for them. */
+  readonly stranded: readonly string[];
 }
 
 /** Whether the job takes a node out of service that is in service now. */
@@ -63,7 +77,9 @@ export interface Work extends Run {
   readonly node: NodeHandle;
   /** How healthy the cluster was before, which it must be again. */
   readonly baseline: Baseline;
-  /** The jobs that follow it in this run. */
+  /** The work on each node that goes out together with this one, which is among them. */
+  readonly wave: readonly Work[];
+  /** The jobs that follow its wave in this run. */
   readonly later: readonly Job[];
   /** The soak that would begin now, if one follows this job. */
   readonly soak: () => Soak | undefined;
@@ -73,6 +89,8 @@ export interface Phase {
   readonly steps: readonly Step[];
   /** Whether a signal may stop the run in it. */
   readonly stoppable: boolean;
+  /** The nodes of a wave go through it step by step, and a failure of one sends all of them on their way back. */
+  readonly together?: boolean;
   /** Chooses what to do about a failure in it. After a lost lock the engine decides instead. */
   readonly wayBack: (error: unknown) => WayBack | Promise<WayBack>;
 }
@@ -91,6 +109,8 @@ export interface WayBack {
   readonly steps: readonly Step[];
   /** What to say of the node once the steps have passed. Where it returns nothing, the engine states the bare facts. */
   readonly describe?: (standing: Standing) => string | false;
+  /** Said in place of both, once the server no longer exists. */
+  readonly epitaph?: string;
   /** Added to those bare facts. */
   readonly caveat?: string;
   readonly advice: string;
@@ -117,6 +137,14 @@ export interface Review<J extends Job = Job> {
   readonly firstSteps?: readonly Step[];
   /** What the verdict holds a last plan to. Without it, no plan is made. */
   readonly finalPlan?: PlanExpectation;
+  /** A server that is created before the jobs. */
+  readonly arrival?: Arrival;
+  /** Where nodes come and go, each move is a round of its own, made from a fresh fleet and under the same consent. */
+  readonly next?: () => Promise<Round>;
+  /** The jobs of later rounds, as far as they can be foreseen, and how many turns those rounds take in all. */
+  readonly later?: { readonly jobs: readonly Job[]; readonly turns: number };
+  /** In the last round: the nodes that came and went, for the verdict. */
+  readonly turnover?: Turnover;
   /** Another procedure that the run ends with, and how to word its failure. */
   readonly followUp?: {
     readonly command: string;
@@ -124,6 +152,20 @@ export interface Review<J extends Job = Job> {
     readonly notice: string;
     readonly explain: (message: string) => string;
   };
+}
+
+export interface Round {
+  readonly procedure: Procedure;
+  readonly review: Review;
+}
+
+/** The way of a new server into the cluster, where no node waits for it to take over. */
+export interface Arrival {
+  readonly name: string;
+  readonly steps: readonly Step[];
+  readonly wayBack: () => { readonly steps: readonly Step[]; readonly describe: () => string };
+  /** Asked once the steps have passed. */
+  readonly result: () => NodeResult;
 }
 
 export interface Finished<J extends Job = Job> {
@@ -148,15 +190,21 @@ export interface Procedure<J extends Job = Job> {
   /** Asked first, before any wait for kured and upgrades. If it finds damage to repair, that is all that the run does. */
   reviewDamage?(run: Run): Promise<Review<J> | undefined>;
   review(run: Run): Promise<Review<J>>;
+  /** Which of the jobs that are left go out together next. Without it, the first goes alone. */
+  nextWave?(run: Run, left: readonly J[], finished: readonly Job[]): Promise<readonly J[]>;
   /** Called when a job may start, while no node of this run is out. It throws to end the run there. */
   beforeTurn?(run: Run, job: J): Promise<void>;
   phases(work: Work, job: J): readonly Phase[] | Promise<readonly Phase[]>;
+  /** What it adds to the result of a job that is done. */
+  resultOf?(work: Work, job: J): Partial<NodeResult>;
   /** The event for a job that is done. Without this, it is `node-finished`. */
   announce?(finished: Finished<J>): RunEvent | undefined;
   /** Before the lock is taken: repairs, over SSH alone, what a killed run of it may have done to the API. */
   rescue?(run: Run): Promise<void>;
   /** For `abort`: takes back what an unfinished run of it changed on the node. */
   undo?(work: Work): Promise<readonly Step[]>;
+  /** For `abort`, where that takes more than bringing the marked node back: the question to ask, and the first round. */
+  abandon?(run: Run, fleet: Fleet, target: ManagedNode): Promise<Pick<Review, 'concerns' | 'question' | 'next'>>;
 }
 
 export function handsBack({ purpose }: Procedure): boolean {

@@ -64,6 +64,8 @@ export interface Step {
   readonly remedy?: string;
   /** Its failure is only a notice. */
   readonly optional?: boolean;
+  /** The nodes of a wave take it at the same time, and not one after another. */
+  readonly atOnce?: boolean;
 }
 
 export interface RunnerOptions {

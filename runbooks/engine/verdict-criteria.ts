@@ -5,7 +5,8 @@ import { plannedServers } from '../../inspector/servers.js';
 import type { GuestFacts } from '../../model/guest/facts.js';
 import { checkHardware, describeMeasurement } from '../../model/guest/growth.js';
 import type { Baseline } from '../../model/kube/baseline.js';
-import { bootId, isReady } from '../../model/kube/objects.js';
+import { type EtcdMember, membershipProblems } from '../../model/kube/members.js';
+import { bootId, isReady, type KubeNode, serverIdOf } from '../../model/kube/objects.js';
 import type { OwnerReadings } from '../../model/kube/owners.js';
 import type { ClusterView } from '../../model/kube/view.js';
 import { healthProblems } from '../../model/rules/health.js';
@@ -42,7 +43,31 @@ export interface NodeEvidence {
   readonly guest: GuestFacts | undefined;
 }
 
+/** The servers that a run has created and deleted. */
+export interface Turnover {
+  /** By server id. */
+  readonly arrived: readonly number[];
+  readonly departed: readonly {
+    readonly name: string;
+    readonly serverId: number;
+    readonly nodeUid: string | undefined;
+  }[];
+  /** A control plane is among them. */
+  readonly changesMembers: boolean;
+}
+
+export interface TurnoverEvidence {
+  readonly expected: Turnover;
+  readonly servers: readonly { readonly id: number }[];
+  readonly state: readonly { readonly id: number }[];
+  readonly kubeNodes: readonly KubeNode[];
+  /** The ids of the servers that are judged as nodes. */
+  readonly nodeIds: readonly number[];
+  readonly members: readonly EtcdMember[] | undefined;
+}
+
 export interface Evidence {
+  readonly turnover?: TurnoverEvidence;
   readonly nodes: readonly NodeEvidence[];
   readonly workloads:
     { readonly view: ClusterView; readonly baseline: Baseline; readonly owners: OwnerReadings } | undefined;
@@ -97,6 +122,23 @@ export const CRITERIA = {
       : mismatchesOf(now, guest).find(({ kind }) => kind !== 'server-off')?.message;
     return mismatch && `does not match its server: ${mismatch}`;
   }),
+
+  turnover({ turnover }) {
+    if (!turnover) return [];
+    const { expected, servers, state, kubeNodes, nodeIds, members } = turnover;
+    const remains = expected.departed.flatMap(({ name, serverId, nodeUid }) => [
+      servers.some(({ id }) => id === serverId) && `server ${name} still exists`,
+      state.some(({ id }) => id === serverId) && `the Terraform state still has ${name}`,
+      kubeNodes.some((node) => node.metadata.uid === nodeUid || serverIdOf(node) === serverId) &&
+        `the cluster still has the Node of ${name}`,
+    ]);
+    const lost = expected.arrived
+      .filter((arrived) => !nodeIds.includes(arrived) || state.every(({ id }) => id !== arrived))
+      .map((id) => `the new server ${id} is not both in the Terraform state and a node of the cluster`);
+    return [...remains, ...lost, ...(members ? membershipProblems(members, kubeNodes) : [])].filter(
+      (problem) => typeof problem === 'string',
+    );
+  },
 
   workloads: ({ workloads }) =>
     workloads ? healthProblems(workloads.view, workloads.baseline, [], workloads.owners) : [],

@@ -14,16 +14,12 @@ import { refreshFleet } from '../fleet/read.js';
 import { attempt } from '../fleet/reader.js';
 import { explainHealth } from './explain.js';
 import { Heartbeats } from './heartbeats.js';
-import type { NodeHandle } from './node.js';
 import { type CheckResult, runSteps, StepTimeout, waitingOn, withCauses } from './runner.js';
 import { type Session, stoppable } from './session.js';
-import { CRITERIA, type NodeEvidence, nodeProblems, type PlanExpectation, type Standard } from './verdict-criteria.js';
+import { type Judged, readTurnover } from './turnover.js';
+import { CRITERIA, type NodeEvidence, nodeProblems, type PlanExpectation } from './verdict-criteria.js';
 
-export interface Expectation {
-  /** The fleet at the start of the run. */
-  readonly start: Fleet;
-  /** The nodes that the run worked on. */
-  readonly subjects: readonly { readonly node: NodeHandle; readonly standard: Standard }[];
+export interface Expectation extends Judged {
   /** Without it, the workloads are not judged. */
   readonly baseline?: Baseline;
   readonly finalPlan?: PlanExpectation;
@@ -64,6 +60,7 @@ export async function deliverVerdict(session: Session, expectation: Expectation)
   let failing: NodeEvidence[] = [];
   let failingSince: number | undefined;
   let worse: string[] = [];
+  let unsettled: string[] = [];
   const check = async (): Promise<CheckResult> => {
     const { nodes, view } = await witness.look();
     const judged = nodes.filter((node) => !wasOutBefore(node));
@@ -73,7 +70,11 @@ export async function deliverVerdict(session: Session, expectation: Expectation)
     if (failing.length > 0) return waitingOn(failing.flatMap(nodeProblems));
 
     const workloads = baseline && view && { view, baseline, owners: await readOwners(kubernetes, view, baseline) };
-    const evidence = { nodes: judged, workloads, finalPlan };
+    const current = nodes.map(({ now }) => now);
+    const turnover = expectation.turnover && (await readTurnover(session, expectation.turnover, current));
+    const evidence = { nodes: judged, workloads, finalPlan, turnover };
+    unsettled = CRITERIA.turnover(evidence);
+    if (unsettled.length > 0) return waitingOn(unsettled);
     worse = CRITERIA.workloads(evidence);
     const [planProblem] = worse.length === 0 ? CRITERIA.plan(evidence) : [];
     if (planProblem !== undefined) throw new NotDone(planProblem);
@@ -81,12 +82,13 @@ export async function deliverVerdict(session: Session, expectation: Expectation)
     return waitingOn(worse);
   };
   // A workload gets the time that it has after any node's turn.
-  const limit = subjects.length > 0 && baseline ? 'health' : 'answer';
+  const limit = (subjects.length > 0 || expectation.turnover) && baseline ? 'health' : 'answer';
   const explain = baseline && ((): Promise<string[]> => explainHealth(kubernetes, baseline));
   await runSteps([{ name: 'verdict', limit, check, explain }], stoppable(session)).catch((error: unknown) => {
     if (!(error instanceof StepTimeout)) throw error;
     if (!error.answered)
       throw new NotDone(`Not done: the last check of the cluster could not be made. ${error.message}\nRun this again.`);
+    if (failing.length === 0 && unsettled.length > 0) throw new NotDone(notDone(unsettled));
     throw failing.length > 0 ? nodesFail(failing) : new WorkloadsWorse(notDone(worse, error.causes));
   });
   return { remarks: saved?.unseen ? [...remarks, `Not checked: ${saved.unseen}`] : remarks };

@@ -17,10 +17,10 @@ import { unstoppable } from './session.js';
 export const RERUN = 'Remove the cause, then run this again.';
 const NOTHING_RESET = 'Nothing was reset or restored.';
 
-/** A failure whose message already says what state this node is in. */
+/** A failure whose message already says what state these nodes are in. */
 export class NodeFailure extends Failure {
   constructor(
-    readonly serverId: number,
+    readonly serverIds: readonly number[],
     message: string,
   ) {
     super(message);
@@ -59,7 +59,7 @@ export async function recover(work: Work, phase: Phase, error: unknown): Promise
     ? fallBack(error)
     : follow(() => phase.wayBack(error)).catch(fallBack));
 
-  const state = await describe(node, wayBack);
+  const state = wayBack.epitaph ?? (await describe(node, wayBack));
   if (wayBack.diagnose) lines.push(...(await diagnose(session, node.seen)));
   const story = [...lines, state];
   const parts =
@@ -68,11 +68,15 @@ export async function recover(work: Work, phase: Phase, error: unknown): Promise
       : [...story, wayBack.advice];
   const message = parts.filter(Boolean).join('\n');
   // Exit 2 says that nothing was changed.
-  const isUntouched = guard.sent.every(({ act }) => act === 'cordon' || act === 'uncordon') && !node.marker;
-  return error instanceof UsageError && isUntouched ? new UsageError(message) : new NodeFailure(node.serverId, message);
+  const isUntouched =
+    work.wave.length === 1 && guard.sent.every(({ act }) => act === 'cordon' || act === 'uncordon') && !node.marker;
+  return error instanceof UsageError && isUntouched
+    ? new UsageError(message)
+    : new NodeFailure([node.serverId], message);
 }
 
-async function tookApiWithIt({ session, guard, node }: Work): Promise<boolean> {
+async function tookApiWithIt({ session, guard, job, node }: Work): Promise<boolean> {
+  if (job.removal) return false;
   const wentDown = node.target.marker?.shutdownAsked === true || guard.lastSent(node, 'shut down') !== undefined;
   if (!wentDown || !stopsApi(node.fleet.view, node.nodeName)) return false;
   return (await attempt(() => apiIsReady(session.kubernetes))).value === false;

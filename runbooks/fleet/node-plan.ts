@@ -37,12 +37,23 @@ export class NodePlan {
   ) {}
 
   static async make(planner: Planner, fleet: Fleet, target: ManagedNode, options: PlanOptions): Promise<NodePlan> {
-    // Terraform refuses a target that leaves out a pending move.
-    const moves = fleet.plan?.changes.some(({ previousAddress }) => previousAddress !== undefined);
-    const targeted = !options.whole && !moves;
+    return (await NodePlan.forEach(planner, fleet, [target], options))(target);
+  }
+
+  /** One plan for all these servers, as each of them sees it. */
+  static async forEach(
+    planner: Planner,
+    fleet: Fleet,
+    targets: readonly ManagedNode[],
+    options: PlanOptions,
+  ): Promise<(target: ManagedNode) => NodePlan> {
+    const targeted = !options.whole && !hasMoves(fleet);
     const terraform = await planner.project.terraform();
-    const saved = await terraform.plan({ target: targeted ? target.address : undefined, serverId: target.server.id });
-    return new NodePlan(saved, targeted, terraform.options, planner.accepted, fleet, target, options);
+    const saved = await terraform.plan({
+      target: targeted ? targets.map(({ address }) => address) : undefined,
+      serverId: targets.map(({ server }) => server.id),
+    });
+    return (target) => new NodePlan(saved, targeted, terraform.options, planner.accepted, fleet, target, options);
   }
 
   /** The addresses of the servers that this one depends on, in whatever way: `-target` brings in just those. */
@@ -153,16 +164,25 @@ export class NodePlan {
   }
 }
 
-/** Plans one node's resize to a file, and judges that file as it is. */
-export async function planNode(
+/** Terraform refuses a target that leaves out a pending move. */
+export function hasMoves({ plan }: Fleet): boolean {
+  return plan?.changes.some(({ previousAddress }) => previousAddress !== undefined) ?? false;
+}
+
+/** Plans these resizes to one file, and judges each as if the others were done. */
+export async function planNodes(
   planner: Planner,
   fleet: Fleet,
-  target: ManagedNode,
-  goal: TypeGoal,
+  resizes: readonly { readonly target: ManagedNode; readonly goal: TypeGoal }[],
   options: PlanOptions,
-): Promise<{ saved: SavedPlan; refusals: Concern[] }> {
-  const plan = await NodePlan.make(planner, fleet, target, options);
-  return { saved: plan.saved, refusals: plan.refusals(goal) };
+): Promise<{ saved: SavedPlan | undefined; refusals: Concern[] }> {
+  const targets = resizes.map(({ target }) => target);
+  const planOf = await NodePlan.forEach(planner, fleet, targets, options);
+  const together = new Set(targets.map(({ address }) => address));
+  return {
+    saved: targets.map(planOf)[0]?.saved,
+    refusals: resizes.flatMap(({ target, goal }) => planOf(target).refusals(goal, together)),
+  };
 }
 
 export function asConcern({ rule, severity, address, message, remedy, fix, risk }: Finding): Concern {

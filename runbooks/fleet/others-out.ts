@@ -7,9 +7,13 @@ import type { Fleet, ManagedNode } from './fleet.js';
 import { hostOf } from './guests.js';
 
 /** A marker blocks every node but its own. `except` has the Nodes' names. */
-export function othersMarked({ marked }: Fleet, except: readonly string[]): Concern[] {
+export function othersMarked(fleet: Fleet, except: readonly string[]): Concern[] {
+  const { marked, nodes } = fleet;
+  const waiting = nodes.flatMap(
+    (node) => (except.includes(node.nodeName) && predecessorOf(fleet, node)?.nodeName) || [],
+  );
   return marked
-    .filter(({ nodeName }) => !except.includes(nodeName))
+    .filter(({ nodeName }) => !except.includes(nodeName) && !waiting.includes(nodeName))
     .map(({ nodeName, marker }) => {
       // With two nodes marked, each would be refused its finish because of the other.
       const finish = marked.length > 1 ? '' : `"k3s-rescale ${finishingCommand(marker, nodeName)}" or `;
@@ -18,9 +22,16 @@ export function othersMarked({ marked }: Fleet, except: readonly string[]): Conc
     });
 }
 
+/** The node that this one was to replace, if that is in service. Its marker does not keep its own successor from leaving. */
+export function predecessorOf({ nodes }: Pick<Fleet, 'nodes'>, { address }: ManagedNode): ManagedNode | undefined {
+  return nodes.find(
+    ({ marker }) => marker?.removal?.successor?.address === address && !marker.cordonIsOurs && !marker.shutdownAsked,
+  );
+}
+
 /** A Node stays Ready for most of a minute after its server went off, so Hetzner's word counts too. */
-export function othersDown({ nodes, missingNodes }: Fleet, except: ManagedNode | undefined): Concern[] {
-  const others = nodes.filter(({ name }) => name !== except?.name);
+export function othersDown({ nodes, missingNodes }: Fleet, except: readonly ManagedNode[]): Concern[] {
+  const others = nodes.filter(({ name }) => except.every((own) => own.name !== name));
   const notReady = [
     ...others.filter(({ node }) => !node || !isReady(node)).map(({ nodeName }) => nodeName),
     ...missingNodes.map(({ name }) => name),
@@ -28,7 +39,7 @@ export function othersDown({ nodes, missingNodes }: Fleet, except: ManagedNode |
   const notRunning = [...others.map(({ server }) => server), ...missingNodes].filter(
     ({ status }) => status !== 'running',
   );
-  const harm = 'and a resize would take a second node down.';
+  const harm = 'and this would take a second node down.';
   return [
     ...notReady.map((name) =>
       refusal('node-not-ready', `Node ${name} is not Ready, ${harm}`, `Bring ${name} back first.`),

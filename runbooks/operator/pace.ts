@@ -8,6 +8,7 @@ import { beginsOutage, type Job, type Review, type Run, type Work } from '../eng
 import { firstBaseline, type Pace, workFor } from '../engine/roll.js';
 import { once, runSteps, type Step } from '../engine/runner.js';
 import { stoppable } from '../engine/session.js';
+import { nodeToAbort } from '../engine/soak.js';
 import { windowProblem } from './window.js';
 
 /** A node that was disturbed, and whose health is looked at again before the next one is. */
@@ -19,7 +20,7 @@ interface Watched {
 
 /** Lets each node start after the soak, with the operator's word, and inside the window. */
 export class OperatorPace implements Pace {
-  private done = 0;
+  private readonly done: Job[] = [];
   private startedAt = 0;
   private longestMs: number | undefined;
   private watched: Watched | undefined;
@@ -34,13 +35,12 @@ export class OperatorPace implements Pace {
     this.watched = soak && this.resume(soak);
   }
 
-  async clearNext(): Promise<void> {
-    const job = this.review.jobs[this.done];
+  async clearNext(next: readonly Job[], later: readonly Job[]): Promise<void> {
     try {
-      if (job && beginsOutage(job)) await this.clear(job.target.name);
+      if (next.some(beginsOutage)) await this.clear(namesOf(next), next.length + later.length);
     } catch (error) {
       const Kind = error instanceof Stopped ? Stopped : Failure;
-      throw new Kind(`${messageOf(error)}\n${this.standing()}`);
+      throw new Kind(`${messageOf(error)}\n${this.standing([...next, ...later])}`);
     }
     this.startedAt = this.run.session.clock.now();
   }
@@ -52,25 +52,25 @@ export class OperatorPace implements Pace {
     const isBrief = job.outage === 'restart' && this.review.jobs.some(({ outage }) => outage === 'power-cycle');
     if (beginsOutage(job) && !isBrief) this.longestMs = Math.max(this.longestMs ?? 0, clock.now() - this.startedAt);
     if (settings.soak > 0 && job.outage !== 'none') this.watched = { work, until: undefined };
-    this.done++;
+    this.done.push(job);
   }
 
   /** The soak that an earlier run did not see to its end. */
-  private resume({ node: name, until }: Soak): Watched | undefined {
+  private resume(soak: Soak): Watched | undefined {
     const { fleet } = this.review;
-    const target = fleet.nodes.find((node) => node.name === name);
+    const target = fleet.nodes.find((node) => node.name === nodeToAbort(soak, fleet));
     if (!target) return undefined;
     const node = new NodeHandle(this.run.session, fleet, target);
     const work = workFor(this.run, { command: '' }, { target, outage: 'none' }, node, firstBaseline(fleet));
-    return { work, until: Date.parse(until) };
+    return { work, until: Date.parse(soak.until) };
   }
 
-  private async clear(node: string): Promise<void> {
+  private async clear(node: string, left: number): Promise<void> {
     const { session } = this.run;
     if (this.watched) await this.soak(node, this.watched);
     this.requireWindow(node, 0);
     if (!session.settings.interactive) return;
-    const question = `Start on ${node} (${this.done + 1} of ${this.review.jobs.length})?`;
+    const question = `Start on ${node} (${this.done.length + 1} of ${this.done.length + left})?`;
     await session.confirm(question, { evenWithYes: true }).catch(() => {
       throw new Stopped(`Stopped before ${node}, which was not confirmed.`);
     });
@@ -102,14 +102,15 @@ export class OperatorPace implements Pace {
     if (problem) throw new Stopped(`Stopped before ${node}${soak}. ${problem.message} ${problem.remedy}`);
   }
 
-  private standing(): string {
-    const { jobs } = this.review;
-    const names = (some: readonly Job[]): string =>
-      [...new Set(some.map(({ target }) => target.name))].join(', ') || 'none';
+  private standing(left: readonly Job[]): string {
     return [
-      `Done: ${names(jobs.slice(0, this.done))}.`,
-      `Left: ${names(jobs.slice(this.done))}.`,
+      `Done: ${namesOf(this.done)}.`,
+      `Left: ${namesOf(left)}.`,
       'No node is cordoned or off by our doing. The same command does what is left.',
     ].join('\n');
   }
+}
+
+function namesOf(jobs: readonly Job[]): string {
+  return [...new Set(jobs.map(({ target }) => target.name))].join(', ') || 'none';
 }

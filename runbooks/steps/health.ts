@@ -1,8 +1,10 @@
+import { isNewerThan } from '../../model/kube/baseline.js';
 import { healthProblems } from '../../model/rules/health.js';
 import { explainHealth } from '../engine/explain.js';
 import { Heartbeats } from '../engine/heartbeats.js';
 import type { Work } from '../engine/procedure.js';
 import { done, type Step, waiting, waitingOn } from '../engine/runner.js';
+import type { ManagedNode } from '../fleet/fleet.js';
 import { readOwners } from '../fleet/pod-owners.js';
 import { operatorChecks } from '../operator/hooks.js';
 
@@ -19,9 +21,12 @@ export function healthGate(work: Work): Step[] {
 }
 
 export function healthSteps(work: Work): HealthGate {
-  const { session, node, baseline } = work;
+  const { session, job, node, baseline } = work;
   const { kubernetes } = session;
-  const required = node.fleet.nodes.map(({ nodeName }) => nodeName);
+  // A node that leaves is not missed, and its successor has had a closer look of its own.
+  const isExempt = ({ name, node: seen }: ManagedNode): boolean =>
+    job.removal !== undefined && (name === node.name || !seen || isNewerThan(baseline, seen));
+  const required = node.fleet.nodes.filter((each) => !isExempt(each)).map(({ nodeName }) => nodeName);
   const heartbeats = new Heartbeats(session);
   return {
     workloads: {
@@ -39,6 +44,7 @@ export function healthSteps(work: Work): HealthGate {
     heartbeat: {
       name: 'kubelet heartbeat',
       limit: 'boot',
+      when: () => !job.removal,
       async check() {
         const isAlive = await heartbeats.listen(node.nodeName);
         return isAlive ? done() : waiting("the kubelet has not renewed the Node's lease");

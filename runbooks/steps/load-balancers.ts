@@ -15,6 +15,7 @@ export function leaveLoadBalancers({ session, node }: Work): Step {
     limit: 'answer',
     // The pause between the two looks is the cloud controller's time to act.
     passes: 2,
+    atOnce: true,
     when() {
       const { view } = node.fleet;
       const hasOtherTarget = view.nodes.some(

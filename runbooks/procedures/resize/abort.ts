@@ -8,7 +8,13 @@ export const abort: Procedure<ResizeJob> = {
   command: 'abort',
   purpose: 'gives up',
   leaves: 'sized',
-  review: reviewHandBack,
+  async review(run) {
+    const review = await reviewHandBack(run);
+    const target = review.jobs[0]?.target;
+    const owner = (await run.procedures()).find(({ command }) => command === target?.marker?.command);
+    const instead = target && (await owner?.abandon?.(run, review.fleet, target));
+    return instead ? { ...review, jobs: [], ...instead } : review;
+  },
   phases: (work) => handBackPhases(work, { asItIs: true }),
   async rescue(run) {
     if (await apiIsReady(run.session.kubernetes)) return;

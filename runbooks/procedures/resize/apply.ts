@@ -2,13 +2,15 @@ import type { Procedure } from '../../engine/procedure.js';
 import type { ResizeJob } from './jobs.js';
 import { resizePhases } from './phases.js';
 import { reviewResizes } from './review.js';
+import { nextWave } from './waves.js';
 
-/** Every pending resize, one node at a time. */
+/** Every pending resize, one node or one wave of workers at a time. */
 export const apply: Procedure<ResizeJob> = {
   command: 'apply',
   purpose: 'resizes',
   leaves: 'sized',
   runsHooks: true,
   review: ({ session, request }) => reviewResizes(session, request),
+  nextWave,
   phases: resizePhases,
 };

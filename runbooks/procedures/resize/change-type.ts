@@ -1,18 +1,19 @@
 import { StalePlan } from '../../../clients/terraform/failures.js';
 import type { SavedPlan } from '../../../clients/terraform/port.js';
 import { describeConcern } from '../../../model/consent/concern.js';
-import { isBusy } from '../../../model/hetzner/objects.js';
+import { type HetznerServer, isBusy } from '../../../model/hetzner/objects.js';
 import { Failure, Unreachable } from '../../../model/util/errors.js';
+import { listed } from '../../../model/util/text.js';
 import { whileBusy } from '../../engine/power.js';
 import type { Work } from '../../engine/procedure.js';
 import { done, missing, NotYet, type Step } from '../../engine/runner.js';
 import { LockLost } from '../../exclusion/lock.js';
-import type { TypeGoal } from '../../fleet/fleet.js';
-import { planNode } from '../../fleet/node-plan.js';
+import { planNodes } from '../../fleet/node-plan.js';
+import { jobOf } from './jobs.js';
 
 const MOST_APPLIES = 5;
 
-/** One node's plan, from its inspection to its apply. No other file is ever applied. */
+/** One wave's plan, from its inspection to its apply. No other file is ever applied. */
 export class TypeChange {
   private saved: SavedPlan | undefined;
   private failedApplies = 0;
@@ -20,61 +21,65 @@ export class TypeChange {
 
   /** `whole` is for a plan that somebody's own deploy will make again, with no `-target`. */
   constructor(
-    private readonly work: Work,
-    private readonly goal: TypeGoal,
+    private readonly wave: readonly Work[],
     private readonly whole: boolean,
   ) {}
 
-  inspect(name: string): Step {
-    const detail = `one in-place update of ${this.work.node.target.address}, and no volume change`;
-    return { name, limit: 'plan', check: () => this.plan().then(() => done(detail)) };
+  inspect(work: Work, name: string): Step {
+    const addresses = listed(this.wave.map(({ node }) => node.target.address));
+    const detail = `one in-place update of ${this.wave.length > 1 ? 'each of ' : ''}${addresses}, and no volume change`;
+    const check: Step['check'] = () => this.plan(work, this.wave).then(() => done(detail));
+    return { name, limit: 'plan', when: () => work === this.wave[0], check };
   }
 
-  /** Hetzner, not Terraform's exit code, says whether the type has changed. */
-  apply(): Step {
-    const { guard, node } = this.work;
+  /** Hetzner, not Terraform's exit code, says whether a type has changed. The first node's step applies for all. */
+  apply(work: Work): Step {
+    const { guard, node } = work;
+    const members = work === this.wave[0] ? this.wave : [work];
     return {
       name: 'apply',
       limit: 'resize',
       check: async () => {
-        const busy = whileBusy(await node.readServer());
+        const busy = (await readServers(members)).map(whileBusy).find(Boolean);
         if (busy) return busy;
-        if (node.type === this.goal.to) return done(`${node.type}, ${node.server.primary_disk_size} GB disk`);
-        if (node.server.status !== 'off' && guard.lastSent(node, 'change the type')) {
-          throw new Failure(`${node.name} was not resized: it is running again as ${node.type}.`);
-        }
-        return missing(`the server is still ${node.type}`);
+        const left = unchanged(members).map((each) => each.node);
+        const running = left.find((each) => each.server.status !== 'off' && guard.lastSent(each, 'change the type'));
+        if (running) throw new Failure(`${running.name} was not resized: it is running again as ${running.type}.`);
+        return left[0]
+          ? missing(`the server is still ${left[0].type}`)
+          : done(`${node.type}, ${node.server.primary_disk_size} GB disk`);
       },
       act: async () => {
         const { saved } = this;
+        const [first = node, ...others] = unchanged(members).map((each) => each.node);
         if (!saved) {
-          await this.plan();
+          await this.plan(work, unchanged(members));
           throw new NotYet('the plan was made and inspected again');
         }
         const sentBefore = guard.sent.length;
         try {
-          await guard.applyPlan('change the type', node, saved);
+          await guard.applyPlan('change the type', first, saved, others);
         } catch (error) {
-          throw guard.sent.length === sentBefore ? error : await this.whatNext(error);
+          throw guard.sent.length === sentBefore ? error : await this.whatNext(members, error);
         }
       },
     };
   }
 
-  private async plan(): Promise<void> {
-    const { session, request, node } = this.work;
+  private async plan({ session, request, node }: Work, members: readonly Work[]): Promise<void> {
     const options = { allowAttributes: request.allowAttributes, whole: this.whole };
     this.saved = undefined;
-    const { saved, refusals } = await planNode(session, node.fleet, node.target, this.goal, options);
+    const { saved, refusals } = await planNodes(session, node.fleet, members.map(jobOf), options);
     if (refusals.length > 0) {
-      throw new Failure([`The plan for ${node.name} is refused:`, ...refusals.map(describeConcern)].join('\n  '));
+      throw new Failure(
+        [`The plan for ${namesOf(members)} is refused:`, ...refusals.map(describeConcern)].join('\n  '),
+      );
     }
     this.saved = saved;
   }
 
-  /** After either error that lets it go on, the runner looks at the server, and a new plan is made if there is still something to do. */
-  private async whatNext(error: unknown): Promise<unknown> {
-    const { node } = this.work;
+  /** After either error that lets it go on, the runner looks at the servers, and a new plan is made if there is still something to do. */
+  private async whatNext(members: readonly Work[], error: unknown): Promise<unknown> {
     this.saved = undefined;
     if (!(error instanceof Failure) || error instanceof LockLost) return error;
     if (error instanceof StalePlan && !this.sawStalePlan) {
@@ -82,8 +87,26 @@ export class TypeChange {
       return new NotYet('the state has changed since the plan was made');
     }
     if (error instanceof Unreachable && ++this.failedApplies < MOST_APPLIES) return error;
-    const server = await node.readServer();
-    const wentThrough = node.type === this.goal.to || (isBusy(server) && ++this.failedApplies <= MOST_APPLIES);
-    return wentThrough ? new NotYet(error.message) : new Failure(`${node.name} was not resized. ${error.message}`);
+    await readServers(members);
+    const left = unchanged(members);
+    const wentThrough =
+      left.length === 0 || (left.every(({ node }) => isBusy(node.server)) && ++this.failedApplies <= MOST_APPLIES);
+    const verb = left.length > 1 ? 'were' : 'was';
+    return wentThrough
+      ? new NotYet(error.message)
+      : new Failure(`${namesOf(left)} ${verb} not resized. ${error.message}`);
   }
+}
+
+function readServers(members: readonly Work[]): Promise<HetznerServer[]> {
+  return Promise.all(members.map(({ node }) => node.readServer()));
+}
+
+/** As last read. */
+function unchanged(members: readonly Work[]): Work[] {
+  return members.filter((work) => work.node.type !== jobOf(work).goal.to);
+}
+
+function namesOf(members: readonly Work[]): string {
+  return listed(members.map(({ node }) => node.name));
 }

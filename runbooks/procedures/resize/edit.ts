@@ -5,7 +5,7 @@ import { listed } from '../../../model/util/text.js';
 import type { Work } from '../../engine/procedure.js';
 import { done, missing, once, type Step } from '../../engine/runner.js';
 import { wishOf } from './hcl-editor.js';
-import type { ResizeJob } from './jobs.js';
+import { jobOf, type ResizeJob } from './jobs.js';
 
 export function withEdit(file: ClusterSource, text: string, job: ResizeJob): string {
   const { declared } = job.target;
@@ -15,74 +15,89 @@ export function withEdit(file: ClusterSource, text: string, job: ResizeJob): str
   return wish.keepDisk ? setKeepDisk(typed, declared) : typed;
 }
 
-/** One node's edit of the configuration, which can be taken back. */
+interface Made {
+  readonly files: string;
+  readonly isInPlace: () => boolean;
+  readonly undo: () => Promise<void> | void;
+}
+
+/** The edit of the configuration for one wave, which can be taken back. */
 export class TypeEdit {
   /** What became of it after a failure, as a sentence. */
   outcome = '';
-  private made:
-    | { readonly files: string; readonly isInPlace: () => boolean; readonly undo: () => Promise<void> | void }
-    | undefined;
+  private readonly made = new Map<Work, Made>();
+  private undoing: Promise<void> | undefined;
 
-  constructor(
-    private readonly work: Work,
-    private readonly job: ResizeJob,
-  ) {}
+  constructor(private readonly wave: readonly Work[]) {}
 
-  make(): Step {
-    return this.job.target.declared ? this.inClusterFile() : this.inTerraformFiles();
+  make(work: Work): Step {
+    return work.job.target.declared ? this.inClusterFile(work) : this.inTerraformFiles(work);
   }
 
-  undo(): Step {
+  /** Once another node of the wave has been shut down, it is told that the configuration has the new type. */
+  undo(work: Work): Step {
     const undo = async (): Promise<void> => {
-      const files = String(this.made?.files);
+      const made = [...this.made.values()].reverse();
+      const files = listed([...new Set(made.map((each) => each.files))]);
       try {
-        await this.made?.undo();
+        for (const each of made) await each.undo();
         this.outcome = ` Its edit of ${files} is undone.`;
       } catch (error) {
         this.outcome = ` Its edit of ${files} may remain: ${messageOf(error)}`;
       }
     };
-    return { ...once('undo the edit', 'answer', undo), when: () => this.made?.isInPlace() ?? false };
+    const when = (): boolean =>
+      [...this.made.values()].some(({ isInPlace }) => isInPlace()) &&
+      this.wave.every(({ node }) => node === work.node || !work.guard.lastSent(node, 'shut down'));
+    return { ...once('undo the edit', 'answer', () => (this.undoing ??= undo())), when };
   }
 
-  private inClusterFile(): Step {
-    const { project } = this.work.session;
-    const { target, goal } = this.job;
+  /** The first node's step edits the file for the whole wave, which saves a synthesis for each of the others. */
+  private inClusterFile(work: Work): Step {
+    const { project } = work.session;
+    const { target, goal } = jobOf(work);
     const file = project.clusterFile;
-    const wanted = (): string => (file ? withEdit(file, file.text, this.job) : '');
+    const wanted = (): string =>
+      file ? this.wave.reduce((text, each) => withEdit(file, text, jobOf(each)), file.text) : '';
     return {
       name: 'edit cluster.yaml',
       limit: 'answer',
-      when: () => wishOf(this.job) !== undefined,
+      when: () => wishOf(work.job) !== undefined,
       check: () => (wanted() === file?.text ? done(`${String(target.poolKey)} is ${goal.to}`) : missing('not edited')),
       act: () => {
         const before = file?.text ?? '';
-        this.made = { files: 'cluster.yaml', isInPlace: () => file?.text !== before, undo: () => project.edit(before) };
+        const undo = (): Promise<void> => project.edit(before);
+        this.made.set(work, { files: 'cluster.yaml', isInPlace: () => file?.text !== before, undo });
         return project.edit(wanted());
       },
     };
   }
 
-  private inTerraformFiles(): Step {
-    const { target, editor, outage } = this.job;
+  private inTerraformFiles(work: Work): Step {
+    const { target, editor, outage } = jobOf(work);
     let isWhole = true;
     return {
       name: 'edit and prove',
       limit: 'plan',
       // A node that is out must come back whatever its configuration says. The verdict holds the two together.
       optional: outage === 'return',
-      when: () => wishOf(this.job) !== undefined && (editor?.isWaiting(target.address) ?? false),
-      check: () =>
-        this.made
-          ? done(
-              `a plan shows that the edit of ${this.made.files} changes ${isWhole ? 'nothing else' : 'no other server or volume'}`,
-            )
-          : missing('not edited'),
+      when: () => wishOf(work.job) !== undefined && (editor?.isWaiting(target.address) ?? false),
+      check: () => {
+        const files = this.made.get(work)?.files;
+        const others = isWhole ? 'nothing else' : 'no other server or volume';
+        return files === undefined
+          ? missing('not edited')
+          : done(`a plan shows that the edit of ${files} changes ${others}`);
+      },
       act: async () => {
         const written = await editor?.write(target.address);
         isWhole = written?.isWhole ?? true;
-        if (written)
-          this.made = { files: listed(written.files) || 'no file', isInPlace: () => true, undo: written.putBack };
+        if (!written) return;
+        this.made.set(work, {
+          files: listed(written.files) || 'no file',
+          isInPlace: () => true,
+          undo: written.putBack,
+        });
       },
     };
   }

@@ -3,6 +3,8 @@ import { pendingChanges } from '../../../inspector/pending.js';
 import type { Plan } from '../../../inspector/plan.js';
 import { isResize, plannedServers } from '../../../inspector/servers.js';
 import { describeConcern } from '../../../model/consent/concern.js';
+import { describeMarker, finishingCommand } from '../../../model/stored/marker.js';
+import { Failure } from '../../../model/util/errors.js';
 import { listed } from '../../../model/util/text.js';
 import type { Procedure } from '../../engine/procedure.js';
 import type { ManagedNode } from '../../fleet/fleet.js';
@@ -17,6 +19,12 @@ export const finish: Procedure<ResizeJob> = {
   async review(run) {
     const review = await reviewHandBack(run);
     const targets = review.jobs.map(({ target }) => target);
+    for (const { name, marker } of targets) {
+      if (!marker?.removal) continue;
+      throw new Failure(
+        `${name} is not being resized: ${describeMarker(marker)}. Nothing was changed.\nRun "k3s-rescale ${finishingCommand(marker, name)}" or "k3s-rescale abort ${name}".`,
+      );
+    }
     const explain = (plan: Plan, nodes: readonly ManagedNode[]): string | undefined =>
       targets.map((target) => whatIsMissing(plan, target, nodes.find(({ name }) => name === target.name) ?? target))[0];
     const settled = new Set(targets.map(({ server }) => server.id));

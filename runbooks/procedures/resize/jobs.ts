@@ -1,7 +1,7 @@
 import type { Risk } from '../../../model/consent/concern.js';
 import { describeMarker, type Marker } from '../../../model/stored/marker.js';
 import type { PlannedNode } from '../../engine/events.js';
-import type { Job, Request } from '../../engine/procedure.js';
+import type { Job, Request, Work } from '../../engine/procedure.js';
 import type { Fleet, ManagedNode, TypeGoal } from '../../fleet/fleet.js';
 import { mismatchesOf, needsCordon } from '../../fleet/mismatches.js';
 import { selectNodes } from '../../fleet/select.js';
@@ -12,7 +12,7 @@ import type { HclEditor } from './hcl-editor.js';
 export interface ResizeJob extends Job {
   readonly goal: TypeGoal;
   /** What the operator is told that it is, and why. */
-  readonly work: PlannedNode['work'];
+  readonly work: Extract<PlannedNode['work'], 'resize' | 'resume' | 'mend'>;
   readonly reasons: readonly string[];
   /** Shared by the run's jobs, if it may edit the operator's own Terraform files. */
   readonly editor?: HclEditor;
@@ -22,6 +22,8 @@ export interface ResizeJob extends Job {
 export function planJobs(fleet: Fleet, request: Request, accepted: readonly Risk[]): ResizeJob[] {
   const selected = new Set(selectNodes(fleet, request));
   const { typeOf } = chooseTypes(fleet, [...selected], request.to ?? []);
+  // What a wave has left out comes back whole before any of its nodes goes out again.
+  const wasWave = fleet.nodes.filter(({ marker, role }) => marker?.command === 'apply' && role === 'worker').length > 1;
   const jobs = fleet.nodes.flatMap((target): ResizeJob[] => {
     const { marker, server, node } = target;
     const asked = typeOf.get(target);
@@ -49,7 +51,7 @@ export function planJobs(fleet: Fleet, request: Request, accepted: readonly Risk
     // Only a node that is there can be cordoned, and only one that runs can be drained. Any other comes back first.
     const isReadyForIt =
       server.status === 'off' ? marker?.shutdownAsked && node?.spec.unschedulable : node !== undefined;
-    if (isReadyForIt) return [{ ...resize, ...resumed }];
+    if (isReadyForIt && !(marker && wasWave)) return [{ ...resize, ...resumed }];
     return [
       { ...jobAsItIs(fleet, target), ...(resumed ?? { work: 'mend', reasons }) },
       { ...resize, target: { ...target, marker: undefined } },
@@ -89,4 +91,9 @@ function resumedType({ configured, server, declared }: ManagedNode, marker: Mark
   if (configured !== marker.before.type || accepted.includes('undo-resize')) return configured;
   const live = server.server_type.name;
   return live === marker.before.type && declared ? marker.to.type : live;
+}
+
+/** The engine hands a procedure its own jobs back. */
+export function jobOf({ job }: Work): ResizeJob {
+  return job as ResizeJob;
 }

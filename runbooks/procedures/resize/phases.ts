@@ -18,18 +18,25 @@ import { TypeEdit } from './edit.js';
 import type { ResizeJob } from './jobs.js';
 import { afterChange, beforeChange } from './ways-back.js';
 
+const shared = new WeakMap<readonly Work[], { edit: TypeEdit; change: TypeChange }>();
+
+/** A wave has one edit of the configuration, and one plan. */
+function sharedBy(wave: readonly Work[]): { edit: TypeEdit; change: TypeChange } {
+  const parts = shared.get(wave) ?? { edit: new TypeEdit(wave), change: new TypeChange(wave, false) };
+  shared.set(wave, parts);
+  return parts;
+}
+
 export function resizePhases(work: Work, job: ResizeJob): Phase[] {
-  const edit = new TypeEdit(work, job);
-  const comeBack = (): Phase[] => returnToService(work, { hooks: true, first: [edit.make()] });
+  const { edit, change } = sharedBy(work.wave);
+  const comeBack = (): Phase[] => returnToService(work, { hooks: true, first: [edit.make(work)] });
   switch (job.outage) {
-    case 'power-cycle': {
-      const change = new TypeChange(work, job.goal, false);
+    case 'power-cycle':
       return [
         ...takeOut(work, job, edit, change),
-        { steps: [change.apply()], stoppable: false, wayBack: () => afterChange(work, job) },
+        { steps: [change.apply(work)], stoppable: false, together: true, wayBack: () => afterChange(work, job) },
         ...returnToService(work, { hooks: true }),
       ];
-    }
     case 'restart':
     case 'return': {
       // A repair may restart k3s, so it takes a cordon, but no drain: containers outlive a restart.
@@ -39,7 +46,7 @@ export function resizePhases(work: Work, job: ResizeJob): Phase[] {
     case 'none':
       return [
         {
-          steps: [edit.make(), typeLabel(work), stateAgrees(work)],
+          steps: [edit.make(work), typeLabel(work), stateAgrees(work)],
           stoppable: true,
           wayBack: () => ({ steps: [], advice: RERUN }),
         },
@@ -52,8 +59,8 @@ export function takeOut(work: Work, job: ResizeJob, edit: TypeEdit, change: Type
   const emptyTheNode = [
     preflight(work),
     checksBeforeCordon(work),
-    edit.make(),
-    change.inspect('plan and inspect'),
+    edit.make(work),
+    change.inspect(work, 'plan and inspect'),
     snapshot(work),
     useAnotherMember(work),
     cordon(work),
@@ -67,15 +74,15 @@ export function takeOut(work: Work, job: ResizeJob, edit: TypeEdit, change: Type
     volumesDetached(work),
     replacementsServe(work),
     leaveLoadBalancers(work),
-    change.inspect('plan and inspect again'),
+    change.inspect(work, 'plan and inspect again'),
     awaitLateWork(work),
     lastLook(work),
   ];
   const wayBack: Phase['wayBack'] = () => beforeChange(work, job, edit);
   return [
-    { steps: emptyTheNode, stoppable: true, wayBack },
-    { steps: [shutDown(work, work.node)], stoppable: false, wayBack },
+    { steps: emptyTheNode, stoppable: true, together: true, wayBack },
+    { steps: [shutDown(work, work.node)], stoppable: false, together: true, wayBack },
     // A grown disk cannot be taken back, so a stop that came during the shutdown still counts.
-    { steps: [], stoppable: true, wayBack },
+    { steps: [], stoppable: true, together: true, wayBack },
   ];
 }

@@ -4,7 +4,7 @@ import { stopsApi } from '../../../model/kube/etcd.js';
 import { listed } from '../../../model/util/text.js';
 import type { Procedure, Review, Run } from '../../engine/procedure.js';
 import type { ManagedNode, PlannedFleet } from '../../fleet/fleet.js';
-import { planNode } from '../../fleet/node-plan.js';
+import { planNodes } from '../../fleet/node-plan.js';
 import { selectOne } from '../../fleet/select.js';
 import { TypeChange } from './change-type.js';
 import { TypeEdit } from './edit.js';
@@ -19,7 +19,7 @@ export const prepare: Procedure<ResizeJob> = {
   leaves: 'handed-over',
   runsHooks: true,
   review,
-  phases: (work, job) => takeOut(work, job, new TypeEdit(work, job), new TypeChange(work, job.goal, true)),
+  phases: (work, job) => takeOut(work, job, new TypeEdit(work.wave), new TypeChange(work.wave, true)),
   announce: () => undefined,
 };
 
@@ -31,7 +31,7 @@ async function review({ session, request }: Run): Promise<Review<ResizeJob> & Pi
     (each) => each.target.name === target.name && each.outage === 'power-cycle' && !each.goal.needsEdit,
   );
   const inspect = async (): Promise<Concern[]> => {
-    if (job) return (await planNode(session, fleet, target, job.goal, { ...request, whole: true })).refusals;
+    if (job) return (await planNodes(session, fleet, [job], { ...request, whole: true })).refusals;
     const message = `No resize of ${target.name} is pending: it is ${target.server.server_type.name}, and so is the configuration.`;
     return [refusal('no-resize', message, 'Change its type first.')];
   };

@@ -7,6 +7,7 @@ import { formatDuration } from '../../../model/util/duration.js';
 import { counted, listed } from '../../../model/util/text.js';
 import { takenDown } from '../../checks/check.js';
 import { runChecks } from '../../checks/list.js';
+import { foresee } from '../../checks/foresee.js';
 import type { RunPlan } from '../../engine/events.js';
 import type { Request, Review } from '../../engine/procedure.js';
 import type { Session } from '../../engine/session.js';
@@ -17,12 +18,12 @@ import type { Unapplied } from '../../fleet/unapplied.js';
 import { chooseTypes } from './choose-types.js';
 import { followingWriters } from './config-writers.js';
 import { costsOf } from './costs.js';
-import { foresee } from './foresee.js';
 import { reviewHclEdits } from './hcl-editor.js';
 import { planJobs, type ResizeJob } from './jobs.js';
 import { leftAlone } from './left-alone.js';
 import { inDependencyOrder, type Ordered } from './order.js';
 import { describeRun } from './run-plan.js';
+import { foreseeWaves } from './waves.js';
 
 export interface ResizeReview extends Review<ResizeJob> {
   readonly fleet: PlannedFleet;
@@ -48,7 +49,10 @@ export async function reviewResizes(session: Session, request: Request): Promise
   const { unapplied, concerns: left } = await leftAlone(session, fleet, { jobs, writers, request });
   // With a node to take down, the checks have refused already.
   const unreachable = takenDown(jobs).length === 0 ? outOfReach(fleet, request) : [];
-  const { concerns: ofImpact, ...foreseen } = await foresee(session, fleet, jobs);
+  const { maxUnavailable = 1 } = request;
+  const waves = maxUnavailable > 1 ? foreseeWaves(fleet.view, jobs, maxUnavailable, session.settings.drain) : undefined;
+  const turns = waves?.filter((wave) => takenDown(wave).length > 0).length;
+  const { concerns: ofImpact, ...foreseen } = await foresee(session, fleet, jobs, turns);
   // A webhook that cannot come back has no short gap.
   const isDeadlocked = checked.some(({ rule }) => rule === 'webhook-deadlock');
   const gaps = ofImpact.filter(({ rule }) => !(isDeadlocked && rule === 'webhook-gap'));
@@ -72,6 +76,7 @@ export async function reviewResizes(session: Session, request: Request): Promise
     ...(await describeRun(session, fleet, jobs, concerns, costs)),
     ...foreseen,
     ...(hclEdits && { hclEdits }),
+    ...(waves && { waves: waves.map((wave) => wave.map(({ target }) => target.name)) }),
   };
 
   const { context } = plan.cluster;

@@ -17,7 +17,7 @@ export async function beforeChange(work: Work, job: ResizeJob, edit: TypeEdit): 
 
   if (found?.command === 'prepare' && found.shutdownAsked && node.marker?.command === 'prepare' && !wasSent) {
     const advice = `It stays prepared for a deploy. After that, run "k3s-rescale finish ${name}"; or give up: k3s-rescale abort ${name}`;
-    return { steps: [edit.undo()], advice };
+    return { steps: [edit.undo(work)], advice };
   }
   // An earlier run, or this one, may have sent a shutdown that the guest has yet to act on.
   if (wasSent || found?.shutdownAsked) {
@@ -32,7 +32,7 @@ export async function beforeChange(work: Work, job: ResizeJob, edit: TypeEdit): 
   if (node.marker && server?.status === 'off') return afterChange(work, job);
   const cordon = found || guard.lastSent(node, 'cordon') ? 'our cordon is lifted' : 'the node was not cordoned';
   return {
-    steps: [edit.undo(), ...giveBack(work, { hooks: true })],
+    steps: [edit.undo(work), ...giveBack(work, { hooks: true })],
     describe: ({ inService, marked, type }) =>
       inService &&
       !marked &&

@@ -1,20 +1,25 @@
-import type { Concern } from '../../../model/consent/concern.js';
-import { floatingIpConcerns, impactConcerns } from '../../../model/impact/concerns.js';
-import type { FloatingAddress } from '../../../model/impact/impact.js';
-import { impactOfRun } from '../../../model/impact/run-impact.js';
-import { powerCycled, takenDown } from '../../checks/check.js';
-import { turnOf } from '../../checks/turns.js';
-import type { RunPlan } from '../../engine/events.js';
-import type { Job } from '../../engine/procedure.js';
-import type { Session } from '../../engine/session.js';
-import type { Fleet } from '../../fleet/fleet.js';
+import type { Concern } from '../../model/consent/concern.js';
+import { floatingIpConcerns, impactConcerns } from '../../model/impact/concerns.js';
+import type { FloatingAddress } from '../../model/impact/impact.js';
+import { impactOfRun } from '../../model/impact/run-impact.js';
+import { powerCycled, takenDown } from './check.js';
+import { turnOf } from './turns.js';
+import type { RunPlan } from '../engine/events.js';
+import type { Job } from '../engine/procedure.js';
+import type { Session } from '../engine/session.js';
+import type { Fleet } from '../fleet/fleet.js';
 
 export interface Foresight extends Pick<RunPlan, 'workloads' | 'floatingIps' | 'estimate'> {
   readonly concerns: readonly Concern[];
 }
 
-/** What these jobs would do to the applications, and how long they would take. */
-export async function foresee(session: Session, { view }: Fleet, jobs: readonly Job[]): Promise<Foresight> {
+/** What these jobs would do to the applications, and how long they would take. `waves` is how many there are, if any. */
+export async function foresee(
+  session: Session,
+  { view }: Fleet,
+  jobs: readonly Job[],
+  waves?: number,
+): Promise<Foresight> {
   const { drain, timeouts, nodeEstimate: nodeMs, soak: soakMs } = session.settings;
   const cycled = powerCycled(jobs);
   const turns = cycled.map(turnOf);
@@ -22,7 +27,7 @@ export async function foresee(session: Session, { view }: Fleet, jobs: readonly 
   const workloads = turns.length > 0 ? impactOfRun(view, turns, terms) : [];
   const floatingIps = await floatingIpsOf(session, cycled);
   const nodeNames = turns.map(({ nodeName }) => nodeName);
-  const nodes = takenDown(jobs).length;
+  const nodes = waves ?? takenDown(jobs).length;
   return {
     workloads,
     floatingIps,
