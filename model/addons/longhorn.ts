@@ -117,6 +117,10 @@ function replicaConcerns(view: ClusterView, { nodeName }: Drain): Concern[] {
   return last.length > 0 ? lastReplicas(last, nodeName, policy) : [];
 }
 
+export function usesLonghorn(view: ClusterView): boolean {
+  return objectsOf(view, VOLUMES).length + objectsOf(view, SETTINGS).length > 0;
+}
+
 /** The volumes that have a replica on this node, healthy or not. */
 export function longhornVolumesOn(view: ClusterView, nodeName: string): string[] {
   return volumesWithReplicaOn(view, nodeName).map(volumeName);

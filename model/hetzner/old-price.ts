@@ -14,7 +14,11 @@ export interface PricedServer {
 }
 
 /** One warning for each group of servers that would lose the same price. */
-export function oldPriceConcerns(servers: readonly PricedServer[], currency: string): Concern[] {
+export function oldPriceConcerns(
+  servers: readonly PricedServer[],
+  currency: string,
+  cause = 'A change of type',
+): Concern[] {
   const groups = groupBy(
     servers.filter(({ price }) => hasOwnPrice(price)),
     ({ type, price, change }) => JSON.stringify([type, price, change]),
@@ -27,7 +31,7 @@ export function oldPriceConcerns(servers: readonly PricedServer[], currency: str
       return {
         rule: 'old-price',
         severity: 'warning',
-        message: `${names}: ${describePrice(type, price, currency)}${effect} A change of type ends that price for good, and going back will not restore it.`,
+        message: `${names}: ${describePrice(type, price, currency)}${effect} ${cause} ends that price for good, and going back will not restore it.`,
         remedy:
           price.basis === 'stated'
             ? undefined

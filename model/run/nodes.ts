@@ -100,7 +100,7 @@ function turnOf(
 ): NodeReport {
   const { node } = start;
   const steps = stepsOf(
-    entries.filter((entry) => !('step' in entry) || entry.node === node),
+    entries.filter((entry) => !('step' in entry) || entry.type === 'step-waiting' || entry.node === node),
     end.time,
   );
   const ending = entries.find((entry) => endsTurnOf(node, entry));

@@ -13,6 +13,10 @@ export interface Turn {
   readonly nodeName: string;
   /** As the kubelet will report it, if the node's size changes. */
   readonly capacityAfter?: { readonly cores: number; readonly memoryBytes: number };
+  /** The node does not come back. */
+  readonly leaves?: boolean;
+  /** The Nodes that join before this turn, and are not in the view. */
+  readonly arriving?: readonly KubeNode[];
 }
 
 const schedulerOf = perView((view) => new Scheduler(view));
@@ -28,7 +32,10 @@ export function prospectsOf(view: ClusterView, nodeName: string, pods: readonly 
  * of those before it.
  */
 export function forecastRun(view: ClusterView, turns: readonly Turn[], scope: DrainScope): Map<Pod, Prospect>[] {
-  return playRun(new Scheduler(view), view, turns, scope);
+  const arriving = turns.flatMap((turn) => turn.arriving ?? []);
+  const closed = arriving.map((node) => ({ ...node, spec: { ...node.spec, unschedulable: true } }));
+  const whole = closed.length > 0 ? { ...view, nodes: [...view.nodes, ...closed] } : view;
+  return playRun(new Scheduler(whole), whole, turns, scope);
 }
 
 /** The same, on a scheduler that is then left as the run would leave the cluster. */
@@ -39,14 +46,15 @@ export function playRun(
   scope: DrainScope,
 ): Map<Pod, Prospect>[] {
   const awaiting = new Set(turns.map(({ nodeName }) => nodeName));
-  return turns.map(({ nodeName, capacityAfter: after }) => {
+  return turns.map(({ nodeName, capacityAfter: after, leaves = false, arriving = [] }) => {
+    for (const { metadata } of arriving) scheduler.reopen(metadata.name, { cordoned: false, capacity: undefined });
     awaiting.delete(nodeName);
     const evicted = evictedFrom(scheduler, nodeName, scope);
     const node = nodeNamed(view, nodeName);
-    const isSteered = node !== undefined && havensFor(node, view.nodes, awaiting).length > 0;
+    const isSteered = leaves || (node !== undefined && havensFor(node, view.nodes, awaiting).length > 0);
     const prospects = scheduler.drain(nodeName, evicted, isSteered ? awaiting : new Set());
     scheduler.reopen(nodeName, {
-      cordoned: hasForeignCordon(node),
+      cordoned: leaves || hasForeignCordon(node),
       capacity:
         after &&
         new Map(Object.entries({ cpu: Math.round(after.cores * 1000), memory: Math.floor(after.memoryBytes) })),

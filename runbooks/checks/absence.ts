@@ -21,8 +21,11 @@ export const absence: Check = {
     const scope = { podSelector, surgePods, hasDrainHook: session.settings.hooks.beforeDrain.length > 0 };
     const ofSize = ofDownsizes(view, powerCycled(outage), scope);
     return takenDown(outage).flatMap((job) => {
-      const concerns =
-        job.outage === 'restart' ? ofRestart(view, job) : ofPowerCycle(view, job, scope, ofSize.get(job) ?? []);
+      const concerns = job.removal
+        ? ofRemoval(view, outage.slice(0, outage.indexOf(job) + 1), job, scope)
+        : job.outage === 'restart'
+          ? ofRestart(view, job)
+          : ofPowerCycle(view, job, scope, ofSize.get(job) ?? []);
       // While a node is still out, the others look worse than they will at their turn, when they are checked again.
       return first && job !== first ? concerns.filter(outlastsOutage) : concerns;
     });
@@ -57,6 +60,16 @@ function ofPowerCycle(view: ClusterView, { target }: Job, scope: DrainScope, ofS
   // Halfway through a drain the budgets look spent. If they really are, the drain says so and is rolled back.
   if (!node || (marker && node.spec.unschedulable)) return server.status === 'running' ? ofEtcd : [];
   return [...ofEtcd, ...drainConcerns(view, nodeName, scope), ...placementConcerns(view, nodeName, scope), ...ofSize];
+}
+
+/** Its member is removed, and its replicas are moved, before the node goes. The `removal` check has where its pods go. */
+function ofRemoval(view: ClusterView, upToIt: Outage, { target }: Job, scope: DrainScope): Concern[] {
+  const { nodeName, node, marker, server } = target;
+  const ofEtcd = etcdConcerns(view, nodeName).filter(({ rule }) => rule === 'etcd-member-down');
+  if (!node || server.status === 'off' || (marker && node.spec.unschedulable)) return ofEtcd;
+  const then = { ...view, nodes: [...view.nodes, ...upToIt.flatMap(({ removal }) => removal?.arriving ?? [])] };
+  const ofReplicas = ['longhorn-last-replica', 'longhorn-no-spare-node'];
+  return [...ofEtcd, ...drainConcerns(then, nodeName, scope).filter(({ rule }) => !ofReplicas.includes(rule))];
 }
 
 function ofDownsizes(view: ClusterView, jobs: Outage, scope: DrainScope): Map<Job, Concern[]> {

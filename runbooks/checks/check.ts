@@ -1,4 +1,5 @@
 import type { Concern } from '../../model/consent/concern.js';
+import { isReady } from '../../model/kube/objects.js';
 import type { Job, Request } from '../engine/procedure.js';
 import type { Session } from '../engine/session.js';
 import type { Fleet, TypeGoal } from '../fleet/fleet.js';
@@ -38,7 +39,10 @@ export function resized(outage: Outage): (Job & { readonly goal: TypeGoal })[] {
 
 /** The first job, if its node is out already. */
 export function resumed([first]: Outage): Job | undefined {
-  return first && (first.target.marker || first.target.server.status === 'off') ? first : undefined;
+  if (!first) return undefined;
+  const { marker, server, node } = first.target;
+  const isDown = first.removal !== undefined && !(node && isReady(node));
+  return marker || server.status === 'off' || isDown ? first : undefined;
 }
 
 /** That job and, after a wave that was cut short, those of the wave's other nodes. They all come back first. */

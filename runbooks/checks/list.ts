@@ -8,6 +8,7 @@ import { initialHealth, lastSoak } from './health.js';
 import { memoryRoom } from './memory-room.js';
 import { operatorControls } from './operator-controls.js';
 import { otherNodes } from './other-nodes.js';
+import { removal } from './removal.js';
 import { selfDependency } from './self-dependency.js';
 import { snapshotRoom } from './snapshot-room.js';
 import { serverTypes, undoneResizes } from './types.js';
@@ -26,6 +27,7 @@ const CHECKS: readonly Check[] = [
   lastSoak,
   initialHealth,
   absence,
+  removal,
   memoryRoom,
   unreadDetails,
 ];

@@ -31,6 +31,8 @@ export async function tieUpLooseEnds(run: Run, procedure: Procedure, { failed, r
   for (const target of fleet.nodes) {
     const { marker, server } = target;
     const weShutItDown = guard.lastSent({ serverId: server.id }, 'shut down') !== undefined;
+    // A server whose Node or etcd member is gone would come back as a stranger, or as a cluster of its own.
+    if (marker?.removal && (!target.node || target.role === 'control-plane')) continue;
     // A hand-over that fails is taken back, also if somebody has removed its marker.
     if (!(marker?.shutdownAsked === true || (weShutItDown && procedure.leaves === 'handed-over'))) continue;
     const node = new NodeHandle(session, fleet, target);

@@ -74,8 +74,9 @@ function shutdownEnded({ session: { clock, settings }, guard, node }: Work): Ste
   };
 }
 
-async function isOursToStart({ guard, node }: Work, hasLock: boolean): Promise<boolean> {
+async function isOursToStart({ guard, job, node }: Work, hasLock: boolean): Promise<boolean> {
   const sent = guard.lastSent(node, 'shut down', 'cut the power', 'change the type');
+  if (job.removal && (node.isControlPlane || guard.lastSent(node, 'delete the Node'))) return false;
   if (!sent && !node.target.marker?.shutdownAsked) return false;
   const [server, cluster] = await Promise.allSettled([node.readServer(), node.readNode()]);
   if (server.status === 'fulfilled' && server.value.status === 'running') return false;

@@ -4,6 +4,7 @@ import type { Concern } from '../../model/consent/concern.js';
 import type { Baseline } from '../../model/kube/baseline.js';
 import type { KubeNode } from '../../model/kube/objects.js';
 import type { Soak } from '../../model/stored/journal.js';
+import type { Successor } from '../../model/stored/marker.js';
 import type { ApiRoute } from '../fleet/api-route.js';
 import type { Fleet, ManagedNode, TypeGoal } from '../fleet/fleet.js';
 import type { Selection } from '../fleet/select.js';
@@ -52,6 +53,7 @@ export interface Removal {
   readonly arriving: readonly KubeNode[];
   /** The pods that no other node takes, as `namespace/name`. The health gate does not wait for them. */
   readonly stranded: readonly string[];
+  readonly successor?: Successor;
 }
 
 /** Whether the job takes a node out of service that is in service now. */

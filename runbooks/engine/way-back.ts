@@ -39,6 +39,17 @@ export async function holdNode(work: Work, error: unknown): Promise<WayBack> {
   };
 }
 
+export function mayStillGoOff({ guard, node }: Work): WayBack {
+  const describe = ({ running, cordoned, marked, type }: Standing): string | false =>
+    running &&
+    cordoned &&
+    marked &&
+    !guard.lastSent(node, 'cut the power') &&
+    `Its power was not cut, and it is still running as ${type}. It stays cordoned and marked, because it may yet go off.`;
+  const advice = `See what holds the guest, then run this again; add --accept hard-poweroff to cut the power after the same wait. Or give up: k3s-rescale abort ${node.name}`;
+  return { steps: [], describe, caveat: 'The guest was asked to shut down, and may yet go off.', advice };
+}
+
 /** Takes the phase's way back, and returns the error to end the run with. */
 export async function recover(work: Work, phase: Phase, error: unknown): Promise<Failure> {
   const { session, guard, node } = work;

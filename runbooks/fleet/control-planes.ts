@@ -3,7 +3,7 @@ import { clusterNodes } from '../../model/cluster/nodes.js';
 import { allAddressesOf, type HetznerServer } from '../../model/hetzner/objects.js';
 import { Failure } from '../../model/util/errors.js';
 
-const CONTROL_PLANE_WORDS = /control.?plane|master|\bcp\d*\b/i;
+export const CONTROL_PLANE_WORDS = /control.?plane|master|\bcp\d*\b/i;
 
 /** Roles are on the Nodes, which cannot be read with the API down. So this goes by what else there is. */
 export async function findControlPlanes({ project, hetzner, kubernetes }: Clients): Promise<HetznerServer[]> {

@@ -23,16 +23,7 @@ export class LeftOver {
   following<J extends Job>(procedure: Procedure<J>): Procedure<J> {
     return {
       ...procedure,
-      review: async (run) => {
-        const review = await procedure.review(run);
-        this.review = review;
-        const { finalPlan } = review;
-        const explain = (plan: Plan, nodes: readonly ManagedNode[]): string | undefined => {
-          this.finalPlan = plan;
-          return finalPlan?.explain?.(plan, nodes);
-        };
-        return { ...review, finalPlan: finalPlan && { ...finalPlan, explain } };
-      },
+      review: async (run) => this.watching(await procedure.review(run)),
       phases: (work, job) => {
         this.handles.set(work.node.serverId, work.node);
         return procedure.phases(work, job);
@@ -48,7 +39,8 @@ export class LeftOver {
     const doomed = plan ? doomedIn(plan, nodes) : [];
     const pending = nodes.filter((node) => {
       const now = this.handles.get(node.server.id)?.seen ?? node;
-      const fromPlan = plan ? planned.get(node.server.id) : (node.declared?.serverType ?? node.marker?.to.type);
+      const begun = node.marker?.removal ? undefined : node.marker;
+      const fromPlan = plan ? planned.get(node.server.id) : (node.declared?.serverType ?? begun?.to.type);
       const wanted = this.finalPlan ? fromPlan : (this.editedTo(node) ?? fromPlan);
       const isDoomed = doomed.some(({ name }) => name === node.name);
       return wanted !== undefined && wanted !== now.server.server_type.name && !awaitsDeploy(now) && !isDoomed;
@@ -58,6 +50,21 @@ export class LeftOver {
       isGuess: !plan && pending.some(({ declared }) => !declared),
       doomed,
       ignored: unapplied?.ignored,
+    };
+  }
+
+  /** A later round has the nodes as they are then, and no plan of its own. */
+  private watching<J extends Job>(review: Review<J>): Review<J> {
+    const { finalPlan, next, fleet } = review;
+    this.review = { ...review, fleet: { ...fleet, plan: fleet.plan ?? this.review?.fleet.plan } };
+    const explain = (plan: Plan, nodes: readonly ManagedNode[]): string | undefined => {
+      this.finalPlan = plan;
+      return finalPlan?.explain?.(plan, nodes);
+    };
+    return {
+      ...review,
+      finalPlan: finalPlan && { ...finalPlan, explain },
+      next: next && (() => next().then((round) => ({ ...round, review: this.watching(round.review) }))),
     };
   }
 

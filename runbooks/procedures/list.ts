@@ -13,5 +13,8 @@ export const PROCEDURES: readonly Listed[] = [
   { load: async () => (await import('./resize/prepare.js')).prepare },
   { load: async () => (await import('./resize/finish.js')).finish },
   { load: async () => (await import('./resize/abort.js')).abort },
+  { load: async () => (await import('./turnover/commands.js')).replace },
+  { load: async () => (await import('./turnover/commands.js')).retire },
+  { load: async () => (await import('./turnover/commands.js')).scale },
   { load: async () => (await import('./kubelet/apply.js')).kubeletApply },
 ];

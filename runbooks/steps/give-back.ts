@@ -21,10 +21,12 @@ export interface Manner {
   readonly asItIs?: boolean;
   /** Run after the uncordon, before all else. */
   readonly first?: readonly Step[];
+  /** Taken in place of removing the marker. */
+  readonly last?: Step;
 }
 
 /** For a node whose server was not touched: only our cordon and marker have to go. */
-export function giveBack(work: Work, { hooks }: Manner): Step[] {
+export function giveBack(work: Work, { hooks, first = [], last }: Manner): Step[] {
   const { session, node, baseline } = work;
   const { workloads } = healthSteps(work);
   let isWell = false;
@@ -44,14 +46,15 @@ export function giveBack(work: Work, { hooks }: Manner): Step[] {
     uncordon(work),
     rejoinLoadBalancers(work),
     removeSecondPods(work),
+    ...first,
     ...(hooks ? [afterUncordonHooks(work)] : []),
     briefly({ ...workloads, check }),
-    unmark({ ...work, soak }),
+    last ?? unmark({ ...work, soak }),
   ].map(ifMarked);
 }
 
 /** For a server that may be off, or have another type: starts it, verifies each layer, and ends with the node unmarked. */
-export function returnToService(work: Work, { hooks, asItIs = false, first = [] }: Manner): [Phase, Phase] {
+export function returnToService(work: Work, { hooks, asItIs = false, first = [], last }: Manner): [Phase, Phase] {
   const { node } = work;
   const comeBack = [
     powerOn(work, node),
@@ -72,7 +75,7 @@ export function returnToService(work: Work, { hooks, asItIs = false, first = [] 
     ...(asItIs ? [heartbeat] : [floatingIpsBack(work), ...healthGate(work)]),
     stateAgrees(work),
     remember(work),
-    unmark(work),
+    last ?? unmark(work),
   ];
   const stillMarked = ({ inService, marked, type }: Standing): string | false =>
     inService &&

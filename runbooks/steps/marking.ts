@@ -1,7 +1,8 @@
 import { diskAfter } from '../../model/hetzner/objects.js';
+import { handMadeOn } from '../../model/kube/hand-made.js';
 import type { KubeNode } from '../../model/kube/objects.js';
 import type { Marker } from '../../model/stored/marker.js';
-import { isRecorded, removeMarker, writeMarker } from '../engine/journal.js';
+import { isRecorded, markWithoutNode, removeMarker, writeMarker } from '../engine/journal.js';
 import type { Work } from '../engine/procedure.js';
 import { done, missing, type Step } from '../engine/runner.js';
 
@@ -25,6 +26,24 @@ export function cordon(work: Work): Step {
         ...(node.marker ?? newMarker(work, now)),
         cordonIsOurs: !now.spec.unschedulable || node.marker?.cordonIsOurs === true,
       }));
+    },
+  };
+}
+
+/** For work that begins long before the cordon. A server that has no Node is marked in the journal alone. */
+export function mark(work: Work): Step {
+  const { session, node } = work;
+  return {
+    name: 'mark',
+    limit: 'answer',
+    async check() {
+      const seen = await node.readNode();
+      const { marker } = node;
+      return marker && (!seen || isRecorded(node, marker)) ? done() : missing('the node is not marked');
+    },
+    act() {
+      const { node: seen, marker = { ...newMarker(work, seen), cordonIsOurs: false } } = node.seen;
+      return seen ? writeMarker(session, seen, marker) : markWithoutNode(session, node, marker);
     },
   };
 }
@@ -59,8 +78,8 @@ export function unmark({ session, node, soak }: Pick<Work, 'session' | 'node' | 
 }
 
 function newMarker(
-  { session: { workstation, clock }, command, job: { goal }, node, baseline }: Work,
-  seen: KubeNode,
+  { session: { workstation, clock }, command, job: { goal, removal }, node, baseline }: Work,
+  seen: KubeNode | undefined,
 ): Omit<Marker, 'cordonIsOurs'> {
   return {
     version: 1,
@@ -70,8 +89,9 @@ function newMarker(
     serverId: node.serverId,
     shutdownAsked: false,
     // The Node's boot id is fresh; the guest was measured when the run began.
-    before: { ...node.sizes, bootId: seen.status.nodeInfo.bootID },
-    to: { type: goal?.to ?? node.type, diskGb: diskAfter(node.server, goal) },
+    before: { ...node.sizes, bootId: seen?.status.nodeInfo.bootID },
+    to: { type: goal?.to ?? removal?.successor?.type ?? node.type, diskGb: diskAfter(node.server, goal) },
+    ...(removal && { removal: { ...handMadeOn(seen), successor: removal.successor } }),
     baseline,
   };
 }

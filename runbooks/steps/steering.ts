@@ -30,7 +30,9 @@ export function steerPods(work: Work): Step {
       wrong = nodes.filter((each) => isSteeredFrom(each) !== (!whyNot && awaiting.has(nameOf(each))));
       if (wrong.length > 0) return missing(`the taints of ${counted(wrong.length, 'node')} are to change`);
       return done(
-        whyNot ? `not now, because ${whyNot}` : `away from ${counted(awaiting.size, 'node')} still to be resized`,
+        whyNot
+          ? `not now, because ${whyNot}`
+          : `away from ${counted(awaiting.size, 'node')} still to be ${work.job.removal ? 'drained' : 'resized'}`,
       );
     },
     async act() {

@@ -5,7 +5,7 @@ import { servesApi } from '../../model/kube/objects.js';
 import type { HeldAddress, Marker } from '../../model/stored/marker.js';
 import { Failure } from '../../model/util/errors.js';
 import { runChecks } from '../checks/list.js';
-import { isRecorded, writeMarker } from '../engine/journal.js';
+import { isRecorded, markWithoutNode, writeMarker } from '../engine/journal.js';
 import { whileBusy } from '../engine/power.js';
 import type { Work } from '../engine/procedure.js';
 import { done, missing, once, type Step, waiting, waitingOn } from '../engine/runner.js';
@@ -31,7 +31,8 @@ export function preflight({ session, request, job, node }: Work, more?: () => Pr
       if (type !== node.target.server.server_type.name) {
         throw new Failure(`${name} has been changed to ${type} by somebody else since this run began.`);
       }
-      if (server.status === 'off' && !marker?.shutdownAsked) return waiting(`${name} has been turned off`);
+      const mayBeOff = marker?.shutdownAsked === true || (job.removal && job.target.server.status === 'off');
+      if (server.status === 'off' && !mayBeOff) return waiting(`${name} has been turned off`);
       const outage = [{ ...job, target: node.seen }];
       const view = { ...fleet.view, details };
       const concerns = await runChecks('turn', { session, request, fleet: { ...fleet, view, types }, outage });
@@ -44,21 +45,25 @@ export function preflight({ session, request, job, node }: Work, more?: () => Pr
 export function snapshot(work: Work): Step {
   const { session, guard, job, node } = work;
   const take = async (): Promise<undefined> => {
-    const own = node.isControlPlane && node.host ? (node.guest ?? (await node.measure())) : undefined;
-    const source = own && holdsDatastore(own) ? own : snapshotSources(node.fleet.guests)[0];
-    if (source) await backUp(work, node, source, `pre-${job.goal?.to ?? node.type}`);
+    const asksItself = node.isControlPlane && node.host && !job.removal;
+    const own = asksItself ? (node.guest ?? (await node.measure())) : undefined;
+    // A copy on a server that is deleted would go with it.
+    const others = snapshotSources(node.fleet.guests).filter(({ host }) => !job.removal || host.name !== node.name);
+    const source = own && holdsDatastore(own) ? own : others[0];
+    if (source) await backUp(work, node, source, `pre-${job.removal ? work.command : (job.goal?.to ?? node.type)}`);
     else if (!session.accepted.includes('no-snapshot')) {
       throw new Failure(
         'No control plane that holds the datastore answers, so no snapshot can be taken. Run this again.',
       );
     }
   };
-  const when = (): boolean => node.server.status === 'running' && (node.isControlPlane || !guard.hasBackedUp);
+  const when = (): boolean =>
+    (node.server.status === 'running' || job.removal !== undefined) && (node.isControlPlane || !guard.hasBackedUp);
   return { ...once('snapshot', 'snapshot', take), when };
 }
 
 /** The kubeconfig may lead to this very node, and there is no telling from here. So we go through another member. */
-export function useAnotherMember({ route, node }: Work): Step {
+export function useAnotherMember({ route, job, node }: Work): Step {
   const reroute = async (): Promise<string> => {
     const others = node.fleet.nodes.filter((other) => other.name !== node.name && other.node && servesApi(other.node));
     const through = await route.through(others.map(({ server }) => server));
@@ -66,7 +71,8 @@ export function useAnotherMember({ route, node }: Work): Step {
       ? `through ${through.name}`
       : 'none can be reached directly; if the kubeconfig leads to this node, we wait out the gap';
   };
-  const when = (): boolean => node.isControlPlane && !stopsApi(node.fleet.view, node.nodeName);
+  const when = (): boolean =>
+    node.isControlPlane && (job.removal !== undefined || !stopsApi(node.fleet.view, node.nodeName));
   return { ...once('use another control plane', 'answer', reroute), when };
 }
 
@@ -86,7 +92,7 @@ export function lastLook(work: Work): Step {
   const wanted = (marker: Marker): Marker => ({
     ...marker,
     command,
-    to: { type: goal?.to ?? node.type, diskGb: diskAfter(node.server, goal) },
+    to: marker.removal ? marker.to : { type: goal?.to ?? node.type, diskGb: diskAfter(node.server, goal) },
     attached: attachedTo(node),
     floatingIps: marker.floatingIps ?? (floatingIps?.length ? floatingIps : undefined),
     shutdownAsked: true,
@@ -102,15 +108,17 @@ export function lastLook(work: Work): Step {
       if (!isClear) await requireStock(work);
       isClear = true;
       // The steps after the power-on go by this marker, and the API may be down by then.
-      await node.requireNode();
+      const seen = await (work.job.removal ? node.readNode() : node.requireNode());
       if (!node.marker) throw new Failure(`Somebody has uncordoned or unmarked ${node.name}.`);
-      if (!isRecorded(node, wanted(node.marker))) return missing('the shutdown is not recorded');
+      if (seen ? !isRecorded(node, wanted(node.marker)) : !node.marker.shutdownAsked)
+        return missing('the shutdown is not recorded');
       const but = session.settings.drain.podSelector === undefined ? '' : ' but for what the pod selector leaves';
       return done(`the lock and cordon are in place, and the node is empty${but}`);
     },
     async act() {
       const { node: seen, marker } = node.seen;
-      if (seen && marker) await writeMarker(session, seen, wanted(marker));
+      if (marker)
+        await (seen ? writeMarker(session, seen, wanted(marker)) : markWithoutNode(session, node, wanted(marker)));
     },
   };
 }

@@ -2,7 +2,7 @@ import { isBusy } from '../../../model/hetzner/objects.js';
 import type { Standing, WayBack, Work } from '../../engine/procedure.js';
 import { askUntilAnswered } from '../../engine/runner.js';
 import { unstoppable } from '../../engine/session.js';
-import { RERUN } from '../../engine/way-back.js';
+import { mayStillGoOff, RERUN } from '../../engine/way-back.js';
 import { giveBack, returnToService } from '../../steps/give-back.js';
 import type { TypeEdit } from './edit.js';
 import type { ResizeJob } from './jobs.js';
@@ -54,15 +54,4 @@ export function afterChange(work: Work, { goal }: ResizeJob): WayBack {
   };
   const phases = returnToService({ ...work, soak: () => undefined }, { hooks: true });
   return { steps: phases.flatMap(({ steps }) => steps), describe, advice: RERUN };
-}
-
-function mayStillGoOff({ guard, node }: Work): WayBack {
-  const describe = ({ running, cordoned, marked, type }: Standing): string | false =>
-    running &&
-    cordoned &&
-    marked &&
-    !guard.lastSent(node, 'cut the power') &&
-    `Its power was not cut, and it is still running as ${type}. It stays cordoned and marked, because it may yet go off.`;
-  const advice = `See what holds the guest, then run this again; add --accept hard-poweroff to cut the power after the same wait. Or give up: k3s-rescale abort ${node.name}`;
-  return { steps: [], describe, caveat: 'The guest was asked to shut down, and may yet go off.', advice };
 }

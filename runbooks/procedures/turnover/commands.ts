@@ -1,0 +1,32 @@
+// `replace`, `retire` and `scale` differ only in the moves that they choose.
+import type { Procedure } from '../../engine/procedure.js';
+import { abandon } from './abandon.js';
+import { type Chooser, chooseReplacements, chooseRetirements, chooseScaling } from './choose-moves.js';
+import { reviewMoves } from './review.js';
+import { Rounds } from './rounds.js';
+
+export interface TurnoverProcedure extends Procedure {
+  readonly choose: Chooser;
+}
+
+export const replace = turnover('replace', chooseReplacements);
+export const retire = turnover('retire', chooseRetirements);
+export const scale = turnover('scale', chooseScaling);
+
+function turnover(command: string, choose: Chooser): TurnoverProcedure {
+  const procedure: TurnoverProcedure = {
+    command,
+    choose,
+    leaves: 'sized',
+    runsHooks: true,
+    async review(run) {
+      const review = await reviewMoves(run.session, run.request, choose);
+      const { moves, configuration } = review;
+      return moves.length > 0 ? { ...review, next: () => new Rounds(run, procedure, configuration).of(moves) } : review;
+    },
+    // Each round brings its own.
+    phases: () => [],
+    abandon: (run, fleet, target) => abandon(run, fleet, target, retire),
+  };
+  return procedure;
+}

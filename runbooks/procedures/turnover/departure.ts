@@ -1,0 +1,141 @@
+// One node's way out of the cluster, after its successor's way in. Start reading here.
+import { shutDown } from '../../engine/power.js';
+import type { Job, Phase, Work } from '../../engine/procedure.js';
+import { once, type Step } from '../../engine/runner.js';
+import { RERUN } from '../../engine/way-back.js';
+import { afterUncordonHooks, beforeDrainHooks, checksBeforeCordon } from '../../operator/hooks.js';
+import { drain, switchover, volumesDetached } from '../../steps/drain.js';
+import { healthGate, healthSteps } from '../../steps/health.js';
+import { leaveLoadBalancers } from '../../steps/load-balancers.js';
+import { cordon, mark } from '../../steps/marking.js';
+import { awaitLateWork, awaitRunningWork } from '../../steps/running-work.js';
+import { steerPods } from '../../steps/steering.js';
+import { addSecondPods, removeSecondPods } from '../../steps/surge.js';
+import { lastLook, preflight, snapshot } from '../../steps/take-out.js';
+import type { Configuration } from './configuration.js';
+import { Creation } from './creation.js';
+import { Deletion } from './deletion.js';
+import { imagesRun } from './images.js';
+import { Joining } from './joining.js';
+import { handOver, hasLeftEtcd, kubeconfigWorks, leaveEtcd } from './membership.js';
+import { type Departure, isRebuild, withNodes } from './moves.js';
+import { liftSideline } from './sideline.js';
+import { recordSpare } from './spare.js';
+import { replicasMoved } from './storage.js';
+import { afterFailure, pastReturn } from './ways-back.js';
+
+export interface Turn {
+  readonly phases: Phase[];
+  readonly joining: Joining | undefined;
+}
+
+/** `isUndoing` is for a successor that `abort` takes away again, which does not wait for the workloads. */
+export function departureOf(work: Work, configuration: Configuration, move: Departure, isUndoing: boolean): Turn {
+  const { session, node } = work;
+  const creation = move.successor && new Creation(work, configuration, move.successor);
+  const joining = creation && new Joining(session, creation, node.nodeName);
+  const deletion = new Deletion(work, configuration, move);
+  const hasNode = (step: Step): Step =>
+    Object.assign(step, { when: both(() => node.seen.node !== undefined, step.when) });
+  const unlessUndoing = (steps: Step[]): Step[] => (isUndoing ? [] : steps);
+  const beforeEtcd = (step: Step): Step => ({ ...step, when: both(() => !hasLeftEtcd(node.seen), step.when) });
+  const { workloads, checks } = healthSteps(work);
+
+  const bringSuccessor = [
+    ...(creation ? [liftSideline(work, creation.seat)] : []),
+    preflight(work),
+    checksBeforeCordon(work),
+    ...(node.isControlPlane && creation
+      ? [beforeEtcd({ ...snapshot({ ...work, job: asStaying(work.job) }), name: 'snapshot before the join' })]
+      : []),
+    mark(work),
+    ...(creation && joining
+      ? [...creation.steps(), ...joining.steps(), ...takeOver(work, joining, isRebuild(move))]
+      : []),
+  ];
+  const emptyTheNode = [
+    ...[imagesRun(work, () => joining?.joined.nodeName)].map(hasNode),
+    deletion.rehearse(),
+    beforeEtcd(snapshot(work)),
+    ...[cordon(work), steerPods(work), beforeDrainHooks(work), switchover(work), replicasMoved(work)].map(hasNode),
+    ...[awaitRunningWork(work), addSecondPods(work), drain(work), removeSecondPods(work), volumesDetached(work)].map(
+      hasNode,
+    ),
+    ...unlessUndoing([{ ...workloads, name: 'moved pods are Ready' }, checks]),
+    ...[leaveLoadBalancers(work), awaitLateWork(work)].map(hasNode),
+    ...handOver(work, configuration),
+  ];
+  const turnOff = [...leaveEtcd(work), lastLook(work), shutDown(work, node), afterUncordonHooks(work)];
+  const remove = [
+    ...(joining && isRebuild(move)
+      ? [
+          recordSpare(
+            session,
+            () => joining.joined,
+            () =>
+              node.marker?.removal && {
+                address: move.address,
+                labels: node.marker.removal.labels,
+                taints: node.marker.removal.taints,
+              },
+          ),
+        ]
+      : []),
+    ...deletion.prepare(),
+  ];
+  const wayBack: Phase['wayBack'] = (error) => afterFailure(work, error, { creation, joining, deletion });
+  const epitaph = `${node.name} is deleted.`;
+  const phases: Phase[] = [
+    { steps: [...bringSuccessor, ...emptyTheNode], stoppable: true, wayBack },
+    { steps: turnOff, stoppable: false, wayBack },
+    // A deleted server cannot be brought back, so a stop that came during the shutdown still counts.
+    { steps: [], stoppable: !node.isControlPlane, wayBack },
+    { steps: remove, stoppable: false, wayBack },
+    {
+      steps: deletion.carryOut(),
+      stoppable: false,
+      wayBack: (error) =>
+        deletion.isGone ? { steps: [], epitaph, advice: RERUN } : deletion.wasSent ? pastReturn(work) : wayBack(error),
+    },
+    {
+      steps: [kubeconfigWorks(work), ...unlessUndoing(healthGate(work))],
+      stoppable: true,
+      wayBack: () => ({ steps: [], epitaph, advice: RERUN }),
+    },
+  ];
+  return { phases, joining };
+}
+
+/** From here on the successor is one of the nodes that must stay up, and the checks go by its real Node. */
+function takeOver(work: Work, joining: Joining, isSpare: boolean): Step[] {
+  const { session, job, node } = work;
+  const surround = once('count on the new node', 'answer', async () => {
+    const { fleet } = joining.joined;
+    node.surroundWith(withNodes(fleet, [node.seen]));
+    await node.readFleet();
+  });
+  const now: Job = { ...job, removal: job.removal && { ...job.removal, arriving: [] } };
+  return [
+    ...(isSpare
+      ? [
+          recordSpare(
+            session,
+            () => joining.joined,
+            () => undefined,
+          ),
+        ]
+      : []),
+    joining.inherit(() => node.marker?.removal, node.nodeName),
+    surround,
+    { ...preflight({ ...work, job: now }), name: 'preflight with the new node' },
+  ];
+}
+
+/** Before its successor has joined, a lone control plane is the only one that can take a snapshot. */
+function asStaying(job: Job): Job {
+  return { ...job, removal: undefined };
+}
+
+function both(first: () => boolean, second: Step['when']): () => boolean {
+  return () => first() && second?.() !== false;
+}

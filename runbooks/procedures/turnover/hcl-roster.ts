@@ -1,0 +1,84 @@
+import { type Concern, refusal } from '../../../model/consent/concern.js';
+import { editsOf } from '../../../model/hcl/describe.js';
+import { describeEdits } from '../../../model/hcl/edit.js';
+import * as pools from '../../../model/hcl/pools.js';
+import type { Files } from '../../../model/hcl/retype.js';
+import type { Settings } from '../../../model/settings/settings.js';
+import { unwritable } from '../../fleet/edit-proof.js';
+import type { Edit, Entry, Pool, Roster, Undo } from './roster.js';
+
+/** As kube-hetzner and k3s's install script name it. */
+const K3S_VERSION = /^[^#\n]*k3s_(?:version|channel)"?\s*[=:]\s*["']?(v1\.\d+[\w.+]*)/gim;
+
+/** The operator's own Terraform files. */
+export class HclRoster implements Roster {
+  readonly bootstrap = undefined;
+
+  constructor(
+    private readonly files: Files,
+    private readonly settings: Settings,
+  ) {}
+
+  /** A version beats a channel, and is the longer of the two. */
+  get k3sVersion(): string | undefined {
+    const { places } = this.files.sources;
+    return [...places.variableFiles.toReversed(), ...places.configurationFiles('.')]
+      .flatMap(({ text }) => [...text.matchAll(K3S_VERSION)].map(([, version = '']) => version))
+      .sort((a, b) => b.length - a.length)[0];
+  }
+
+  get isEdited(): boolean {
+    return this.files.sources.rewrites.length > 0;
+  }
+
+  poolAt(address: string): Pool | undefined {
+    return asPool(pools.poolAt(this.files.sources, this.files.variables, address));
+  }
+
+  poolNamed(name: string): Pool | undefined {
+    return asPool(pools.poolNamed(this.files.sources, this.files.variables, name));
+  }
+
+  entryAt(address: string): Entry {
+    return { type: pools.typeAt(this.files.sources, this.files.variables, address) };
+  }
+
+  with(edit: Edit): Roster {
+    const { files } = this;
+    const edited = (): Files['sources'] => {
+      if (edit.kind === 'add') return pools.withServer(files, edit.address, edit);
+      if (edit.kind === 'retype') return pools.withType(files, edit.address, edit.type);
+      return edit.kind === 'remove' ? pools.withoutServer(files, edit.address) : files.sources;
+    };
+    return new HclRoster({ ...files, sources: edited() }, this.settings);
+  }
+
+  describe(): ReturnType<Roster['describe']> {
+    return { edit: undefined, hclEdits: editsOf(this.files.sources.rewrites) };
+  }
+
+  obstacle(mayWrite: boolean, then: string | undefined): Concern | undefined {
+    const { rewrites } = this.files.sources;
+    const byHand = then && `write this, then ${then}:\n\n${describeEdits(editsOf(rewrites))}`;
+    const fixed = unwritable({ settings: this.settings }, rewrites);
+    if (fixed) return { ...fixed, remedy: byHand ? `Where it comes from, ${byHand}` : 'Move it into a .tfvars file.' };
+    if (mayWrite) return undefined;
+    const message = 'This takes an edit of your own Terraform files, which are edited only when you ask.';
+    return refusal('edit-by-hand', message, `Add --write.${byHand ? ` Or ${byHand}` : ''}`);
+  }
+
+  save(): Promise<Undo> {
+    const { places, rewrites } = this.files.sources;
+    return Promise.resolve().then(() => places.save(rewrites, { keep: true }));
+  }
+}
+
+function asPool(pool: pools.Pool | undefined): Pool | undefined {
+  return (
+    pool && {
+      isCount: pool.kind === 'count',
+      addresses: pool.keys.map((key) => pool.addressOf(key)),
+      next: () => pool.addressOf(pools.nextKey(pool)),
+    }
+  );
+}
