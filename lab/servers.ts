@@ -6,6 +6,7 @@ import { LabUsageError } from './errors.js';
 import type { Faults } from './faults.js';
 import type { Guest } from './guest/guest-types.js';
 import { startGuest } from './guest/guest.js';
+import { BootstrapData } from './guest/k3s/bootstrap-data.js';
 import { Ports } from './kubernetes/control-plane/ports.js';
 import type { LabCluster } from './kubernetes/lab-cluster.js';
 import type { Machine } from './machine.js';
@@ -37,6 +38,7 @@ export interface ServersOptions {
 export class Servers extends EventEmitter<{ added: [LabServer]; removed: [LabServer] }> {
   private readonly running = new Map<Machine, LabServer>();
   private readonly starting = new Map<Machine, Promise<LabServer>>();
+  private readonly bootstrapData = new BootstrapData();
   private readonly ports = new Ports();
   /** By name, so that rescale.yaml still leads to a server that has been built again. */
   private readonly sshPorts = new Map<string, number>();
@@ -47,7 +49,16 @@ export class Servers extends EventEmitter<{ added: [LabServer]; removed: [LabSer
       const { cloud, cluster, faults } = this.options;
       const hasVolumes = (): boolean => cloud.volumesOf(machine.identity.id).length > 0;
       const runtime = roleIn(machine.identity.userData) && cluster.runtimeFor(machine);
-      return startGuest({ machine, directory, faults, runtime, sshPort, hasVolumes, routeToNeighbour: this.sshPortAt });
+      return startGuest({
+        machine,
+        directory,
+        faults,
+        runtime,
+        sshPort,
+        bootstrapData: this.bootstrapData,
+        hasVolumes,
+        routeToNeighbour: this.sshPortAt,
+      });
     },
   };
 

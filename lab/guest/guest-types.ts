@@ -1,6 +1,7 @@
 import type { EventEmitter } from 'node:events';
 import type { Faults } from '../faults.js';
 import type { Machine } from '../machine.js';
+import type { BootstrapData } from './k3s/bootstrap-data.js';
 import type { K3sRuntime } from './k3s-runtime.js';
 
 export interface GuestOptions {
@@ -12,6 +13,8 @@ export interface GuestOptions {
   readonly runtime: K3sRuntime | undefined;
   /** On 127.0.0.1. By default, a free one. */
   readonly sshPort?: number;
+  /** Shared by a lab's guests. Without it, this one knows only its own cluster and snapshots. */
+  readonly bootstrapData?: BootstrapData;
   readonly hasVolumes?: () => boolean;
   /** The loopback port of another guest's SSH. Without it, this guest is no jump host. */
   readonly routeToNeighbour?: (host: string, port: number) => number | undefined;

@@ -7,6 +7,7 @@ import { GuestFiles } from './files.js';
 import { firstBoot } from './first-boot.js';
 import type { Guest, GuestEvents, GuestOptions } from './guest-types.js';
 import { diskBytes, imageOf } from './image.js';
+import { BootstrapData } from './k3s/bootstrap-data.js';
 import { loopbackOf } from './k3s/config.js';
 import { K3sService } from './k3s/service.js';
 import { writeProc } from './proc.js';
@@ -61,6 +62,7 @@ class LabGuest extends EventEmitter<GuestEvents> implements Guest {
       image,
       files: new GuestFiles(directory, image.isReadOnly),
       disk,
+      bootstrapData: options.bootstrapData ?? new BootstrapData(),
       bootId: '',
       hasFault,
     };

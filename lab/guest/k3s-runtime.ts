@@ -29,6 +29,8 @@ export interface K3sRuntime {
   resetCluster(dataDir: string, snapshotFile: string | undefined): Promise<void>;
   /** The loopback port that stands for one of the guest's own (6443, 2379, 2381), if something listens there. */
   hostPort(guestPort: number): number | undefined;
+  /** One request to the Kubernetes API. Answers `undefined` if there is no such Node. */
+  askAboutNode(method: 'GET' | 'PATCH' | 'DELETE', name: string, patch?: object): Promise<object | undefined>;
   /** Whether the kubelet has pulled this image for a pod. */
   hasImage(image: string): boolean;
 }

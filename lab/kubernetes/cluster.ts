@@ -109,7 +109,9 @@ export async function startCluster(options: ClusterOptions): Promise<LabCluster>
     events,
     runtimeFor(machine) {
       const halted = (): void => observer.noteHalt();
-      const host = hostsByMachine.get(machine) ?? new Host(machine, { controlPlane, kubelets, faults, emit, halted });
+      const host =
+        hostsByMachine.get(machine) ??
+        new Host(machine, { controlPlane, client: store.client, kubelets, faults, emit, halted });
       if (!hostsByMachine.has(machine)) cloudController.watch(machine);
       hostsByMachine.set(machine, host);
       return host;

@@ -1,6 +1,9 @@
 import type { Faults } from '../faults.js';
 import type { HostFacts, K3sRuntime } from '../guest/k3s-runtime.js';
 import type { Machine } from '../machine.js';
+import { type ApiClient, ignoring } from './api/client.js';
+import { pathOf } from './api/collection.js';
+import { RESOURCES } from './api/resources.js';
 import type { ControlPlane } from './control-plane/control-plane.js';
 import type { Server } from './control-plane/server.js';
 import type { Kubelet } from './kubelet/kubelet.js';
@@ -11,6 +14,7 @@ import { until } from './waiting.js';
 
 export interface HostSurroundings {
   readonly controlPlane: ControlPlane;
+  readonly client: ApiClient;
   readonly kubelets: Kubelets;
   readonly faults: Faults;
   readonly emit: (event: ClusterEvent) => void;
@@ -90,6 +94,11 @@ export class Host implements K3sRuntime {
     if (guestPort === 2381 && member?.running && !sqlite) return member.metricsPort;
     if (guestPort === 2379 && member?.running && !sqlite) return Number(new URL(member.clientUrl).port);
     return undefined;
+  }
+
+  askAboutNode(method: 'GET' | 'PATCH' | 'DELETE', name: string, patch?: object): Promise<object | undefined> {
+    const path = pathOf(RESOURCES.Node, undefined, encodeURIComponent(name));
+    return this.surroundings.client.send<object>(method, path, patch).catch(ignoring(404));
   }
 
   hasImage(image: string): boolean {

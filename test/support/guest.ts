@@ -49,6 +49,9 @@ class FakeRuntime implements K3sRuntime {
     this.calls.push('reset');
     this.restored = snapshotFile;
   }
+  async askAboutNode() {
+    return undefined;
+  }
   hasImage() {
     return false;
   }

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { readFileSync } from 'node:fs';
 import { Fatal } from '../kubelet/fatal.js';
 import { isOn, type K3sConfig, textOf } from '../kubelet/k3s-config.js';
 import type { Process } from '../shell/process.js';
@@ -50,7 +51,10 @@ export async function clusterReset(process: Process, service: K3sService, args: 
   const log = logOf(process, config);
   log(logLine('info', `Starting k3s ${service.installation.version}`));
   const snapshot = restorePath ? checkedSnapshot(process, config, restorePath) : undefined;
-  if (password !== service.clusterPassword)
+  const { bootstrapData } = process.system;
+  const bootstrap =
+    (snapshot === undefined ? undefined : bootstrapData.inSnapshot(readFileSync(snapshot))) ?? service.bootstrap;
+  if (password !== bootstrap?.password)
     throw new Fatal('bootstrap data already found and encrypted with different token');
   // k3s writes the flag before etcd starts, and from then on ends with 0 whatever asks it to shut down.
   const reason = await service.runtime.resetCluster(files.hostPath(paths.data), snapshot).then(
@@ -60,6 +64,8 @@ export async function clusterReset(process: Process, service: K3sService, args: 
       throw error;
     },
   );
+  service.bootstrap = bootstrap;
+  bootstrapData.noteRestore(bootstrap);
   files.write(paths.resetFlag, '', 0o600);
   if (reason) log(logLine('error', `Shutdown request received: ${JSON.stringify(reason)}`));
   return 0;

@@ -6,6 +6,7 @@ import { Fatal } from '../kubelet/fatal.js';
 import { type K3sConfig, listOf } from '../kubelet/k3s-config.js';
 import { commandLine } from '../kubelet/kubelet.js';
 import type { Host } from '../host.js';
+import type { Bootstrap } from './bootstrap-data.js';
 import { filesIn, pathsOf, readConfig } from './config.js';
 import { Journal } from './journal.js';
 import { prepareKubelet, prepareServer } from './startup.js';
@@ -29,8 +30,8 @@ export class K3sService {
   invocation: { id: string; pid: number; since: Date } | undefined;
   /** The options of the latest process that could read them. */
   config: K3sConfig = {};
-  /** The token password that the cluster's data is encrypted with. */
-  clusterPassword: string | undefined;
+  /** From the first start of a server, or from the snapshot that it has restored. */
+  bootstrap: Bootstrap | undefined;
   readonly journal: Journal;
   /** By `crictl`. */
   readonly pulledImages = new Set<string>();
@@ -165,10 +166,7 @@ export class K3sService {
     const { host, installation } = this;
     const variables = environment(host.files.text(`${unitPath(installation)}.env`) ?? '');
     this.config = readConfig(host.files, this.commandLine.slice(2), variables);
-    if (installation.role === 'server') {
-      const password = prepareServer(host, this.config);
-      this.clusterPassword ??= password;
-    }
+    if (installation.role === 'server') this.bootstrap = prepareServer(host, this.config, this.bootstrap);
     const flags = commandLine(installation.version, listOf(this.config['kubelet-arg']));
     this.journal.k3s('info', ['Running kubelet', ...flags.map(([name, value]) => `--${name}=${value}`)].join(' '));
     try {

@@ -31,6 +31,7 @@ export async function saveSnapshot(
   try {
     await service.runtime.saveSnapshot(files.hostPath(partial, 'write'));
     const data = files.read(partial);
+    if (service.bootstrap) host.bootstrapData.noteSnapshot(data, service.bootstrap);
     const middle = data.length >> 1;
     if (host.hasFault('snapshot-corrupt')) data.writeUInt8(data.readUInt8(middle) ^ 0xff, middle);
     const saved = compress ? `${name}.zip` : name;

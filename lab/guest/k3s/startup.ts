@@ -1,4 +1,4 @@
-import { createHash, randomBytes } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { memoryKiB } from '../image.js';
 import type { HostFacts } from '../k3s-runtime.js';
 import { Fatal } from '../kubelet/fatal.js';
@@ -6,14 +6,19 @@ import type { KubeletConfig } from '../kubelet/flags.js';
 import { type K3sConfig, listOf, type NamedText, textOf } from '../kubelet/k3s-config.js';
 import { commandLine, hasConfigDirectory, K3S_DEFAULTS, kubeletSettings } from '../kubelet/kubelet.js';
 import type { Host } from '../host.js';
+import type { Bootstrap } from './bootstrap-data.js';
 import { configuredPassword, filesIn, passwordOf, pathsOf, usesEtcd } from './config.js';
 import { writePackagedManifests } from './manifests.js';
 import type { Installation } from './unit.js';
 
 const KUBELET_DIR = '/var/lib/kubelet';
 
-/** Writes what a server keeps on its disk, and returns the password in its token. */
-export function prepareServer({ files, machine }: Host, config: K3sConfig): string {
+/** Writes what a server keeps on its disk, and returns its bootstrap data. `known` is what it has from before. */
+export function prepareServer(
+  { files, machine, bootstrapData }: Host,
+  config: K3sConfig,
+  known: Bootstrap | undefined,
+): Bootstrap {
   const paths = pathsOf(config);
   files.makeDirectories(`${paths.data}/server`, 0o700);
   files.makeDirectories(paths.db, 0o700);
@@ -30,10 +35,11 @@ export function prepareServer({ files, machine }: Host, config: K3sConfig): stri
   }
   const password =
     configuredPassword(files, config) || passwordOf(files.text(paths.token) ?? randomBytes(16).toString('hex'));
-  // The hash is that of the cluster's CA on a real server. It only has to be the same on all of them.
-  const hash = createHash('sha256').update(`ca ${password}`).digest('hex');
-  files.write(paths.token, `K10${hash}::server:${password}\n`, 0o600);
-  return password;
+  if (known && known.password !== password)
+    throw new Fatal('bootstrap data already found and encrypted with different token');
+  const bootstrap = known ?? (textOf(config.server) ? bootstrapData.join(password) : bootstrapData.found(password));
+  files.write(paths.token, `K10${bootstrap.authority}::server:${password}\n`, 0o600);
+  return bootstrap;
 }
 
 /** Starts the kubelet, as far as the guest is concerned. Throws `Fatal` where a real one would exit. */

@@ -3,6 +3,7 @@ import { clusterReset } from '../k3s/cluster-reset.js';
 import { crictl } from '../k3s/crictl.js';
 import { etcdSnapshot } from '../k3s/etcd-snapshot.js';
 import { logLine } from '../k3s/journal.js';
+import { kubectl } from '../k3s/kubectl.js';
 import { Fatal } from '../kubelet/fatal.js';
 import { Exit, type Program } from '../shell/process.js';
 
@@ -12,6 +13,7 @@ export const k3s: Program = async (process) => {
   try {
     if (command === 'etcd-snapshot') return await etcdSnapshot(process, service, args);
     if (command === 'crictl') return crictl(process, service, args);
+    if (command === 'kubectl') return await kubectl(process, service, args);
     if (command === 'server') return await clusterReset(process, service, args);
   } catch (error) {
     if (error instanceof Exit) throw error;

@@ -7,13 +7,14 @@ import { ADDRESS_ANNOTATION, NAME_ANNOTATION } from './etcd-conditions.js';
 
 const REQUEST = 'etcd.k3s.cattle.io/remove';
 const REPLY = 'etcd.k3s.cattle.io/removed-node-name';
+const FINALIZER = 'wrangler.cattle.io/managed-etcd-controller';
 
 /** Whoever asked for a removal may be waiting for an answer from the very server that is to go. */
 const ANSWER_MS = 200;
 
 /** k3s's member controller: it removes the etcd member of a Node that asks for that, or that has been deleted. */
 export function removeEtcdMembers(store: Store, controlPlane: ControlPlane): void {
-  /** The members of deleted Nodes. This stands in for k3s's finalizer. */
+  /** The members of deleted Nodes. For all but the last voter, this stands in for k3s's finalizer. */
   const orphans = new Set<string>();
 
   /** False for the last voter. As in k3s, a name that etcd does not know counts as removed. */
@@ -31,10 +32,23 @@ export function removeEtcdMembers(store: Store, controlPlane: ControlPlane): voi
     const annotate = (annotations: Record<string, string | null>): Promise<void> =>
       store.nodes.patch(node, { metadata: { annotations: { [REQUEST]: null, ...annotations } } });
     if (name === undefined) return;
-    // The server has joined again, as another member.
-    if (reply !== undefined && reply !== name) return annotate({ [REPLY]: null });
+    // The server has joined again, as another member. A member's name begins with that of its node.
+    if (reply?.startsWith(`${node.metadata.name}-`) && reply !== name) return annotate({ [REPLY]: null });
     if (request?.toLowerCase() !== 'true') return;
     await annotate((await remove(name)) ? { [REPLY]: name, [NAME_ANNOTATION]: null, [ADDRESS_ANNOTATION]: null } : {});
+  }
+
+  /** k3s's finalizer never gets the last voter removed, so that Node hangs unless it claims to have been. */
+  async function holdLastVoter(node: Node): Promise<void> {
+    const { annotations = {}, finalizers = [], deletionTimestamp, resourceVersion } = node.metadata;
+    const member = controlPlane.etcd.memberNamed(annotations[NAME_ANNOTATION] ?? '');
+    const isLast = member !== undefined && controlPlane.etcd.isLastVoter(member);
+    const wanted = isLast && !(deletionTimestamp !== undefined && annotations[REPLY]);
+    if (wanted === finalizers.includes(FINALIZER) || (wanted && deletionTimestamp !== undefined)) return;
+    const others = finalizers.filter((finalizer) => finalizer !== FINALIZER);
+    await store.nodes.patch(node, {
+      metadata: { resourceVersion, finalizers: wanted ? [...others, FINALIZER] : others },
+    });
   }
 
   const { wake } = new Reconciler(store, async () => {
@@ -43,10 +57,12 @@ export function removeEtcdMembers(store: Store, controlPlane: ControlPlane): voi
       orphans.delete(name);
     });
     await forEach(store.nodes.all(), answer);
+    await forEach(store.nodes.all(), holdLastVoter);
   });
+  controlPlane.on('change', wake);
   store.nodes.on('change', ({ metadata }, _before, gone) => {
     const name = metadata.annotations?.[NAME_ANNOTATION];
-    if (gone && name !== undefined) orphans.add(name);
+    if (gone && name !== undefined && !metadata.annotations?.[REPLY]) orphans.add(name);
     wake();
   });
 }

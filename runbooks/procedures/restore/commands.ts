@@ -102,6 +102,44 @@ export function reset(first: K3sServer): Command {
   return { argv: ['k3s', 'server', '--cluster-reset', `--cluster-reset-restore-path=${snapshot}`, ...flags] };
 }
 
+/** This outlasts the restore, since k3s cannot start with another token than its data's. A token file beats a token. */
+export function keepToken(first: K3sServer): Command[] {
+  if (!first.changesToken) return [];
+  const { work, keptToken, tokenDropIn } = pathsOn(first);
+  const text = JSON.stringify({ 'token-file': keptToken });
+  return [
+    { argv: ['cp', `${work}/token`, keptToken] },
+    { argv: ['chmod', '600', keptToken] },
+    { argv: ['mkdir', '-p', `${first.setup.configFile}.d`] },
+    { argv: ['tee', tokenDropIn], input: { description: text, text: `${text}\n` } },
+    { argv: ['sync'] },
+  ];
+}
+
+/** k3s's finalizer would try for ever to remove the only etcd member, unless the Node says that this has been done. */
+export function deleteNode(server: K3sServer): Command[] {
+  const name = nodeNameOf(server);
+  return [
+    {
+      argv: ['k3s', 'kubectl', 'annotate', 'node', name, '--overwrite', `etcd.k3s.cattle.io/removed-node-name=${name}`],
+    },
+    { argv: ['k3s', 'kubectl', 'delete', 'node', name, '--ignore-not-found', '--wait=false'] },
+  ];
+}
+
+export function restart({ setup }: K3sServer): Command[] {
+  return [{ argv: ['systemctl', 'restart', '--no-block', setup.unit] }];
+}
+
+export function nodeNameOf({ name, setup }: K3sServer): string {
+  return (textOf(setup.config['node-name']) ?? name).toLowerCase();
+}
+
+/** The server that has taken the place of a lost one, if it is the cluster's only one. */
+export function rebuiltOf({ first, peers, apiOnly }: Roles): K3sServer[] {
+  return first.rebuiltAs !== undefined && peers.length + apiOnly.length === 0 ? [first] : [];
+}
+
 /** Left to its own config, a peer with no data would found a second cluster, or wait for another peer that waits for it. */
 export function pointAt(first: K3sServer, peer: K3sServer): Command[] {
   const { work, dropIn } = pathsOn(peer);
@@ -126,7 +164,7 @@ export function cleanUp(server: K3sServer): Command[] {
   return [{ argv: ['rm', '-rf', dropIn, work] }];
 }
 
-/** All of them, in the order that they run. */
+/** All of them, in the order that they run. A rebuilt server's Node is left alone if it turns out to have no server id. */
 export function everyCommand(
   { first, peers, apiOnly }: Roles,
   file: string,
@@ -143,9 +181,10 @@ export function everyCommand(
     ...on(members, stageSecrets),
     ...on([first], (server) => [...stageSnapshot(server, file), ...noteOldData(server, '')]),
     ...on([...apiOnly, ...peers, first], stop),
-    ...on([first], (server) => [...prepareReset(server), reset(server)]),
+    ...on([first], (server) => [...prepareReset(server), reset(server), ...keepToken(server)]),
     ...on(peers, (peer) => [...pointAt(first, peer), ...setAside(peer, seconds)]),
     ...on([...members, ...apiOnly], start),
+    ...on(rebuiltOf({ first, peers, apiOnly }), (server) => [...deleteNode(server), ...restart(server)]),
     ...on([...peers, first], cleanUp),
     ...workers
       .filter(({ server }) => server.status !== 'off')

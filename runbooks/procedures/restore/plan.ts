@@ -4,7 +4,14 @@ import { Failure } from '../../../model/util/errors.js';
 import { takenAt } from '../../../model/stored/snapshot.js';
 import type { Session } from '../../engine/session.js';
 import { everyCommand } from './commands.js';
-import { assignRoles, noEtcd, restoreConcerns, withSavedToken } from './preflight.js';
+import {
+  assignRoles,
+  noControlPlane,
+  noEtcd,
+  restoreConcerns,
+  withSavedToken,
+  withSnapshotsToken,
+} from './preflight.js';
 import type { FoundServers } from './servers.js';
 import { fetchSource } from './source.js';
 import type { Restore } from './steps.js';
@@ -37,15 +44,20 @@ const REWIND = refusal(
 export async function planRestore(
   session: Session,
   { snapshot, without, dryRun }: RestoreOptions,
-  { servers, workers, otherWorkers = [], concerns }: FoundServers,
+  { servers, workers, otherWorkers = [], lost = [], concerns }: FoundServers,
 ): Promise<{ restore: Restore; plan: RestorePlan }> {
-  if (servers.length === 0 && concerns.length > 0) throw refused(concerns);
+  if (servers.length === 0) throw refused(concerns.length > 0 ? concerns : [noControlPlane(lost)]);
   const source = await session.ask(
     'check the snapshot',
     () => fetchSource(snapshot, session.project.snapshots, servers),
     'snapshot',
   );
-  const roles = assignRoles(servers.map((server) => withSavedToken(server, source)));
+  const withTokens = servers
+    .map((server) => withSavedToken(server, source))
+    .map((server) =>
+      server.rebuiltAs !== undefined && servers.length === 1 ? withSnapshotsToken(server, source) : server,
+    );
+  const roles = assignRoles(withTokens);
   if (!roles) throw refused([...concerns, noEtcd(servers)]);
   const { first, peers, apiOnly } = roles;
   const { freeBytes } = await session.ask('room for the restore', () =>

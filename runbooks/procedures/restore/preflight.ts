@@ -1,8 +1,10 @@
 import { type Concern, refusal } from '../../../model/consent/concern.js';
 import { textOf } from '../../../model/guest/k3s-options.js';
+import { listed } from '../../../model/util/text.js';
 import { formatBytes } from '../../../model/util/quantity.js';
 import { authorityOf, tokenHash } from '../../../model/stored/snapshot.js';
-import type { Roles } from './commands.js';
+import { rebuiltOf, type Roles } from './commands.js';
+import { pathsOn } from './paths.js';
 import type { K3sServer } from './servers.js';
 import type { Source } from './source.js';
 
@@ -27,6 +29,29 @@ export function withSavedToken(server: K3sServer, { token }: Source): K3sServer 
   return { ...server, secrets: new Map(server.secrets).set('token', token) };
 }
 
+/** A lone server that was rebuilt with another token takes the one that was saved with the snapshot, where it can. */
+export function withSnapshotsToken(server: K3sServer, { token, tokenHashes }: Source): K3sServer {
+  if (token === undefined || tokenHash(token) === tokenHash(server.secrets.get('token') ?? token)) return server;
+  if (tokenHashes.length > 0 && !tokenHashes.includes(tokenHash(token))) return server;
+  if (keepsItsToken(server)) return server;
+  return { ...server, changesToken: true, secrets: new Map(server.secrets).set('token', token) };
+}
+
+/** No drop-in overrides the unit. And an agent token has probably changed too, while no snapshot has the old one beside it. */
+function keepsItsToken({ setup, secrets }: K3sServer): boolean {
+  const hasAgentToken = secrets.has('agent-token') || textOf(setup.config['agent-token-file']) !== undefined;
+  return hasAgentToken || setup.flags['token-file'] !== undefined;
+}
+
+export function noControlPlane(lost: readonly string[]): Concern {
+  const gone = lost.length > 0 ? `: Hetzner no longer has ${listed(lost)}` : '';
+  return refusal(
+    'no-control-plane',
+    `No control plane was found among the servers of the Terraform state${gone}`,
+    'Have Terraform build it again under its old name and with its old token, wait until k3s is installed there, and run this again.',
+  );
+}
+
 export function noEtcd(servers: readonly K3sServer[]): Concern {
   const sqlite = servers.find(({ setup }) => setup.datastore === 'sqlite');
   if (sqlite)
@@ -45,7 +70,11 @@ export function noEtcd(servers: readonly K3sServer[]): Concern {
 /** All that would go wrong after k3s has been stopped, as far as it can be known before. */
 export function restoreConcerns(roles: Roles, source: Source, firstFreeBytes: number): Concern[] {
   const { first, peers } = roles;
-  const concerns = [...tokenConcerns([first, ...peers], source)];
+  const rebuilt = rebuiltOf(roles);
+  const concerns = [
+    ...tokenConcerns([first, ...peers], source, rebuilt.length > 0),
+    ...rebuilt.flatMap(rebuiltConcerns),
+  ];
   const neededBytes = COPIES * source.bytes + LOG_BYTES;
   if (firstFreeBytes < neededBytes) {
     const message = `${first.name} has ${formatBytes(firstFreeBytes)} free under ${first.setup.dataDir}, and the restore needs ${formatBytes(neededBytes)}`;
@@ -62,7 +91,17 @@ export function restoreConcerns(roles: Roles, source: Source, firstFreeBytes: nu
   return concerns;
 }
 
-function tokenConcerns(members: readonly K3sServer[], source: Source): Concern[] {
+function rebuiltConcerns(server: K3sServer): Concern[] {
+  const { name, changesToken } = server;
+  const rebuilt = `${name} was built after the snapshot, and gets the old cluster's certificates: your kubeconfig must be the old one, with an address that leads to this server. Labels and taints that were put on its Node by hand may be lost`;
+  const token = `${name} has another token than the snapshot, and ${pathsOn(server).tokenDropIn} will override it. Give Terraform the snapshot's token before it builds another node`;
+  return [
+    { rule: 'rebuilt-server', severity: 'warning', message: rebuilt },
+    ...(changesToken ? [{ rule: 'token-replaced', severity: 'warning', message: token } as const] : []),
+  ];
+}
+
+function tokenConcerns(members: readonly K3sServer[], source: Source, isRebuilt: boolean): Concern[] {
   const wanted =
     source.tokenHashes.length > 0 || source.token === undefined ? source.tokenHashes : [tokenHash(source.token)];
   const hashes = new Map(
@@ -84,7 +123,9 @@ function tokenConcerns(members: readonly K3sServer[], source: Source): Concern[]
       refusal(
         'wrong-token',
         message,
-        'If it is the right snapshot, give k3s the token of that time on each server first.',
+        isRebuilt
+          ? "Build the server again with the old token, which ends the snapshot's .token file, and with the old agent token if it had one."
+          : 'If it is the right snapshot, give k3s the token of that time on each server first.',
       ),
     ];
   }
@@ -96,13 +137,14 @@ function tokenConcerns(members: readonly K3sServer[], source: Source): Concern[]
   const authorities = new Set(
     [source.token, ...members.map(({ tokenOnDisk }) => tokenOnDisk)].flatMap((token) => authorityOf(token) ?? []),
   );
-  if (authorities.size > 1) {
+  // A reset replaces the certificates of the server that it runs on, and of no other.
+  if (authorities.size > 1 && !isRebuilt) {
     const message = `${source.name} and ${named(members)} do not all have the same certificate authority: it is another cluster with the same token, or a rebuilt one`;
     return [
       refusal(
         'other-authority',
         message,
-        "Onto rebuilt servers, restore by hand as k3s's manual describes for new hosts.",
+        "A rebuilt server is taken if it is the only control plane and the snapshot still has the name that k3s gave it, with that server's name in it. Otherwise restore by hand, as k3s's manual describes for new hosts.",
       ),
     ];
   }

@@ -1,6 +1,8 @@
 import { Failure, messageOf } from '../../../model/util/errors.js';
 import { runSteps, type RunnerOptions, StepTimeout } from '../../engine/runner.js';
+import { rebuiltOf } from './commands.js';
 import type { K3sServer } from './servers.js';
+import { deleteStaleNode, registerAgain } from './stale-node.js';
 import * as steps from './steps.js';
 import type { Restore, ServerStep } from './steps.js';
 
@@ -21,10 +23,11 @@ export async function stopEverywhere(restore: Restore, options: RunnerOptions): 
 export async function replaceData(restore: Restore, options: RunnerOptions): Promise<void> {
   const { first, peers, apiOnly } = restore;
   const on = inTurn(restore, options);
-  await on([first], [steps.resetCluster]);
+  await on([first], [steps.resetCluster, steps.keepToken]);
   // Before anything starts: two peers that came up with their old data would have a quorum.
   await on(peers, [steps.pointAtFirst, steps.setAside]);
   await on([first, ...peers, ...apiOnly], [steps.startK3s]);
+  await on(rebuiltOf(restore), [deleteStaleNode, registerAgain]);
   await runSteps([steps.oneCluster(restore)], options);
 }
 

@@ -22,7 +22,7 @@ export interface RestoreResult extends RestorePlan, Aftermath {
 export async function restoreSnapshot(session: Session, options: RestoreOptions): Promise<RestoreResult> {
   // A mistyped path need not wait for Terraform.
   localFileOf(options.snapshot, session.project.snapshots);
-  const found = await findServers(session, options.without);
+  const found = await findServers(session, options);
   const { restore, plan } = await planRestore(session, options, found);
   options.onPlan(plan);
   const question = `Stop k3s on ${plan.servers.join(', ')}, and put every Kubernetes object back to ${plan.snapshot.name}?`;

@@ -16,6 +16,7 @@ import { GUESTS_AT_ONCE, hostOf } from '../../fleet/guests.js';
 import { joinMachines } from '../../fleet/machines.js';
 import type { KubeNode, Role } from '../../../model/kube/objects.js';
 import { pathsOn } from './paths.js';
+import { isRebuiltSince } from './rebuilt.js';
 
 /** A machine that runs `k3s server`. */
 export interface K3sServer {
@@ -29,6 +30,10 @@ export interface K3sServer {
   readonly secrets: ReadonlyMap<string, string>;
   /** k3s's own copy, which names the cluster's CA. */
   readonly tokenOnDisk: string | undefined;
+  /** Its server's id, if an earlier server of its name took the snapshot. */
+  readonly rebuiltAs?: number;
+  /** Its configuration has another token than the one in `secrets`. */
+  readonly changesToken?: boolean;
 }
 
 /** A machine that runs `k3s agent`. */
@@ -47,12 +52,17 @@ export interface FoundServers {
   readonly workers: readonly Worker[];
   /** The workers that are not in the Terraform state. Without the API, they are not known. */
   readonly otherWorkers: readonly string[] | undefined;
+  /** The servers of the Terraform state that Hetzner no longer has. */
+  readonly lost?: readonly string[];
   readonly apiAnswers: boolean;
   readonly concerns: readonly Concern[];
 }
 
 /** Finds every k3s server and agent by asking the machines in the Terraform state. The Kubernetes API helps if it is there. */
-export async function findServers(session: Session, without: readonly string[]): Promise<FoundServers> {
+export async function findServers(
+  session: Session,
+  { snapshot, without }: { readonly snapshot: string; readonly without: readonly string[] },
+): Promise<FoundServers> {
   const terraform = await session.project.terraform();
   const [state, all, nodes] = await session.ask('find the servers', () =>
     Promise.all([terraform.stateServers(), session.hetzner.servers(), nodesIfAnswered(session)]),
@@ -62,7 +72,7 @@ export async function findServers(session: Session, without: readonly string[]):
   if (managed.length === 0) {
     throw new Failure(
       `The Hetzner project has no server of the Terraform state in ${terraform.options.directory}. Nothing was changed.\n` +
-        'Check HCLOUD_TOKEN, --dir and --workspace.',
+        'Check HCLOUD_TOKEN, --dir and --workspace. If the servers are lost, have Terraform build them again first.',
     );
   }
   const machines = joinMachines({ state, servers: all, nodes });
@@ -77,9 +87,11 @@ export async function findServers(session: Session, without: readonly string[]):
     [...declared, ...(joined ?? [])].map(({ name, role }) => [name, role]),
   );
   const asked = managed.filter(({ name }) => !without.includes(name));
-  const answers = await mapInParallel(asked, GUESTS_AT_ONCE, (server) =>
-    (roles.get(server.name) === 'worker' ? readWorker : readServer)(session, server),
-  );
+  const rebuilt = asked.filter((server) => isRebuiltSince(snapshot, server));
+  const answers = await mapInParallel(asked, GUESTS_AT_ONCE, async (server) => {
+    const answer = await (roles.get(server.name) === 'worker' ? readWorker : readServer)(session, server);
+    return answer && 'host' in answer && rebuilt.includes(server) ? { ...answer, rebuiltAs: server.id } : answer;
+  });
   const concerns = [
     ...(joined?.length === 0
       ? [await otherCluster(session)]
@@ -88,7 +100,10 @@ export async function findServers(session: Session, without: readonly string[]):
   ];
   const servers = answers.flatMap((answer) => (answer && 'host' in answer ? [answer] : []));
   const workers = answers.flatMap((answer) => (answer && 'server' in answer ? [answer] : []));
-  return { servers, workers, otherWorkers: nodes && strangers('worker'), apiAnswers: nodes !== undefined, concerns };
+  const lost = state.filter(({ id }) => !all.some((server) => server.id === id)).map(({ name }) => name);
+  // A rebuilt server's API is that of a new, empty cluster, which knows nothing of the workers.
+  const otherWorkers = nodes && rebuilt.length === 0 ? strangers('worker') : undefined;
+  return { servers, workers, otherWorkers, lost, apiAnswers: nodes !== undefined, concerns };
 }
 
 export async function readAgent(session: Session, server: HetznerServer): Promise<K3sAgent> {

@@ -64,6 +64,11 @@ export const resetCluster: ServerStep = (restore, server) =>
     throw new ResetRefused(`k3s on ${host.name} did not restore the snapshot: ${how}${complaintOf(result)}`);
   });
 
+export const keepToken: ServerStep = (restore, server) => ({
+  ...once("keep the snapshot's token", 'answer', () => run(restore, server, commands.keepToken(server))),
+  when: () => server.changesToken === true,
+});
+
 export const pointAtFirst: ServerStep = (restore, server) =>
   once('point at the restored server', 'answer', () => run(restore, server, commands.pointAt(restore.first, server)));
 

@@ -6,7 +6,7 @@ import { ChangedHostKey } from '../../../clients/ssh/known-hosts.js';
 import type { PoolOptions } from '../../../clients/ssh/pool.js';
 import { CommandTimedOut, ConnectionLost, outputOf } from '../../../clients/ssh/remote-host.js';
 import { generateKeyPair } from '../../../lab/guest/ssh/keys.js';
-import { Failure, Unreachable, UsageError } from '../../../model/util/errors.js';
+import { Unreachable, UsageError } from '../../../model/util/errors.js';
 import type { SshSettings } from '../../../model/settings/ssh-settings.js';
 import { errorOf, listen, openPool, reply, startSshServer, useHome, withoutSshProgram } from '../../support/ssh.js';
 
@@ -304,6 +304,8 @@ describe('a server that is created during the run', () => {
 
   test('is reached by what the SSH config says by the time of each try', async () => {
     const { home, server, connect } = await setUp();
+    // The program would read the file again by itself.
+    withoutSshProgram();
     const stranger = await startSshServer(stale);
     home.write('config', `Host worker-0\n  Port ${stranger.port}\n`);
     const { host } = connect({ port: undefined });

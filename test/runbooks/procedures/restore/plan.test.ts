@@ -2,7 +2,13 @@ import { describe, expect, test } from 'vitest';
 import type { K3sSetup } from '../../../../clients/guest/k3s-setup.js';
 import { tokenHash } from '../../../../model/stored/snapshot.js';
 import { everyCommand, pointAt, prepareReset, reset } from '../../../../runbooks/procedures/restore/commands.js';
-import { assignRoles, restoreConcerns, withSavedToken } from '../../../../runbooks/procedures/restore/preflight.js';
+import {
+  assignRoles,
+  restoreConcerns,
+  withSavedToken,
+  withSnapshotsToken,
+} from '../../../../runbooks/procedures/restore/preflight.js';
+import { isRebuiltSince } from '../../../../runbooks/procedures/restore/rebuilt.js';
 import type { K3sServer } from '../../../../runbooks/procedures/restore/servers.js';
 import type { Source } from '../../../../runbooks/procedures/restore/source.js';
 import { k3sSetup } from '../../../support/fleet.js';
@@ -119,5 +125,36 @@ describe('refusals', () => {
     expect(rulesOf([server(1)], large, 3.2 * 2 ** 30)).toEqual(['no-room-for-restore']);
     expect(rulesOf([server(1)], large, 3.25 * 2 ** 30)).toEqual([]);
     expect(assignRoles([server(1, { datastore: 'sqlite' })])).toBeUndefined();
+  });
+});
+
+describe('a rebuilt server', () => {
+  const saved = { ...SOURCE, token: TOKEN };
+  const rebuilt = (secrets: Record<string, string>, setup: Partial<K3sSetup> = {}) => {
+    const tokenOnDisk = `K10bb::server:${secrets.token}`;
+    return server(1, setup, { rebuiltAs: 7, tokenOnDisk, secrets: new Map(Object.entries(secrets)) });
+  };
+
+  test.each([
+    ['./copies/daily-cp-1-1753178523.zip', '2025-07-23T00:00:00Z', true],
+    ['daily-cp-1-1753178523', '2025-07-22T00:00:00Z', false],
+    ['daily-cp-2-1753178523', '2025-07-23T00:00:00Z', false],
+    ['daily-cp-1', '2025-07-23T00:00:00Z', false],
+    ['daily-cp-1-1753178523', undefined, false],
+  ])('is known by the name and the time of the snapshot: %s, created %s', (snapshot, created, expected) => {
+    expect(isRebuiltSince(snapshot, { name: 'CP-1', created })).toBe(expected);
+  });
+
+  test('may have another authority only if it is alone', () => {
+    expect(rulesOf([rebuilt({ token: 'hunter2' })], saved)).toEqual(['rebuilt-server']);
+    expect(rulesOf([rebuilt({ token: 'hunter2' }), server(2)], saved)).toEqual(['other-authority']);
+  });
+
+  test("takes the snapshot's token, unless that would not last or would not let the workers in", () => {
+    const rules = (first: K3sServer, source = saved) => rulesOf([withSnapshotsToken(first, source)], source);
+    expect(rules(rebuilt({ token: 'new' }))).toEqual(['rebuilt-server', 'token-replaced']);
+    expect(rules(rebuilt({ token: 'new' }), { ...saved, token: 'stray' })).toContain('wrong-token');
+    expect(rules(rebuilt({ token: 'new', 'agent-token': 'newer' }))).toContain('wrong-token');
+    expect(rules(rebuilt({ token: 'new' }, { flags: { 'token-file': '/token' } }))).toContain('wrong-token');
   });
 });

@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { scratchDirectory } from '../../../support/command.js';
 import { firstLookAfter, killAt } from '../../../support/held-run.js';
 import { type Lab, startOwnLab } from '../../../support/lab.js';
+import { PATIENTLY } from '../../../support/manifests.js';
 import { part } from '../../../support/story.js';
 
 const GO = ['--yes', '--accept', 'rewind'];
@@ -93,6 +94,62 @@ test('one server is restored to the middle of a run', async () => {
     const { code, stdout, output } = await lab.cli(['restore', saved.name, '--dry-run']);
     expect(code, output).toBe(0);
     expect(stdout).toContain(`# on ${worker}, as root\nsystemctl restart --no-block k3s-agent`);
+  });
+
+  await part("a server that is rebuilt with another token is restored, and keeps the snapshot's", async () => {
+    const address = 'hcloud_server.control_plane[0]';
+    const only = ['-auto-approve', `-target=${address}`, '-var=k3s_token=another-token'];
+    const built = await lab.terraform(['apply', ...only]);
+    expect(built.code, built.output).toBe(0);
+    await expect.poll(async () => (await lab.ssh(server, 'systemctl is-active k3s')).code, PATIENTLY).toBe(0);
+
+    const { code, output } = await lab.cli(['restore', saved.name, ...GO]);
+    expect(code, output).toBe(0);
+    expect(output).toContain("Give Terraform the snapshot's token");
+    expect(await objects()).toEqual(['before']);
+    expect(await ssh(server, `systemctl restart k3s && cat ${SERVER}/token`)).toBe(
+      readFileSync(saved.tokenPath, 'utf8'),
+    );
+  });
+});
+
+test('the only control plane is lost, built again and restored', async () => {
+  const lab = await startOwnLab({ workers: 2 });
+  const { make, objects, snapshot, ssh } = actionsOn(lab);
+  const { name: server, id } = lab.servers[0]!;
+  const authority = async () => (await ssh(server, `cat ${SERVER}/token`)).split('::')[0];
+  await make('before');
+  const saved = await snapshot();
+  const original = await authority();
+
+  await lab.hetzner(`/servers/${id}`, { method: 'DELETE' });
+  await expect.poll(async () => (await lab.hetzner(`/servers/${id}`)).error?.code, PATIENTLY).toBe('not_found');
+  expect(await lab.cli(['restore', saved.name, ...GO])).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(new RegExp(`no longer has ${server}.*build it again`, 's')),
+  });
+
+  const built = await lab.terraform(['apply', '-auto-approve']);
+  expect(built.code, built.output).toBe(0);
+  await expect.poll(async () => (await lab.ssh(server, 'systemctl is-active k3s')).code, PATIENTLY).toBe(0);
+  expect(await authority()).not.toBe(original);
+  await lab.resetLedger();
+
+  const { code, output } = await lab.cli(['restore', saved.name, ...GO]);
+  expect(code, output).toBe(0);
+  expect(await objects()).toEqual(['before']);
+  expect(await authority()).toBe(original);
+  const [rebuilt] = (await lab.hetzner(`/servers?name=${server}`)).servers;
+  expect(await lab.kubectl(['get', 'node', server, '-o', 'jsonpath={.spec.providerID}'])).toBe(
+    `hcloud://${rebuilt.id}`,
+  );
+  await lab.kubectl(['wait', '--for=condition=Ready', 'pods', '--all', '--all-namespaces', '--timeout=2m']);
+  const status = await lab.cli(['status']);
+  expect(status.code, status.output).toBe(0);
+  expect((await lab.ledger()).summary).toMatchObject({
+    nodes: lab.servers.map(({ name }) => name),
+    etcdMembers: [server],
+    ...{ serversCreated: 0, serversDeleted: 0, volumesCreated: 0, volumesDeleted: 0, hardPowerCuts: 0 },
   });
 });
 

@@ -1,0 +1,12 @@
+// Telling a server that has taken a lost one's place from a server of another cluster.
+import { basename } from 'node:path';
+import type { HetznerServer } from '../../../model/hetzner/objects.js';
+import { takenAt } from '../../../model/stored/snapshot.js';
+
+/** Whether a server of this name took the snapshot before this one existed. k3s names a snapshot `PREFIX-NODE-SECONDS`. */
+export function isRebuiltSince(snapshot: string, { name, created }: Pick<HetznerServer, 'name' | 'created'>): boolean {
+  const file = basename(snapshot);
+  const taken = takenAt(file);
+  const stem = file.replace(/-\d+(\.zip)?$/, '').toLowerCase();
+  return taken !== undefined && stem.endsWith(`-${name.toLowerCase()}`) && Date.parse(created ?? '') >= taken.getTime();
+}
