@@ -44,6 +44,8 @@ export interface ResizeOptions extends ProjectOptions {
   readonly accept?: readonly Risk[];
   /** Refuses if more resizes than this are pending. Default: no limit. */
   readonly maxNodes?: number;
+  /** How many workers may be out at a time. Default: 1. */
+  readonly maxUnavailable?: number;
 }
 
 export interface Consent {
@@ -70,9 +72,10 @@ export function snapshot(options: ProjectOptions & Consent): Promise<Backup> {
   return inProject(options, (session) => takeSnapshot(session, 'on-demand'));
 }
 
-function requestOf({ nodes = [], role, to, maxNodes, write, keepDisk, waitForStockMs }: ResizeOptions): Request {
+function requestOf(options: ResizeOptions): Request {
+  const { nodes = [], role, to, maxNodes, maxUnavailable, write, keepDisk, waitForStockMs } = options;
   const types = to === undefined ? undefined : parseTypeList(to);
-  return { names: nodes, role, to: types, maxNodes, write, keepDisk, waitForStockMs };
+  return { names: nodes, role, to: types, maxNodes, maxUnavailable, write, keepDisk, waitForStockMs };
 }
 
 async function inProject<T>(

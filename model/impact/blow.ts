@@ -23,6 +23,8 @@ export interface Scene {
   readonly view: ClusterView;
   readonly terms: DrainTerms;
   readonly nodeName: string;
+  /** The node does not come back. */
+  readonly leaves?: boolean;
   readonly serves: (pod: Pod) => boolean;
   /** A bare pod has no replacement, and so no prospect. */
   readonly evicted: ReadonlyMap<Pod, Prospect | undefined>;
@@ -105,7 +107,7 @@ function toService(owner: Owner, hit: readonly Pod[], scene: Scene): Blow {
 
   if (withNode + stuck.length > 0) {
     const { cause, remedy } = stuck[0] ? homeless(stuck[0]) : leftBehind(owner);
-    const until = `until ${nodeName} returns: ${cause}`;
+    const until = `${scene.leaves ? 'for good' : `until ${nodeName} returns`}: ${cause}`;
     if (withNode + stuck.length === ready) return { effect: 'down', fewestReady, reason: until, remedy };
     if (fewestReady > 0) {
       const reason = `${fewestReady} of ${ready} ready${owner.perNode ? '' : `: ${cause}`}`;

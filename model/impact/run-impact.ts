@@ -15,7 +15,9 @@ import { rolesIn } from './roles.js';
 export function impactOfRun(view: ClusterView, turns: readonly Turn[], terms: DrainTerms): WorkloadImpact[] {
   const forecast = forecastRun(view, turns, terms);
   const serves = servingIn(view);
-  const scenes = turns.map(({ nodeName }, index) => sceneOf({ view, terms, nodeName, serves }, forecast[index] ?? []));
+  const scenes = turns.map(({ nodeName, leaves }, index) =>
+    sceneOf({ view, terms, nodeName, leaves, serves }, forecast[index] ?? []),
+  );
   const rolesOf = rolesIn(view);
   return ownersIn(view)
     .map((owner): WorkloadImpact => {
@@ -40,7 +42,7 @@ export function impactOfRun(view: ClusterView, turns: readonly Turn[], terms: Dr
 }
 
 function sceneOf(
-  setting: Pick<Scene, 'view' | 'terms' | 'nodeName' | 'serves'>,
+  setting: Pick<Scene, 'view' | 'terms' | 'nodeName' | 'leaves' | 'serves'>,
   replaced: Iterable<readonly [Pod, Prospect]>,
 ): Scene {
   const { view, terms, nodeName } = setting;

@@ -48,7 +48,7 @@ function configurationConcerns(fleet: PlannedFleet, outage: Outage, request: Req
       refusal(
         'scale-first',
         message,
-        'Scale first: put the old types back, drain any node that goes, and only then deploy. Or take that change out.',
+        'Carry that out first with "k3s-rescale scale", adding --accept delete-server if a server goes. Or take that change out.',
       ),
     );
   }

@@ -41,7 +41,7 @@ export function typeConcerns({ name, server }: ManagedNode, to: string, types: r
   const concerns = typeChangeObstacles(shape, asServerType(wanted)).map((obstacle): Concern => ({
     ...obstacle,
     message: `${name}: ${obstacle.message}`,
-    remedy: instead,
+    remedy: `${instead} Or put a new server in its place: "k3s-rescale replace ${name} --to ${to} --accept delete-server".`,
   }));
   const stock = stockOf(wanted, location);
   if (stock !== 'available') {

@@ -1,4 +1,5 @@
 import { request, rootCause, routeOf } from '../../clients/http/request.js';
+import { describeFate } from '../../model/run/fate.js';
 import { WEBHOOK_VARIABLE } from '../../model/settings/control-settings.js';
 import { formatDuration, SECOND } from '../../model/util/duration.js';
 import { UsageError } from '../../model/util/errors.js';
@@ -68,7 +69,11 @@ export class Webhook {
       const { node, before, after, outOfServiceMs: out } = event.result;
       const types = before.type === after.type ? after.type : `${before.type} → ${after.type}`;
       const outage = out === undefined ? '' : `, out of service for ${formatDuration(out)}`;
-      this.send('node-finished', `${node} is verified and in service (${types})${outage}.`, { node });
+      this.send(
+        'node-finished',
+        `${describeFate(event.result) ?? `${node} is verified and in service (${types})${outage}`}.`,
+        { node },
+      );
     }
   }
 

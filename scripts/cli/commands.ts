@@ -78,6 +78,21 @@ export const COMMANDS: readonly CommandEntry[] = [
     summary: 'Put a node back in service at whatever type it has',
     load: () => import('./commands/abort.js'),
   },
+  {
+    name: 'replace',
+    summary: 'Put a new server of any type in the place of each node',
+    load: () => import('./commands/replace.js'),
+  },
+  {
+    name: 'retire',
+    summary: 'Drain a node, take it out of the cluster and delete its server',
+    load: () => import('./commands/retire.js'),
+  },
+  {
+    name: 'scale',
+    summary: 'Give a pool more or fewer nodes, one at a time',
+    load: () => import('./commands/scale.js'),
+  },
   ...PLAIN_PROCEDURES,
   {
     name: 'snapshot',

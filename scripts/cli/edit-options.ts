@@ -1,4 +1,6 @@
 import type { Command } from 'commander';
+import type { Request } from '../../runbooks/engine/procedure.js';
+import type { SelectionOptions } from './options.js';
 
 export interface EditOptions {
   readonly write?: boolean;
@@ -9,4 +11,18 @@ export function addEditOptions(command: Command, write: string): Command {
   return command
     .option('--keep-disk', 'have the configuration keep the disk of each resized server, and with it the way back')
     .option('--write', write);
+}
+
+export function requestOf(names: readonly string[], options: SelectionOptions & EditOptions): Request {
+  const { to, role, write, keepDisk, maxUnavailable, allowAttribute, waitForStock } = options;
+  return {
+    names,
+    to,
+    role,
+    write,
+    keepDisk,
+    maxUnavailable,
+    allowAttributes: allowAttribute,
+    waitForStockMs: waitForStock,
+  };
 }

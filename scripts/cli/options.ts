@@ -36,6 +36,7 @@ export interface SelectionOptions {
   readonly to?: string[];
   readonly waitForStock?: number;
   readonly role?: Role;
+  readonly maxUnavailable?: number;
   readonly allowAttribute?: string[];
 }
 
@@ -110,6 +111,7 @@ export function addSelectionOptions(command: Command): Command {
       asParser(readTimeLimit),
     )
     .addOption(new Option('--role <role>', 'only nodes of this role').choices(['worker', 'control-plane']))
+    .option('--max-unavailable <count>', 'resize up to this many workers at a time; 1', wholeNumber(1))
     .addOption(allowAttributeOption())
     .addOption(acceptOption());
 }

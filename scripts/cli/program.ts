@@ -29,7 +29,7 @@ export async function run(args: readonly string[]): Promise<void> {
 
 export async function buildProgram(isWanted: (command: string) => boolean): Promise<Command> {
   const program = new Command('k3s-rescale')
-    .description('Resize the nodes of a k3s cluster on Hetzner Cloud in place, one at a time.')
+    .description('Resize, replace and scale the nodes of a k3s cluster on Hetzner Cloud, safely.')
     .showHelpAfterError('Add --help to see the usage.')
     .addHelpText('after', EXAMPLES)
     .option('-V, --version', 'print the version')

@@ -5,7 +5,7 @@ import type { PlannedFleet } from '../../fleet/fleet.js';
 import { describeDoom, type Doomed } from '../../fleet/unapplied.js';
 
 /** The warning for a plan that deletes or replaces nodes. No command of ours applies that, and a deploy would. */
-export function doomWarnings({ plan, nodes }: PlannedFleet, doomed: readonly Doomed[]): Concern[] {
+export function doomWarnings({ plan }: PlannedFleet, doomed: readonly Doomed[]): Concern[] {
   if (doomed.length === 0) return [];
   const addresses = new Set<string | undefined>(doomed.map(({ address }) => address));
   const replaced = refusalsOf(plan, { expect: 'routine' }).filter(
@@ -15,12 +15,15 @@ export function doomWarnings({ plan, nodes }: PlannedFleet, doomed: readonly Doo
   const because = causes.size > 0 ? ` That is because ${[...causes].join(', or ')}.` : '';
   const isRekeyed =
     doomed.some(({ action }) => action === 'delete') && plannedServers(plan).some(({ action }) => action === 'create');
-  const [example = 'NODE'] = nodes.filter(({ address }) => addresses.has(address)).map(({ nodeName }) => nodeName);
+  const isReplaced = doomed.some(({ action }) => action === 'replace');
+  const example = doomed.find(({ action }) => action === 'replace')?.name ?? 'NODE';
   const remedy = [
     'If that is not meant, take the edit back.',
     isRekeyed &&
       'A server whose address changes, as when its type is part of a for_each key, is deleted and made anew. To resize it, keep its key and name and change only its type; after a mere renaming, add a moved block.',
-    `If it is meant, empty one node at a time before the deploy: "kubectl drain ${example} --ignore-daemonsets", and "kubectl delete node ${example}" once its pods and data are safe elsewhere.`,
+    doomed.some(({ action }) => action === 'delete') &&
+      'If a deletion is meant, "k3s-rescale scale --accept delete-server" drains and deletes one node at a time, after any additions.',
+    isReplaced && `If a new server is meant, run "k3s-rescale replace ${example} --to TYPE --accept delete-server".`,
   ];
   return [
     {

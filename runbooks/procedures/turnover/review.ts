@@ -64,7 +64,7 @@ export async function reviewMoves(session: Session, request: Request, choose: Ch
     [...inexpressible, ...list.concerns, ...checked, ...gaps, ...described.concerns],
     session.accepted,
   );
-  const plan = { ...described.plan, ...foreseen, concerns };
+  const plan = { ...described.plan, ...foreseen, floatingIps: [], concerns };
 
   const creations = moves.filter(seatOf).length;
   const deletions = moves.filter(({ kind }) => kind === 'retire').length;

@@ -4,6 +4,7 @@ import { type HetznerServer, isBusy } from '../../../model/hetzner/objects.js';
 import { isReady, nameOf } from '../../../model/kube/objects.js';
 import { describePrecautions } from '../../../model/kube/precautions.js';
 import { describeMarker, finishingCommand, type Marker } from '../../../model/stored/marker.js';
+import { spareOn } from '../../../model/stored/spare.js';
 import { Failure } from '../../../model/util/errors.js';
 import { listed } from '../../../model/util/text.js';
 import { markerIn, missingNodes } from '../../fleet/machines.js';
@@ -64,7 +65,12 @@ export function findDrift(machines: readonly AskedMachine[], sources: Answers, d
   const missing = sources.state.value && sources.config.value?.servers.filter((server) => !existing.has(server));
   for (const { name } of missing ?? []) {
     const message = 'it is in the configuration and not in the state';
-    drift.push({ node: name, kind: 'not-created', message, remedy: 'Create it with your usual deploy.' });
+    drift.push({
+      node: name,
+      kind: 'not-created',
+      message,
+      remedy: 'Create it with "k3s-rescale scale", which waits until it has joined.',
+    });
   }
   return [...drift, ...leftovers(machines, sources)];
 }
@@ -119,8 +125,13 @@ function driftOf(machine: AskedMachine, sources: Answers, declared: ReadonlySet<
   if (run) return [run];
   const found = server ? [...typeDrift(machine, server, sources, declared), ...serverDrift(machine, server)] : [];
   if (inState && sources.config.value && !configured) {
-    const remedy = 'Put it back, or drain the node before your usual deploy deletes it.';
+    const remedy =
+      'Put it back, or run "k3s-rescale scale --accept delete-server". A plain deploy deletes it with no drain.';
     found.push(['not-configured', 'it is in the state and no longer in the configuration', remedy]);
+  }
+  if (server && spareOn(node)) {
+    const remedy = `Run "k3s-rescale replace POOL --to ${server.server_type.name} --accept delete-server" again. If the pool is whole, "k3s-rescale retire ${machine.name}" will do.`;
+    found.push(['half-finished', 'it is the spare of a "replace" that did not finish', remedy]);
   }
   if (node && !isReady(node) && (server?.status ?? 'running') === 'running') {
     found.push(['not-ready', 'the Node is not Ready', 'See "journalctl -u k3s -u k3s-agent" on it.']);

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { describeFate } from '../../../model/run/fate.js';
 import { perform } from '../../../runbooks/procedures/perform.js';
 import { abort } from '../../../runbooks/procedures/resize/abort.js';
 import { addControlOptions } from '../control-options.js';
@@ -8,7 +9,9 @@ import { runRunbook } from '../run-session.js';
 
 const EXAMPLES = `
 Example:
-  k3s-rescale abort worker-nbg1/0`;
+  k3s-rescale abort worker-nbg1/0
+
+For a node that "replace" has begun on, it also deletes the new server.`;
 
 export function define(command: Command): void {
   command
@@ -21,12 +24,14 @@ export function define(command: Command): void {
 
 async function run(name: string, options: ClusterOptions): Promise<void> {
   await runRunbook(options, async (session) => {
-    const { nodes, verdict } = await perform(session, abort, { names: [name] });
-    const text = nodes.map(
-      ({ node, after: { type } }) =>
-        `${node} is running and verified as ${type}, and has no cordon or marker of ours.\n` +
-        `The configuration was not touched: unless it says ${type}, the resize is still pending there.`,
-    );
+    const { nodes, finished, verdict } = await perform(session, abort, { names: [name] });
+    const text = nodes.map((result) => {
+      const { node, after } = result;
+      const back = `${node} is running and verified as ${after.type}, and has no cordon or marker of ours.`;
+      const pending = `\nThe configuration was not touched: unless it says ${after.type}, the resize is still pending there.`;
+      const wasLeaving = finished.length === 0;
+      return result.fate ? `${String(describeFate(result))}.` : wasLeaving ? back : back + pending;
+    });
     return withVerdict(verdict, text.join('\n'), { nodes });
   });
 }

@@ -3,7 +3,7 @@ import { readPlanInput } from '../../../clients/project/plan-input.js';
 import { counted } from '../../../model/util/text.js';
 import { applyWhenInStock } from '../../../runbooks/procedures/resize/await-stock.js';
 import { addControlOptions } from '../control-options.js';
-import { addEditOptions, type EditOptions } from '../edit-options.js';
+import { addEditOptions, type EditOptions, requestOf } from '../edit-options.js';
 import {
   addClusterOptions,
   addSelectionOptions,
@@ -27,6 +27,7 @@ Examples:
   k3s-rescale apply --to cax21 --write worker         a pool, editing your own Terraform files as it goes
   k3s-rescale apply --to cax21,cax31 --wait-for-stock 12h
                                                       whichever of the two is in stock first
+  k3s-rescale apply --max-unavailable 4               up to four workers at a time
   k3s-rescale apply --max-nodes 1 --yes               the job that runs on merge
 
 After any failure or interruption, run the same command again.`;
@@ -43,18 +44,9 @@ export function define(command: Command): void {
 }
 
 async function run(names: string[], options: ApplyOptions): Promise<void> {
-  const {
-    to,
-    role,
-    maxNodes,
-    write,
-    keepDisk,
-    allowAttribute: allowAttributes,
-    waitForStock: waitForStockMs,
-  } = options;
   await runRunbook(options, async (session) => {
     const reviewed = options.plan === undefined ? undefined : await readPlanInput(options.plan);
-    const request = { names, to, role, maxNodes, write, keepDisk, allowAttributes, reviewed, waitForStockMs };
+    const request = { ...requestOf(names, options), maxNodes: options.maxNodes, reviewed };
     const { nodes, verdict, lastWords } = await applyWhenInStock(session, request);
     const resized = nodes.filter(({ before, after }) => before.type !== after.type).length;
     const mended = nodes.length - resized;
@@ -64,7 +56,7 @@ async function run(names: string[], options: ApplyOptions): Promise<void> {
     ];
     const text =
       nodes.length === 0
-        ? describeIdle(names.length > 0 || role ? 'those nodes' : 'any node', lastWords)
+        ? describeIdle(names.length > 0 || options.role ? 'those nodes' : 'any node', lastWords)
         : `${describeResults(nodes)}\nDone: ${work.filter(Boolean).join(' and ')}, and verified.`;
     return withVerdict(verdict, text, { nodes });
   });

@@ -97,7 +97,7 @@ function describeGroup({ nodes, location, current, price, choices }: Group, curr
     '',
   );
   if (choices.length === 0)
-    return `${heading}\nNo other type that is sold there fits. Add a new node and retire this one.`;
+    return `${heading}\nNo other type that is sold there fits. "k3s-rescale replace" puts a new server of any type in its place.`;
   const isOwn = hasOwnPrice(price);
   const row = (choice: PricedChoice): (string | false)[] => [
     choice.type,

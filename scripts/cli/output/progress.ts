@@ -1,4 +1,5 @@
 import { shellQuote } from '../../../clients/workstation/program.js';
+import { describeFate } from '../../../model/run/fate.js';
 import { formatDuration, MINUTE, SECOND } from '../../../model/util/duration.js';
 import { formatBytes } from '../../../model/util/quantity.js';
 import type { Emit, RunEvent } from '../../../runbooks/engine/events.js';
@@ -29,7 +30,14 @@ const INSTANT_MS = SECOND;
 const REMINDER_MS = MINUTE / 2;
 const MOST_REMINDERS = 60;
 /** Steps of a node's turn that are news only when they are slow. */
-const BOOKKEEPING = new Set(['instance-type label', 'record', 'undo the edit']);
+const BOOKKEEPING = new Set([
+  'instance-type label',
+  'record',
+  'undo the edit',
+  'count on the new node',
+  'record the spare',
+  'record the return',
+]);
 
 /** Timestamped lines on stderr. A step that lasts says now and then that it does, and why. */
 export function plainLines(verbosity: Verbosity): Display {
@@ -159,7 +167,10 @@ function lineFor(event: RunEvent): string | undefined {
       return `${event.node} (${event.position} of ${event.of})`;
     case 'node-finished': {
       const { node, before, after, outOfServiceMs: out } = event.result;
-      return `${node} is done: ${change(before.type, after.type)}${out === undefined ? '' : `, out for ${formatDuration(out)}`}`;
+      return (
+        describeFate(event.result) ??
+        `${node} is done: ${change(before.type, after.type)}${out === undefined ? '' : `, out for ${formatDuration(out)}`}`
+      );
     }
     case 'step-done':
       return `${stepName(event)}: ok (${formatDuration(event.ms)})${event.detail ? `: ${event.detail}` : ''}`;

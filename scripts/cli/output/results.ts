@@ -1,3 +1,4 @@
+import { describeFate, tallyFates } from '../../../model/run/fate.js';
 import { formatDuration } from '../../../model/util/duration.js';
 import { formatBytes } from '../../../model/util/quantity.js';
 import type { NodeResult } from '../../../runbooks/engine/events.js';
@@ -37,6 +38,13 @@ export function describeResults(results: readonly NodeResult[], width = widthOf(
     tableWithin(width, layout('', formatBytes), inGib),
     ...results.flatMap(notesOn).map((remark) => wrap(remark, width, '  ')),
   ].join('\n');
+}
+
+export function describeTurnover(results: readonly NodeResult[]): string {
+  const lines = results.map((result) =>
+    wrap(`${describeFate(result) ?? `${result.node} is in service`}.`, widthOf(process.stdout), '  '),
+  );
+  return [...lines, `Done: ${tallyFates(results)}, and verified.`].join('\n');
 }
 
 function notesOn({ node, before, after, keepDisk, apiDowntimeMs }: NodeResult): string[] {

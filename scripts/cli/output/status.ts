@@ -146,7 +146,9 @@ function describeUnfinishedResize(resize: UnfinishedResize): string {
   const next =
     run?.command === 'prepare'
       ? `After the deploy, run "k3s-rescale finish ${node}".`
-      : `To go on, run "k3s-rescale apply ${node}" again.`;
+      : ['replace', 'retire', 'scale'].includes(run?.command ?? '')
+        ? `To go on, run that "${String(run?.command)}" again.`
+        : `To go on, run "k3s-rescale apply ${node}" again.`;
   const lines = [
     `UNFINISHED ${node} (server ${serverId}): ${describeUnfinished(resize)}`,
     snapshot === undefined ? 'To see the snapshots: "k3s-rescale snapshot --list"' : `Snapshot: ${snapshot}`,

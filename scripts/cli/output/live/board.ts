@@ -46,12 +46,11 @@ export class Board {
   constructor(private readonly soakMs: number) {}
 
   hear(event: RunEvent, now: number): void {
-    const current = this.current();
     if (event.type === 'planned') {
       this.rows = event.plan.nodes.map(({ node, work, before, after }) => ({
         node,
         types: change(before.type, after.type),
-        isAtypical: work !== 'resize',
+        isAtypical: work === 'resume' || work === 'mend',
       }));
     } else if (event.type === 'node-started') {
       const row = this.rows.find(({ node, started }) => node === event.node && started === undefined);
@@ -59,9 +58,12 @@ export class Board {
       else this.rows.push({ node: event.node, types: '', started: now });
       this.total = event.of;
     } else if (event.type === 'node-finished' || event.type === 'kubelet-node-finished') {
+      const current = this.current(event.type === 'node-finished' ? event.result.node : event.node);
       if (current) current.finished = now;
     } else if ('step' in event) {
-      const same = this.activities.find(({ step }) => step === event.step);
+      const current = this.current(event.node);
+      const alike = this.activities.filter(({ step }) => step === event.step);
+      const same = alike.find(({ node }) => node === event.node) ?? alike[0];
       if (event.type === 'step-started') this.activities.push({ node: event.node, step: event.step, started: now });
       else if (event.type !== 'step-waiting') this.activities = this.activities.filter((other) => other !== same);
       else if (same) same.wait = event;
@@ -77,8 +79,10 @@ export class Board {
     return lines.slice(0, Math.max(rows - 2, 0)).map((line) => ({ ...line, text: clip(printable(line.text), width) }));
   }
 
-  private current(): Row | undefined {
-    return this.rows.find(({ started, finished }) => started !== undefined && finished === undefined);
+  /** In a wave there are several, and the name tells which. */
+  private current(name?: string): Row | undefined {
+    const open = this.rows.filter(({ started, finished }) => started !== undefined && finished === undefined);
+    return open.find(({ node }) => node === name) ?? open.at(-1);
   }
 
   private heading(now: number): Line {

@@ -5,6 +5,8 @@ import { listed } from '../../../../model/util/text.js';
 import type { PlannedNode, RunPlan } from '../../../../runbooks/engine/events.js';
 import { tableWithin } from '../table.js';
 
+const COMES_OR_GOES: readonly PlannedNode['work'][] = ['add', 'retire', 'replace'];
+
 export function change(before: string | number, after: string | number): string {
   return before === after ? String(before) : `${before} → ${after}`;
 }
@@ -15,10 +17,10 @@ export function nodeRows({ nodes, currency }: RunPlan, prices: 'net/gross' | 'ne
     prices === 'net' ? formatChange(cost?.net) : `${formatChange(cost?.net)} / ${formatChange(cost?.gross)}`;
   return [
     ['#', 'node', 'type', 'cores', 'memory', 'disk', `${currency} ${prices}`, 'a month, net'],
-    ...nodes.map(({ node, before, after, price }, index) => [
+    ...nodes.map(({ node, work, before, after, price }, index) => [
       String(index + 1),
       node,
-      change(before.type, after.type),
+      COMES_OR_GOES.includes(work) ? `${work} ${change(before.type, after.type)}` : change(before.type, after.type),
       change(before.cores, after.cores || '?'),
       `${change(before.memoryGb, after.memoryGb || '?')} GB`,
       `${change(before.diskGb, after.diskGb)} GB`,
@@ -55,13 +57,13 @@ function describeCost({ nodes, currency, likelyChange, pools = [] }: RunPlan): s
 }
 
 export function consequences(plan: RunPlan): string[] {
-  const { nodes, estimate } = plan;
+  const { nodes, estimate, waves } = plan;
   const named = (test: (node: PlannedNode) => boolean): string => {
     const names = nodes.filter(test).map(({ node }) => node);
     return names.length > 1 && names.length === nodes.length ? 'these nodes' : listed(names);
   };
   const isResized = ({ before, after }: PlannedNode): boolean => before.type !== after.type;
-  const grows = ({ before, after }: PlannedNode): boolean => after.diskGb > before.diskGb;
+  const grows = ({ work, before, after }: PlannedNode): boolean => after.diskGb > before.diskGb && work !== 'replace';
   const grown = named(grows);
   const settings = new Set(nodes.filter(grows).flatMap(({ keepDiskSetting }) => keepDiskSetting ?? []));
   const kept = named((node) => isResized(node) && node.keepDisk);
@@ -70,7 +72,10 @@ export function consequences(plan: RunPlan): string[] {
     ...nodes
       .filter(({ reasons }) => reasons.length > 0)
       .map(({ node, work, reasons }) => `${node}: ${work}, because ${reasons.join('; ')}.`),
-    ...(nodes.some(isResized) ? describeCost(plan) : []),
+    ...nodes.flatMap(({ node, successor }) => (successor ? `${node}: ${successor} joins first, and takes over.` : [])),
+    waves &&
+      `Waves, as the pods are now: ${waves.map((wave) => wave.map((name) => nodes.findLastIndex(({ node }) => node === name) + 1).join('+')).join(', ')}.`,
+    ...(nodes.some((node) => isResized(node) || COMES_OR_GOES.includes(node.work)) ? describeCost(plan) : []),
     estimate && describeEstimate(estimate),
     grown &&
       `Disk: growth cannot be undone. No type with a smaller disk will fit ${grown} again; setting ${[...settings].join(' and ')} avoids that.`,

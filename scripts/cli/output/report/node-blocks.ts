@@ -1,5 +1,6 @@
 import { formatDuration } from '../../../../model/util/duration.js';
 import type { Sizes } from '../../../../model/stored/marker.js';
+import { describeFate } from '../../../../model/run/fate.js';
 import type { LoggedMeasurement } from '../../../../model/run/log.js';
 import type { NodeReport } from '../../../../model/run/nodes.js';
 import type { StepReport } from '../../../../model/run/steps.js';
@@ -14,7 +15,8 @@ export function nodeBlocks(report: NodeReport): Block[] {
     outage &&
     `${describeOutage(outage)}, from ${formatTime(outage.from)}${outage.ended ? '' : ' to the end of the log'}`;
   const caveats = [
-    planned && `Server ${planned.serverId}, a ${planned.role}.`,
+    planned && (planned.serverId ? `Server ${planned.serverId}, a ${planned.role}.` : `A new ${planned.role}.`),
+    report.fate && `${String(describeFate(report))}.`,
     planned?.reasons.length && `Taken up because ${planned.reasons.join('; ')}.`,
     outOfService && `Out of service for ${String(since(outOfService))}.`,
     apiDowntime && `The Kubernetes API was down for ${String(since(apiDowntime))}.`,
@@ -25,7 +27,11 @@ export function nodeBlocks(report: NodeReport): Block[] {
   const measured = steps.flatMap(({ measurements }) => measurements);
   return [
     ...(caveats.length > 0 ? [{ kind: 'paragraph', text: caveats.join(' ') } as const] : []),
-    ...(allocatable ? allocatableTable(allocatable) : before ? sizeTable(before, after) : []),
+    ...(allocatable
+      ? allocatableTable(allocatable)
+      : before
+        ? sizeTable(before, report.fate === 'retired' ? undefined : after)
+        : []),
     ...table(['Check', 'Result', 'Measured', 'Expected'], measured.map(measurementRow)),
     ...stepBlocks(steps),
   ];

@@ -1,6 +1,7 @@
 import { formatChange } from '../../../../model/hetzner/cost.js';
 import { formatDuration } from '../../../../model/util/duration.js';
 import { formatBytes } from '../../../../model/util/quantity.js';
+import { tallyFates } from '../../../../model/run/fate.js';
 import { costChangeOf, type NodeReport, type Outage } from '../../../../model/run/nodes.js';
 import type { Report } from '../../../../model/run/report.js';
 import { counted } from '../../../../model/util/text.js';
@@ -91,8 +92,12 @@ export function figuresOf({ nodes, cost, ms, message }: Report): Figure[] {
   ];
 }
 
-export function describeNodeOutcome({ outcome, outOfService, steps }: NodeReport): { text: string; tone: Tone } {
-  if (outcome === 'done') return { text: 'verified', tone: 'good' };
+export function describeNodeOutcome({ outcome, outOfService, steps, fate, successor }: NodeReport): {
+  text: string;
+  tone: Tone;
+} {
+  if (outcome === 'done')
+    return { text: fate === 'replaced' ? `replaced by ${String(successor)}` : (fate ?? 'verified'), tone: 'good' };
   if (outcome === 'not-started') return { text: 'not started', tone: 'quiet' };
   if (outcome === 'handed-over') return { text: 'drained and off', tone: 'warn' };
   if (outcome === 'unfinished') return { text: 'unknown', tone: 'warn' };
@@ -138,6 +143,7 @@ export function timeOfDay(time: string): string {
 function achievement({ nodes, command, snapshots, message }: Report): string {
   const [first] = nodes;
   if (first?.outcome === 'handed-over') return `${first.node} is drained and off, ready for the deploy`;
+  if (tallyFates(nodes)) return `${tallyFates(nodes)}, and verified`;
   const resized = nodes.filter(({ before, after }) => after && before?.type !== after.type);
   const types = [...new Set(resized.map(({ after }) => after?.type))].join(' and ');
   if (resized.length > 0) return `${counted(resized.length, 'node')} resized to ${types}, and verified`;
