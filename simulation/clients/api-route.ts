@@ -1,8 +1,6 @@
 import { Unreachable } from '../../model/util/errors.js';
 import type { Host } from '../world/host.js';
-import type { World } from '../world/world.js';
-
-const LOAD_BALANCER = 'https://192.0.2.1:6443';
+import { LOAD_BALANCER, type World } from '../world/world.js';
 
 /** The local port of a tunnel to this server's API. */
 export function tunnelPort({ id }: Host): number {
@@ -11,11 +9,11 @@ export function tunnelPort({ id }: Host): number {
 
 /** Where one process's requests go: to the kubeconfig's address, or through a route of the product's choosing. */
 export class ApiRoute {
-  readonly address: string;
+  address: string;
   through: string | undefined;
 
   constructor(private readonly world: World) {
-    this.address = world.setup.loadBalancer ? LOAD_BALANCER : `https://${String(world.hosts[0]?.publicIp)}:6443`;
+    this.address = world.apiAddress;
   }
 
   answers(url = this.through ?? this.address): boolean {

@@ -1,9 +1,12 @@
 import type { Checkout, ClusterSource, SnapshotFiles } from '../../clients/project/port.js';
 import { type ClusterConfig, parseCluster } from '../../model/cluster/config.js';
+import type { NodesChange } from '../../model/cluster/membership.js';
 import { tokenHash } from '../../model/stored/snapshot.js';
 import { Failure } from '../../model/util/errors.js';
 import type { WorkingCopy } from '../world/checkout.js';
+import { POOL_TYPE, rosterIn, without, withRoster } from '../world/cluster-file.js';
 import { TOKEN } from '../world/host.js';
+import { slotNamed } from '../world/setup.js';
 import type { World } from '../world/world.js';
 import { SNAPSHOT_BYTES } from './guests.js';
 import type { Process } from './process.js';
@@ -44,22 +47,48 @@ function clusterFileOf({ stage }: World, process: Process, copy: WorkingCopy): C
       return text;
     },
     get config() {
-      const config = knownConfigs.get(text) ?? parseCluster(text);
-      knownConfigs.set(text, config);
-      return config;
+      return configIn(text);
     },
     withType: (before, { pool, key = '\\d+' }, type) =>
       before.replace(new RegExp(`\\w+(?= \\} # prod-${pool}-${key}\n)`, 'g'), type),
+    withNodes,
     save: (after) =>
       process.call('edit', (agent) => {
         if (copy.text !== text) throw new Failure(`${path} was changed after it was read, and is left as it is.`);
         const before = copy.types;
         copy.text = text = after;
-        for (const [name, type] of Object.entries(copy.types)) {
-          if (before[name] !== type) stage.act(agent, 'edit', name, type);
+        for (const name of Object.keys({ ...before, ...copy.types })) {
+          if (before[name] !== copy.types[name]) stage.act(agent, 'edit', name, copy.types[name] ?? 'removed');
         }
       }),
   };
+}
+
+function configIn(text: string): ClusterConfig {
+  const config = knownConfigs.get(text) ?? parseCluster(text);
+  knownConfigs.set(text, config);
+  return config;
+}
+
+function withNodes(text: string, change: NodesChange): string {
+  const { types, bootstrap } = rosterIn(text);
+  const name = `prod-${change.kind === 'bootstrap' ? change.to.replace('/', '-') : `${change.pool}-${change.key}`}`;
+  const refuse = (problem: string): never => {
+    throw new Failure(`Cannot ${change.kind} ${name}: ${problem} cluster.yaml was not changed.`);
+  };
+  switch (change.kind) {
+    case 'bootstrap':
+      if (!(name in types) || slotNamed(name).pool !== 'cp') refuse('it is not a control plane.');
+      return withRoster(text, { types, bootstrap: name });
+    case 'remove':
+      if (name === bootstrap) refuse('it is the bootstrap node, which new nodes join.');
+      return withRoster(text, { types: without(types, name), bootstrap });
+    case 'add': {
+      const type = change.entry.serverType ?? types[name] ?? POOL_TYPE;
+      if ((types[name] ?? type) !== type) refuse('that key is taken.');
+      return withRoster(text, { types: { ...types, [name]: type }, bootstrap });
+    }
+  }
 }
 
 function snapshotsOf(process: Process, { snapshots }: WorkingCopy): SnapshotFiles {

@@ -1,7 +1,10 @@
 // What the product's guest client would have made of a host's answers.
 import type { K3sSetup } from '../../clients/guest/k3s-setup.js';
 import type { EtcdMemberHealth, Filesystem, GuestFacts, ServiceState } from '../../model/guest/facts.js';
-import { BOOT_PARTITION_BYTES, DATA_DIR, type Host } from '../world/host.js';
+import type { EtcdMember } from '../../model/kube/members.js';
+import { Unreachable } from '../../model/util/errors.js';
+import { memberNameOf } from '../world/etcd.js';
+import { BOOT_PARTITION_BYTES, DATA_DIR, type Host, MANIFESTS_DIR } from '../world/host.js';
 import { CONFIG_FILE, dropInsOf } from '../world/k3s.js';
 import type { World } from '../world/world.js';
 
@@ -59,7 +62,20 @@ export function serviceStateOf({ k3s: { state, runs, restarts } }: Host): Servic
 }
 
 export function etcdHealthOf({ etcd }: World, host: Host): EtcdMemberHealth {
-  const healthy = etcd.votes(host) && etcd.hasQuorum;
+  const learner = host.k3s.runs && etcd.memberOf(host)?.isLearner === true;
+  const healthy = (etcd.votes(host) || learner) && etcd.hasQuorum;
   const reason = etcd.votes(host) ? 'it has no leader' : 'it does not answer';
-  return { healthy, hasLeader: healthy, isLeader: etcd.leader === host, learner: false, ...(!healthy && { reason }) };
+  return { healthy, hasLeader: healthy, isLeader: etcd.leader === host, learner, ...(!healthy && { reason }) };
+}
+
+export function etcdMembersOf({ etcd }: World, host: Host): EtcdMember[] {
+  if (!etcd.votes(host) || !etcd.hasQuorum)
+    throw new Unreachable(`k3s on ${host.name} does not give etcd's member list.`);
+  return etcd.members.map((member) => ({ name: memberNameOf(member.host), isLearner: member.isLearner }));
+}
+
+export function manifestsOf({ files }: Host): string[] {
+  return [...files.keys()].flatMap((path) =>
+    path.startsWith(MANIFESTS_DIR) ? path.slice(MANIFESTS_DIR.length + 1) : [],
+  );
 }

@@ -1,14 +1,23 @@
 import { dropInPath, GuardedFile, ModuleFile } from '../../clients/guest/kubelet-files.js';
-import type { GuestAccess, Guests } from '../../clients/guest/port.js';
+import type { GuestAccess, Guests, Manifests } from '../../clients/guest/port.js';
 import { ConnectionLost, type RemoteHost } from '../../clients/ssh/remote-host.js';
 import type { Backup } from '../../model/stored/snapshot.js';
 import { Failure, Unreachable } from '../../model/util/errors.js';
 import type { Agent } from '../record.js';
 import type { WorkingCopy } from '../world/checkout.js';
-import { DATA_DIR, type Host, TOKEN } from '../world/host.js';
+import { DATA_DIR, type Host, MANIFESTS_DIR, TOKEN } from '../world/host.js';
+import { architectureOf } from '../world/objects.js';
 import type { World } from '../world/world.js';
 import { tunnelPort } from './api-route.js';
-import { etcdHealthOf, factsOf, filesystemOf, serviceStateOf, setupOf } from './guest-facts.js';
+import {
+  etcdHealthOf,
+  etcdMembersOf,
+  factsOf,
+  filesystemOf,
+  manifestsOf,
+  serviceStateOf,
+  setupOf,
+} from './guest-facts.js';
 import type { CallOptions, Process } from './process.js';
 import { checksumOf, runProgram } from './shell.js';
 
@@ -19,11 +28,16 @@ const ON_THE_SERVER = `${DATA_DIR}/server/db/snapshots`;
 export function guestsFor(world: World, process: Process, copy: WorkingCopy): Guests {
   const known = new Map<string, GuestAccess>();
   return {
-    of({ name }) {
-      const access = known.get(name) ?? accessTo(world, process, copy, world.host(name));
-      known.set(name, access);
+    of({ ipv4, name }) {
+      // A name may have passed to a new server, and an address does not.
+      const host = world.everyHost.findLast((each) => (ipv4 ? each.publicIp === ipv4 : each.name === name));
+      if (!host) throw new Error(`The simulated cluster has never had a server ${name}.`);
+      const access = known.get(host.publicIp) ?? accessTo(world, process, copy, host);
+      known.set(host.publicIp, access);
       return access;
     },
+    // No address is given out twice, so no host key is on record for a new server's.
+    expectNew: () => undefined,
   };
 }
 
@@ -67,6 +81,34 @@ function accessTo(world: World, process: Process, copy: WorkingCopy, host: Host)
       ? new Failure(`k3s did not restart on ${name}.`)
       : new ConnectionLost(`${name} went off`, true);
   };
+  const stop = (agent: Agent): void => {
+    stage.act(agent, 'stop-k3s', name);
+    k3s.stop();
+  };
+  const retire = (agent: Agent, isRetired: boolean): void => {
+    stage.act(agent, isRetired ? 'retire-k3s' : 'reinstate-k3s', name);
+    k3s.isRetired = isRetired;
+    stage.changed();
+  };
+  const manifests: Manifests = {
+    list: () => ssh('listManifests', () => manifestsOf(host)),
+    read: (path) =>
+      ssh('readManifest', () => {
+        const text = host.files.get(`${MANIFESTS_DIR}/${path}`);
+        if (text === undefined) throw new Failure(`${name}: ${path}: No such file or directory`);
+        return text;
+      }),
+    write: (path, text) =>
+      ssh(
+        'writeManifest',
+        (agent) => {
+          stage.act(agent, 'write-file', name, path);
+          host.files.set(`${MANIFESTS_DIR}/${path}`, text);
+          stage.changed();
+        },
+        { writes: true },
+      ),
+  };
 
   return {
     name,
@@ -87,11 +129,18 @@ function accessTo(world: World, process: Process, copy: WorkingCopy, host: Host)
         { writes: true },
       ),
     etcdHealth: () => ssh('etcdHealth', () => etcdHealthOf(world, host)),
+    etcdMembers: () => ssh('etcdMembers', () => etcdMembersOf(world, host)),
+    manifests: () => manifests,
+    // Every image of the simulation is built for both architectures.
+    readImage: () => ssh('readImage', () => ({ architecture: architectureOf(host) }), { seconds: [1, 4] }),
     k3s: () => ({
       state: () => ssh('k3sState', () => serviceStateOf(host)),
       invocation: () => ssh('k3sInvocation', () => `invocation-${k3s.invocation}`),
       journalTail: () => ssh('journalTail', () => 'level=info msg="k3s is simulated"'),
       restartService: () => ssh('restartService', restart, { writes: true }),
+      isRetired: () => ssh('isRetired', () => k3s.isRetired),
+      setRetired: (isRetired) => ssh('setRetired', (agent) => retire(agent, isRetired), { writes: true }),
+      stopService: () => ssh('stopService', stop, { writes: true }),
     }),
     dropIn: (setup) => new GuardedFile(shell, dropInPath(setup)),
     moduleFile: ({ configFile }) => new ModuleFile(shell, configFile),

@@ -5,6 +5,7 @@ import { isSurged } from '../../model/kube/precautions.js';
 import { Unreachable } from '../../model/util/errors.js';
 import type { ActName, Agent } from '../record.js';
 import { drain } from '../world/drain.js';
+import { REMOVE } from '../world/etcd.js';
 import type { Host } from '../world/host.js';
 import { UPGRADE_PLAN } from '../world/maintenance.js';
 import { configzOf, merged, metadataOf, patched } from '../world/objects.js';
@@ -44,6 +45,14 @@ export function kubernetesFor(world: World, process: Process): Kubernetes {
       return process.call('requireReady', () => route.require(url));
     },
     routeThrough: (url) => (route.through = url),
+    moveAddress: (url) =>
+      process.call('moveAddress', (agent) => {
+        if (!route.answers(url)) return false;
+        stage.act(agent, 'move-address', undefined, url);
+        world.apiAddress = route.address = url;
+        stage.changed();
+        return true;
+      }),
     version: () => read('version', () => 'v1.34.3+k3s1'),
     allows: () => read('allows', () => true),
 
@@ -78,6 +87,7 @@ export function kubernetesFor(world: World, process: Process): Kubernetes {
           ? [{ metadata, spec: {}, status: { applying: [...world.upgrading] } }]
           : undefined;
       }),
+    storageNode: () => read('storageNode', () => undefined),
 
     readLock: () => read('readLock', () => etcd.data.lock?.lease),
     writeLock: ({ annotations, spec }, seen) =>
@@ -145,6 +155,26 @@ export function kubernetesFor(world: World, process: Process): Kubernetes {
           app.scale = replicas === app.replicas && Object.keys(labels).length === 0 ? undefined : { replicas, labels };
         }
         stage.changed();
+      }),
+    patchStorageNode: ({ metadata }) =>
+      write('patchStorageNode', () => {
+        throw new NotFound(`nodes.longhorn.io "${metadata.name}" not found`);
+      }),
+    createProbe: ({ namespace, name }) => write('createProbe', () => void workloads.probes.add(`${namespace}/${name}`)),
+    deleteProbe: ({ namespace, name }) =>
+      write('deleteProbe', () => void workloads.probes.delete(`${namespace}/${name}`)),
+    requestMemberRemoval: (seen) =>
+      write('requestMemberRemoval', (agent) => {
+        const node = requireAsSeen(nodes.get(seen.metadata.name), seen);
+        nodes.annotate(agent, node, { annotations: { [REMOVE]: 'true' } }, 'remove-member');
+      }),
+    deleteNode: ({ metadata: { name, uid } }) =>
+      write('deleteNode', (agent) => {
+        const node = nodes.get(name);
+        if (!node) return;
+        if (node.metadata.uid !== uid) throw new Conflict(`Precondition failed: the uid of "${name}" is another`);
+        stage.act(agent, 'delete-node', name);
+        nodes.delete({ name });
       }),
     patchCordon: (seen, cordoned, annotations) =>
       write(cordoned ? 'cordon' : 'uncordon', (agent) => {

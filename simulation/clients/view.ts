@@ -6,6 +6,7 @@ import {
   budgetsOf,
   controllersOf,
   jobsOf,
+  localVolumesOf,
   podsOf,
   servicesOf,
   volumesOf,
@@ -13,7 +14,7 @@ import {
 import type { World } from '../world/world.js';
 
 /** The simulated cluster has no ingress and no add-on. */
-export function viewOf({ stage, nodes, workloads }: World): ClusterView {
+export function viewOf({ stage, hosts, nodes, workloads }: World): ClusterView {
   const all = nodes.all();
   return {
     readAt: EPOCH + stage.loop.now,
@@ -21,7 +22,7 @@ export function viewOf({ stage, nodes, workloads }: World): ClusterView {
     pods: podsOf(workloads),
     workloads: controllersOf(workloads, all.length),
     budgets: budgetsOf(workloads),
-    volumes: volumesOf(workloads),
+    volumes: [...volumesOf(workloads), ...localVolumesOf(hosts)],
     attachments: attachmentsOf(workloads),
     services: servicesOf(workloads),
     ingresses: [],

@@ -29,7 +29,7 @@ export function workstationFor(world: World, process: Process, user: string, com
       process.call('hasOrphanedApply', () => {
         const { applying } = world.terraform;
         const isOrphan = processes.some(({ id, state }) => id === applying?.by && state === 'dead');
-        return isOrphan && applying?.servers.some(({ host }) => host.id === serverId) === true;
+        return isOrphan && applying?.servers.some(({ host }) => host?.id === serverId) === true;
       }),
   };
 }

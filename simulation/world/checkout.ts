@@ -1,16 +1,18 @@
 import type { Wishes } from '../record.js';
-import { type Setup, type Slot, slotsOf } from './setup.js';
+import { FOUNDER, POOL_TYPE, type Roster, rosterIn, textOf, without } from './cluster-file.js';
+import { type Setup, slotsOf } from './setup.js';
 
 /** One operator's copy of the configuration, with the snapshots that they keep beside it. */
-export class WorkingCopy {
+export class WorkingCopy implements Roster {
   types: Readonly<Record<string, string>>;
+  bootstrap = FOUNDER;
   reservedMi = 200;
   /** Terraform cannot read it, so it neither plans nor gets as far as the state lock. */
   isBroken = false;
   readonly snapshots: string[] = [];
 
   constructor(private readonly setup: Setup) {
-    this.types = Object.fromEntries(slotsOf(setup).map(({ name }) => [name, 'cax11']));
+    this.types = Object.fromEntries(slotsOf(setup).map(({ name }) => [name, POOL_TYPE]));
   }
 
   get wishes(): Wishes {
@@ -25,24 +27,20 @@ export class WorkingCopy {
     return { kubeReserved: { cpu: '100m', memory: `${this.reservedMi}Mi`, 'ephemeral-storage': '1Gi' } };
   }
 
-  /** As cluster.yaml. Each node has a line, which ends in its name, so that an edit needs no parser. */
+  /** As cluster.yaml. */
   get text(): string {
-    const slots = slotsOf(this.setup);
-    const pool = (name: Slot['pool'], role: string): string[] => [
-      `  ${name}:\n    role: ${role}\n    serverType: cax11\n    keepDisk: ${String(this.setup.keepDisk)}\n    nodes:`,
-      ...slots
-        .filter((slot) => slot.pool === name)
-        .map((slot) => `      '${slot.key}': { serverType: ${String(this.types[slot.name])} } # ${slot.name}`),
-    ];
-    const top = `version: 1\nname: prod\nlocation: nbg1\nkubelet: ${JSON.stringify(this.kubelet)}\npools:`;
-    return [top, ...pool('cp', 'control-plane'), ...pool('worker', 'worker'), ''].join('\n');
+    return textOf(this, this.setup.keepDisk, JSON.stringify(this.kubelet));
   }
 
   set text(text: string) {
-    const lines = [...text.matchAll(/serverType: (\w+) \} # (\S+)/g)];
-    this.types = Object.fromEntries(lines.map(([, type = '', name = '']) => [name, type]));
+    ({ types: this.types, bootstrap: this.bootstrap } = rosterIn(text));
   }
 
+  remove(name: string): void {
+    this.types = without(this.types, name);
+  }
+
+  /** A name that it does not have yet adds a server. */
   setType(name: string, type: string): void {
     this.types = { ...this.types, [name]: type };
   }

@@ -1,10 +1,21 @@
 import { EventEmitter } from 'node:events';
 import type { Action } from '../../lab/cloud/actions.js';
 import { IMAGES, LOCATIONS, named } from '../../lab/cloud/catalog.js';
-import { changeType, powerOff, powerOn, requireType, shutDown, statusOf } from '../../lab/cloud/power.js';
+import { ApiError } from '../../lab/cloud/errors.js';
+import {
+  change,
+  changeType,
+  powerOff,
+  powerOn,
+  requireOnSale,
+  requireType,
+  shutDown,
+  statusOf,
+} from '../../lab/cloud/power.js';
 import { Project, type Server } from '../../lab/cloud/project.js';
 import type { Agent } from '../record.js';
-import type { Host } from './host.js';
+import { Host, type Order } from './host.js';
+import type { Slot } from './setup.js';
 import type { Stage } from './stage.js';
 
 const POWER = { shutdown: shutDown, poweroff: powerOff, poweron: powerOn };
@@ -15,10 +26,15 @@ const PACE = 30;
 /** The lab's model of Hetzner, under the simulation's clock. A refusal is the lab's `ApiError`. */
 export class Hetzner {
   readonly project: Project;
+  readonly deleted: Host[] = [];
+  /** The next server to be created will not get through to the cluster. */
+  nextCannotJoin = false;
+  private lastId: number;
 
   constructor(
     private readonly stage: Stage,
-    hosts: readonly Host[],
+    /** Shared with the world's other parts, and changed here alone. */
+    private readonly hosts: Host[],
   ) {
     const { loop, faults } = stage;
     const after = (milliseconds: number, run: () => void): (() => void) =>
@@ -27,14 +43,44 @@ export class Hetzner {
         stage.changed();
       });
     this.project = new Project(new EventEmitter(), faults, PACE, { stamp: () => loop.stamp(), after });
-    const [location, image] = [named(LOCATIONS, 'nbg1'), IMAGES[0]];
-    if (!location || !image) throw new Error("The lab's catalog has no nbg1, or no image.");
-    for (const { id, name, machine, type } of hosts) {
-      this.project.servers.add({
-        ...{ id, name, machine, location, image, created: '', labels: {}, type: requireType(type) },
-        ...{ privateNets: [], protection: { delete: false, rebuild: false }, backups: false, rescue: false },
-      });
-    }
+    for (const host of hosts) this.add(host);
+    this.lastId = Math.max(...hosts.map(({ id }) => id));
+  }
+
+  /** The server exists at once. Its action ends when it has been powered on. */
+  create(agent: Agent, slot: Slot, order: Order): { host: Host; action: Action } {
+    const { project, stage } = this;
+    project.servers.requireFreeName(slot.name);
+    if (project.servers.size >= (project.serverQuota ?? Infinity))
+      throw new ApiError('resource_limit_exceeded', 'server limit reached');
+    requireOnSale(project, requireType(order.type), 'nbg1');
+    stage.act(agent, 'create-server', slot.name, order.type);
+    const host = new Host(stage, slot, ++this.lastId, order);
+    [host.cannotJoin, this.nextCannotJoin] = [this.nextCannotJoin, false];
+    const milliseconds = stage.random.seconds(4, 12) / PACE;
+    const creation = { command: 'create_server', transition: 'initializing', milliseconds } as const;
+    const action = change(project, this.add(host), creation, () => void host.machine.powerOn());
+    this.hosts.push(host);
+    stage.changed();
+    return { host, action };
+  }
+
+  /** With no shutdown. */
+  delete(agent: Agent, host: Host): Action {
+    const { project, stage, hosts } = this;
+    project.actions.requireUnlocked(host.id);
+    stage.act(agent, 'delete-server', host.name);
+    host.switchedBy = agent.by;
+    host.machine.powerOff('hard');
+    stage.changed();
+    return change(project, this.server(host), { command: 'delete_server', transition: 'deleting' }, () => {
+      project.servers.delete(host.id);
+      hosts.splice(hosts.indexOf(host), 1);
+      host.isDeleted = true;
+      this.deleted.push(host);
+      stage.event(host.name, 'is deleted');
+      return undefined;
+    });
   }
 
   server({ id }: Host): Server {
@@ -42,7 +88,7 @@ export class Hetzner {
   }
 
   status(host: Host): string {
-    return statusOf(this.server(host));
+    return host.isDeleted ? 'deleted' : statusOf(this.server(host));
   }
 
   isLocked(host: Host): boolean {
@@ -69,5 +115,14 @@ export class Hetzner {
     stage.changed();
     await project.actions.finished(action);
     return action.error === null;
+  }
+
+  private add({ id, name, machine, type }: Host): Server {
+    const [location, image] = [named(LOCATIONS, 'nbg1'), IMAGES[0]];
+    if (!location || !image) throw new Error("The lab's catalog has no nbg1, or no image.");
+    return this.project.servers.add({
+      ...{ id, name, machine, location, image, created: this.stage.loop.stamp(), labels: {}, type: requireType(type) },
+      ...{ privateNets: [], protection: { delete: false, rebuild: false }, backups: false, rescue: false },
+    });
   }
 }

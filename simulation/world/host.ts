@@ -1,16 +1,25 @@
 import { hardwareOf, requireType } from '../../lab/cloud/power.js';
 import { Machine } from '../../lab/machine.js';
 import type { Actor } from '../record.js';
+import { FOUNDER, POOL_TYPE } from './cluster-file.js';
 import { type Figures, K3s } from './k3s.js';
 import type { Slot } from './setup.js';
 import type { Stage } from './stage.js';
 
 export const DATA_DIR = '/var/lib/rancher/k3s';
 export const ETCD_DIR = `${DATA_DIR}/server/db/etcd`;
+export const MANIFESTS_DIR = `${DATA_DIR}/server/manifests`;
 export const TOKEN = 'K10abcdef::server:simulated';
 export const BOOT_PARTITION_BYTES = 256 * 2 ** 20;
 
 const BYTES_PER_GB = 1.024e9;
+
+/** How a server that is created during a history is set up. */
+export interface Order {
+  readonly type: string;
+  /** The control plane in its `server:` line. Without it, any will do, as behind a load balancer. */
+  readonly joinsThrough: string | undefined;
+}
 
 /** One server: the lab's virtual hardware, and the guest that runs on it. */
 export class Host {
@@ -28,6 +37,13 @@ export class Host {
   runtimeIsDown = false;
   /** The guest and its k3s run, and SSH gets no answer. */
   sshdIsDown = false;
+  /** Whether it has ever reached the cluster. From then on it knows all control planes. */
+  hasJoined: boolean;
+  /** Its k3s runs, and never gets through to the cluster. */
+  cannotJoin = false;
+  /** A volume on its own disk. */
+  hasLocalData = false;
+  isDeleted = false;
   deviceBytes: number;
   partitionBytes: number;
   filesystemBytes: number;
@@ -42,13 +58,14 @@ export class Host {
     private readonly stage: Stage,
     readonly slot: Slot,
     readonly id: number,
+    readonly order?: Order,
   ) {
     const { name } = slot;
     this.name = name;
     this.isControlPlane = slot.pool === 'cp';
     this.publicIp = `192.0.2.${id}`;
     this.privateIp = `10.0.0.${id}`;
-    const type = requireType('cax11');
+    const type = requireType(order?.type ?? POOL_TYPE);
     const identity = {
       id,
       name,
@@ -59,12 +76,15 @@ export class Host {
       publicIp: this.publicIp,
     };
     this.machine = new Machine(identity, hardwareOf(type, type.diskGb));
-    this.machine.powered = true;
+    this.machine.powered = this.hasJoined = !order;
     this.deviceBytes = type.diskGb * BYTES_PER_GB;
     this.partitionBytes = this.deviceBytes - BOOT_PARTITION_BYTES;
     this.filesystemBytes = filesystemIn(this.partitionBytes);
-    if (this.isControlPlane) this.files.set(ETCD_DIR, '1').set(`${DATA_DIR}/server/token`, `${TOKEN}\n`);
+    if (this.isControlPlane) this.files.set(`${DATA_DIR}/server/token`, `${TOKEN}\n`);
+    if (this.isControlPlane && !order) this.files.set(ETCD_DIR, '1');
+    if (this.isFounder) this.files.set(`${MANIFESTS_DIR}/hetzner.yaml`, 'kind: HelmChart\n');
     this.k3s = new K3s(stage, this, this.isControlPlane);
+    if (order) [this.phase, this.boots, this.k3s.state] = ['off', 0, 'inactive'];
     this.machine.on('power-on', () => this.boot());
     this.machine.on('power-button', () => this.hearButton());
     this.machine.on('power-off', (how) => this.loseCurrent(how));
@@ -72,6 +92,11 @@ export class Host {
 
   get type(): string {
     return this.machine.hardware.serverType;
+  }
+
+  /** It has `cluster-init` and no `server:`, so with no data it starts a cluster of its own. */
+  get isFounder(): boolean {
+    return this.name === (this.order ? this.order.joinsThrough : FOUNDER);
   }
 
   get bootId(): string {

@@ -26,6 +26,8 @@ export class K3s {
   reserved: string | undefined;
   /** What it had when `kubelet-crash` came on. */
   harmless: string | undefined;
+  /** systemd starts it no more, neither after an exit nor at a boot. */
+  isRetired = false;
   private cancel: (() => void) | undefined;
   private waiters: ((isUp: boolean) => void)[] = [];
 
@@ -45,6 +47,7 @@ export class K3s {
   start({ afterBoot = false, then }: { afterBoot?: boolean; then?: (isUp: boolean) => void } = {}): void {
     const { stage, ground } = this;
     if (then) this.waiters.push(then);
+    if (this.isRetired) return this.stop();
     this.invocation++;
     this.become('starting', stage.random.seconds(3, 8), () => {
       const reserved = this.reservedInFiles();
@@ -68,7 +71,9 @@ export class K3s {
     this.tell(false);
   }
 
-  private crash(): void {
+  /** The process ends by itself, as it also does when its etcd member has been removed. */
+  crash(): void {
+    if (this.isRetired) return this.stop();
     this.become('auto-restart', 5000, () => {
       this.restarts++;
       this.start();

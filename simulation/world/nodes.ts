@@ -4,11 +4,17 @@ import type { ActName, Agent } from '../record.js';
 import type { Etcd } from './etcd.js';
 import type { Host } from './host.js';
 import { isInJournal } from './journal.js';
-import { conditionOf, isReady, MARKER, newNode, patched, statusOf } from './objects.js';
+import { conditionOf, isNodeOf, isReady, MARKER, newNode, patched, statusOf } from './objects.js';
 import type { Stage } from './stage.js';
 
 const LEASE_MS = 10_000;
 const CORDON_TAINT = { key: 'node.kubernetes.io/unschedulable', value: '', effect: 'NoSchedule' };
+
+export const UNINITIALIZED = {
+  key: 'node.cloudprovider.kubernetes.io/uninitialized',
+  value: 'true',
+  effect: 'NoSchedule',
+};
 
 interface Kubelet {
   /** The k3s process that has registered the Node. None does so twice. */
@@ -29,7 +35,7 @@ export class Nodes {
   constructor(
     private readonly stage: Stage,
     private readonly etcd: Etcd,
-    hosts: readonly Host[],
+    private readonly hosts: readonly Host[],
   ) {
     this.graceMs = stage.random.pick([40_000, 50_000]);
     for (const host of hosts) {
@@ -41,6 +47,11 @@ export class Nodes {
 
   get(name: string): KubeNode | undefined {
     return this.etcd.data.nodes.get(name);
+  }
+
+  of(host: Host): KubeNode | undefined {
+    const node = this.get(host.name);
+    return isNodeOf(node, host) ? node : undefined;
   }
 
   all(): KubeNode[] {
@@ -83,7 +94,7 @@ export class Nodes {
     this.put({ ...patched(node, this.stage.unique()), spec: { ...node.spec, taints: [...taints] } });
   }
 
-  delete({ name }: Host): void {
+  delete({ name }: Pick<Host, 'name'>): void {
     this.etcd.data.nodes.delete(name);
     this.etcd.data.cordons.delete(name);
     this.stage.changed();
@@ -92,11 +103,18 @@ export class Nodes {
   reconcile(): void {
     const { stage, etcd } = this;
     const { hasQuorum } = etcd;
+    for (const host of this.hosts) {
+      if (!this.kubelets.has(host))
+        this.kubelets.set(host, { registeredAs: 0, posted: '', since: undefined, next: undefined });
+    }
     for (const [host, kubelet] of this.kubelets) {
-      const node = this.get(host.name);
+      const node = this.of(host);
+      if (host.isDeleted && hasQuorum && !isReady(node)) this.collect(host, kubelet);
       if (host.k3s.runs && host.phase === 'up') host.downBy = undefined;
-      const reports =
-        hasQuorum && host.k3s.runs && (node !== undefined || kubelet.registeredAs !== host.k3s.invocation);
+      // The node password of an earlier server keeps a new one of that name out, for as long as the old Node is there.
+      const mayRegister = kubelet.registeredAs !== host.k3s.invocation && host.hasJoined && !this.get(host.name);
+      const isOwnCluster = host.isFounder && etcd.generation === 1 && !etcd.memberOf(host);
+      const reports = hasQuorum && host.k3s.runs && !isOwnCluster && (node !== undefined || mayRegister);
       if (!reports && kubelet.since !== undefined) {
         etcd.data.heartbeats.set(host.name, this.heartbeatOf(host));
         kubelet.since = undefined;
@@ -126,13 +144,38 @@ export class Nodes {
   private post(host: Host, kubelet: Kubelet): void {
     const { stage } = this;
     const version = stage.unique();
-    const node = this.get(host.name) ?? newNode(host, { uid: version, creationTimestamp: stage.loop.stamp() });
+    let node = this.of(host) ?? newNode(host, { uid: version, creationTimestamp: stage.loop.stamp() });
+    if (kubelet.registeredAs === 0) node = this.uninitialized(host, node);
     Object.assign(kubelet, { registeredAs: host.k3s.invocation, posted: this.processOf(host), since: stage.loop.now });
     this.put({ ...patched(node, version), status: statusOf(host) });
   }
 
-  private expire({ name }: Host): void {
-    const node = this.get(name);
+  /** A new server's Node is Ready before the cloud controller has found its server. */
+  private uninitialized(host: Host, node: KubeNode): KubeNode {
+    const { stage } = this;
+    const { providerID } = node.spec;
+    const initialize = (): void => {
+      const now = this.of(host);
+      if (!now) return;
+      const taints = now.spec.taints.filter(({ key }) => key !== UNINITIALIZED.key);
+      this.put({ ...patched(now, stage.unique()), spec: { ...now.spec, providerID, taints } });
+      stage.event(host.name, 'is initialized');
+    };
+    stage.loop.after(stage.random.seconds(2, 20), initialize);
+    return { ...node, spec: { ...node.spec, providerID: undefined, taints: [UNINITIALIZED] } };
+  }
+
+  /** The cloud controller deletes a Node that is not Ready and has no server. */
+  private collect(host: Host, kubelet: Kubelet): void {
+    kubelet.next?.cancel();
+    this.kubelets.delete(host);
+    if (this.of(host))
+      this.stage.loop.after(this.stage.random.seconds(2, 10), () => this.of(host) && this.delete(host));
+  }
+
+  private expire(host: Host): void {
+    const { name } = host;
+    const node = this.of(host);
     if (!node) return;
     const status = { ...node.status, conditions: [conditionOf('Ready', 'Unknown')] };
     this.put({ ...patched(node, this.stage.unique()), status });

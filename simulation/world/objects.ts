@@ -53,6 +53,7 @@ export function newNode(host: Host, metadata: Partial<Metadata>): KubeNode {
   const roles = host.isControlPlane ? ['control-plane', 'etcd'] : [];
   const labels = {
     ...Object.fromEntries(roles.map((role) => [`node-role.kubernetes.io/${role}`, 'true'])),
+    'kubernetes.io/arch': architectureOf(host),
     'kubernetes.io/hostname': host.name,
     'node.kubernetes.io/instance-type': host.type,
   };
@@ -61,6 +62,10 @@ export function newNode(host: Host, metadata: Partial<Metadata>): KubeNode {
     spec: { providerID: `hcloud://${host.id}`, unschedulable: false, taints: [] },
     status: statusOf(host),
   };
+}
+
+export function architectureOf({ machine }: Host): string {
+  return machine.hardware.architecture === 'arm' ? 'arm64' : 'amd64';
 }
 
 const knownResources = new Map<string, ReturnType<typeof nodeResources>>();
@@ -97,6 +102,11 @@ export function configzOf({ k3s }: Host): Configz {
     evictionMaxPodGracePeriod: 0,
     evictionPressureTransitionPeriod: '5m0s',
   };
+}
+
+/** A name outlives its server, and may be given to a new one. */
+export function isNodeOf(node: KubeNode | undefined, { publicIp }: Host): node is KubeNode {
+  return node?.status.addresses[1]?.address === publicIp;
 }
 
 export function isReady(node: KubeNode | undefined): boolean {

@@ -5,6 +5,7 @@ import { JOURNAL } from './journal.js';
 import { rebootByKured, removeHold, upgrade } from './maintenance.js';
 import { MARKER } from './objects.js';
 import { nextType } from './setup.js';
+import { actOf } from './terraform.js';
 import type { World } from './world.js';
 
 type Meddling = (world: World, host: Host, copy: WorkingCopy) => unknown;
@@ -25,10 +26,10 @@ export const MEDDLINGS = {
   },
   /** As a pod that names its node would be, whatever the cordon. */
   'place-pod': withApi(({ workloads }, host) => workloads.place(host)),
-  'edit-type': (_, { name, type }, copy) => copy.setType(name, nextType(type)),
+  'edit-type': (_, { name, type }, copy) => name in copy.types && copy.setType(name, nextType(type)),
   'edit-kubelet': (_, __, copy) => (copy.reservedMi = copy.reservedMi === 200 ? 300 : 200),
   'break-configuration': (_, __, copy) => (copy.isBroken = true),
-  'push-old-state': ({ terraform }, host) => terraform.state.set(host, 'cax11'),
+  'push-old-state': ({ terraform }, host) => terraform.state.has(host) && terraform.state.set(host, 'cax11'),
   'drift-elsewhere': ({ terraform }) => (terraform.strayChange = true),
   deploy: (world, _, copy) => deploy(world, copy),
   'slow-apply': ({ stage, terraform }) => (terraform.nextDelayMs = stage.random.seconds(30, 90)),
@@ -60,10 +61,11 @@ export async function meddle(world: World, name: MeddlingName, host: Host, copy:
   await outcome;
 }
 
-/** A plain `terraform apply`, with no target and no drain. */
-export async function deploy({ stage, terraform, hosts }: World, copy: WorkingCopy): Promise<void> {
+/** A plain `terraform apply`, with no target and no drain. People say no to one that creates or deletes a server. */
+export async function deploy({ stage, terraform }: World, copy: WorkingCopy): Promise<void> {
   if (copy.isBroken) return;
-  const proposal = terraform.plan(hosts, ({ name, type }) => copy.types[name] ?? type);
+  const proposal = terraform.plan(copy);
+  if (proposal.servers.some((server) => actOf(server) !== 'apply')) return;
   if ((await terraform.apply(stage.agent('person'), proposal)) === 'applied') terraform.strayChange = false;
   stage.changed();
 }

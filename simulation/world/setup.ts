@@ -47,6 +47,12 @@ export function slotsOf({ controlPlanes, workers }: Setup): Slot[] {
   return [...pool('cp', controlPlanes), ...pool('worker', workers)];
 }
 
+export function slotNamed(name: string): Slot {
+  const [, pool, key] = /^prod-(cp|worker)-(\d+)$/.exec(name) ?? [];
+  if (pool !== 'cp' && pool !== 'worker') throw new Error(`The simulated cluster has no place for a server ${name}.`);
+  return { name, pool, key: Number(key) };
+}
+
 export function nextType(type: string): string {
   return TYPES[TYPES.findIndex((each) => each === type) + 1] ?? type;
 }

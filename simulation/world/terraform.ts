@@ -1,23 +1,31 @@
 import { ApiError } from '../../lab/cloud/errors.js';
 import type { Actor, Agent } from '../record.js';
 import type { Hetzner } from './cloud.js';
-import type { Host } from './host.js';
+import type { Roster } from './cluster-file.js';
+import type { Host, Order } from './host.js';
+import { type Setup, type Slot, slotNamed } from './setup.js';
 import type { Stage } from './stage.js';
 
 export interface PlannedServer {
-  readonly host: Host;
-  readonly inState: string;
-  readonly live: string;
-  readonly wanted: string;
+  readonly slot: Slot;
+  /** The server that the state has at this address. It may have been deleted since. */
+  readonly host: Host | undefined;
+  /** Each of these types is undefined where that source has no such server. */
+  readonly inState: string | undefined;
+  readonly live: string | undefined;
+  readonly wanted: string | undefined;
 }
 
 export interface Proposal {
   /** That of the state which it was made from. */
   readonly serial: number;
   readonly servers: readonly PlannedServer[];
+  readonly bootstrap: string;
 }
 
 export type Applied = 'applied' | 'locked' | 'stale' | { readonly error: string };
+
+const DIED = 'the provider was killed (signal: killed)';
 
 /** The state that all checkouts share, its lock, and an apply with all that is rough about the real provider. */
 export class Terraform {
@@ -27,44 +35,59 @@ export class Terraform {
   strayChange = false;
   /** How much longer than usual the next apply takes to reach its server. */
   nextDelayMs = 0;
+  /** The next apply that creates or deletes a server dies once Hetzner has the request, before it writes the state. */
+  nextDies = false;
   private serial = 1;
 
   constructor(
     private readonly stage: Stage,
     private readonly hetzner: Hetzner,
     hosts: readonly Host[],
-    private readonly keepDisk: boolean,
+    private readonly setup: Setup,
   ) {
     for (const host of hosts) this.state.set(host, host.type);
   }
 
-  plan(hosts: readonly Host[], wanted: (host: Host) => string): Proposal {
-    const servers = hosts.map((host) => ({
-      host,
-      inState: this.state.get(host) ?? host.type,
-      live: host.type,
-      wanted: wanted(host),
-    }));
-    return { serial: this.serial, servers };
+  plan({ types, bootstrap }: Roster, isTargeted: (slot: Slot) => boolean = () => true): Proposal {
+    const known = [...this.state].map(([host, inState]): PlannedServer => {
+      return { slot: host.slot, host, inState, live: host.isDeleted ? undefined : host.type, wanted: types[host.name] };
+    });
+    const fresh = Object.entries(types)
+      .filter(([name]) => known.every(({ slot }) => slot.name !== name))
+      .map(([name, wanted]) => ({
+        slot: slotNamed(name),
+        host: undefined,
+        inState: undefined,
+        live: undefined,
+        wanted,
+      }));
+    return { serial: this.serial, servers: [...known, ...fresh].filter(({ slot }) => isTargeted(slot)), bootstrap };
+  }
+
+  import(agent: Agent, host: Host): void {
+    this.stage.act(agent, 'import', host.name);
+    this.state.set(host, host.type);
+    this.serial++;
+    this.stage.changed();
   }
 
   /** It goes on to its end, whatever becomes of whoever started it. */
-  async apply(agent: Agent, { serial, servers }: Proposal): Promise<Applied> {
+  async apply(agent: Agent, { serial, servers, bootstrap }: Proposal): Promise<Applied> {
     const { stage } = this;
     if (this.applying) return 'locked';
     if (serial !== this.serial) return 'stale';
     const changes = servers.filter(({ live, wanted }) => live !== wanted);
-    for (const { host, wanted } of changes) stage.act(agent, 'apply', host.name, wanted);
+    for (const change of changes) stage.act(agent, actOf(change), change.slot.name, change.wanted);
     if (changes.length === 0) stage.act(agent, 'refresh');
-    const pending = new Set(changes.map(({ host }) => host));
+    const pending = new Set(changes.flatMap(({ host, live }) => (host && live ? host : [])));
     this.applying = { by: agent.by, servers, pending };
     stage.changed();
 
     const delayMs = stage.random.seconds(2, 6) + (changes.length > 0 ? this.nextDelayMs : 0);
     if (changes.length > 0) this.nextDelayMs = 0;
     await stage.loop.sleep(delayMs);
-    for (const { host, live } of servers) this.state.set(host, live);
-    const errors = await Promise.all(changes.map((change) => this.update(agent, change, pending)));
+    for (const { host, live } of servers) if (host) this.record(host, live);
+    const errors = await Promise.all(changes.map((change) => this.carryOut(agent, change, bootstrap, pending)));
     await stage.loop.sleep(1000);
     if (changes.length > 0 || servers.some(({ inState, live }) => inState !== live)) this.serial++;
     this.applying = undefined;
@@ -73,24 +96,79 @@ export class Terraform {
     return error === undefined ? 'applied' : { error };
   }
 
-  /** A hard cut for a server that runs, and no `poweron` afterwards, whether the change succeeds or not. */
-  private async update(agent: Agent, { host, wanted }: PlannedServer, pending: Set<Host>): Promise<string | undefined> {
-    const { hetzner, stage } = this;
+  /** Resolves to the error, if there is one. */
+  private async carryOut(
+    agent: Agent,
+    { slot, host, live, wanted }: PlannedServer,
+    bootstrap: string,
+    pending: Set<Host>,
+  ): Promise<string | undefined> {
+    const { stage } = this;
     try {
       if (stage.faults.isOn('read-only-token')) throw new ApiError('token_readonly', 'the token is read-only');
-      if (stage.faults.isOn('api-flaky') && stage.random.chance(0.3)) throw new ApiError('unavailable', 'try again');
-      if (hetzner.status(host) === 'running') await hetzner.project.actions.finished(hetzner.power(agent, host, 'cut'));
-      const changing = hetzner.changeType(agent, host, wanted, !this.keepDisk);
-      pending.delete(host);
-      if (!(await changing)) return 'the server could not be moved to a new host (action_failed)';
-      this.state.set(host, wanted);
-      return undefined;
+      this.requireAnswer();
+      if (host && live) return await (wanted ? this.update(agent, host, wanted, pending) : this.delete(agent, host));
+      const joinsThrough = this.setup.layout === 'cluster.yaml' ? bootstrap : undefined;
+      return wanted && (await this.create(agent, slot, { type: wanted, joinsThrough }));
     } catch (error) {
       if (error instanceof ApiError) return `${error.message} (${error.code})`;
       throw error;
     } finally {
-      pending.delete(host);
+      if (host) pending.delete(host);
       stage.changed();
     }
   }
+
+  /** A hard cut for a server that runs, and no `poweron` afterwards, whether the change succeeds or not. */
+  private async update(agent: Agent, host: Host, wanted: string, pending: Set<Host>): Promise<string | undefined> {
+    const { hetzner } = this;
+    if (hetzner.status(host) === 'running') await hetzner.project.actions.finished(hetzner.power(agent, host, 'cut'));
+    const changing = hetzner.changeType(agent, host, wanted, !this.setup.keepDisk);
+    pending.delete(host);
+    if (!(await changing)) return 'the server could not be moved to a new host (action_failed)';
+    this.record(host, wanted);
+    return undefined;
+  }
+
+  /** A lost reply leaves a server of which the state knows nothing. */
+  private async create(agent: Agent, slot: Slot, order: Order): Promise<string | undefined> {
+    const { host, action } = this.hetzner.create(agent, slot, order);
+    if (this.dies()) return DIED;
+    this.requireAnswer();
+    await this.hetzner.project.actions.finished(action);
+    this.record(host, order.type);
+    return undefined;
+  }
+
+  private async delete(agent: Agent, host: Host): Promise<string | undefined> {
+    if (!host.isDeleted) {
+      const action = this.hetzner.delete(agent, host);
+      if (this.dies()) return DIED;
+      this.requireAnswer();
+      await this.hetzner.project.actions.finished(action);
+    }
+    this.record(host, undefined);
+    return undefined;
+  }
+
+  private record(host: Host, type: string | undefined): void {
+    if (type === undefined) this.state.delete(host);
+    else this.state.set(host, type);
+  }
+
+  private dies(): boolean {
+    const { nextDies } = this;
+    this.nextDies = false;
+    return nextDies;
+  }
+
+  private requireAnswer(): void {
+    const { faults, random } = this.stage;
+    if (faults.isOn('api-flaky') && random.chance(0.3)) throw new ApiError('unavailable', 'try again');
+  }
+}
+
+export function actOf({ live, wanted }: PlannedServer): 'apply' | 'apply-creation' | 'apply-deletion' {
+  if (live === undefined) return 'apply-creation';
+  return wanted === undefined ? 'apply-deletion' : 'apply';
 }

@@ -1,6 +1,7 @@
 // The world's workloads, as the API shows them.
 import type { BatchJob } from '../../model/kube/details.js';
 import type { Attachment, Budget, Pod, Service, Volume, Workload } from '../../model/kube/objects.js';
+import type { Host } from './host.js';
 import { conditionOf, metadataOf } from './objects.js';
 import type { App, Instance, Workloads } from './workloads.js';
 
@@ -87,6 +88,17 @@ export function volumesOf({ apps }: Workloads): Volume[] {
   }));
 }
 
+/** As local-path makes them. No pod has one mounted. */
+export function localVolumesOf(hosts: readonly Host[]): Volume[] {
+  return hosts
+    .filter(({ hasLocalData }) => hasLocalData)
+    .map(({ name }) => {
+      const matchExpressions = [{ key: 'kubernetes.io/hostname', operator: 'In', values: [name] }];
+      const nodeAffinity = { required: { nodeSelectorTerms: [{ matchExpressions, matchFields: [] }] } };
+      return { metadata: metadataOf(`pv-local-${name}`), spec: { claimRef: { namespace, name }, nodeAffinity } };
+    });
+}
+
 export function attachmentsOf({ attached }: Workloads): Attachment[] {
   return [...attached].map(([pod, { name }]) => ({
     metadata: metadataOf(`csi-${pod}-${name}`),
@@ -114,7 +126,7 @@ function podOf({ app, name, uid, created, host, state, oomKills }: Instance, rea
       nodeSelector: {},
       topologySpreadConstraints: [],
       tolerations: app.toleratesCordon ? [{ key: '', operator: 'Exists', value: '', effect: '' }] : [],
-      containers: [{ name: 'main', restartPolicy: undefined, resources, ports: [] }],
+      containers: [{ name: 'main', image: `shop/${app.name}:1`, restartPolicy: undefined, resources, ports: [] }],
       initContainers: [],
       overhead: {},
       resources: { requests: {} },

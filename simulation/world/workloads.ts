@@ -44,6 +44,8 @@ export class Workloads {
   pods: Instance[] = [];
   /** Where each volume is attached, by the name of its pod. */
   readonly attached = new Map<string, Host>();
+  /** The pods that only pull an image, as `namespace/name`. */
+  readonly probes = new Set<string>();
   private readonly detaching = new Set<string>();
   private readonly lostSince = new Map<Host, number>();
 
@@ -77,7 +79,7 @@ export class Workloads {
 
   /** What the API says, which is stale while its node is. */
   looksReady({ state, app, host }: Instance): boolean {
-    return state === 'running' && !app.degraded && host !== undefined && isReady(this.nodes.get(host.name));
+    return state === 'running' && !app.degraded && host !== undefined && isReady(this.nodes.of(host));
   }
 
   /** Containers outlive k3s, but not the boot. */
@@ -117,11 +119,13 @@ export class Workloads {
   reconcile(): void {
     if (!this.etcd.hasQuorum) return;
     for (const host of this.hosts) this.watch(host);
+    for (const { host } of this.pods) if (host?.isDeleted) this.watch(host);
     for (const app of this.apps) this.replenish(app, undefined);
     for (const pod of this.pods) if (!pod.busy) this.advance(pod);
     for (const [name, host] of this.attached) {
       const isUsed = this.pods.some((pod) => pod.name === name && pod.host === host);
-      if (isUsed || this.detaching.has(name) || this.stage.faults.isOn('volume-stuck', host.name)) continue;
+      if (isUsed || this.detaching.has(name)) continue;
+      if (!host.isDeleted && this.stage.faults.isOn('volume-stuck', host.name)) continue;
       this.detaching.add(name);
       this.later(3, 10, () => this.detaching.delete(name) && this.attached.delete(name));
     }
@@ -129,7 +133,7 @@ export class Workloads {
 
   /** The pods of a Node that is gone are collected, and those of one that stays silent are evicted. */
   private watch(host: Host): void {
-    const node = this.nodes.get(host.name);
+    const node = this.nodes.of(host);
     const { now } = this.stage.loop;
     if (isReady(node)) return void this.lostSince.delete(host);
     if (!node && this.pods.some((pod) => pod.host === host)) {
@@ -156,7 +160,7 @@ export class Workloads {
     };
     if (app.kind === 'DaemonSet') {
       for (const host of this.hosts) {
-        if (!own.some((pod) => pod.host === host) && this.nodes.get(host.name)) add(undefined, host);
+        if (!own.some((pod) => pod.host === host) && this.nodes.of(host)) add(undefined, host);
       }
     } else if (app.kind === 'Job') {
       if (created)
@@ -211,9 +215,9 @@ export class Workloads {
   /** It mostly spreads a workload's pods, and a cordon keeps off only those that do not tolerate it. */
   private placeFor({ app }: Instance): Host | undefined {
     const { random } = this.stage;
-    const allowed = this.hosts.filter(({ name }) => {
-      const node = this.nodes.get(name);
-      return isReady(node) && (app.toleratesCordon || !node?.spec.unschedulable);
+    const allowed = this.hosts.filter((host) => {
+      const node = this.nodes.of(host);
+      return isReady(node) && (app.toleratesCordon || !node?.spec.taints.some(({ effect }) => effect === 'NoSchedule'));
     });
     const preferred = allowed.filter(({ name }) =>
       this.nodes.get(name)?.spec.taints.every(({ effect }) => effect !== 'PreferNoSchedule'),

@@ -9,11 +9,14 @@ import { Stage } from './stage.js';
 import { Terraform } from './terraform.js';
 import { Workloads } from './workloads.js';
 
+export const LOAD_BALANCER = 'https://192.0.2.1:6443';
+
 const FIRST_ID = 101;
 
 /** Everything outside the product: Hetzner, the guests, Kubernetes and Terraform's state. */
 export class World {
   readonly stage: Stage;
+  /** The servers that exist now. */
   readonly hosts: readonly Host[];
   readonly hetzner: Hetzner;
   readonly etcd: Etcd;
@@ -22,6 +25,8 @@ export class World {
   readonly terraform: Terraform;
   /** The nodes that the upgrade plan is being applied to. */
   upgrading: readonly string[] = [];
+  /** Where the team's kubeconfig leads. */
+  apiAddress: string;
   private faults: readonly string[] = [];
 
   constructor(
@@ -32,11 +37,12 @@ export class World {
     const hosts = slotsOf(setup).map((slot, index) => new Host(stage, slot, FIRST_ID + index));
     this.stage = stage;
     this.hosts = hosts;
+    this.apiAddress = setup.loadBalancer ? LOAD_BALANCER : `https://${String(hosts[0]?.publicIp)}:6443`;
     this.hetzner = new Hetzner(stage, hosts);
-    this.etcd = new Etcd(stage, hosts.slice(0, setup.controlPlanes));
+    this.etcd = new Etcd(stage, hosts);
     this.nodes = new Nodes(stage, this.etcd, hosts);
     this.workloads = new Workloads(stage, this.etcd, this.nodes, hosts, setup);
-    this.terraform = new Terraform(stage, this.hetzner, hosts, setup.keepDisk);
+    this.terraform = new Terraform(stage, this.hetzner, hosts, setup);
     if (setup.maintenance) {
       const containers = [{ image: 'ghcr.io/kubereboot/kured:1.17.1', command: [], args: [], env: [] }];
       const metadata = metadataOf('kured', { namespace: 'kube-system' });
@@ -48,8 +54,15 @@ export class World {
     });
   }
 
+  /** With those that have been deleted. */
+  get everyHost(): readonly Host[] {
+    return [...this.hetzner.deleted, ...this.hosts];
+  }
+
+  /** The latest server of this name, which may have been deleted. */
   host(name: string): Host {
-    const host = this.hosts.find((each) => each.name === name);
+    const host =
+      this.hosts.find((each) => each.name === name) ?? this.hetzner.deleted.findLast((each) => each.name === name);
     if (!host) throw new Error(`The simulated cluster has no server ${name}.`);
     return host;
   }
