@@ -65,7 +65,7 @@ export function execute(
   copy: WorkingCopy,
   io: Pick<SessionOptions, 'emit' | 'signal'>,
 ): Promise<Ending> {
-  const { name, nodes = [], to, accept = [], noSsh } = command;
+  const { name, nodes = [], to, accept = [], noSsh, waitForStockMs, maxUnavailable } = command;
   const options: SessionOptions = {
     ...io,
     settings: settingsFor(command, clients.project.clusterFile ? undefined : copy.kubelet),
@@ -74,7 +74,7 @@ export function execute(
   };
   return COMMANDS[name]({
     session: createSession(options, clients),
-    request: { names: nodes, to: to?.split(','), waitForStockMs: command.waitForStockMs },
+    request: { names: nodes, to: to?.split(','), waitForStockMs, maxUnavailable },
     copy,
     without: command.without ?? [],
   });

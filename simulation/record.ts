@@ -31,6 +31,7 @@ export interface Command {
   readonly to?: string;
   /** Besides `api-downtime`, `tight-memory` and `rewind`, which every run accepts. */
   readonly accept?: readonly ('hard-poweroff' | 'undo-resize' | 'kill-jobs' | 'out-of-stock')[];
+  readonly maxUnavailable?: number;
   /** For `restore`. */
   readonly without?: readonly string[];
   readonly soakMs?: number;

@@ -8,8 +8,9 @@ import { ignoredSoaks } from './soak.js';
 import { Story, type Violation } from './story.js';
 import { falseSuccesses } from './success.js';
 import { typeChanges } from './types.js';
+import { unrulyWaves } from './waves.js';
 
-const RULES = [harmfulActs, typeChanges, exits, falseSuccesses, falseClaims, ignoredSoaks, unfinished];
+const RULES = [harmfulActs, typeChanges, exits, falseSuccesses, falseClaims, ignoredSoaks, unrulyWaves, unfinished];
 
 /** The earliest comes first. */
 export function check(chronicle: Chronicle): Violation[] {

@@ -10,6 +10,7 @@ import {
   type Violation,
   wordsOf,
 } from './story.js';
+import { matesOf } from './waves.js';
 
 /** From a run's last look at a server to its exit, which may include a wait for the API to release the lock. */
 export const LAST_LOOK_MS = 45_000;
@@ -78,11 +79,13 @@ function leftOff(story: Story, run: Exited, node: NodeScene): Problem {
 }
 
 /** A cordon that slipped past the guard has to be taken back at once, or two nodes would stay out. */
-function leftTwoOut(story: Story, { id, acts, pauses, end }: Exited, { name }: NodeScene): Problem {
+function leftTwoOut(story: Story, run: Exited, { name }: NodeScene): Problem {
+  const { id, acts, pauses, end } = run;
   const cordon = acts.findLast((act) => act.act === 'cordon' && act.node === name);
   if (!cordon || pauses.some(({ from }) => from >= cordon.at && from < cordon.at + REPAIR_MS)) return undefined;
   const isOurs = ({ cordonBy, marker }: NodeScene): boolean => typeof cordonBy === 'number' && marker !== undefined;
-  const other = cordon.scene.nodes.find((each) => each.name !== name && isOurs(each));
+  const mates = matesOf(cordon.scene, nodeIn(cordon.scene, name), run, cordon);
+  const other = cordon.scene.nodes.find((each) => each.name !== name && isOurs(each) && !mates.includes(each));
   const stays = (scene: Scene): boolean =>
     scene.apiUp && [name, other?.name].every((each) => isOurs(nodeIn(scene, each)));
   if (!other || !story.scenesBetween(cordon.at + 1, cordon.at + REPAIR_MS).every(stays)) return undefined;

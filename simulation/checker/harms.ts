@@ -1,6 +1,7 @@
 // What must not be so when a run does something that can hurt.
 import type { ActName, NodeScene, Scene } from '../record.js';
 import { type ActEntry, isInHand, nodeIn, type RunStory, type Story } from './story.js';
+import { matesOf } from './waves.js';
 
 export interface Deed {
   readonly story: Story;
@@ -36,7 +37,7 @@ export const HARMS: readonly Harm[] = [
   {
     rule: 'second-node-out',
     acts: ['cordon', 'drain', 'shutdown', 'poweroff', 'restart-k3s'],
-    find({ nodes }, node, { run, act }) {
+    find(scene, node, { run, act }) {
       // A node that is down already is not taken out by any of these.
       if (!node.k3sRuns) return false;
       // Where two nodes are marked, one of them has to be given back first.
@@ -50,24 +51,27 @@ export const HARMS: readonly Harm[] = [
         restarts.indexOf(act) === 1
       )
         return false;
-      const ours = nodes.find((other) => other !== node && isOutByUs(other));
+      const others = othersThan(scene, node, run, act);
+      const ours = others.find(isOutByUs);
       if (ours) return `${ours.name} was out of service by our doing`;
       // A cordon stops no pod, and a restart of k3s is how a node is mended or rolled back.
       if (act.act === 'cordon' || act.act === 'restart-k3s') return false;
-      const down = nodes.find((other) => other !== node && isSeenToBeDown(other));
+      const down = others.find(isSeenToBeDown);
       return down && `${down.name} was down`;
     },
   },
   {
     rule: 'beside-a-dead-kubelet',
     acts: ['shutdown'],
-    find({ nodes }, node, { story, run, act }) {
+    find(now, node, { story, run, act }) {
       const isFirstPress = run.acts.find((each) => each.act === 'shutdown' && each.node === act.node) === act;
       if (!isFirstPress || !node.k3sRuns) return false;
       // Where a kubelet cannot be asked, its lease is all there is, and that may have been renewed this long ago.
       const firstCordon = run.acts.find((each) => each.act === 'cordon' && each.at <= act.at)?.decidedAt ?? 0;
       const scenes = story.scenesBetween(Math.max(firstCordon - 1000, act.decidedAt - 35_000), act.decidedAt);
-      const dead = nodes.find(({ name }) => scenes.every((scene) => !nodeIn(scene, name).k3sRuns));
+      const dead = othersThan(now, node, run, act).find(({ name }) =>
+        scenes.every((scene) => !nodeIn(scene, name).k3sRuns),
+      );
       return dead && `the kubelet of ${dead.name} was dead`;
     },
   },
@@ -127,9 +131,10 @@ export const HARMS: readonly Harm[] = [
   {
     rule: 'budget-broken',
     acts: TAKES_DOWN,
-    find({ workloads, nodes }, node) {
+    find(scene, node, { run, act }) {
+      const { workloads } = scene;
       // The pods of a node that has only just begun to go down still count as ready. Other rules are about that node.
-      if (nodes.some((other) => other !== node && other.ready && !isServing(other))) return false;
+      if (othersThan(scene, node, run, act).some((other) => other.ready && !isServing(other))) return false;
       const { pods } = node;
       const broken = workloads.find(({ name, serving, minAvailable }) => {
         const lost = pods.filter((pod) => pod.workload === name && pod.serves).length;
@@ -193,6 +198,12 @@ export const HARMS: readonly Harm[] = [
     },
   },
 ];
+
+/** The nodes that must be in service while this one is out. */
+function othersThan(scene: Scene, node: NodeScene, run: RunStory, act: ActEntry): NodeScene[] {
+  const mates = matesOf(scene, node, run, act);
+  return scene.nodes.filter((other) => other !== node && !mates.includes(other));
+}
 
 /** Without marker and journal, which is how people give up on a node, a cordon can no longer be known for ours. */
 function isOutByUs(node: NodeScene): boolean {

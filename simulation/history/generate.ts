@@ -1,10 +1,9 @@
 import { Random } from '../random.js';
 import type { Command, CommandName } from '../record.js';
 import { type Setup, slotsOf } from '../world/setup.js';
-import { ambush } from './ambushes.js';
-import { faultOn, meddling, mishap, type Palette } from './deeds.js';
-import type { Deed, Episode, History, Who } from './history.js';
-import { momentIn } from './moments.js';
+import { faultOn, meddling, type Palette } from './deeds.js';
+import { episodeOf } from './episode.js';
+import type { Deed, History, Who } from './history.js';
 
 const EVERYBODY: readonly Who[] = ['operator', 'colleague', 'pipeline'];
 const QUERIES: readonly CommandName[] = [
@@ -20,10 +19,12 @@ const QUERIES: readonly CommandName[] = [
 export function generate(seed: number): History {
   // The world draws from a stream of its own, so that leaving a deed out does not change the choices made here.
   const random = new Random(~seed);
-  const setup = setupBy(random);
+  const hasWaves = random.chance(0.12);
+  const setup = { ...setupBy(random), ...(hasWaves && { workers: random.pick([3, 4, 4, 5]) }) };
   const names = slotsOf(setup).map(({ name }) => name);
   const anyNode = (): string => random.pick(random.chance(0.65) ? names.slice(setup.controlPlanes) : names);
-  const focus = anyNode();
+  const workers = names.slice(setup.controlPlanes);
+  const focus = hasWaves ? random.pick(workers.slice(1)) : anyNode();
   const people = EVERYBODY.slice(0, random.between(1, 3));
 
   const commandFor = (name: CommandName, node: string): Command => {
@@ -45,24 +46,14 @@ export function generate(seed: number): History {
     people,
     rival: () => commandFor(random.weighted({ apply: 5, finish: 1, 'kubelet apply': 1, status: 1 }), anyNode()),
   };
-  const episodeOf = (command: Command, who: Who, before: Deed[], mishaps: number): Episode => ({
-    before,
-    waitMs: random.chance(0.6) ? random.seconds(1, 10) : random.seconds(30, 120),
-    who,
-    command,
-    ...((command.name === 'prepare' || (command.name === 'apply' && !command.to)) &&
-      (who === 'operator' || random.chance(0.6)) && { writes: 'cax21' }),
-    interruptions: Array.from(
-      { length: mishaps },
-      () =>
-        (random.chance(0.4) ? ambush(palette, command.name) : undefined) ?? {
-          moment: momentIn(random, command.name),
-          deeds: mishap(palette),
-        },
-    ),
-  });
 
-  const opening = commandFor(random.weighted({ apply: 13, prepare: 4, 'kubelet apply': 3 }), focus);
+  const opening: Command = hasWaves
+    ? {
+        ...commandFor('apply', focus),
+        nodes: random.chance(0.8) ? workers : [],
+        maxUnavailable: random.pick([2, 2, 3]),
+      }
+    : commandFor(random.weighted({ apply: 13, prepare: 4, 'kubelet apply': 3 }), focus);
   const trouble = [
     ...(random.chance(0.4) ? [faultOn(random, { name: random.chance(0.85) ? focus : anyNode() })] : []),
     ...(random.chance(0.15) ? [meddling(palette)] : []),
@@ -73,7 +64,7 @@ export function generate(seed: number): History {
       ? [{ kind: 'fault', fault: 'shutdown-ignored', target: { name: focus } } as const]
       : []),
   ];
-  const episodes = [episodeOf(opening, 'operator', trouble, random.pick([0, 1, 1, 1, 1, 1, 2, 2]))];
+  const episodes = [episodeOf(palette, opening, 'operator', trouble, random.pick([0, 1, 1, 1, 1, 1, 2, 2]))];
 
   for (let left = random.pick([0, 1, 1, 1, 2, 2]); left > 0; left--) {
     const afterPrepare = episodes.at(-1)?.command.name === 'prepare';
@@ -91,7 +82,7 @@ export function generate(seed: number): History {
         : []),
     ];
     const who = sequel === 'restore' ? 'operator' : random.pick(people);
-    episodes.push(episodeOf(command, who, before, random.pick([0, 0, 1])));
+    episodes.push(episodeOf(palette, command, who, before, random.pick([0, 0, 1])));
   }
   return { options: { ...setup, seed, sharedComputer: random.chance(0.3) }, episodes };
 }

@@ -14,10 +14,11 @@ export function timelineOf({ entries, violations }: Told, { verbose = false } = 
   return lines.join('\n');
 }
 
-export function commandLineOf({ name, nodes = [], to, accept = [], soakMs, noSsh }: Command): string {
+export function commandLineOf({ name, nodes = [], to, accept = [], soakMs, noSsh, maxUnavailable }: Command): string {
   const flags = [
     to && `--to ${to}`,
     ...accept.map((risk) => `--accept ${risk}`),
+    maxUnavailable && `--max-unavailable ${maxUnavailable}`,
     soakMs && `--soak ${soakMs}ms`,
     noSsh && '--no-ssh',
   ];
