@@ -114,7 +114,7 @@ function takeOver(work: Work, joining: Joining, isSpare: boolean): Step[] {
     node.surroundWith(withNodes(fleet, [node.seen]));
     await node.readFleet();
   });
-  const now: Job = { ...job, removal: job.removal && { ...job.removal, arriving: [] } };
+  const now: Job = { ...job, resumes: true, removal: job.removal && { ...job.removal, arriving: [] } };
   return [
     ...(isSpare
       ? [
