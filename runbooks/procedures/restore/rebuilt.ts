@@ -2,6 +2,7 @@
 import { basename } from 'node:path';
 import type { HetznerServer } from '../../../model/hetzner/objects.js';
 import { takenAt } from '../../../model/stored/snapshot.js';
+import { HOUR } from '../../../model/util/duration.js';
 
 /** Whether a server of this name took the snapshot before this one existed. k3s names a snapshot `PREFIX-NODE-SECONDS`. */
 export function isRebuiltSince(snapshot: string, { name, created }: Pick<HetznerServer, 'name' | 'created'>): boolean {
@@ -9,4 +10,9 @@ export function isRebuiltSince(snapshot: string, { name, created }: Pick<Hetzner
   const taken = takenAt(file);
   const stem = file.replace(/-\d+(\.zip)?$/, '').toLowerCase();
   return taken !== undefined && stem.endsWith(`-${name.toLowerCase()}`) && Date.parse(created ?? '') >= taken.getTime();
+}
+
+/** A changed host key is taken for the rebuild's only while that is recent: the server is about to get every secret. */
+export function isYoung({ created }: Pick<HetznerServer, 'created'>, now: number): boolean {
+  return now - Date.parse(created ?? '') < 24 * HOUR;
 }

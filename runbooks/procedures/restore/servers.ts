@@ -16,7 +16,7 @@ import { GUESTS_AT_ONCE, hostOf } from '../../fleet/guests.js';
 import { joinMachines } from '../../fleet/machines.js';
 import type { KubeNode, Role } from '../../../model/kube/objects.js';
 import { pathsOn } from './paths.js';
-import { isRebuiltSince } from './rebuilt.js';
+import { isRebuiltSince, isYoung } from './rebuilt.js';
 
 /** A machine that runs `k3s server`. */
 export interface K3sServer {
@@ -88,6 +88,9 @@ export async function findServers(
   );
   const asked = managed.filter(({ name }) => !without.includes(name));
   const rebuilt = asked.filter((server) => isRebuiltSince(snapshot, server));
+  for (const server of rebuilt.filter((each) => isYoung(each, session.clock.date()))) {
+    session.guests?.expectNew({ name: server.name, ...addressesOf(server) });
+  }
   const answers = await mapInParallel(asked, GUESTS_AT_ONCE, async (server) => {
     const answer = await (roles.get(server.name) === 'worker' ? readWorker : readServer)(session, server);
     return answer && 'host' in answer && rebuilt.includes(server) ? { ...answer, rebuiltAs: server.id } : answer;

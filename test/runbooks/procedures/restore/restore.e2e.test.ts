@@ -120,7 +120,7 @@ test('the only control plane is lost, built again and restored', async () => {
   const authority = async () => (await ssh(server, `cat ${SERVER}/token`)).split('::')[0];
   await make('before');
   const saved = await snapshot();
-  const original = await authority();
+  const [original, knownHosts] = [await authority(), readFileSync(join(lab.dir, '.lab/ssh/known_hosts'))];
 
   await lab.hetzner(`/servers/${id}`, { method: 'DELETE' });
   await expect.poll(async () => (await lab.hetzner(`/servers/${id}`)).error?.code, PATIENTLY).toBe('not_found');
@@ -133,6 +133,8 @@ test('the only control plane is lost, built again and restored', async () => {
   expect(built.code, built.output).toBe(0);
   await expect.poll(async () => (await lab.ssh(server, 'systemctl is-active k3s')).code, PATIENTLY).toBe(0);
   expect(await authority()).not.toBe(original);
+  // The lab has recorded the new host key, as nobody would for an operator.
+  writeFileSync(join(lab.dir, '.lab/ssh/known_hosts'), knownHosts);
   await lab.resetLedger();
 
   const { code, output } = await lab.cli(['restore', saved.name, ...GO]);
