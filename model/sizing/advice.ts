@@ -6,8 +6,9 @@ import { listed } from '../util/text.js';
 import { worstOf } from './demand.js';
 import { Bench, type Cluster, Judge } from './judge.js';
 import { settingsFor, sectionFor } from './kubelet-advice.js';
-import { type Member, RESOURCES } from './member.js';
-import { costAs, hasDeprecatedType, isInPlace, type Market, type Option, optionsFor, typesOnSale } from './options.js';
+import { costAs, hasDeprecatedType, isInPlace, type Market, typesOnSale } from './market.js';
+import { isCount, type Member, RESOURCES, sizesAfter } from './member.js';
+import { choicesFor, type Option } from './options.js';
 import { type Picture, pictureOf, presentPlacement } from './picture.js';
 import { readingOf } from './reading.js';
 import { describeBreach, describeLoad, RESOURCE_NAMES } from './wording.js';
@@ -55,11 +56,12 @@ function judgePool(cluster: Cluster & Market, bench: Bench, pool: readonly Membe
     ...cluster.absent.filter((server) => server.pool === name),
   ].map((each) => each.name);
   const { smaller, ...verdict } = verdictOn(cluster, judge, unmeasured);
-  const options = verdict.verdict === 'unknown' ? [] : optionsFor(cluster, judge, smaller);
-  const first = cluster.types.find((type) => type.name === options[0]?.type);
-  const { kubelet, whyNot } = options.length > 0 ? settingsFor(pool, first) : {};
+  const choices = verdict.verdict === 'unknown' ? [] : choicesFor(cluster, judge, smaller);
+  const options = choices.map(({ option }) => option);
+  const first = choices[0]?.choice;
+  const { kubelet, whyNot } = options.length > 0 ? settingsFor(pool, isCount(first) ? undefined : first) : {};
   const notes = [...notesOn(cluster, judge, { ...verdict, options, smaller, unmeasured }), ...(whyNot ? [whyNot] : [])];
-  if (first && judge.shrinks(first)) for (const member of pool) bench.shrunk.set(member, first);
+  if (judge.shrinks(first)) for (const [member, size] of sizesAfter(pool, first)) bench.shrunk.set(member, size);
   return {
     ...{ pool: name, role },
     nodes: pool.map(({ name, server }) => ({ name, type: server.server_type.name, location: server.location.name })),
@@ -85,11 +87,12 @@ function verdictOn(cluster: Cluster & Market, judge: Judge, unmeasured: readonly
     : { verdict: 'right', reason: figure };
 }
 
-/** Those with no more of anything and less of something, which the list prices lower. The cheapest come first. */
+/** Those of its architecture with no more of anything and less of something, which the list prices lower. The cheapest come first. */
 function smallerTypes(market: Market, pool: readonly Member[]): HetznerType[] {
   const listPrice = (type?: HetznerType): number => costAs(market, pool, type).list?.net ?? Infinity;
   const own = pool.map(({ server }) => server.server_type);
   return typesOnSale(market, pool)
+    .filter(({ architecture }) => own.every((type) => architecture === type.architecture))
     .filter(({ cores, memory }) => own.every((type) => cores <= type.cores && memory <= type.memory))
     .filter(({ cores, memory }) => own.some((type) => cores < type.cores || memory < type.memory))
     .filter((type) => listPrice(type) < listPrice())

@@ -48,6 +48,7 @@ export function worstOf(loads: readonly Load[]): Load | undefined {
 export class Demands {
   readonly #demands = new Map<Member, Demand>();
   readonly #totals = new Map<string, number>();
+  readonly #inheritances = new WeakMap<Sizes, Map<string, number>>();
 
   constructor(
     private readonly resource: Resource,
@@ -64,13 +65,14 @@ export class Demands {
     return this.#demands.has(member);
   }
 
-  /** Each node's own pods, on that node. */
+  /** Each node's own pods, and its share of those of its pool's removed nodes. */
   onEach(members: readonly Member[], sizes: Sizes): Load[] {
     const { resource } = this;
     return members.flatMap((member) => {
       const level = this.#demands.get(member)?.level;
-      if (level === undefined) return [];
-      const [need, room] = [level * this.#factor(member, sizes), this.#room(member, sizes)];
+      if (level === undefined || sizes(member).isRemoved) return [];
+      const need = level * this.#factor(member, sizes) + this.#inheritedBy(member, sizes);
+      const room = this.#room(member, sizes);
       return { resource, node: member.name, isGone: false, need, room };
     });
   }
@@ -81,13 +83,23 @@ export class Demands {
     return members.flatMap((member) => {
       const { group, takers } = this.reach.exitsOf(member);
       const known = group.filter((each) => this.knows(each));
-      const { ofStaying = 0, largest } = this.#demands.get(member) ?? {};
+      const { largest } = this.#demands.get(member) ?? {};
       if (known.length < 2) return [];
       const gone = { resource: this.resource, node: member.name, isGone: true };
-      const room = known.reduce((sum, each) => sum + (each === member ? 0 : this.#room(each, sizes)), 0);
-      const together = { ...gone, need: Math.max(this.#total(known, sizes) - ofStaying, 0), room };
+      let [need, room] = [this.#total(known, sizes), 0];
+      const empty: Pick<Load, 'need' | 'room'>[] = [];
+      for (const each of known) {
+        const { isRemoved, copies = 0 } = sizes(each);
+        const own = { need: this.#demands.get(each)?.ofStaying ?? 0, room: this.#room(each, sizes) };
+        const nodes = copies + (isRemoved || each === member ? 0 : 1);
+        need += (nodes - 1) * own.need;
+        room += nodes * own.room;
+        if (copies > 0) empty.push(own);
+      }
+      const together = { ...gone, need: Math.max(need, 0), room };
       // A pod's memory cannot be split between nodes.
-      const [alone] = (largest && this.resource === 'memory' ? this.onEach(takers.get(largest.pod) ?? [], sizes) : [])
+      const isWhole = largest && this.resource === 'memory';
+      const [alone] = (isWhole ? [...this.onEach(takers.get(largest.pod) ?? [], sizes), ...empty] : [])
         .map((own) => ({ ...gone, pod: largest?.pod, need: own.need + (largest?.amount ?? 0), room: own.room }))
         .sort((a, b) => shareOf(a) - shareOf(b));
       return alone && known.length > 2 ? [together, alone] : together;
@@ -117,6 +129,18 @@ export class Demands {
     const total = percentile(sums, PERCENTILES[this.resource]) ?? 0;
     this.#totals.set(key, total);
     return total;
+  }
+
+  #inheritedBy({ pool }: Member, sizes: Sizes): number {
+    const known = this.#inheritances.get(sizes) ?? new Map<string, number>();
+    this.#inheritances.set(sizes, known);
+    if (!known.has(pool)) {
+      const own = [...this.#demands].filter(([member]) => member.pool === pool);
+      const removed = own.filter(([member]) => sizes(member).isRemoved);
+      const moving = removed.reduce((sum, [, { level, ofStaying }]) => sum + Math.max(level - ofStaying, 0), 0);
+      known.set(pool, moving / Math.max(own.length - removed.length, 1));
+    }
+    return known.get(pool) ?? 0;
   }
 
   /** A kubelet that reserves nothing counts the system's share as allocatable, which does not make it free. */

@@ -6,8 +6,20 @@ import type { ClusterView } from '../kube/view.js';
 import type { Symptom } from '../kubelet/symptoms.js';
 import { groupBy } from '../util/group.js';
 import { Demands, type Load, shareOf, worstOf } from './demand.js';
-import { hasLessOf, type Member, type Resource, RESOURCES, sizeAs, type Sizes } from './member.js';
-import { inService, Placement, type Shortage } from './placement.js';
+import { isInPlace } from './market.js';
+import {
+  type Choice,
+  hasLessOf,
+  isCount,
+  type Member,
+  type Resource,
+  RESOURCES,
+  type Size,
+  sizeAs,
+  type Sizes,
+  sizesAfter,
+} from './member.js';
+import { inService, Placement, type Shortage, UNLIMITED } from './placement.js';
 import { Reach } from './reach.js';
 import { readingOf } from './reading.js';
 import { isEnoughToShrink } from './timeline.js';
@@ -44,8 +56,8 @@ export class Bench {
   readonly demands: Readonly<Record<Resource, Demands>>;
   /** One resource of Terraform can hold nodes of both roles, which are judged apart. */
   readonly pools: readonly (readonly Member[])[];
-  /** The smaller types that have been advised. No pool may count on room that another is told to give up. */
-  readonly shrunk = new Map<Member, HetznerType>();
+  /** The smaller sizes that have been advised. No pool may count on room that another is told to give up. */
+  readonly shrunk = new Map<Member, Size>();
 
   constructor(readonly cluster: Cluster) {
     const { view, members } = cluster;
@@ -65,9 +77,9 @@ export class Bench {
   }
 }
 
-/** Holds one pool to the rules. Without a type, each method is about the types that its nodes have. */
+/** Holds one pool to the rules. Without a choice, each method is about the pool as it is. */
 export class Judge {
-  readonly #breaches = new Map<HetznerType | undefined, Breach | undefined>();
+  readonly #breaches = new Map<Choice | undefined, Breach | undefined>();
   readonly #seenAWeek: Readonly<Record<Resource, boolean>>;
   readonly #waiting: readonly Pod[];
 
@@ -80,21 +92,22 @@ export class Judge {
     this.#waiting = this.#waitingForRoom();
   }
 
-  /** The first rule that the type breaks. The scheduler is asked last, because that takes longest. */
-  breachOf(type?: HetznerType): Breach | undefined {
-    if (!this.#breaches.has(type)) {
+  /** The first rule that the choice breaks. The scheduler is asked last, because that takes longest. */
+  breachOf(choice?: Choice): Breach | undefined {
+    if (!this.#breaches.has(choice)) {
+      const type = isCount(choice) ? undefined : choice;
       this.#breaches.set(
-        type,
-        this.#ofUse(type) ?? this.#ofNodes(type) ?? this.#ofShrinking(type) ?? this.#ofRequests(type),
+        choice,
+        this.#ofUse(choice) ?? this.#ofNodes(type) ?? this.#ofShrinking(choice) ?? this.#ofRequests(choice),
       );
     }
-    return this.#breaches.get(type);
+    return this.#breaches.get(choice);
   }
 
   /** No size of a pool of one makes room for that node's own pods once it is gone. */
-  loadsOf(type?: HetznerType): Load[] {
+  loadsOf(choice?: Choice): Load[] {
     const { bench, pool } = this;
-    const sizes = this.#sizesWith(type);
+    const sizes = this.#sizesWith(choice);
     const onEach = RESOURCES.flatMap((name) => bench.demands[name].onEach(pool, sizes));
     return pool.length > 1 ? [...onEach, ...bench.loadsWithOneGone(pool, sizes)] : onEach;
   }
@@ -112,12 +125,18 @@ export class Judge {
     );
   }
 
-  shrinks(type: HetznerType): boolean {
-    return this.pool.some((member) => RESOURCES.some((resource) => hasLessOf(resource, member, type)));
+  shrinks(choice: Choice | undefined): boolean {
+    return this.#lessWith(choice).length > 0;
   }
 
-  #ofUse(type: HetznerType | undefined): Breach | undefined {
-    const load = worstOf(this.loadsOf(type));
+  #lessWith(choice: Choice | undefined): Resource[] {
+    const { pool } = this;
+    if (isCount(choice)) return choice.count < pool.length ? [...RESOURCES] : [];
+    return RESOURCES.filter((resource) => choice && pool.some((member) => hasLessOf(resource, member, choice)));
+  }
+
+  #ofUse(choice: Choice | undefined): Breach | undefined {
+    const load = worstOf(this.loadsOf(choice));
     return load && this.#isTooHigh(load) ? { kind: 'use', load } : undefined;
   }
 
@@ -141,10 +160,10 @@ export class Judge {
   }
 
   /** One reading can justify growing, never shrinking. */
-  #ofShrinking(type: HetznerType | undefined): Breach | undefined {
+  #ofShrinking(choice: Choice | undefined): Breach | undefined {
     const { bench, pool } = this;
-    if (!type || !this.shrinks(type)) return undefined;
-    const less = RESOURCES.filter((resource) => pool.some((member) => hasLessOf(resource, member, type)));
+    const less = this.#lessWith(choice);
+    if (less.length === 0) return undefined;
     const unseen = less.find((resource) => !this.hasHistoryOf(resource));
     if (unseen) return { kind: 'no-history', resource: unseen };
     const hasKills = bench.cluster.symptoms.some(
@@ -156,32 +175,50 @@ export class Judge {
       (other) => other !== pool && bench.groupOf(other).some((member) => pool.includes(member)),
     );
     const overloads = leaning.some((other) =>
-      bench.loadsWithOneGone(other, this.#sizesWith(type)).some((load) => this.#isTooHigh(load)),
+      bench.loadsWithOneGone(other, this.#sizesWith(choice)).some((load) => this.#isTooHigh(load)),
     );
     return overloads ? { kind: 'other-pools' } : undefined;
   }
 
-  #ofRequests(type: HetznerType | undefined): Breach | undefined {
+  #ofRequests(choice: Choice | undefined): Breach | undefined {
     const { bench, pool } = this;
     const { members } = bench.cluster;
-    if (type && this.#outgrowsOneThatPassed(type)) return undefined;
-    const placement = new Placement(bench.view, members, this.#sizesWith(type));
-    const shortage = placement.shortageOf(pool, this.#waiting);
+    if (choice && !isCount(choice) && this.#outgrowsOneThatPassed(choice)) return undefined;
+    const placement = new Placement(bench.view, members, this.#sizesWith(choice));
+    const shortage = placement.shortageOf(pool, this.#waiting) ?? this.#curedOnlyByChance(choice);
     if (shortage) return { kind: 'requests', shortage };
-    if (!type || !this.shrinks(type)) return undefined;
+    if (!this.shrinks(choice)) return undefined;
     const others = members.filter((member) => !pool.includes(member));
-    const forOthers = placement.shortageWithOneGone(others, pool, (member) => sizeAs(member).allocatable);
+    // The room of a node that is removed cannot be given back to compare with, so any want of room counts.
+    const forOthers = placement.shortageWithOneGone(others, pool, (member) =>
+      isCount(choice) ? UNLIMITED : sizeAs(member).allocatable,
+    );
     return forOthers && { kind: 'other-pools' };
   }
 
-  /** This spares a large cluster a play of the whole roll for each larger type. */
+  /** New servers must end a shortage by their size, and not by where the pods are forecast to land on the way. */
+  #curedOnlyByChance(choice: Choice | undefined): Shortage | undefined {
+    const { bench, pool } = this;
+    if (!choice || isCount(choice) || isInPlace(choice, pool) || !this.breachOf()) return undefined;
+    const sizes = this.#sizesWith(choice);
+    const unmoved: Sizes = (member) =>
+      pool.includes(member) ? { ...sizes(member), type: member.server.server_type } : sizes(member);
+    return new Placement(bench.view, bench.cluster.members, unmoved).shortageOf(pool, []);
+  }
+
+  /** This spares a large cluster a play of the whole roll for each larger type. New servers leave the pods elsewhere than a roll. */
   #outgrowsOneThatPassed(type: HetznerType): boolean {
     return [...this.#breaches].some(
       ([other, breach]) =>
         other !== undefined &&
+        !isCount(other) &&
         !breach &&
-        this.pool.every((member) =>
-          RESOURCES.every((name) => sizeAs(member, type).allocatable[name] >= sizeAs(member, other).allocatable[name]),
+        this.pool.every(
+          (member) =>
+            canBecome(member.server, type) === canBecome(member.server, other) &&
+            RESOURCES.every(
+              (name) => sizeAs(member, type).allocatable[name] >= sizeAs(member, other).allocatable[name],
+            ),
         ),
     );
   }
@@ -203,12 +240,12 @@ export class Judge {
     return waiting.filter((pod) => !placement.isPending(pod));
   }
 
-  #sizesWith(type: HetznerType | undefined): Sizes {
-    const own = new Set(this.pool);
+  #sizesWith(choice: Choice | undefined): Sizes {
+    const own = sizesAfter(this.pool, choice);
     const known = new Map(
       this.bench.cluster.members.map((member) => [
         member,
-        sizeAs(member, own.has(member) ? type : this.bench.shrunk.get(member)),
+        own.get(member) ?? this.bench.shrunk.get(member) ?? sizeAs(member),
       ]),
     );
     return (member) => known.get(member) ?? sizeAs(member);

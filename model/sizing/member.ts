@@ -8,11 +8,17 @@ import type { Timeline } from './timeline.js';
 export const RESOURCES = ['memory', 'cpu'] as const;
 export type Resource = keyof Resources;
 
+const BY_NUMBER = new Intl.Collator('en', { numeric: true });
+
 /** A node that we could resize, with all that is known of its use. */
 export interface Member {
   readonly name: string;
   readonly nodeName: string;
   readonly pool: string;
+  /** `POOL/KEY`, where its address reveals it. */
+  readonly poolKey?: string | undefined;
+  /** Its configuration is of a kind in which `replace` and `scale` can add and remove servers. */
+  readonly isReplaceable?: boolean;
   readonly role: Role;
   readonly server: HetznerServer;
   readonly node: KubeNode;
@@ -28,6 +34,38 @@ export interface Size {
   readonly type: HetznerType;
   readonly capacity: Resources;
   readonly allocatable: Resources;
+  /** The pool is to do without this node. */
+  readonly isRemoved?: boolean;
+  /** How many new nodes like this one the pool is to get. */
+  readonly copies?: number;
+}
+
+/** A type for every node of a pool, or another number of nodes. */
+export type Choice = HetznerType | { readonly count: number };
+
+export function isCount(choice: Choice | undefined): choice is { readonly count: number } {
+  return choice !== undefined && 'count' in choice;
+}
+
+/** Another count takes away the nodes with the highest keys, or adds copies of the last. */
+export function recounted(
+  pool: readonly Member[],
+  count: number,
+): { readonly removed: Member[]; readonly model: Member | undefined; readonly copies: number } {
+  const sorted = pool.toSorted((a, b) => BY_NUMBER.compare(a.poolKey ?? a.name, b.poolKey ?? b.name));
+  return { removed: sorted.slice(count), model: sorted.at(-1), copies: Math.max(count - pool.length, 0) };
+}
+
+/** The size of each member if the pool takes this choice. */
+export function sizesAfter(pool: readonly Member[], choice: Choice | undefined): Map<Member, Size> {
+  if (!isCount(choice)) return new Map(pool.map((member) => [member, sizeAs(member, choice)]));
+  const { removed, model, copies } = recounted(pool, choice.count);
+  return new Map(
+    pool.map((member) => [
+      member,
+      { ...sizeAs(member), isRemoved: removed.includes(member), copies: member === model ? copies : 0 },
+    ]),
+  );
 }
 
 /** The size that each member is taken to have. */

@@ -1,15 +1,17 @@
 // Whether nodes of some size hold the pods' requests, by the same scheduler as the preflight's.
+import { canBecome } from '../hetzner/type-choices.js';
 import { type KubeNode, nameOf, type Pod } from '../kube/objects.js';
 import type { Amounts } from '../kube/requests.js';
 import type { ClusterView } from '../kube/view.js';
 import { destinationOf, evictedFrom, isWantedElsewhere, playRun, type Prospect } from '../scheduling/forecast.js';
 import { Scheduler } from '../scheduling/scheduler.js';
 import { type Member, ownReserve, RESOURCES, type Sizes } from './member.js';
+import { copyOf } from './new-nodes.js';
 import type { Resources } from './reservations.js';
 
-const UNLIMITED: Resources = { cpu: 2 ** 30, memory: 2 ** 50 };
+export const UNLIMITED: Resources = { cpu: 2 ** 30, memory: 2 ** 50 };
 
-/** Where the pods land during a resize is only a forecast, so a new type must not be a tight fit. */
+/** Where the pods land during a resize is only a forecast, so a new type or a lower count must not be a tight fit. */
 const SPARE_ON_A_NEW_TYPE = 0.1;
 
 /** Pods that lack room, and would have it on larger nodes. */
@@ -30,22 +32,52 @@ export interface Stranded {
 export class Placement {
   readonly #scheduler: Scheduler;
   readonly #losses = new Map<Member, Map<Pod, Prospect>>();
+  /** Each node that is added, with the member that it is a copy of. */
+  readonly #models = new Map<Member, Member>();
+  /** For a member that cannot take its type in place, the name of the node that takes its place. */
+  readonly #successors = new Map<Member, string>();
+  /** The pools that lose nodes. */
+  readonly #thinned: ReadonlySet<string>;
 
   constructor(
     view: ClusterView,
     members: readonly Member[],
     private readonly sizes: Sizes,
   ) {
-    this.#scheduler = new Scheduler(view);
     const resized = members.filter((member) => this.#isResized(member));
-    for (const member of members.filter((each) => !resized.includes(each))) {
-      this.#scheduler.reopen(member.nodeName, { cordoned: false, capacity: capacityFor(member, this.#roomOn(member)) });
+    const replaced = resized.filter((member) => !canBecome(member.server, sizes(member).type));
+    const removed = members.filter((member) => sizes(member).isRemoved);
+    const [nodes, pods] = [[...view.nodes], [...view.pods]];
+    const add = (model: Member, number: number): Member => {
+      const copy = copyOf(view, model, number);
+      nodes.push(copy.member.node);
+      pods.push(...copy.pods);
+      return copy.member;
+    };
+    for (const model of members) {
+      for (let number = 0; number < (sizes(model).copies ?? 0); number++) this.#models.set(add(model, number), model);
     }
-    const turns = resized.map((member) => {
-      const capacity = capacityFor(member, this.#roomOn(member));
-      const capacityAfter = { cores: (capacity.get('cpu') ?? 0) / 1000, memoryBytes: capacity.get('memory') ?? 0 };
-      return { nodeName: member.nodeName, capacityAfter };
-    });
+    for (const member of replaced) this.#successors.set(member, add(member, 0).nodeName);
+    this.#scheduler = new Scheduler(nodes.length > view.nodes.length ? { ...view, nodes, pods } : view);
+    this.#thinned = new Set(removed.map(({ pool }) => pool));
+
+    for (const member of [...replaced, ...removed]) this.#close(member);
+    const others = members.filter((member) => !resized.includes(member) && !removed.includes(member));
+    for (const member of [...others, ...this.#models.keys()]) this.#open(member);
+    for (const member of removed)
+      this.#losses.set(member, this.#scheduler.drain(member.nodeName, this.#moving(member.nodeName)));
+    const awaiting = new Set(replaced.map(({ nodeName }) => nodeName));
+    for (const member of replaced) {
+      this.#open(member);
+      this.#scheduler.drain(member.nodeName, this.#moving(member.nodeName), awaiting);
+    }
+    const turns = resized
+      .filter((member) => !replaced.includes(member))
+      .map((member) => {
+        const capacity = capacityFor(member, this.#roomOn(member));
+        const capacityAfter = { cores: (capacity.get('cpu') ?? 0) / 1000, memoryBytes: capacity.get('memory') ?? 0 };
+        return { nodeName: member.nodeName, capacityAfter };
+      });
     playRun(this.#scheduler, view, turns, {});
   }
 
@@ -54,13 +86,15 @@ export class Placement {
     const overfull = pool.find(
       (member) =>
         this.#isResized(member) &&
-        RESOURCES.some((name) => (this.#scheduler.freeOn(member.nodeName).get(name) ?? 0) < 0),
+        (RESOURCES.some((name) => (this.#scheduler.freeOn(this.#nodeOf(member)).get(name) ?? 0) < 0) ||
+          (this.#successors.has(member) && this.#moving(member.nodeName).length > 0)),
     );
     if (overfull)
       return { kind: 'overfull', node: overfull.name, pods: this.#scheduler.podsOn(overfull.nodeName).map(nameOf) };
     const pending = waiting.filter((pod) => this.isPending(pod));
     if (pending.length > 0) return { kind: 'pending', pods: pending.map(nameOf) };
-    return this.shortageWithOneGone(pool, pool, () => UNLIMITED);
+    const copies = [...this.#models].flatMap(([copy, model]) => (pool.includes(model) ? copy : []));
+    return this.#homeless(pool) ?? this.shortageWithOneGone([...pool, ...copies], pool, () => UNLIMITED);
   }
 
   /** The first of `lost` that has pods which would be surer of a node if `pool` had the `larger` room. */
@@ -98,15 +132,43 @@ export class Placement {
     return prospects;
   }
 
-  #drain({ nodeName }: Member): Map<Pod, Prospect> {
-    const pods = evictedFrom(this.#scheduler, nodeName, {}).filter(isWantedElsewhere);
-    return this.#scheduler.tryDrain(nodeName, pods);
+  /** With fewer nodes, a pod can be left with none for another reason than room, such as its anti-affinity. */
+  #homeless(pool: readonly Member[]): Shortage | undefined {
+    for (const member of pool.filter((each) => this.#thinned.has(each.pool))) {
+      const pods = [...this.#lose(member)].filter(([, prospect]) => rankOf(prospect) === 0);
+      if (pods.length > 0) return { kind: 'gone', node: member.name, pods: pods.map(([pod]) => nameOf(pod)) };
+    }
+    return undefined;
+  }
+
+  #drain(member: Member): Map<Pod, Prospect> {
+    const nodeName = this.#nodeOf(member);
+    return this.#scheduler.tryDrain(nodeName, this.#moving(nodeName));
+  }
+
+  #open(member: Member): void {
+    this.#scheduler.reopen(this.#nodeOf(member), {
+      cordoned: false,
+      capacity: capacityFor(member, this.#roomOn(member)),
+    });
+  }
+
+  #close(member: Member): void {
+    this.#scheduler.reopen(this.#nodeOf(member), { cordoned: true, capacity: undefined });
+  }
+
+  #nodeOf(member: Member): string {
+    return this.#successors.get(member) ?? member.nodeName;
+  }
+
+  #moving(nodeName: string): Pod[] {
+    return evictedFrom(this.#scheduler, nodeName, {}).filter(isWantedElsewhere);
   }
 
   #loseBeside(lost: Member, pool: readonly Member[], room: (member: Member) => Resources): Map<Pod, Prospect> {
     const resize = (allocatableOf: typeof room): void => {
       for (const member of pool) {
-        this.#scheduler.resize(member.nodeName, capacityFor(member, allocatableOf(member)));
+        this.#scheduler.resize(this.#nodeOf(member), capacityFor(member, allocatableOf(member)));
       }
     };
     resize(room);
@@ -116,13 +178,13 @@ export class Placement {
   }
 
   #roomOn(member: Member): Resources {
-    const { cpu, memory } = this.sizes(member).allocatable;
-    const share = this.#isResized(member) ? 1 - SPARE_ON_A_NEW_TYPE : 1;
+    const { cpu, memory } = this.sizes(this.#models.get(member) ?? member).allocatable;
+    const share = this.#isResized(member) || this.#thinned.has(member.pool) ? 1 - SPARE_ON_A_NEW_TYPE : 1;
     return { cpu: Math.floor(cpu * share), memory: Math.floor(memory * share) };
   }
 
   #isResized(member: Member): boolean {
-    return this.sizes(member).type.name !== member.server.server_type.name;
+    return !this.#models.has(member) && this.sizes(member).type.name !== member.server.server_type.name;
   }
 }
 

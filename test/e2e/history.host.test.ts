@@ -114,9 +114,9 @@ test('an older cpx42 with a kept disk is judged by its history and by what it re
       );
       expect(advice.verdict).toBe('too-large');
       expect(advice.options).toMatchObject([
-        { type: 'cx43' },
+        { kind: 'replace', command: expect.stringMatching(/replace worker --to \w+ --write --accept delete-server/) },
+        { kind: 'resize', type: 'cx43' },
         { kind: 'keep' },
-        { type: 'cpx32', likelyChange: { net: 20 } },
       ]);
       expect(advice.history.memory.coveredMs / 86_400_000).toBeCloseTo(13, 1);
       expect(advice.history.cpu.peakShare * 8).toBeCloseTo(0.5, 1);

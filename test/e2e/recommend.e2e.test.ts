@@ -17,9 +17,12 @@ test('the default lab is found too small, and gets the advised type once that is
     const { stdout } = expectExit(await lab.cli(['recommend']), 0);
     expect(stdout).toMatch(/memory in use +█{16}░{4} +80%/);
     expect(stdout).toContain('It does not survive losing a node: without lab-worker-nbg1-');
+    expect(stdout).toMatch(/^ {2}Too small: /m);
     expect(stdout).toMatch(
-      /^ {2}Too small: .*\n.*\n {2}1\. cax21 .*31\.47 EUR a month, 13\.50 more.*\n +k3s-rescale apply worker-nbg1 --to cax21$/m,
+      /cax21 .*in place\): 31\.47 EUR a month, 13\.50 more.*\n +k3s-rescale apply worker-nbg1 --to cax21$/m,
     );
+    expect(stdout).toMatch(/^ +k3s-rescale replace worker-nbg1 --to cx33 --accept delete-server$/m);
+    expect(stdout).toMatch(/^ +k3s-rescale scale worker-nbg1 \d$/m);
     expectCleanLedger(await lab.ledger(), { typeChanges: 0, cordons: 0, hetznerWrites: 0 });
     await lab.clearFaults();
   });
@@ -27,13 +30,14 @@ test('the default lab is found too small, and gets the advised type once that is
   await part('its printed command waits for stock with nothing held, and then resizes the pool', async () => {
     await setStock('sold-out');
     const [{ options }] = (await query(lab, ['recommend', 'worker-nbg1'], 0)).pools;
-    expect(options[0]).toMatchObject({
+    const inPlace = options.find(({ kind }: { kind: string }) => kind === 'resize');
+    expect(inPlace).toMatchObject({
       type: 'cax21',
       inStock: false,
       command: expect.stringContaining('--wait-for-stock'),
     });
     const env = { ...lab.env, K3S_RESCALE_WEBHOOK_URL: webhook.url };
-    const run = start('sh', ['-c', `${options[0].command} --yes`], { cwd: lab.dir, env });
+    const run = start('sh', ['-c', `${inPlace.command} --yes`], { cwd: lab.dir, env });
     await run.printed(/Waiting until/);
     await lab.resetLedger();
     await vi.waitFor(async () => expect((await lab.ledger()).summary.hetznerCalls).toBeGreaterThan(1), PATIENTLY);

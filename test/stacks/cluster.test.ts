@@ -145,6 +145,24 @@ test('a node added to an adopted cluster joins it in its network', () => {
   expect(cloudConfig(server).k3s.server).toBe('https://10.9.0.2:6443');
 });
 
+test('in a cluster that was founded elsewhere, a bootstrap node of ours joins like any other', () => {
+  const nodes = { ...ADOPTED['control-plane'].nodes, 1: { privateIp: '10.9.0.3' } };
+  const pools = {
+    'control-plane': { ...ADOPTED['control-plane'], nodes },
+    'worker-nbg1': workers({ nodes: { 0: { privateIp: '10.9.0.50' } } }),
+  };
+  const top = { network: { id: 4 }, bootstrapNode: 'control-plane/1', foundedElsewhere: true };
+  const servers = synth(clusterYaml(pools, top)).resource.hcloud_server;
+  const [bootstrap, worker] = [cloudConfig(servers['control-plane_1']), cloudConfig(servers['worker-nbg1_0'])];
+  expect([bootstrap.k3s.server, worker.k3s.server]).toEqual(['https://10.9.0.2:6443', 'https://10.9.0.3:6443']);
+  expect([bootstrap.k3s['cluster-init'], bootstrap.k3s['agent-token'], bootstrap.file('hetzner.yaml')]).toEqual([
+    undefined,
+    undefined,
+    undefined,
+  ]);
+  expect(worker.k3s.token).toBe(bootstrap.k3s.token);
+});
+
 test("a new node gets its pool's kubelet settings in the file that kubelet apply writes", () => {
   const kubelet = { evictionMaxPodGracePeriod: 30, pools: { 'worker-nbg1': { evictionMaxPodGracePeriod: 60 } } };
   const servers = synth(clusterYaml({}, { kubelet })).resource.hcloud_server;

@@ -23,6 +23,7 @@ export function generatePools(seed: number, index: number) {
     ...{ type, pool: 'main', ...use, server: random.chance(0.75) ? { primary_disk_size: 40 } : {} },
     ...{ memoryAgo: hasHistory ? () => use.memory : undefined, coresAgo: () => use.cores },
     node: { labels: { [CLUSTER_LABEL]: id, pool: 'main' } },
+    isReplaceable: index % 2 === 1,
   };
   const main = Array.from({ length: random.between(2, 5) }, (_, key) => member(`${id}-n${key}`, facts));
   const taints = random.chance(0.5) ? [{ key: 'dedicated', value: 'yes', effect: 'NoSchedule' }] : [];

@@ -31,6 +31,7 @@ export interface MemberFacts {
   bootedDaysAgo?: number;
   diskShare?: number;
   keepDisk?: boolean;
+  isReplaceable?: boolean;
   server?: object;
   node?: Parameters<typeof node>[1];
 }
@@ -52,7 +53,15 @@ export function member(name: string, facts: MemberFacts = {}): Member {
   const boots = facts.bootedDaysAgo === undefined ? [] : [NOW - facts.bootedDaysAgo * DAY];
   const fs = { capacityBytes, usedBytes: capacityBytes * diskShare };
   return {
-    ...{ name, nodeName: name, pool, role, server, keepDisk: facts.keepDisk ?? false },
+    ...{
+      name,
+      nodeName: name,
+      pool,
+      role,
+      server,
+      keepDisk: facts.keepDisk ?? false,
+      isReplaceable: facts.isReplaceable,
+    },
     node: node(name, { ...facts.node, status: { capacity: size, allocatable: size, ...facts.node?.status } }),
     price: priceOf(server, PRICING, { wasResizedSinceRise: false }),
     summary: memory === null ? undefined : { node: { nodeName: name, ...now, fs }, pods },

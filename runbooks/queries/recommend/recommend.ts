@@ -1,9 +1,7 @@
-import { shellQuote } from '../../../clients/workstation/program.js';
 import { withoutInstanceKeys } from '../../../inspector/plan.js';
 import { poolKeyAt } from '../../../inspector/servers.js';
 import type { Concern } from '../../../model/consent/concern.js';
 import { oldPriceConcerns } from '../../../model/hetzner/old-price.js';
-import { stopsApi } from '../../../model/kube/etcd.js';
 import type { KubeletSection } from '../../../model/kubelet/section.js';
 import { symptomsIn } from '../../../model/kubelet/symptoms.js';
 import { type Advice, advise } from '../../../model/sizing/advice.js';
@@ -14,6 +12,7 @@ import { noticeUnusedPrices, withPrices } from '../../fleet/prices.js';
 import { readFleetWithoutPlan } from '../../fleet/read.js';
 import { attempt } from '../../fleet/reader.js';
 import { poolOf, selectNodes } from '../../fleet/select.js';
+import { commandFor, isReplaceable } from './commands.js';
 import { measure, type PrometheusChoice, type Source } from './measure.js';
 
 export const USUAL_MARGIN = 0.2;
@@ -63,6 +62,7 @@ export async function recommend(
           ...managed,
           node,
           pool: poolOf(managed),
+          isReplaceable: isReplaceable(fleet, managed),
           keepDisk: managed.declared?.keepDisk ?? managed.inState?.keepDisk ?? false,
         }
       : [],
@@ -113,25 +113,4 @@ function absentFrom({ nodes, missingNodes, state }: Fleet): { name: string; pool
     return { name, pool: nodes.some((node) => poolOf(node) === own) || !sibling ? own : poolOf(sibling) };
   });
   return [...nodes.flatMap((each) => (each.node ? [] : { name: each.name, pool: poolOf(each) })), ...missing];
-}
-
-function commandFor(
-  { view, nodes }: Fleet,
-  { pool, role }: Advice,
-  { type, downsize, inStock }: Option,
-  flags: readonly string[],
-): string | undefined {
-  if (type === undefined) return undefined;
-  const members = nodes.filter((node) => poolOf(node) === pool);
-  const changed = members.filter((node) => node.role === role && node.server.server_type.name !== type);
-  const words = [
-    ...['k3s-rescale', 'apply', pool, '--to', type],
-    ...(members.some((node) => node.role !== role) ? ['--role', role] : []),
-    ...(changed.some(({ declared }) => !declared) ? ['--write'] : []),
-    ...(inStock ? [] : ['--wait-for-stock', '12h']),
-    ...(downsize ? ['--accept', 'downsize'] : []),
-    ...(changed.some(({ nodeName }) => stopsApi(view, nodeName)) ? ['--accept', 'api-downtime'] : []),
-    ...flags,
-  ];
-  return words.map(shellQuote).join(' ');
 }

@@ -28,6 +28,13 @@ const WAYS_BACK = {
   'keep-disk': 'There is a way back only with --keep-disk.',
   no: 'There is no way back.',
 };
+const WAYS: Readonly<Record<Option['kind'], string>> = {
+  keep: '',
+  resize: ', in place',
+  successor: ', as the successor',
+  replace: ', on new servers',
+  scale: ' each',
+};
 const SOURCES = { kubelet: 'The kubelets', hetzner: 'Hetzner', prometheus: 'Prometheus' };
 
 export function describePool({ role, nodes, monthlyCost }: PoolAdvice, currency: string): string {
@@ -82,9 +89,9 @@ export function describeVerdict({ verdict, reason }: PoolAdvice): string {
 }
 
 export function describeOption(option: Option, currency: string): string {
-  const { kind, type, cores, memoryGb, headroom, monthlyCost, inStock, wayBack } = option;
+  const { kind, type, cores, memoryGb, architecture, count, headroom, monthlyCost, inStock, wayBack } = option;
   const what = type
-    ? `${type} (${String(cores)} cores, ${String(memoryGb)} GB${kind === 'successor' ? ', as the successor' : ''})`
+    ? `${count === undefined ? '' : `${count} × `}${type} (${String(cores)} cores, ${String(memoryGb)} GB${WAYS[kind]})`
     : 'Keep it as it is';
   const cost = monthlyCost ? `${formatAmount(monthlyCost.net)} ${currency} a month` : 'its price is not known';
   const free = (share: number | undefined): string => (share === undefined ? 'not known' : percent(share));
@@ -93,6 +100,7 @@ export function describeOption(option: Option, currency: string): string {
     `Headroom: memory ${free(headroom.memory)}, CPU ${free(headroom.cpu)}.`,
     type && (inStock ? 'In stock.' : 'Sold out.'),
     wayBack && WAYS_BACK[wayBack],
+    architecture && `Every image must run on ${architecture}.`,
   ]
     .filter(Boolean)
     .join(' ');
