@@ -9,7 +9,8 @@ export const otherNodes: Check = {
   async run({ session, fleet, outage }, moment) {
     const marked = othersMarked(
       fleet,
-      outage.flatMap(({ target, resumes }) => (resumes ? target.nodeName : [])),
+      // A successor that is taken away again has no marker yet, and its predecessor's does not hold it up.
+      outage.flatMap(({ target, resumes, removal }) => (resumes || (removal && !target.marker) ? target.nodeName : [])),
     );
     // Bringing the records of such a node up to date would hide that it has never come back from its resize.
     const dead = outage
