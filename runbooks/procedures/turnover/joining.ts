@@ -23,6 +23,7 @@ import { readMembers } from '../../fleet/members.js';
 import { readFleetWithoutPlan } from '../../fleet/read.js';
 import { attempt } from '../../fleet/reader.js';
 import type { Creation } from './creation.js';
+import { hasLeftEtcd } from './membership.js';
 
 const UNINITIALIZED = 'node.cloudprovider.kubernetes.io/uninitialized';
 
@@ -176,9 +177,12 @@ export class Joining {
       when: () => this.joined.guest?.setup.datastore === 'etcd',
       check: async () => {
         const { fleet, serverId, guest, nodeName } = this.joined;
-        const elders = fleet.nodes.filter(({ server }) => server.id !== serverId);
+        const elders = fleet.nodes.filter(
+          (each) => each.server.id !== serverId && each.role === 'control-plane' && !hasLeftEtcd(each),
+        );
         const [members, nodes, health] = await Promise.all([
-          readMembers(session, elders),
+          // A rerun may find that the only older member has left.
+          readMembers(session, elders.length > 0 ? elders : [this.joined.seen]),
           session.kubernetes.nodes(),
           guest?.host.etcdHealth(),
         ]);

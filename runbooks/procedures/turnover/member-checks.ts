@@ -100,7 +100,9 @@ async function healthConcerns(
     .map(({ name }) => name.toLowerCase());
   const isInMotion = (problem: string): boolean =>
     names.some((name) => problem.includes(`(${name}-`) || problem.startsWith(`${name} `));
-  const problems = membershipProblems(await readMembers(session, relied), fleet.view.nodes.filter(isEtcdMember));
+  // Once the only old member is on its way out, its successor is all that is left to ask.
+  const asked = relied.length > 0 ? relied : members;
+  const problems = membershipProblems(await readMembers(session, asked), fleet.view.nodes.filter(isEtcdMember));
   const remedy =
     'Remove a member that has no server with "etcdctl member remove" on a control plane, or wait until a new one votes.';
   return [
