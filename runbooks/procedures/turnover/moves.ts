@@ -1,4 +1,5 @@
 // A run is a list of moves. Each brings one server in or takes one out, and leaves a cluster that needs no further move.
+import { poolKeyAt } from '../../../inspector/servers.js';
 import type { Role } from '../../../model/kube/objects.js';
 import type { Fleet, ManagedNode } from '../../fleet/fleet.js';
 import type { Edit } from './roster.js';
@@ -79,7 +80,7 @@ export function nodeAt(fleet: Fleet, address: string, role: Role): ManagedNode |
   const { name, server_type: type } = server;
   return {
     ...{ name, nodeName: name.toLowerCase(), role, server, inState, address, configured: type.name },
-    ...{ node: undefined, poolKey: undefined, declared: undefined, planned: undefined },
+    ...{ node: undefined, poolKey: poolKeyAt(address), declared: undefined, planned: undefined },
     ...{ marker: undefined, lastResize: undefined },
   };
 }
