@@ -22,7 +22,8 @@ function turnover(command: string, choose: Chooser): TurnoverProcedure {
     async review(run) {
       const review = await reviewMoves(run.session, run.request, choose);
       const { moves, configuration } = review;
-      return moves.length > 0 ? { ...review, next: () => new Rounds(run, procedure, configuration).of(moves) } : review;
+      const next = moves.length > 0 ? () => new Rounds(run, procedure, configuration).of(moves) : undefined;
+      return { ...review, firstSteps: configuration.forgetDeleted(run), next };
     },
     // Each round brings its own.
     phases: () => [],

@@ -13,7 +13,7 @@ import { Failure } from '../../../model/util/errors.js';
 import { listed } from '../../../model/util/text.js';
 import type { ServerRef } from '../../engine/node.js';
 import type { Run } from '../../engine/procedure.js';
-import { NotYet } from '../../engine/runner.js';
+import { NotYet, once, type Step } from '../../engine/runner.js';
 import type { Session } from '../../engine/session.js';
 import type { PlannedFleet } from '../../fleet/fleet.js';
 import { readProblem } from '../../fleet/hcl-edits.js';
@@ -105,12 +105,28 @@ export class Configuration {
   }
 
   /** For an address whose server is gone and is not wanted: deletes what belonged to it, and drops it from the state. */
-  async sweep({ guard }: Run, subject: ServerRef, address: string, accept: readonly Risk[]): Promise<void> {
-    const terraform = await this.session.project.terraform();
+  async sweep(run: Run, subject: ServerRef, address: string, accept: readonly Risk[]): Promise<void> {
     const saved = await this.planFor({ kind: 'retire', address, accept });
     if (saved && plannedServers(saved.plan).some(({ action }) => action === 'delete'))
       throw new NotYet(`Terraform still finds a server at ${address}`);
-    if (saved) await unlessStale(guard.applyPlan('undo the creation', subject, saved));
+    if (saved) await unlessStale(run.guard.applyPlan('undo the creation', subject, saved));
+    await this.forget(run, subject, address);
+  }
+
+  /** For the servers that an apply had deleted when it died. No plan has a change for them, so no move would. */
+  forgetDeleted(run: Run): Step[] {
+    const planned = plannedServers(this.start.plan);
+    return (this.start.state ?? [])
+      .filter(({ id, address }) => planned.every((server) => server.id !== id && server.address !== address))
+      .map(({ name, id, address }) =>
+        once(`drop ${name} from the state`, 'plan', () =>
+          this.forget(run, { name, serverId: id, isControlPlane: false }, address),
+        ),
+      );
+  }
+
+  private async forget({ guard }: Run, subject: ServerRef, address: string): Promise<void> {
+    const terraform = await this.session.project.terraform();
     if ((await terraform.stateServers()).every((server) => server.address !== address)) return;
     const refresh = await terraform.plan({ target: address, refreshOnly: true });
     if (pendingChanges(refresh.plan).length > 0)

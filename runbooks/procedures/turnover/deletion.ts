@@ -88,9 +88,10 @@ export class Deletion {
       limit: 'resize',
       repeatAfterMs: 0,
       check: async () => {
-        this.isGone = (await session.hetzner.servers()).every(({ id }) => id !== node.serverId);
+        const server = (await session.hetzner.servers()).find(({ id }) => id === node.serverId);
+        this.isGone = !server;
         if (this.isGone) return done(`server ${node.serverId} no longer exists`);
-        if (this.isComplete) return waiting('Hetzner still lists the server');
+        if (this.isComplete || server?.status === 'deleting') return waiting('Hetzner still lists the server');
         this.saved ??= await this.plan();
         return missing('the server exists');
       },
@@ -121,8 +122,8 @@ export class Deletion {
       if (error instanceof NotYet) throw error;
       this.applies++;
       if (error instanceof Unreachable && this.applies < MOST_APPLIES) throw error;
-      if ((await session.hetzner.servers()).some(({ id }) => id === node.serverId))
-        throw new Failure(`${node.name} was not deleted. ${error.message}`);
+      const server = (await session.hetzner.servers()).find(({ id }) => id === node.serverId);
+      if (server && server.status !== 'deleting') throw new Failure(`${node.name} was not deleted. ${error.message}`);
       session.emit({
         type: 'notice',
         message: `${node.name} is deleted, but the apply failed after that. ${messageOf(error)}`,
