@@ -1,6 +1,6 @@
 // A new server has joined when it can do all that the node before it did. Ready alone comes long before that.
 import { checkHardware, describeMeasurement } from '../../../model/guest/growth.js';
-import { addressesOf } from '../../../model/hetzner/objects.js';
+import { addressesOf, type HetznerServer } from '../../../model/hetzner/objects.js';
 import { belongsToNode } from '../../../model/kube/eviction.js';
 import { describeHandMade, lackedBy } from '../../../model/kube/hand-made.js';
 import { membershipProblems } from '../../../model/kube/members.js';
@@ -32,6 +32,22 @@ export function isFounder(guest: Guest | undefined): boolean {
   return (
     guest?.setup.role === 'server' && guest.setup.config.server === undefined && guest.setup.datastore !== 'external'
   );
+}
+
+/** A server that joined halfway through its removal would get no cordon, and would leave its etcd member behind. */
+export function joinIsOver({ kubernetes, clock, settings }: Session, server: HetznerServer): Step {
+  return {
+    name: 'let it finish joining',
+    limit: 'boot',
+    optional: true,
+    when: () => server.status !== 'off',
+    async check() {
+      const nodes = await kubernetes.nodes();
+      const hasNode = joinMachines({ servers: [server], nodes }).some((each) => each.server === server && each.node);
+      const isYoung = clock.date() - Date.parse(server.created ?? '') < settings.timeouts.boot;
+      return isYoung && !hasNode ? waiting(`${server.name} was created a moment ago, and has no Node yet`) : done();
+    },
+  };
 }
 
 export class Joining {

@@ -2,6 +2,8 @@
 import { Failure } from '../../../model/util/errors.js';
 import { strandedBy } from '../../checks/removal.js';
 import type { Job, Procedure, Review, Round, Run } from '../../engine/procedure.js';
+import { runSteps } from '../../engine/runner.js';
+import { stoppable } from '../../engine/session.js';
 import type { Turnover } from '../../engine/verdict-criteria.js';
 import type { Fleet } from '../../fleet/fleet.js';
 import { readFleetWithoutPlan } from '../../fleet/read.js';
@@ -9,6 +11,7 @@ import { arrivalAt } from './arrival.js';
 import type { Configuration } from './configuration.js';
 import { departureOf, type Turn } from './departure.js';
 import { foreseeJobs } from './foresight.js';
+import { joinIsOver } from './joining.js';
 import { type Departure, type Move, nodeAt, withNodes, withoutSeats } from './moves.js';
 
 export class Rounds {
@@ -27,6 +30,9 @@ export class Rounds {
   /** The round of the first of these moves. Without any, it is the last, which the verdict goes by. */
   async of([move, ...rest]: readonly Move[], last: (fleet: Fleet) => Partial<Review> = () => ({})): Promise<Round> {
     const { run, procedure, configuration } = this;
+    const leaving = move?.kind === 'retire' ? move.target : undefined;
+    if (leaving && !leaving.node && !leaving.marker)
+      await runSteps([joinIsOver(run.session, leaving.server)], stoppable(run.session, leaving.name));
     const fleet = await readFleetWithoutPlan(run.session);
     const nothing = { fleet, jobs: [], concerns: [] };
     if (!move) {
