@@ -14,7 +14,8 @@ export const memoryRoom: Check = {
   at: ['plan'],
   async run({ session: { kubernetes, settings }, fleet: { view }, outage }) {
     const turns = powerCycled(outage).map(turnOf);
-    if (turns.length === 0) return [];
+    // No kubelet can say yet what a new node has free.
+    if (turns.length === 0 || turns.some(({ arriving = [] }) => arriving.length > 0)) return [];
     const forecast = forecastRun(view, turns, settings.drain);
     const involved = nodesToMeasure(forecast);
     const names = view.nodes

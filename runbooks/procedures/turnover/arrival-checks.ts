@@ -4,6 +4,8 @@ import { PLACEMENT_GROUP_SIZE } from '../../../model/cluster/nodes.js';
 import { type Concern, refusal } from '../../../model/consent/concern.js';
 import { isKubeHetznerServer } from '../../../model/hcl/kube-hetzner.js';
 import { type HetznerServer, stockOf } from '../../../model/hetzner/objects.js';
+import { isDownsize } from '../../../model/hetzner/server-types.js';
+import { asServerType } from '../../../model/hetzner/type-choices.js';
 import { roleOf } from '../../../model/kube/objects.js';
 import { skewProblem } from '../../../model/kube/skew.js';
 import { didYouMean } from '../../../model/util/suggest.js';
@@ -23,6 +25,7 @@ export async function arrivalConcerns(session: Session, list: MoveList): Promise
     ...seats.flatMap((seat) => [
       ...stockConcerns(list, seat),
       ...versionConcerns(list, seat),
+      ...sizeConcerns(list, seat),
       ...architectureConcerns(session, list, seat),
     ]),
     ...groupConcerns(list, seats, await session.hetzner.servers()),
@@ -67,6 +70,17 @@ function versionConcerns({ fleet: { view }, roster: { k3sVersion } }: MoveList, 
       message: `A new node would get k3s ${k3sVersion}, and the cluster runs ${running}.`,
       remedy,
     },
+  ];
+}
+
+/** The scheduler goes by requests, and the pods may use more than they request. */
+function sizeConcerns({ fleet }: MoveList, { type, like }: Seat): Concern[] {
+  const from = fleet.nodes.find(({ address }) => address === like)?.server.server_type;
+  const to = fleet.types.find(({ name }) => name === type);
+  if (!from || !to || !isDownsize(asServerType(from), asServerType(to))) return [];
+  const message = `A ${to.name} has ${to.cores} cores and ${to.memory} GB, and a ${from.name} has ${from.cores} and ${from.memory} GB.`;
+  return [
+    { rule: 'downsize', severity: 'warning', message, remedy: '"k3s-rescale recommend" says whether that is enough.' },
   ];
 }
 
