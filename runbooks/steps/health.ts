@@ -1,4 +1,5 @@
 import { isNewerThan } from '../../model/kube/baseline.js';
+import type { ClusterView } from '../../model/kube/view.js';
 import { healthProblems } from '../../model/rules/health.js';
 import { explainHealth } from '../engine/explain.js';
 import { Heartbeats } from '../engine/heartbeats.js';
@@ -37,7 +38,8 @@ export function healthSteps(work: Work): HealthGate {
         // The lease gets the time of this step to move in.
         const [view] = await Promise.all([kubernetes.view(), heartbeats.listen(node.nodeName)]);
         const owners = await readOwners(kubernetes, view, baseline);
-        return waitingOn(healthProblems(view, baseline, required, owners), 'no worse than at the start');
+        const judged = job.removal ? asLeaving(view, node.nodeName) : view;
+        return waitingOn(healthProblems(judged, baseline, required, owners), 'no worse than at the start');
       },
       explain: () => explainHealth(kubernetes, baseline),
     },
@@ -52,6 +54,15 @@ export function healthSteps(work: Work): HealthGate {
     },
     checks: operatorChecks(work),
   };
+}
+
+/** Neither a Node that is being deleted nor its daemons are waited for. An earlier run may have shut this one down. */
+function asLeaving(view: ClusterView, nodeName: string): ClusterView {
+  const deletionTimestamp = new Date(view.readAt).toISOString();
+  const nodes = view.nodes.map((each) =>
+    each.metadata.name === nodeName ? { ...each, metadata: { ...each.metadata, deletionTimestamp } } : each,
+  );
+  return { ...view, nodes };
 }
 
 /** So that a prompt rerun does not take pods that are still starting for the normal state. It stops nothing. */

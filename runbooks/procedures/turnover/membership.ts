@@ -117,8 +117,9 @@ export function kubeconfigWorks({ session: { kubernetes }, node }: Work): Step {
   };
 }
 
-/** A server that never joined may never have come up. */
+/** A server that never joined may never have come up. One that an earlier run has shut down had all this done before. */
 function isReachable({ server, guest, host, target }: NodeHandle): boolean {
+  if (target.marker?.shutdownAsked) return false;
   return server.status === 'running' && host !== undefined && (guest !== undefined || target.node !== undefined);
 }
 
