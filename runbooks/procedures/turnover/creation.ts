@@ -25,10 +25,12 @@ export class Creation {
   private applies = 0;
   private isComplete = false;
 
+  /** `wasBegun` if a marker says that an earlier run, perhaps from another checkout, set out to create it. */
   constructor(
     private readonly run: Run,
     private readonly configuration: Configuration,
     readonly seat: Seat,
+    private readonly wasBegun = false,
   ) {}
 
   get name(): string {
@@ -136,7 +138,7 @@ export class Creation {
     const isAsPlanned =
       namesake.server_type.name === planned.typeAfter?.toLowerCase() &&
       Object.entries(planned.labels).every(([key, value]) => namesake.labels[key] === value);
-    const mayBeOurs = this.applies > 0 || !this.undoEdit;
+    const mayBeOurs = this.wasBegun || this.applies > 0 || !this.undoEdit;
     if (mayBeOurs && isAsPlanned && state.every(({ id }) => id !== namesake.id)) return namesake;
     throw new Failure(
       `The new server would be named ${namesake.name}, and the project has another server of that name (id ${namesake.id}). Rename or delete that one.`,

@@ -32,7 +32,7 @@ export interface Turn {
 /** `isUndoing` is for a successor that `abort` takes away again, which does not wait for the workloads. */
 export function departureOf(work: Work, configuration: Configuration, move: Departure, isUndoing: boolean): Turn {
   const { session, node } = work;
-  const creation = move.successor && new Creation(work, configuration, move.successor);
+  const creation = move.successor && new Creation(work, configuration, move.successor, work.job.resumes);
   const joining = creation && new Joining(session, creation, node.nodeName);
   const deletion = new Deletion(work, configuration, move);
   const hasNode = (step: Step): Step =>
