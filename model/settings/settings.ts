@@ -22,7 +22,7 @@ const timeoutsSchema = z.strictObject({
   detach: timeout('7m', "For the evicted pods' volumes to detach"),
   shutdown: timeout('5m', 'For the guest to power off'),
   resize: timeout('30m', 'For Hetzner to change the type and release the server'),
-  boot: timeout('10m', 'For the guest, k3s and the Node to come back'),
+  boot: timeout('10m', 'For the guest, k3s and the Node to come back, or a new node to join'),
   staysUp: timeout('30s', 'How long k3s must run without a crash before new kubelet settings count as good'),
   health: timeout('15m', 'For the workloads to be as healthy as before'),
   check: timeLimitSchema.prefault('30s').describe('For one run of one of your checks'),

@@ -57,7 +57,7 @@ export async function withLab<T>(
 }
 
 /** The invariants that a ledger's summary breaks, after a run that should have changed each of these types once. */
-export function brokenInvariants(summary: Summary, typeChanges: number): string[] {
+export function brokenInvariants(summary: Summary, typeChanges: number, mayBeOut = 1): string[] {
   const { serversOff, nodesCordoned, maxNodesOut, minReadyPostgres } = summary;
   const mustBeZero = [
     'hardPowerCuts',
@@ -72,7 +72,7 @@ export function brokenInvariants(summary: Summary, typeChanges: number): string[
   ] as const;
   return [
     ...mustBeZero.map((figure) => summary[figure] > 0 && `${figure} is ${summary[figure]}`),
-    maxNodesOut > 1 && `${maxNodesOut} nodes were out at once`,
+    maxNodesOut > mayBeOut && `${maxNodesOut} nodes were out at once`,
     minReadyPostgres === 0 && 'Postgres had no ready instance',
     summary.typeChanges !== typeChanges && `${summary.typeChanges} types changed, not ${typeChanges}`,
     serversOff.length > 0 && `left off: ${serversOff.join(', ')}`,

@@ -71,7 +71,7 @@ test('a resize together with scaling is refused', async () => {
     lab,
     lab.cli([...resize, '--var', 'worker_count=4']),
     'The plan also adds or removes servers',
-    'Scale first',
+    '"k3s-rescale scale"',
   );
 });
 

@@ -43,7 +43,7 @@ export function job(name: string, spec: object) {
 }
 
 /** Longhorn's kinds, with nothing to act on them. */
-export const LONGHORN_KINDS = ['Volume', 'Replica', 'Setting'].map((kind) => {
+export const LONGHORN_KINDS = ['Volume', 'Replica', 'Setting', 'Node'].map((kind) => {
   const plural = `${kind.toLowerCase()}s`;
   const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
   const versions = [{ name: 'v1beta2', served: true, storage: true, schema }];

@@ -144,7 +144,7 @@ async function founderConcerns(
     ({ address }) => address === bootstrap && fleet.nodes.every((node) => node.address !== address),
   )) {
     const message = `${label} is the bootstrap node, and has yet to be created, so it would start a second, empty cluster.`;
-    concerns.push(refusal('founds-cluster', message, 'Set bootstrapNode to a control plane that exists.'));
+    concerns.push(refusal('founds-cluster', message, 'Give that role to a control plane that exists.'));
   }
   for (const { address, label } of departures.filter(isRebuild)) {
     if (!isFounder(fleet.guests.answered.get(label))) continue;

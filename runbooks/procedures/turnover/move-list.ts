@@ -40,7 +40,8 @@ export class MoveList {
       const heir = move.successor?.address ?? this.anotherControlPlane(move.address);
       if (heir !== undefined) this.edit({ kind: 'bootstrap', address: heir });
     }
-    this.edit(removalOf(move));
+    // Without an heir it is the last control plane, which the checks refuse.
+    if (move.address !== this.roster.bootstrap) this.edit(removalOf(move));
     this.moves.push(move);
   }
 

@@ -10,6 +10,7 @@ import { benchQueries } from './queries.js';
 import { benchResize } from './resize.js';
 import { benchScale } from './scale.js';
 import type { Section, Target } from './section.js';
+import { benchWaves } from './waves.js';
 import { benchYaml } from './yaml.js';
 
 const SECTIONS = new Map<string, Section>([
@@ -17,6 +18,7 @@ const SECTIONS = new Map<string, Section>([
   ['yaml', benchYaml],
   ['resize', benchResize],
   ['scale', benchScale],
+  ['waves', benchWaves],
   ['queries', benchQueries],
   ['budget', benchBudget],
 ]);

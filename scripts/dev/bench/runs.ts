@@ -39,9 +39,17 @@ export async function observeApply(
   lab: Rehearsal,
   nodes: readonly string[],
   flags: readonly string[] = [],
+  mayBeOut = 1,
 ): Promise<ObservedApply> {
-  const run = await observe(lab, 'k3s-rescale', ['apply', ...nodes, ...flags, '--yes', '--format=json']);
-  const broken = brokenInvariants(run.summary, nodes.length);
+  const run = await observe(lab, 'k3s-rescale', [
+    'apply',
+    ...nodes,
+    ...flags,
+    `--max-unavailable=${mayBeOut}`,
+    '--yes',
+    '--format=json',
+  ]);
+  const broken = brokenInvariants(run.summary, nodes.length, mayBeOut);
   if (broken.length > 0) throw new Error(`The ledger saw something go wrong: ${broken.join('; ')}.`);
   const events = run.stdout
     .trim()

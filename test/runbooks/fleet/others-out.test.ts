@@ -10,20 +10,20 @@ test('a managed node that is down or missing is refused, unless it is the one in
   const [a, b] = [managed('a'), managed('b', { node: node('b', { ...DOWN, spec: { unschedulable: true } }) })];
   const remedies = ['Bring b back first.', 'Bring c back first.'];
   const refusals = remedies.map((remedy) => ({ rule: 'node-not-ready', severity: 'refusal', remedy }));
-  expect(othersDown(fleetOf(a, b, managed('c', { node: undefined })), undefined)).toMatchObject(refusals);
-  expect(othersDown({ ...fleetOf(a, b), missingNodes: [hetznerServer(3, 'c')] }, undefined)).toMatchObject(refusals);
-  expect(othersDown(fleetOf(a, b), b)).toEqual([]);
+  expect(othersDown(fleetOf(a, b, managed('c', { node: undefined })), [])).toMatchObject(refusals);
+  expect(othersDown({ ...fleetOf(a, b), missingNodes: [hetznerServer(3, 'c')] }, [])).toMatchObject(refusals);
+  expect(othersDown(fleetOf(a, b), [b])).toEqual([]);
 });
 
 test('a Node of another project may be down', () => {
   const fleet = { ...fleetOf(managed('a')), view: view({ nodes: [node('a'), node('stray', DOWN)] }) };
-  expect(othersDown(fleet, undefined)).toEqual([]);
+  expect(othersDown(fleet, [])).toEqual([]);
 });
 
 test('a server that is off is refused while its Node still says Ready', () => {
   const fleet = fleetOf(managed('a', { server: { status: 'off' } }));
-  expect(verdicts(othersDown(fleet, undefined))).toEqual(['refusal server-not-running']);
-  expect(othersDown(fleet, undefined)[0]?.remedy).toContain('k3s-rescale abort a');
+  expect(verdicts(othersDown(fleet, []))).toEqual(['refusal server-not-running']);
+  expect(othersDown(fleet, [])[0]?.remedy).toContain('k3s-rescale abort a');
 });
 
 test('with two nodes marked, only abort is advised, since each finish would be refused', () => {

@@ -74,7 +74,7 @@ const LAYOUTS = [
     name: 'the stack',
     words: ['(?<!no )cluster\\.yaml', ...keysOf(clusterSchema).filter((key) => !OF_ANY_LAYOUT.has(key))],
     files:
-      /^(model\/cluster\/|clients\/project\/|scripts\/cli\/(commands\/init|output\/new-project)|inspector\/adoption)/,
+      /^(model\/cluster\/|clients\/project\/|scripts\/cli\/(commands\/init|output\/new-project)|inspector\/adoption|runbooks\/procedures\/turnover\/yaml-roster)/,
     asks: /\b(declared|clusterFile|hasClusterFile|ClusterFile|CLUSTER_FILE)\b/,
   },
   {
