@@ -46,16 +46,7 @@ export function arrivalAt(
       { ...once('snapshot', 'snapshot', snapshot), when: () => seat.role === 'control-plane' },
       ...creation.steps(),
       ...joining.steps(),
-      ...(spare
-        ? [
-            joining.inherit(() => spareOn(standIn.node)?.awaited, ''),
-            recordSpare(
-              session,
-              () => spare,
-              () => undefined,
-            ),
-          ]
-        : []),
+      ...(spare ? [joining.inherit(() => spareOn(standIn.node)?.awaited, ''), recordSpare(session, () => spare)] : []),
     ],
     wayBack: () => ({ steps: creation.wayBack(), describe }),
     result() {

@@ -1,4 +1,5 @@
 // One node's way out of the cluster, after its successor's way in. Start reading here.
+import type { Spare } from '../../../model/stored/spare.js';
 import { shutDown } from '../../engine/power.js';
 import type { Job, Phase, Work } from '../../engine/procedure.js';
 import { once, type Step } from '../../engine/runner.js';
@@ -54,7 +55,7 @@ export function departureOf(work: Work, configuration: Configuration, move: Depa
       : []),
   ];
   const emptyTheNode = [
-    ...[imagesRun(work, () => joining?.joined.nodeName)].map(hasNode),
+    hasNode(imagesRun(work, () => joining?.joined.nodeName)),
     deletion.rehearse(),
     beforeEtcd(snapshot(work)),
     ...[cordon(work), steerPods(work), beforeDrainHooks(work), switchover(work), replicasMoved(work)].map(hasNode),
@@ -66,23 +67,11 @@ export function departureOf(work: Work, configuration: Configuration, move: Depa
     ...handOver(work, configuration),
   ];
   const turnOff = [...leaveEtcd(work), lastLook(work), shutDown(work, node), afterUncordonHooks(work)];
-  const remove = [
-    ...(joining && isRebuild(move)
-      ? [
-          recordSpare(
-            session,
-            () => joining.joined,
-            () =>
-              node.marker?.removal && {
-                address: move.address,
-                labels: node.marker.removal.labels,
-                taints: node.marker.removal.taints,
-              },
-          ),
-        ]
-      : []),
-    ...deletion.prepare(),
-  ];
+  const awaited = (): Spare['awaited'] => {
+    const { labels = {}, taints = [] } = node.marker?.removal ?? {};
+    return { address: move.address, labels, taints };
+  };
+  const tellSpare = joining && isRebuild(move) ? [recordSpare(session, () => joining.joined, awaited)] : [];
   const wayBack: Phase['wayBack'] = (error) => afterFailure(work, error, { creation, joining, deletion });
   const epitaph = `${node.name} is deleted.`;
   const phases: Phase[] = [
@@ -90,7 +79,7 @@ export function departureOf(work: Work, configuration: Configuration, move: Depa
     { steps: turnOff, stoppable: false, wayBack },
     // A deleted server cannot be brought back, so a stop that came during the shutdown still counts.
     { steps: [], stoppable: !node.isControlPlane, wayBack },
-    { steps: remove, stoppable: false, wayBack },
+    { steps: [...tellSpare, ...deletion.prepare()], stoppable: false, wayBack },
     {
       steps: deletion.carryOut(),
       stoppable: false,
@@ -116,15 +105,7 @@ function takeOver(work: Work, joining: Joining, isSpare: boolean): Step[] {
   });
   const now: Job = { ...job, resumes: true, removal: job.removal && { ...job.removal, arriving: [] } };
   return [
-    ...(isSpare
-      ? [
-          recordSpare(
-            session,
-            () => joining.joined,
-            () => undefined,
-          ),
-        ]
-      : []),
+    ...(isSpare ? [recordSpare(session, () => joining.joined)] : []),
     joining.inherit(() => node.marker?.removal, node.nodeName),
     surround,
     { ...preflight({ ...work, job: now }), name: 'preflight with the new node' },

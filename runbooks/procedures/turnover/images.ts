@@ -66,8 +66,10 @@ function trialsIn({ session, node }: Work, view: ClusterView, successor: string 
   const prospects = prospectsOf(view, node.nodeName, pods);
   const heir = nodeNamed(view, successor ?? '');
   const own = architectureOf(nodeNamed(view, node.nodeName));
+  // What lands on a node that we cannot ask, such as an autoscaler's, is left to the wait for the moved pods.
+  const reached = session.guests ? node.fleet.nodes.map(({ nodeName }) => nodeName) : [];
   return pods.flatMap((pod) => {
-    const likeliest = nodeNamed(view, destinationOf(prospects.get(pod)) ?? '');
+    const likeliest = nodeNamed(view, reached.find((name) => name === destinationOf(prospects.get(pod))) ?? '');
     const taker = [heir && suitsNode(view, pod, heir) ? heir : undefined, likeliest].find(
       (each) => each && architectureOf(each) !== own,
     );

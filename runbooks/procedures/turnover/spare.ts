@@ -6,8 +6,8 @@ import type { NodeHandle } from '../../engine/node.js';
 import { done, missing, type Step } from '../../engine/runner.js';
 import type { Session } from '../../engine/session.js';
 
-export function recordSpare({ kubernetes }: Session, spare: () => NodeHandle, awaited: () => Spare['awaited']): Step {
-  const wanted = (): string => JSON.stringify({ version: 1, awaited: awaited() } satisfies Spare);
+export function recordSpare({ kubernetes }: Session, spare: () => NodeHandle, awaited?: () => Spare['awaited']): Step {
+  const wanted = (): string => JSON.stringify({ version: 1, awaited: awaited?.() } satisfies Spare);
   return {
     name: 'record the spare',
     limit: 'answer',

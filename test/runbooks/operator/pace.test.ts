@@ -28,7 +28,7 @@ async function roll(session: Session, minutes: number) {
   const started: string[] = [];
   try {
     for (const each of jobs) {
-      await pace.clearNext();
+      await pace.clearNext([each], jobs.slice(jobs.indexOf(each) + 1));
       started.push(each.target.name);
       clock.advance(minutes * MINUTE);
       pace.finished(workIn(session, each));
@@ -92,9 +92,9 @@ test('a quick mend is no estimate for the resize that follows it', async () => {
   const { session } = sessionAtOne({ window });
   const mend = job('a', 'restart');
   const pace = paceOf(session, [mend, job('b')]);
-  await pace.clearNext();
+  await pace.clearNext([mend], [job('b')]);
   clock.advance(MINUTE);
   pace.finished(workIn(session, mend));
   clock.advance(55 * MINUTE);
-  await expect(pace.clearNext()).rejects.toThrow('Stopped before b');
+  await expect(pace.clearNext([job('b')], [])).rejects.toThrow('Stopped before b');
 });
