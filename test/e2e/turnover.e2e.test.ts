@@ -64,6 +64,8 @@ test('accident 8: a local-path volume that no pod mounts refuses the deletion, a
     'holds data that would be deleted with it: volume pvc-1',
   );
   await expectTurnover(lab, { cordons: 0, hetznerWrites: 0 });
+  // The lab runs no controller that would take it off.
+  await lab.kubectl(['patch', 'pv', 'pvc-1', '-p={"metadata":{"finalizers":null}}']);
   await remove(lab, objects);
   await podsSettled(lab, 0);
 });
