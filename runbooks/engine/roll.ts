@@ -32,8 +32,12 @@ export interface Pace {
 
 /** How healthy the cluster was before the first cordon, be that an earlier run's. */
 export function firstBaseline({ nodes, journal, view }: Fleet): Baseline {
-  const resumed = nodes.find(({ marker }) => marker)?.marker?.baseline;
-  return resumed ?? (journal.soak ? extendBaseline(journal.soak.baseline, view) : healthBaseline(view));
+  const markers = nodes.flatMap(({ marker }) => marker ?? []);
+  const [resumed] = markers.toSorted((a, b) => a.since.localeCompare(b.since));
+  // A node may have served for days beside its successor, and what has been deployed since must survive its drain too.
+  if (resumed?.removal && !resumed.cordonIsOurs && !resumed.shutdownAsked)
+    return extendBaseline(resumed.baseline, view);
+  return resumed?.baseline ?? (journal.soak ? extendBaseline(journal.soak.baseline, view) : healthBaseline(view));
 }
 
 /** The one loop over nodes. Any failure ends it, with an error that says what state the nodes are left in. */
@@ -90,7 +94,8 @@ export class Roll {
       this.baseline = await nextBaseline(run, previous.job, this.baseline);
     for (const { outage, target, removal } of wave) {
       if (outage === 'power-cycle') this.baseline = beforeDrainOf(this.baseline, target.nodeName);
-      if (removal && !target.marker) this.baseline = withoutPods(this.baseline, fleet.view, removal.stranded);
+      if (removal && !target.marker?.cordonIsOurs)
+        this.baseline = withoutPods(this.baseline, fleet.view, removal.stranded);
     }
   }
 

@@ -24,6 +24,7 @@ export function cordon(work: Work): Step {
       if (marker && seen?.spec.unschedulable) return writeMarker(session, seen, marker);
       await guard.cordon(node, (now) => ({
         ...(node.marker ?? newMarker(work, now)),
+        ...(work.job.removal && { baseline: work.baseline }),
         cordonIsOurs: !now.spec.unschedulable || node.marker?.cordonIsOurs === true,
       }));
     },
