@@ -71,6 +71,13 @@ function replaceInPool(list: MoveList, targets: ManagedNode[], found: ManagedNod
         `${address} is a block of its own, so there is no place for a second server beside it. Copy the block under another name with the new type, take the old one out, and run "k3s-rescale scale --accept delete-server".`,
       );
     }
+    // Taken for the successor, it would be counted as a new node, and `abort` would delete it.
+    const occupant = begun || spare ? undefined : list.fleet.state?.find((server) => server.address === next);
+    if (occupant) {
+      throw new Inexpressible(
+        `The new server would take the place of ${occupant.name}, which the configuration no longer has. Put that back, or carry its removal out with "k3s-rescale scale --accept delete-server".`,
+      );
+    }
     const isRebuilt = begun ? begun.isSpare === true : pool?.isCount === true;
     const successor = list.seat(next, { type: begun?.type ?? spare?.type ?? type, like: target, isSpare: isRebuilt });
     list.retire(target, { ...successor, type }, spare !== undefined);
