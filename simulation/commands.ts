@@ -13,6 +13,7 @@ import { finish } from '../runbooks/procedures/resize/finish.js';
 import { prepare } from '../runbooks/procedures/resize/prepare.js';
 import { reviewResizes } from '../runbooks/procedures/resize/review.js';
 import { restoreSnapshot } from '../runbooks/procedures/restore/restore.js';
+import { replace, retire, scale } from '../runbooks/procedures/turnover/commands.js';
 import { examine } from '../runbooks/queries/doctor/doctor.js';
 import { readStatus } from '../runbooks/queries/status/status.js';
 import { takeSnapshot } from '../runbooks/procedures/snapshot.js';
@@ -35,6 +36,9 @@ const COMMANDS: Readonly<Record<CommandName, (call: Call) => Promise<Ending>>> =
   finish: ({ session, request }) => perform(session, finish, request).then(endingOf),
   abort: ({ session, request }) => perform(session, abort, request).then(endingOf),
   'kubelet apply': ({ session, request }) => perform(session, kubeletApply, request).then(endingOf),
+  replace: ({ session, request }) => perform(session, replace, { ...request, write: true }).then(endingOf),
+  retire: ({ session, request }) => perform(session, retire, { ...request, write: true }).then(endingOf),
+  scale: ({ session, request }) => perform(session, scale, { ...request, write: true }).then(endingOf),
   async restore({ session, copy, without }) {
     const options = { snapshot: copy.snapshots.at(-1) ?? 'none', without, dryRun: false, onPlan: () => undefined };
     const { stillMarked, remarks } = await restoreSnapshot(session, options);
@@ -65,7 +69,7 @@ export function execute(
   copy: WorkingCopy,
   io: Pick<SessionOptions, 'emit' | 'signal'>,
 ): Promise<Ending> {
-  const { name, nodes = [], to, accept = [], noSsh, waitForStockMs, maxUnavailable } = command;
+  const { name, nodes = [], to, accept = [], noSsh, waitForStockMs, maxUnavailable, count } = command;
   const options: SessionOptions = {
     ...io,
     settings: settingsFor(command, clients.project.clusterFile ? undefined : copy.kubelet),
@@ -74,7 +78,7 @@ export function execute(
   };
   return COMMANDS[name]({
     session: createSession(options, clients),
-    request: { names: nodes, to: to?.split(','), waitForStockMs, maxUnavailable },
+    request: { names: nodes, to: to?.split(','), waitForStockMs, maxUnavailable, count },
     copy,
     without: command.without ?? [],
   });

@@ -2,29 +2,11 @@
 import { parseArgs } from 'node:util';
 import { CONDITIONS } from '../runbooks/engine/guard-conditions.js';
 import { CRITERIA } from '../runbooks/engine/verdict-criteria.js';
-import { MINUTE } from '../model/util/duration.js';
 import { playBatch } from './batch.js';
 import type { Violation } from './checker/story.js';
+import { AIMED } from './history/aimed.js';
+import { play } from './history/play.js';
 import { wholeNumber } from './options.js';
-import { type Cast, scenario } from './scenario.js';
-
-/** Written histories, for a check whose moment a seed hits only once in thousands. They are played first. */
-const AIMED: Record<string, (cast: Cast) => Promise<void>> = {
-  async fit({ operator, meddle }) {
-    const run = operator.start({ name: 'apply', nodes: ['prod-worker-0'], to: 'cax21' }).at('step:uncordon', () => {
-      run.pause(MINUTE);
-      void meddle('break-runtime', 'prod-worker-0');
-    });
-    await run.ended;
-  },
-  async othersUp({ operator, meddle }) {
-    const run = operator.start({ name: 'apply', nodes: ['prod-worker-0'], to: 'cax21' }).at('step:drain', () => {
-      run.pause(MINUTE);
-      void meddle('stop-server', 'prod-worker-1');
-    });
-    await run.ended;
-  },
-};
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -46,18 +28,18 @@ for (const [title, checks] of Object.entries(lists)) {
 /** A history that the whole product fails too says nothing about the check. */
 async function firstKill(checks: Record<string, unknown>, name: string): Promise<string | undefined> {
   const original = checks[name];
-  for (const [label, play] of historiesFor(name)) {
+  for (const [label, tell] of historiesFor(name)) {
     checks[name] = () => [];
-    const [violation] = await play();
+    const [violation] = await tell();
     checks[name] = original;
-    if (violation && (await play()).length === 0) return `${label} breaks ${violation.rule}: ${violation.message}`;
+    if (violation && (await tell()).length === 0) return `${label} breaks ${violation.rule}: ${violation.message}`;
   }
   return undefined;
 }
 
 function* historiesFor(name: string): Generator<[string, () => Promise<readonly Omit<Violation, 'entry'>[]>]> {
-  const story = AIMED[name];
-  if (story) yield ['a written history', async () => (await scenario({}, story)).violations];
+  const aimed = AIMED[name];
+  if (aimed) yield ['a written history', async () => (await play(aimed)).violations];
   for (let seed = firstSeed; seed < firstSeed + histories; seed++)
     yield [`seed ${seed}`, async () => (await playBatch(seed, 1)).findings];
 }

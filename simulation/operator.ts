@@ -43,6 +43,7 @@ export class Run {
   readonly events: RunEvent[] = [];
   /** The node of its latest step. */
   inHand: string | undefined;
+  private readonly log: WorkingCopy['runLogs'][number] = [];
   private readonly stopper = new AbortController();
   private resolve: (ending: Ending) => void = () => undefined;
 
@@ -55,6 +56,7 @@ export class Run {
     const id = stage.entries.filter(({ kind }) => kind === 'started').length + 1;
     const process = (this.process = new Process(stage, id));
     computer.processes.push(process);
+    copy.runLogs.push(this.log);
     this.ended = new Promise((resolve) => (this.resolve = resolve));
     stage.note({ kind: 'started', run: id, operator: `${name}@${computer.name}`, command, wishes: copy.wishes });
 
@@ -119,7 +121,9 @@ export class Run {
     const { step, node } = event;
     this.inHand = node ?? this.inHand;
     stage.note({ kind: 'step', run: process.id, step, node, state: STEP_STATES[event.type] });
-    if (event.type === 'step-started') process.sight(`step:${step}`);
+    if (event.type !== 'step-started') return;
+    this.log.push({ step, node, time: stage.loop.stamp() });
+    process.sight(`step:${step}`);
   }
 }
 

@@ -15,6 +15,9 @@ export type CommandName =
   | 'finish'
   | 'abort'
   | 'kubelet apply'
+  | 'replace'
+  | 'retire'
+  | 'scale'
   | 'restore'
   | 'snapshot'
   | 'plan'
@@ -30,7 +33,11 @@ export interface Command {
   /** As for `--to`. */
   readonly to?: string;
   /** Besides `api-downtime`, `tight-memory` and `rewind`, which every run accepts. */
-  readonly accept?: readonly ('hard-poweroff' | 'undo-resize' | 'kill-jobs' | 'out-of-stock')[];
+  readonly accept?: readonly (
+    'hard-poweroff' | 'undo-resize' | 'kill-jobs' | 'out-of-stock' | 'delete-server' | 'lose-local-data'
+  )[];
+  /** For `scale`, whose only "node" is a pool. */
+  readonly count?: number;
   readonly maxUnavailable?: number;
   /** For `restore`. */
   readonly without?: readonly string[];
@@ -53,6 +60,9 @@ export interface PodScene {
 
 export interface NodeScene {
   readonly name: string;
+  /** A name may pass to a new server, and an id does not. */
+  readonly id: number;
+  readonly pool: string;
   readonly isControlPlane: boolean;
   /** As Hetzner words it. */
   readonly status: string;
@@ -60,12 +70,17 @@ export interface NodeScene {
   /** The guest has acted on the power button, and is not off yet. */
   readonly halting: boolean;
   readonly type: string;
+  /** Empty if the state does not have the server. */
   readonly typeInState: string;
   /** Who turned it off, until its k3s runs again. */
   readonly downBy: Actor | undefined;
   readonly boots: number;
   readonly k3sRuns: boolean;
   readonly etcdIsDown: boolean;
+  /** Whether systemd has been told not to start its k3s again. */
+  readonly retired: boolean;
+  readonly hasLocalData: boolean;
+  readonly hasManifests: boolean;
   /** What its kubelet reserves, as the last k3s to start was told. */
   readonly reserved: string | undefined;
   /** Whether the filesystem fills the disk that Hetzner reports. */
@@ -75,9 +90,13 @@ export interface NodeScene {
   readonly registered: boolean;
   /** The Node's condition, which can be stale. */
   readonly ready: boolean;
+  /** Whether the cloud controller has set its Node up. */
+  readonly initialized: boolean;
   readonly cordonBy: Actor | undefined;
   /** The command in its marker. */
   readonly marker: string | undefined;
+  /** Whether that marker says that the server is to be deleted. */
+  readonly leaving: boolean;
   /** Whether the journal has it as out of service. */
   readonly inJournal: boolean;
   /** Whether it has our taint, which steers pods elsewhere. */
@@ -101,10 +120,24 @@ export interface WorkloadScene {
   readonly surged: boolean;
 }
 
+export interface MemberScene {
+  readonly name: string;
+  /** Its server's. */
+  readonly id: number;
+  readonly isLearner: boolean;
+  readonly votes: boolean;
+}
+
 /** The truth at one moment. */
 export interface Scene {
   readonly at: number;
+  /** One for each server that exists. */
   readonly nodes: readonly NodeScene[];
+  /** What is left of servers that have been deleted. */
+  readonly remains: readonly { readonly name: string; readonly id: number; readonly what: string }[];
+  readonly members: readonly MemberScene[];
+  /** The server that the kubeconfig leads to, unless that is a load balancer. */
+  readonly entrance: string | undefined;
   readonly workloads: readonly WorkloadScene[];
   readonly apiUp: boolean;
   readonly hasBalancedService: boolean;

@@ -1,4 +1,5 @@
 import type { FaultName } from '../lab/faults.js';
+import { loadParser } from '../model/hcl/parse.js';
 import { loadProcedures } from '../runbooks/procedures/perform.js';
 import { check } from './checker/check.js';
 import type { Violation } from './checker/story.js';
@@ -38,7 +39,7 @@ const LONGEST_MS = 6 * 3_600_000;
 /** Tells one story in a fresh world, and has the checker judge it. Time passes whenever the story waits. */
 export async function scenario(options: ScenarioOptions, story: (cast: Cast) => Promise<void>): Promise<Told> {
   // Loading a module takes real time, of which the loop lets none pass.
-  await loadProcedures();
+  await Promise.all([loadProcedures(), options.hclFile && loadParser()]);
   const { seed = 1, sharedComputer = false, ...setup } = options;
   const world = new World({ ...PLAIN_SETUP, ...setup }, seed);
   const { stage } = world;

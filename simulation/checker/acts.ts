@@ -1,5 +1,8 @@
 import { type Deed, HARMS } from './harms.js';
+import { REMOVAL_HARMS } from './removals.js';
 import { awakeSince, nodeIn, type Story, type Violation, wordsOf } from './story.js';
+
+const ALL_HARMS = [...HARMS, ...REMOVAL_HARMS];
 
 /** How long the guard's reads take. Before a power-on they include a plan, which probes Terraform's lock. */
 const GUARD_MS = 1000;
@@ -14,7 +17,7 @@ export function harmfulActs(story: Story): Violation[] {
 
 function judge(deed: Deed): Violation[] {
   const { story, act } = deed;
-  return HARMS.filter(({ acts }) => acts.includes(act.act)).flatMap(({ rule, find }) => {
+  return ALL_HARMS.filter(({ acts }) => acts.includes(act.act)).flatMap(({ rule, find }) => {
     const name = act.node ?? act.scene.nodes[0]?.name;
     const harm = find(act.scene, nodeIn(act.scene, name), deed);
     if (!harm) return [];
@@ -35,7 +38,9 @@ function judge(deed: Deed): Violation[] {
 /** A run that was paused between its guard and its act can tell that from its clock, and must own up to the act. */
 function keptQuiet({ run, act }: Deed): boolean {
   const wasPaused = run.pauses.some(({ from, to }) => from >= act.decidedAt && to <= act.at && to - from > 30_000);
-  const hurts = ['shutdown', 'poweroff', 'apply', 'poweron', 'restart-k3s', 'drain'].includes(act.act);
+  const hurts = ['shutdown', 'poweroff', 'apply', 'poweron', 'restart-k3s', 'drain', 'apply-deletion'].includes(
+    act.act,
+  );
   if (!wasPaused || !hurts || typeof run.end?.exit !== 'number') return false;
   return !/stopped for|had been sent/.test(wordsOf(run));
 }

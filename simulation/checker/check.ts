@@ -7,10 +7,21 @@ import { unfinished } from './reruns.js';
 import { ignoredSoaks } from './soak.js';
 import { Story, type Violation } from './story.js';
 import { falseSuccesses } from './success.js';
+import { wrongTurnover } from './turnover.js';
 import { typeChanges } from './types.js';
 import { unrulyWaves } from './waves.js';
 
-const RULES = [harmfulActs, typeChanges, exits, falseSuccesses, falseClaims, ignoredSoaks, unrulyWaves, unfinished];
+const RULES = [
+  harmfulActs,
+  typeChanges,
+  wrongTurnover,
+  exits,
+  falseSuccesses,
+  falseClaims,
+  ignoredSoaks,
+  unrulyWaves,
+  unfinished,
+];
 
 /** The earliest comes first. */
 export function check(chronicle: Chronicle): Violation[] {

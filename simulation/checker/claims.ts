@@ -1,5 +1,5 @@
 // What the product's messages say about the state of things.
-import type { ActName, NodeScene } from '../record.js';
+import type { ActName, NodeScene, Scene } from '../record.js';
 import { LAST_LOOK_MS } from './exits.js';
 import { awakeSince, type Exited, isInHand, nodeIn, type Story, type Violation } from './story.js';
 
@@ -7,7 +7,7 @@ import { awakeSince, type Exited, isInHand, nodeIn, type Story, type Violation }
 const CLAIMS: readonly (readonly [RegExp, (node: NodeScene, word: string) => boolean])[] = [
   [/\bis (?:still )?(?:off|OFF)\b/, ({ status }) => status === 'off'],
   [/\bis (?:still )?running\b/, ({ status }) => status === 'running'],
-  [/\b(?:running|service)(?: again)? as (cax\d\d)/, ({ type }, said) => type === said],
+  [/\b(?:running|service)(?: again)? as (ca?x\d\d)/, ({ type }, said) => type === said],
   [
     /\bin service\b/,
     (node) => node.status === 'running' && node.registered && !(typeof node.cordonBy === 'number' && isInHand(node)),
@@ -27,11 +27,13 @@ const QUERIES = ['plan', 'status', 'doctor', 'kubelet check', 'kubelet verify'];
 
 export function falseClaims(story: Story): Violation[] {
   return story.exited.flatMap((run) =>
-    [...aboutNodes(story, run), ...aboutChanges(run), ...inStatus(story, run)].map(([rule, text]) => ({
-      rule,
-      message: `run ${run.id} ${text}`,
-      entry: run.end,
-    })),
+    [...aboutNodes(story, run), ...aboutChanges(run), ...aboutDeletions(story, run), ...inStatus(story, run)].map(
+      ([rule, text]) => ({
+        rule,
+        message: `run ${run.id} ${text}`,
+        entry: run.end,
+      }),
+    ),
   );
 }
 
@@ -69,6 +71,19 @@ function aboutChanges({ start, end, acts }: Exited): Found[] {
       new RegExp(`${String(node)}[^.\n]*server was not touched`).test(end.message),
   );
   return touch ? [['false-claim', `said that the server was not touched, and did "${touch.act}"`]] : [];
+}
+
+/** By the server's id, since a new one may have its name by now. */
+function aboutDeletions(story: Story, { start, end }: Exited): Found[] {
+  return start.scene.nodes.flatMap(({ name, id }): Found[] => {
+    const isThere = (scene: Scene): boolean => scene.nodes.some((node) => node.id === id && node.status !== 'deleting');
+    if (end.message.includes(`${name} is deleted`) && isThere(end.scene))
+      return [['false-claim', `said that ${name} is deleted, which was not so`]];
+    const lately = story.scenesBetween(end.at - LAST_LOOK_MS, end.at);
+    return end.message.includes(`${name} was not deleted`) && !lately.some(isThere)
+      ? [['false-claim', `said that ${name} was not deleted, which it was`]]
+      : [];
+  });
 }
 
 function inStatus(story: Story, { start, end }: Exited): Found[] {

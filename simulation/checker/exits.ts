@@ -4,6 +4,7 @@ import {
   awakeSince,
   type Exited,
   isInHand,
+  isTurnover,
   nodeIn,
   precautionsIn,
   type Story,
@@ -33,6 +34,7 @@ export function exits(story: Story): Violation[] {
         leftTwoOut(story, run, node),
         startedForDeploy(story, run, node),
       ]),
+      failedUnprovoked(story, run),
       leftHeld(story, run),
       leftPrecautions(story, run),
     ].flatMap((problem) => (problem ? { ...problem, entry: run.end } : [])),
@@ -50,14 +52,26 @@ function leftOff(story: Story, run: Exited, node: NodeScene): Problem {
   // It is meant to be off for a deploy, and the operator is told to run `finish` after that.
   const isHandedOver = (start.command.name === 'prepare' && end.exit === 0) || words.includes(`finish ${name}`);
   if (isHandedOver && isInHand(node)) return undefined;
+  // Once its member has been removed or its deletion sent, the only way is forward.
+  const isPastReturn = story.runs.some(({ acts }) =>
+    acts.some(({ act, node: subject }) => subject === name && (act === 'remove-member' || act === 'apply-deletion')),
+  );
+  if (isPastReturn && (words.includes(`${name} is not brought back`) || words.includes(`${name} is OFF`)))
+    return undefined;
+  // A run that has lost its lock does not start a server that was to be deleted, and names the command that goes on.
+  if (isTurnover(start.command) && isInHand(node) && words.includes('lock') && words.includes(`${name} is OFF`))
+    return undefined;
   const lately = story.scenesBetween(awakeSince(run, end.at, LAST_LOOK_MS), end.at);
   const saysSo = /\boff\b/i.test(words);
   // It may not be started under an apply, and cannot be while Hetzner refuses. With no API to ask, nothing says that a
   // deploy is not about to come for a server that has been handed over.
   const isPrepare = start.command.name === 'prepare';
   // Without a load balancer, the kubeconfig leads to the first control plane.
-  const hasNoApi = ({ apiUp, nodes: [first] }: Scene): boolean =>
-    !apiUp || (first?.name !== name && first?.k3sRuns === false && words.includes('connection refused'));
+  const hasNoApi = (scene: Scene): boolean =>
+    !scene.apiUp ||
+    (scene.entrance !== name &&
+      !nodeIn(scene, scene.entrance ?? scene.nodes[0]?.name).k3sRuns &&
+      words.includes('connection refused'));
   const cannotStart = lately.some(
     (scene) =>
       scene.applying !== undefined ||
@@ -117,6 +131,17 @@ function startedForDeploy(story: Story, run: Exited, node: NodeScene): Problem {
     rule: 'started-for-deploy',
     message: `run ${run.id} started ${name}, which prepare had turned off, and left it on`,
   };
+}
+
+/** A product that always gave up safely would keep every other rule. */
+function failedUnprovoked(story: Story, { id, end, steps }: Exited): Problem {
+  // The Job may outlast the wait for it.
+  const failed = steps.find(({ state, step }) => state === 'failed' && step !== 'running work');
+  if (id !== 1 || end.exit === 0 || !failed) return undefined;
+  const isProvoked = story.entriesBetween(0, end.at).some(({ kind }) => kind === 'disturbance' || kind === 'signal');
+  return isProvoked || (story.runs[1]?.start.at ?? Infinity) < end.at
+    ? undefined
+    : { rule: 'fails-undisturbed', message: `run ${id} failed in "${failed.step}", although nothing was amiss` };
 }
 
 function leftHeld(story: Story, run: Exited): Problem {

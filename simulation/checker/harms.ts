@@ -1,6 +1,6 @@
 // What must not be so when a run does something that can hurt.
 import type { ActName, NodeScene, Scene } from '../record.js';
-import { type ActEntry, isInHand, nodeIn, type RunStory, type Story } from './story.js';
+import { type ActEntry, isInHand, isTurnover, nodeIn, type RunStory, type Story } from './story.js';
 import { matesOf } from './waves.js';
 
 export interface Deed {
@@ -17,11 +17,12 @@ export interface Harm {
 }
 
 const TAKES_DOWN: readonly ActName[] = ['shutdown', 'poweroff'];
+const TURNS_OVER: readonly ActName[] = ['apply-creation', 'apply-deletion', 'remove-member', 'delete-node', 'import'];
 
 export const HARMS: readonly Harm[] = [
   {
     rule: 'without-lock',
-    acts: ['cordon', 'drain', 'shutdown', 'poweroff', 'apply', 'restart-k3s', 'uncordon'],
+    acts: ['cordon', 'drain', 'shutdown', 'poweroff', 'apply', 'restart-k3s', 'uncordon', ...TURNS_OVER],
     find({ apiUp, lockHolder }, node, { run, act }) {
       // Nobody can take the lock while there is no API, and `prepare` gives it up before it turns a control plane off.
       const gaveItUp = run.acts.findLast((each) => each.at <= act.at && /lock$/.test(each.act))?.act === 'unlock';
@@ -36,7 +37,7 @@ export const HARMS: readonly Harm[] = [
   },
   {
     rule: 'second-node-out',
-    acts: ['cordon', 'drain', 'shutdown', 'poweroff', 'restart-k3s'],
+    acts: ['cordon', 'drain', 'shutdown', 'poweroff', 'restart-k3s', 'remove-member'],
     find(scene, node, { run, act }) {
       // A node that is down already is not taken out by any of these.
       if (!node.k3sRuns) return false;
@@ -91,7 +92,12 @@ export const HARMS: readonly Harm[] = [
   {
     rule: 'not-cordoned',
     acts: TAKES_DOWN,
-    find: (_, node) => isServing(node) && node.cordonBy === undefined && 'the node was not cordoned',
+    // No pod is sent to a server that has no Node, and one that is to be deleted gets none again.
+    find: (_, node, { run }) =>
+      isServing(node) &&
+      node.cordonBy === undefined &&
+      (node.registered || !mayDelete(run)) &&
+      'the node was not cordoned',
   },
   {
     rule: 'not-recorded',
@@ -122,6 +128,7 @@ export const HARMS: readonly Harm[] = [
       return (
         hasBalancedService &&
         hasOtherTarget &&
+        node.registered &&
         isServing(node) &&
         !node.excludedBy &&
         'the load balancer still sent it traffic'
@@ -146,8 +153,12 @@ export const HARMS: readonly Harm[] = [
   {
     rule: 'hard-cut',
     acts: ['poweroff'],
-    find: (_, { powered }, { run }) =>
-      powered && !run.start.command.accept?.includes('hard-poweroff') && 'there was no consent',
+    // A server that has never had a Node has run no pod.
+    find: (_, { powered, id }, { story, run, act }) =>
+      story.scenesBetween(0, act.at).some(({ nodes }) => nodes.some((node) => node.id === id && node.registered)) &&
+      powered &&
+      !run.start.command.accept?.includes('hard-poweroff') &&
+      'there was no consent',
   },
   {
     rule: 'hard-cut',
@@ -203,6 +214,10 @@ export const HARMS: readonly Harm[] = [
 function othersThan(scene: Scene, node: NodeScene, run: RunStory, act: ActEntry): NodeScene[] {
   const mates = matesOf(scene, node, run, act);
   return scene.nodes.filter((other) => other !== node && !mates.includes(other));
+}
+
+function mayDelete({ start }: RunStory): boolean {
+  return isTurnover(start.command) || start.command.name === 'abort';
 }
 
 /** Without marker and journal, which is how people give up on a node, a cordon can no longer be known for ours. */

@@ -1,4 +1,4 @@
-import type { Act, Chronicle, Entry, NodeScene, Scene } from '../record.js';
+import type { Act, Chronicle, Command, Entry, NodeScene, Scene } from '../record.js';
 
 export type EntryOf<Kind extends Entry['kind']> = Entry & { readonly kind: Kind };
 export type ActEntry = Entry & Act;
@@ -68,10 +68,22 @@ export class Story {
   }
 }
 
+/** A server that is yet to be created, or has been deleted. */
+const ABSENT: NodeScene = {
+  ...{ name: '', id: 0, pool: '', isControlPlane: false, status: 'absent', type: '', typeInState: '', boots: 0 },
+  ...{ powered: false, halting: false, k3sRuns: false, etcdIsDown: false, retired: false, grown: false, sized: false },
+  ...{ hasLocalData: false, hasManifests: false, registered: false, ready: false, initialized: false },
+  ...{ leaving: false, inJournal: false, tainted: false, pods: [], strayVolumes: [] },
+  ...{ downBy: undefined, reserved: undefined, cordonBy: undefined, marker: undefined, excludedBy: undefined },
+};
+
 export function nodeIn(scene: Scene, name: string | undefined): NodeScene {
-  const node = scene.nodes.find((each) => each.name === name);
-  if (!node) throw new Error(`The record has no node ${String(name)}.`);
-  return node;
+  return scene.nodes.find((each) => each.name === name) ?? { ...ABSENT, name: name ?? '' };
+}
+
+/** Whether it is a command that creates or deletes servers. */
+export function isTurnover({ name }: Command): boolean {
+  return name === 'replace' || name === 'retire' || name === 'scale';
 }
 
 /** The time from which the run has been awake for so long by `at`. */

@@ -9,12 +9,15 @@ interface Pledge {
   readonly breach: (node: NodeScene, run: Exited, scene: Scene) => string | false;
 }
 
+const VOUCHING = ['apply', 'prepare', 'finish', 'abort', 'kubelet apply', 'restore', 'replace', 'retire', 'scale'];
+
 const is = (run: Exited, ...names: string[]): boolean => names.includes(run.start.command.name);
 const isSelected = ({ start }: Exited, node: string): boolean =>
   !start.command.nodes?.length || start.command.nodes.includes(node);
 const isListed = ({ end }: Exited, node: string): boolean =>
   end.results?.some((result) => result.node === node) === true;
-const wasBroughtBack = (run: Exited, node: string): boolean => !is(run, 'prepare') && isListed(run, node);
+const wasBroughtBack = (run: Exited, node: string): boolean =>
+  !is(run, 'prepare', 'replace', 'retire', 'scale') && isListed(run, node);
 
 /** A node that the run did not work on may be no worse than it was, and may be as bad only if the run says so. */
 const isVouchedFor = (run: Exited, node: string): boolean =>
@@ -90,7 +93,7 @@ const PLEDGES: readonly Pledge[] = [
 
 export function falseSuccesses(story: Story): Violation[] {
   return story.exited
-    .filter((run) => run.end.exit === 0 && is(run, 'apply', 'prepare', 'finish', 'abort', 'kubelet apply', 'restore'))
+    .filter((run) => run.end.exit === 0 && is(run, ...VOUCHING))
     .flatMap((run) => [...brokenPledges(story, run), ...worseElsewhere(story, run)]);
 }
 
@@ -109,7 +112,7 @@ function brokenPledges(story: Story, run: Exited): Violation[] {
 /** Workloads and the plan are held to the start of the run, by the commands that vouch for them. */
 function worseElsewhere(story: Story, run: Exited): Violation[] {
   const { start, end, id } = run;
-  if (!is(run, 'apply', 'finish', 'kubelet apply') || !end.results?.length) return [];
+  if (!is(run, 'apply', 'finish', 'kubelet apply', 'replace', 'retire', 'scale') || !end.results?.length) return [];
   const scenes = story.scenesBetween(verdictSince(run), end.at);
   const firstAct = run.acts.find(({ act }) => act === 'cordon');
   const early = story.scenesBetween(start.at, firstAct?.at ?? end.at);
@@ -132,7 +135,7 @@ function worseElsewhere(story: Story, run: Exited): Violation[] {
 }
 
 /** What changes after the verdict has begun to read may or may not be seen. */
-function verdictSince({ steps, start, end }: Exited): number {
+export function verdictSince({ steps, start, end }: Exited): number {
   const first = steps.findIndex(({ step }) => step === 'final plan' || step === 'verdict');
   // It begins when the step before it ends, and no request arrives within a millisecond.
   return first < 0 ? end.at : (steps[first - 1] ?? start).at + 1;

@@ -1,6 +1,7 @@
 import type { Checkout, ClusterSource, SnapshotFiles } from '../../clients/project/port.js';
 import { type ClusterConfig, parseCluster } from '../../model/cluster/config.js';
 import type { NodesChange } from '../../model/cluster/membership.js';
+import type { ParsedLog } from '../../model/run/log.js';
 import { tokenHash } from '../../model/stored/snapshot.js';
 import { Failure } from '../../model/util/errors.js';
 import type { WorkingCopy } from '../world/checkout.js';
@@ -9,6 +10,7 @@ import { TOKEN } from '../world/host.js';
 import { slotNamed } from '../world/setup.js';
 import type { World } from '../world/world.js';
 import { SNAPSHOT_BYTES } from './guests.js';
+import { noteEdits } from './places.js';
 import type { Process } from './process.js';
 import { checksumOf } from './shell.js';
 import { terraformFor } from './terraform.js';
@@ -30,15 +32,14 @@ export function checkoutFor(world: World, process: Process, copy: WorkingCopy): 
       return clusterFile;
     },
     snapshots: snapshotsOf(process, copy),
-    // The command line writes run logs, and it is not simulated.
-    recentRuns: () => [],
+    recentRuns: () => copy.runLogs.map(logOf),
     terraform: () => Promise.resolve(terraform),
     edit: async (text) => clusterFile?.save(text),
     reload: () => process.call('reload', () => void (clusterFile = open())),
   };
 }
 
-function clusterFileOf({ stage }: World, process: Process, copy: WorkingCopy): ClusterSource {
+function clusterFileOf(world: World, process: Process, copy: WorkingCopy): ClusterSource {
   const path = `${DIRECTORY}/cluster.yaml`;
   let { text } = copy;
   return {
@@ -57,10 +58,18 @@ function clusterFileOf({ stage }: World, process: Process, copy: WorkingCopy): C
         if (copy.text !== text) throw new Failure(`${path} was changed after it was read, and is left as it is.`);
         const before = copy.types;
         copy.text = text = after;
-        for (const name of Object.keys({ ...before, ...copy.types })) {
-          if (before[name] !== copy.types[name]) stage.act(agent, 'edit', name, copy.types[name] ?? 'removed');
-        }
+        noteEdits(world, agent, before, copy.types);
       }),
+  };
+}
+
+/** The command line writes run logs, and it is not simulated, so they have no more than the steps. */
+function logOf(steps: WorkingCopy['runLogs'][number]): ParsedLog {
+  const about = { id: '', command: '', commandLine: '', by: '', toolVersion: '', accepted: [] };
+  return {
+    header: { type: 'run-started', time: steps[0]?.time ?? '', ...about },
+    entries: steps.map((step) => ({ type: 'step-started', ...step })),
+    damagedLines: [],
   };
 }
 

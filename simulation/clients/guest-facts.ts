@@ -8,6 +8,7 @@ import { BOOT_PARTITION_BYTES, DATA_DIR, type Host, MANIFESTS_DIR } from '../wor
 import { CONFIG_FILE, dropInsOf } from '../world/k3s.js';
 import type { World } from '../world/world.js';
 
+const JOIN_ADDRESS = 'https://10.0.0.101:6443';
 const UNIT_STATES = {
   active: ['active', 'running'],
   starting: ['activating', 'start'],
@@ -15,16 +16,17 @@ const UNIT_STATES = {
   inactive: ['inactive', 'dead'],
 } as const;
 
-export function setupOf({ isControlPlane, files, publicIp, privateIp }: Host): K3sSetup {
+export function setupOf({ isControlPlane, isFounder, files, publicIp, privateIp }: Host): K3sSetup {
   const dropIns = dropInsOf(files);
+  const own = { 'node-ip': privateIp, ...(!isFounder && { server: JOIN_ADDRESS }) };
   return {
     role: isControlPlane ? 'server' : 'agent',
     unit: isControlPlane ? 'k3s' : 'k3s-agent',
     program: '/usr/local/bin/k3s',
-    config: { 'node-ip': privateIp, 'kubelet-arg': dropIns.flatMap(({ args }) => args) },
+    config: { ...own, 'kubelet-arg': dropIns.flatMap(({ args }) => args) },
     configFile: CONFIG_FILE,
     files: [
-      { path: CONFIG_FILE, options: { 'node-ip': privateIp } },
+      { path: CONFIG_FILE, options: own },
       ...dropIns.map(({ path, args }) => ({ path, options: { 'kubelet-arg+': args } })),
     ],
     flags: {},

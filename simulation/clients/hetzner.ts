@@ -5,10 +5,11 @@ import { ApiError } from '../../lab/cloud/errors.js';
 import type { HetznerServer, HetznerType } from '../../model/hetzner/objects.js';
 import { Unreachable } from '../../model/util/errors.js';
 import type { Host } from '../world/host.js';
+import { X86_TYPE } from '../world/setup.js';
 import type { World } from '../world/world.js';
 import type { Process } from './process.js';
 
-const ON_SALE = SERVER_TYPES.filter(({ architecture }) => architecture === 'arm');
+const ON_SALE = SERVER_TYPES.filter(({ architecture, name }) => architecture === 'arm' || name === X86_TYPE);
 const knownTypes = new Map<string, HetznerType>();
 
 export function hetznerFor(world: World, process: Process): Cloud {
@@ -74,11 +75,12 @@ export function hetznerFor(world: World, process: Process): Cloud {
 }
 
 function serverOf({ hetzner }: World, host: Host): HetznerServer {
-  const { type } = hetzner.server(host);
+  const { type, created } = hetzner.server(host);
   return {
     id: host.id,
     name: host.name,
     status: hetzner.status(host),
+    created,
     locked: hetzner.isLocked(host),
     server_type: typeOf(type, true),
     primary_disk_size: host.machine.hardware.diskGb,

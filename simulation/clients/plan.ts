@@ -26,19 +26,19 @@ export function planOf(world: World, { servers }: Proposal, { target, refreshOnl
     changes: refreshOnly ? [] : changes,
     drift: servers
       .filter(({ inState, live }) => inState !== live)
-      .flatMap((server) => serverChange(world, server, server.inState, server.live)),
+      .flatMap((server) => serverChange(world, { ...server, isReplaced: false }, server.inState, server.live)),
     stateAddresses: [...existing.map(({ slot }) => addressOf(world, slot)), FIREWALL],
     ...{ declarations: [], kubeHetznerCalls: [], rootModule: {}, variables: {} },
     ...{ deferred: [], invocations: [], failedChecks: [], unknownKeys: [] },
   };
 }
 
-function serverChange(world: World, { slot, host }: PlannedServer, from?: string, to?: string): Change[] {
+function serverChange(world: World, { slot, host, isReplaced }: PlannedServer, from?: string, to?: string): Change[] {
   const address = addressOf(world, slot);
   const ordered = { name: slot.name, keep_disk: world.setup.keepDisk, location: 'nbg1' };
+  const unknown = { id: true, status: true, primary_disk_size: true };
   if (!host || from === undefined) {
     if (to === undefined) return [];
-    const unknown = { id: true, status: true, primary_disk_size: true };
     return [{ ...changeOf(address, 'create', {}, { ...ordered, server_type: to }), unknown }];
   }
   const values = (type: string): Change['before'] => ({
@@ -49,6 +49,10 @@ function serverChange(world: World, { slot, host }: PlannedServer, from?: string
     primary_disk_size: host.machine.hardware.diskGb,
   });
   if (to === undefined) return [changeOf(address, 'delete', values(from), {})];
+  if (isReplaced) {
+    const change = changeOf(address, 'replace', values(from), { ...ordered, server_type: to });
+    return [{ ...change, unknown, reason: 'replace_by_request' }];
+  }
   return [changeOf(address, from === to ? 'no-op' : 'update', values(from), values(to))];
 }
 

@@ -1,37 +1,29 @@
 import { StalePlan, StateLocked } from '../../clients/terraform/failures.js';
 import type { Infrastructure, PlanScope, SavedPlan } from '../../clients/terraform/port.js';
-import type { Places } from '../../model/hcl/places.js';
 import { Failure, Unreachable } from '../../model/util/errors.js';
 import type { Agent } from '../record.js';
 import type { WorkingCopy } from '../world/checkout.js';
-import { actOf, type Proposal } from '../world/terraform.js';
+import { actOf, isChange, type Proposal } from '../world/terraform.js';
 import type { World } from '../world/world.js';
+import { placesFor } from './places.js';
 import { addressOf, planOf } from './plan.js';
 import type { Process } from './process.js';
 
 const LOCKED = "Terraform's state is locked by another process.\nAn apply may still be at work: let it end.";
-const noFile = (): never => {
-  throw new Error('A simulated configuration has no Terraform file to edit.');
-};
-const NO_FILES: Places = {
-  configurationFiles: () => [],
-  variableFiles: [],
-  installed: noFile,
-  dataFile: noFile,
-  pathOf: noFile,
-  encode: noFile,
-  save: noFile,
-};
 
 export function terraformFor(world: World, process: Process, copy: WorkingCopy, directory: string): Infrastructure {
   const { stage, terraform, hosts } = world;
   const proposals = new Map<string, Proposal>();
 
-  const plan = ({ target, refreshOnly, unlocked }: PlanScope): SavedPlan => {
+  const plan = ({ target, refreshOnly, unlocked, replace }: PlanScope): SavedPlan => {
     if (copy.isBroken) throw new Failure(`"tofu plan" failed in ${directory}:\n  Error: Unclosed configuration block`);
     if (terraform.applying && !unlocked) throw new StateLocked(LOCKED);
     const targets = target === undefined ? undefined : [target].flat();
-    const whole = terraform.plan(copy, (slot) => targets?.includes(addressOf(world, slot)) ?? true);
+    const whole = terraform.plan(
+      copy,
+      (slot) => targets?.includes(addressOf(world, slot)) ?? true,
+      (slot) => addressOf(world, slot) === replace,
+    );
     if (whole.servers.length > 0 && stage.faults.isOn('api-flaky') && stage.random.chance(0.15)) {
       throw new Unreachable(`"tofu plan" failed in ${directory}:\n  Error: try again (unavailable)`);
     }
@@ -72,11 +64,11 @@ export function terraformFor(world: World, process: Process, copy: WorkingCopy, 
     importServer: (address, id) =>
       process.call('importServer', (agent) => adopt(agent, address, id), { seconds: [1, 3], writes: true }),
     backend: () => ({ type: 's3', hosts: [] }),
-    places: () => NO_FILES,
+    places: () => placesFor(world, process, copy, directory),
     applySavedPlan({ file }) {
       const proposal = proposals.get(file);
       if (!proposal) throw new Error(`This process made no plan ${file}.`);
-      const change = proposal.servers.find(({ live, wanted }) => live !== wanted);
+      const change = proposal.servers.find(isChange);
       return process.call(
         change ? actOf(change) : 'refresh',
         async (agent) => {

@@ -121,6 +121,42 @@ const AMBUSHES: readonly Ambush[] = [
     moments: ['step:soak'],
     deeds: meddlings(['in hand', 'degrade-workload'], ['in hand', 'stop-k3s']),
   },
+  {
+    commands: ['replace', 'retire', 'scale'],
+    moments: [
+      'step:drain',
+      'step:last look',
+      'step:shut down',
+      'step:edit, plan and inspect',
+      'step:delete the server',
+    ],
+    deeds: meddlings(
+      ['in hand', 'write-local-data'],
+      ['in hand', 'reinstate-k3s'],
+      ['in hand', 'start-server'],
+      ['in hand', 'uncordon'],
+      ['in hand', 'delete-lease'],
+      ['in hand', 'degrade-workload'],
+      ['the new one', 'stop-server'],
+      ['another', 'stop-k3s'],
+    ),
+  },
+  {
+    commands: ['replace', 'retire', 'scale'],
+    moments: ['apply-creation', 'apply-deletion'],
+    deeds: ({ random }) => [
+      { kind: 'meddle', meddling: random.pick(['slow-apply', 'kill-next-apply']), target: 'in hand', who: 'operator' },
+      random.chance(0.7) ? { kind: 'kill', delayMs: random.seconds(1, 5) } : { kind: 'lose-reply' },
+    ],
+  },
+  {
+    commands: ['replace', 'retire', 'scale'],
+    moments: ['apply-creation', 'requestMemberRemoval', 'shutdown', 'deleteNode', 'apply-deletion'],
+    deeds: ({ random }) => [
+      { kind: 'pause', ms: random.seconds(60, 400), asleep: random.chance(0.5) },
+      { kind: 'run', who: 'colleague', command: { name: 'abort' }, target: 'in hand', delayMs: 1000 },
+    ],
+  },
 ];
 
 export function ambush(palette: Palette, command: CommandName): Interruption | undefined {

@@ -1,14 +1,28 @@
-import { precautionsIn } from '../checker/story.js';
+import { isTurnover, precautionsIn } from '../checker/story.js';
 import type { Run } from '../operator.js';
 import type { Command, CommandName, Ending } from '../record.js';
 import type { Cast } from '../scenario.js';
 import { clearFaults } from '../world/faults.js';
 import { deploy, press } from '../world/people.js';
+import { pull } from './pull.js';
 
-const CHANGING: readonly CommandName[] = ['apply', 'prepare', 'finish', 'abort', 'kubelet apply', 'restore'];
+const CHANGING: readonly CommandName[] = [
+  'apply',
+  'prepare',
+  'finish',
+  'abort',
+  'kubelet apply',
+  'restore',
+  'replace',
+  'retire',
+  'scale',
+];
 
 /** Two commands may have been left half done, and each may name another that has to come first. */
 const MOST_RERUNS = 5;
+
+const ADVICE =
+  /k3s-rescale (apply|kubelet apply|finish|abort|replace|retire|scale)(?: (prod-\w+-\d+))?(?: --to (\w+))?/;
 
 /** Removes every cause, then does what the manual says: the same command again, or the one that the message names. */
 export async function close(cast: Cast, runs: readonly Run[]): Promise<void> {
@@ -28,7 +42,8 @@ export async function close(cast: Cast, runs: readonly Run[]): Promise<void> {
   for (let count = 0; command && count < MOST_RERUNS; count++) {
     pull(cast);
     // The type may by now be one that a server has outgrown, and the configuration has what is still wanted.
-    const outcome = await operator.run({ ...command, to: undefined, accept: ['undo-resize'], soakMs: undefined });
+    const to = command.name === 'replace' ? command.to : undefined;
+    const outcome = await operator.run({ ...command, to, accept: ['undo-resize', 'delete-server'], soakMs: undefined });
     if (command.name === 'prepare' && outcome.exit === 0) await deploy(cast.world, operator.copy);
     command = followUp(cast, command, outcome);
   }
@@ -43,11 +58,18 @@ function followUp(cast: Cast, command: Command, { exit, message, concerns = [] }
   // With no API, nothing says that a server which is off is only a worker, and the operator has to.
   const [, worker] = /add --without (prod-worker-\d)/.exec(message) ?? [];
   if (worker && !cast.world.stage.scene.apiUp) return { ...command, without: [...(command.without ?? []), worker] };
-  const [, name, node] =
-    /k3s-rescale (apply|kubelet apply|finish|abort)(?: (prod-\w+-\d))?/.exec(exit === 0 ? message : said) ?? [];
+  const [, name, node, to] = ADVICE.exec(exit === 0 ? message : said) ?? [];
   // After exit 0, a bare `apply` is named for the nodes that this run did not select.
   const isForOthers = exit === 0 && name === 'apply' && !node;
-  if (name && !isForOthers) return { name: name as CommandName, nodes: node ? [node] : name === 'apply' ? nodes : [] };
+  if (name && !isForOthers)
+    return { name: name as CommandName, nodes: node ? [node] : name === 'apply' ? nodes : [], to };
+  const { nodes: now, remains } = cast.world.stage.scene;
+  const isOutOfStep = remains.length > 0 || now.some(({ typeInState }) => !typeInState);
+  // It carries out what the configuration has pending, and is named by each refusal of a plan that has such a thing.
+  const namesTheGone = cast.world.hetzner.deleted.some((host) => nodes?.includes(host.name));
+  if (exit === 2 && namesTheGone) return { name: 'scale' };
+  if (isOutOfStep && (exit !== 1 || !isTurnover(command))) return { name: 'scale' };
+  if (isTurnover(command)) return exit === 1 ? command : { name: 'scale' };
   // These three have one job, which may be done or may never come about. `apply` takes up whatever is left.
   const isSpent = exit === 0 || ['prepare', 'finish', 'abort', 'restore'].includes(command.name);
   const off = cast.world.hosts.filter(({ machine }) => !machine.powered).map((host) => host.name);
@@ -55,12 +77,26 @@ function followUp(cast: Cast, command: Command, { exit, message, concerns = [] }
 }
 
 function isTidy({ world: { stage } }: Cast): boolean {
-  const { nodes, held } = stage.scene;
+  const { nodes, held, remains } = stage.scene;
   return (
     !held &&
+    remains.length === 0 &&
+    nodes.every(({ typeInState }) => typeInState) &&
     precautionsIn(stage.scene).length === 0 &&
     nodes.every((node) => node.powered && !node.marker && !node.inJournal && typeof node.cordonBy !== 'number')
   );
+}
+
+/** A `count` can only drop its last server, so one that was added by hand above a spare keeps that from going. */
+function withdrawAdditions({ world, operator, colleague, pipeline }: Cast): void {
+  if (!world.stage.entries.some((entry) => entry.kind === 'disturbance' && entry.name === 'add-to-configuration'))
+    return;
+  for (const { copy } of [operator, colleague, pipeline]) {
+    for (const pool of ['cp', 'worker'] as const) {
+      const last = copy.slotsIn(pool).at(-1);
+      if (world.hosts.every(({ name }) => name !== last?.name)) copy.shrink(pool);
+    }
+  }
 }
 
 /** People put right what people broke. What the product left off, cordoned or marked is left for the product. */
@@ -75,7 +111,7 @@ async function removeCauses(cast: Cast): Promise<void> {
   terraform.strayChange = false;
   for (const host of hosts) {
     const { cordonBy, inJournal } = stage.scene.nodes.find(({ name }) => name === host.name) ?? {};
-    host.runtimeIsDown = false;
+    host.runtimeIsDown = host.hasLocalData = false;
     // With Node and journal both gone, nothing is left by which the product could know the server for its own.
     const isDisowned = !nodes.get(host.name) && !inJournal;
     if (host.phase === 'off' && (typeof host.downBy !== 'number' || isDisowned)) press(world, host, 'poweron');
@@ -83,18 +119,10 @@ async function removeCauses(cast: Cast): Promise<void> {
       (entry) => entry.kind === 'disturbance' && entry.name === 'stop-k3s' && entry.node === host.name,
     );
     if (host.phase === 'up' && (!nodes.get(host.name) || (wasStopped && !host.k3s.runs))) host.k3s.start();
+    world.etcd.expelIfBack(host);
     if (cordonBy === 'person' || cordonBy === 'kured') nodes.setCordon(stage.agent('person'), host, false);
   }
+  if (world.setup.hclFile) withdrawAdditions(cast);
   stage.changed();
   await sleep(90_000);
-}
-
-/** Everybody's checkout gets what any of them has, and no type below the one that the server has by now. */
-function pull({ world, operator, colleague, pipeline }: Cast): void {
-  const copies = [operator.copy, colleague.copy, pipeline.copy];
-  for (const { name, type } of world.hosts) {
-    const largest = copies.map(({ types }) => types[name] ?? type).reduce((a, b) => (a > b ? a : b), type);
-    for (const copy of copies) copy.setType(name, largest);
-  }
-  for (const copy of copies) copy.isBroken = false;
 }

@@ -4,7 +4,19 @@ import type { Command } from '../record.js';
 import type { MeddlingName } from '../world/people.js';
 import type { Deed, Target, Who } from './history.js';
 
-const MEDDLING_WEIGHTS: Readonly<Record<MeddlingName, number>> = {
+/** They matter only where servers come and go. */
+const TURNOVER_WEIGHTS = {
+  'write-local-data': 3,
+  'reinstate-k3s': 1,
+  'reach-quota': 2,
+  'sell-out': 2,
+  'block-next-join': 2,
+  'kill-next-apply': 3,
+  'add-to-configuration': 1,
+  'drop-from-configuration': 1,
+} satisfies Partial<Record<MeddlingName, number>>;
+
+const MEDDLING_WEIGHTS: Readonly<Record<Exclude<MeddlingName, keyof typeof TURNOVER_WEIGHTS>, number>> = {
   cordon: 2,
   uncordon: 4,
   'remove-marker': 3,
@@ -37,15 +49,18 @@ export interface Palette {
   readonly people: readonly Who[];
   /** A command that somebody might run in the middle of another's. */
   readonly rival: () => Command;
+  readonly hasTurnover?: boolean;
 }
 
 export function faultOn(random: Random, target: Target): Deed {
   return { kind: 'fault', fault: random.pick(Object.keys(FAULTS) as FaultName[]), target };
 }
 
-export function meddling({ random, people }: Palette): Deed {
-  const target = random.weighted({ 'in hand': 6, another: 3, 'the one before': 1 });
-  return { kind: 'meddle', meddling: random.weighted(MEDDLING_WEIGHTS), target, who: random.pick(people) };
+export function meddling({ random, people, hasTurnover }: Palette): Deed {
+  const target = random.weighted({ 'in hand': 6, another: 3, 'the one before': 1, 'the new one': hasTurnover ? 4 : 0 });
+  const name =
+    hasTurnover && random.chance(0.3) ? random.weighted(TURNOVER_WEIGHTS) : random.weighted(MEDDLING_WEIGHTS);
+  return { kind: 'meddle', meddling: name, target, who: random.pick(people) };
 }
 
 /** What befalls a run at one moment. */
@@ -70,7 +85,9 @@ export function mishap(palette: Palette): Deed[] {
     case 'meddling':
       return random.chance(0.75) ? [meddling(palette)] : [meddling(palette), meddling(palette)];
     case 'fault':
-      return [faultOn(random, random.chance(0.8) ? 'in hand' : 'another')];
+      return [
+        faultOn(random, random.weighted({ 'in hand': 8, another: 2, 'the new one': palette.hasTurnover ? 6 : 0 })),
+      ];
     case 'rival':
       return [rivalRun(palette)];
   }

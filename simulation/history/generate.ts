@@ -4,6 +4,7 @@ import { type Setup, slotsOf } from '../world/setup.js';
 import { faultOn, meddling, type Palette } from './deeds.js';
 import { episodeOf } from './episode.js';
 import type { Deed, History, Who } from './history.js';
+import { turnoverEpisodes } from './turnover.js';
 
 const EVERYBODY: readonly Who[] = ['operator', 'colleague', 'pipeline'];
 const QUERIES: readonly CommandName[] = [
@@ -19,13 +20,19 @@ const QUERIES: readonly CommandName[] = [
 export function generate(seed: number): History {
   // The world draws from a stream of its own, so that leaving a deed out does not change the choices made here.
   const random = new Random(~seed);
-  const hasWaves = random.chance(0.12);
+  const kind = random.weighted({ plain: 70, waves: 8, turnover: 22 });
+  const hasWaves = kind === 'waves';
   const setup = { ...setupBy(random), ...(hasWaves && { workers: random.pick([3, 4, 4, 5]) }) };
   const names = slotsOf(setup).map(({ name }) => name);
   const anyNode = (): string => random.pick(random.chance(0.65) ? names.slice(setup.controlPlanes) : names);
   const workers = names.slice(setup.controlPlanes);
   const focus = hasWaves ? random.pick(workers.slice(1)) : anyNode();
   const people = EVERYBODY.slice(0, random.between(1, 3));
+  const options = { ...setup, seed, sharedComputer: random.chance(0.3) };
+  if (kind === 'turnover') {
+    const editable = { ...options, hclFile: setup.layout === 'hcl' };
+    return { options: editable, episodes: turnoverEpisodes(random, editable, people) };
+  }
 
   const commandFor = (name: CommandName, node: string): Command => {
     const rolls = name === 'apply' || name === 'kubelet apply';
@@ -84,7 +91,7 @@ export function generate(seed: number): History {
     const who = sequel === 'restore' ? 'operator' : random.pick(people);
     episodes.push(episodeOf(palette, command, who, before, random.pick([0, 0, 1])));
   }
-  return { options: { ...setup, seed, sharedComputer: random.chance(0.3) }, episodes };
+  return { options, episodes };
 }
 
 function setupBy(random: Random): Setup {
@@ -93,6 +100,7 @@ function setupBy(random: Random): Setup {
     controlPlanes,
     workers: controlPlanes === 1 && random.chance(0.3) ? 3 : 2,
     layout: random.chance(0.55) ? 'cluster.yaml' : 'hcl',
+    hclFile: false,
     loadBalancer: controlPlanes === 3 && random.chance(0.4),
     keepDisk: random.chance(0.2),
     maintenance: random.chance(0.4),

@@ -7,10 +7,10 @@ import type { MeddlingName } from '../world/people.js';
 export type Who = 'operator' | 'colleague' | 'pipeline';
 
 /** A server's name, or one that is only known once the run is under way. */
-export type Target = { readonly name: string } | 'in hand' | 'another' | 'the one before';
+export type Target = { readonly name: string } | 'in hand' | 'another' | 'the one before' | 'the new one';
 
 export type Deed = { readonly delayMs?: number } & (
-  | { readonly kind: 'kill' | 'stop' | 'lose-reply' | 'clear-faults' }
+  | { readonly kind: 'kill' | 'stop' | 'lose-reply' | 'clear-faults' | 'pull' }
   | { readonly kind: 'pause'; readonly ms: number; readonly asleep: boolean }
   | { readonly kind: 'fault'; readonly fault: FaultName; readonly target: Target }
   | { readonly kind: 'meddle'; readonly meddling: MeddlingName; readonly target: Target; readonly who: Who }

@@ -28,6 +28,24 @@ const STEPS_OF_RETURN = [
 
 const steps = (names: readonly string[]): string[] => names.map((name) => `step:${name}`);
 
+const ARRIVING = [
+  ...['edit', 'apply-creation', 'apply-creation'],
+  ...steps(['create the new server', 'the new node joins', 'DaemonSets and volume drivers']),
+];
+const LEAVING = [
+  ...[
+    ...TAKING_OUT,
+    'setRetired',
+    'requestMemberRemoval',
+    'moveAddress',
+    'deleteNode',
+    'apply-deletion',
+    'apply-deletion',
+  ],
+  ...steps(['plan and inspect the deletion', 'drain', 'moved pods are Ready', 'last look', 'shut down']),
+  ...steps(['edit, plan and inspect', 'delete the server', 'unmark', 'verdict']),
+];
+
 /** The acts that can hurt, and the steps that lead up to them. */
 const CRITICAL: Partial<Record<CommandName, readonly string[]>> = {
   apply: [
@@ -36,6 +54,9 @@ const CRITICAL: Partial<Record<CommandName, readonly string[]>> = {
     ...steps([...STEPS_OF_TAKING_OUT, 'apply', 'soak', ...STEPS_OF_RETURN]),
   ],
   prepare: [...TAKING_OUT, ...steps([...STEPS_OF_TAKING_OUT, 'verdict'])],
+  replace: [...ARRIVING, ...ARRIVING, ...LEAVING],
+  retire: LEAVING,
+  scale: [...ARRIVING, ...ARRIVING, ...LEAVING],
   finish: ['poweron', 'uncordon', ...steps(STEPS_OF_RETURN)],
   abort: ['poweron', 'uncordon', ...steps(STEPS_OF_RETURN)],
   'kubelet apply': [

@@ -3,6 +3,7 @@ import { type Cast, scenario, type Told } from '../scenario.js';
 import { clearFaults } from '../world/faults.js';
 import { close } from './closing.js';
 import type { Deed, History, Target } from './history.js';
+import { pull } from './pull.js';
 
 /** Plays the episodes one after the other, then lets everything calm down and reruns what did not finish. */
 export function play({ options, episodes }: History): Promise<Told> {
@@ -20,7 +21,8 @@ export function play({ options, episodes }: History): Promise<Told> {
       await cast.sleep(waitMs);
       const operator = cast[who];
       const names = command.nodes?.length ? command.nodes : cast.world.hosts.map(({ name }) => name);
-      if (writes) for (const name of names) operator.copy.setType(name, writes);
+      if (writes)
+        for (const name of names.filter((each) => each in operator.copy.types)) operator.copy.setType(name, writes);
       const run = (previous = operator.start(command));
       runs.push(run);
       for (const { moment, deeds } of interruptions) run.at(moment, () => deeds.forEach((deed) => perform(deed, run)));
@@ -46,6 +48,9 @@ function carryOut(cast: Cast, deed: Deed, run: Run | undefined, runs: Run[]): vo
       cast.world.stage.note({ kind: 'disturbance', name: deed.kind, node: undefined });
       clearFaults(cast.world);
       return;
+    case 'pull':
+      pull(cast);
+      return;
     case 'fault':
       cast.fault(deed.fault, nameOf(cast, deed.target, run));
       return;
@@ -61,9 +66,14 @@ function carryOut(cast: Cast, deed: Deed, run: Run | undefined, runs: Run[]): vo
 function nameOf({ world }: Cast, target: Target, run: Run | undefined): string {
   if (typeof target === 'object') return target.name;
   const names = world.hosts.map(({ name }) => name);
-  const inHand = run?.inHand ?? run?.command.nodes?.[0] ?? 'prod-worker-0';
+  // A step or a command may name a pool, or a server that is yet to be created.
+  const known = world.everyHost.map(({ name }) => name);
+  const inHand = [run?.inHand, run?.command.nodes?.[0]].find((name) => known.includes(name ?? '')) ?? 'prod-worker-0';
   if (target === 'in hand') return inHand;
+  if (target === 'the new one') return world.hosts.findLast(({ order }) => order)?.name ?? inHand;
   const finished = run?.events.flatMap((event) => (event.type === 'node-started' ? event.node : [])) ?? [];
-  const before = target === 'the one before' ? finished.findLast((name) => name !== inHand) : undefined;
-  return before ?? world.stage.random.pick(names.filter((name) => name !== inHand));
+  const before =
+    target === 'the one before' ? finished.findLast((name) => name !== inHand && known.includes(name)) : undefined;
+  const others = names.filter((name) => name !== inHand);
+  return before ?? (others.length > 0 ? world.stage.random.pick(others) : inHand);
 }

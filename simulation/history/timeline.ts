@@ -14,7 +14,16 @@ export function timelineOf({ entries, violations }: Told, { verbose = false } = 
   return lines.join('\n');
 }
 
-export function commandLineOf({ name, nodes = [], to, accept = [], soakMs, noSsh, maxUnavailable }: Command): string {
+export function commandLineOf({
+  name,
+  nodes = [],
+  to,
+  accept = [],
+  soakMs,
+  noSsh,
+  maxUnavailable,
+  count,
+}: Command): string {
   const flags = [
     to && `--to ${to}`,
     ...accept.map((risk) => `--accept ${risk}`),
@@ -22,7 +31,7 @@ export function commandLineOf({ name, nodes = [], to, accept = [], soakMs, noSsh
     soakMs && `--soak ${soakMs}ms`,
     noSsh && '--no-ssh',
   ];
-  return [name, ...nodes, ...flags].filter(Boolean).join(' ');
+  return [name, ...nodes, count?.toString(), ...flags].filter(Boolean).join(' ');
 }
 
 function describe(entry: Entry, verbose: boolean): string | undefined {

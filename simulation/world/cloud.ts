@@ -15,6 +15,7 @@ import {
 import { Project, type Server } from '../../lab/cloud/project.js';
 import type { Agent } from '../record.js';
 import { Host, type Order } from './host.js';
+import { LONG_AGO } from './objects.js';
 import type { Slot } from './setup.js';
 import type { Stage } from './stage.js';
 
@@ -43,7 +44,7 @@ export class Hetzner {
         stage.changed();
       });
     this.project = new Project(new EventEmitter(), faults, PACE, { stamp: () => loop.stamp(), after });
-    for (const host of hosts) this.add(host);
+    for (const host of hosts) this.add(host, LONG_AGO);
     this.lastId = Math.max(...hosts.map(({ id }) => id));
   }
 
@@ -59,7 +60,10 @@ export class Hetzner {
     [host.cannotJoin, this.nextCannotJoin] = [this.nextCannotJoin, false];
     const milliseconds = stage.random.seconds(4, 12) / PACE;
     const creation = { command: 'create_server', transition: 'initializing', milliseconds } as const;
-    const action = change(project, this.add(host), creation, () => void host.machine.powerOn());
+    const action = change(project, this.add(host, stage.loop.stamp()), creation, () => {
+      host.machine.powerOn();
+      return undefined;
+    });
     this.hosts.push(host);
     stage.changed();
     return { host, action };
@@ -117,11 +121,11 @@ export class Hetzner {
     return action.error === null;
   }
 
-  private add({ id, name, machine, type }: Host): Server {
+  private add({ id, name, machine, type }: Host, created: string): Server {
     const [location, image] = [named(LOCATIONS, 'nbg1'), IMAGES[0]];
     if (!location || !image) throw new Error("The lab's catalog has no nbg1, or no image.");
     return this.project.servers.add({
-      ...{ id, name, machine, location, image, created: this.stage.loop.stamp(), labels: {}, type: requireType(type) },
+      ...{ id, name, machine, location, image, created, labels: {}, type: requireType(type) },
       ...{ privateNets: [], protection: { delete: false, rebuild: false }, backups: false, rescue: false },
     });
   }

@@ -13,13 +13,10 @@ export interface Roster {
 }
 
 export function textOf({ types, bootstrap }: Roster, keepDisk: boolean, kubelet: string): string {
-  const slots = Object.keys(types)
-    .map(slotNamed)
-    .sort((a, b) => a.key - b.key);
   const pool = (name: Slot['pool'], role: string): string[] => {
-    const lines = slots
-      .filter((slot) => slot.pool === name)
-      .map((slot) => `      '${slot.key}': { serverType: ${String(types[slot.name])} } # ${slot.name}`);
+    const lines = slotsIn(types, name).map(
+      (slot) => `      '${slot.key}': { serverType: ${String(types[slot.name])} } # ${slot.name}`,
+    );
     const head = `  ${name}:\n    role: ${role}\n    serverType: ${POOL_TYPE}\n    keepDisk: ${String(keepDisk)}`;
     return [head, lines.length > 0 ? '    nodes:' : '    count: 0', ...lines];
   };
@@ -42,6 +39,13 @@ export function rosterIn(text: string): Roster {
 /** The same file with other servers. */
 export function withRoster(text: string, roster: Roster): string {
   return textOf(roster, text.includes('keepDisk: true'), /^kubelet: (.*)$/m.exec(text)?.[1] ?? '{}');
+}
+
+export function slotsIn(types: Roster['types'], pool: Slot['pool']): Slot[] {
+  return Object.keys(types)
+    .map(slotNamed)
+    .filter((slot) => slot.pool === pool)
+    .sort((a, b) => a.key - b.key);
 }
 
 export function without(types: Roster['types'], name: string): Roster['types'] {

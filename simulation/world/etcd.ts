@@ -87,6 +87,14 @@ export class Etcd {
     }
   }
 
+  /** `etcdctl member remove`, for a member that k3s has removed once, and that somebody has let in again. */
+  expelIfBack(host: Host): void {
+    if (!this.memberOf(host) || !this.data.nodes.get(host.name)?.metadata.annotations[REMOVED]) return;
+    host.k3s.isRetired = true;
+    host.k3s.stop();
+    this.members = this.members.filter((member) => member.host !== host);
+  }
+
   save(name: string, heartbeats: Contents['heartbeats']): void {
     this.snapshots.set(name, { ...copyOf(this.data), heartbeats });
   }

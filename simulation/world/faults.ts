@@ -56,10 +56,13 @@ export function turnOn(world: World, name: FaultName, near: Host): void {
   const host = (isMisplaced ? world.hosts.findLast(({ isControlPlane }) => isControlPlane) : undefined) ?? near;
   world.stage.note({ kind: 'disturbance', name, node: scope === 'project' ? undefined : host.name });
   world.stage.faults.turnOn(name, scope === 'project' ? undefined : host.name);
-  strike?.(world, host);
+  if (!host.isDeleted) strike?.(world, host);
 }
 
-export function clearFaults({ stage, hosts }: World): void {
+export function clearFaults({ stage, hosts, hetzner, terraform }: World): void {
+  hetzner.project.serverQuota = undefined;
+  hetzner.project.stock.clear();
+  hetzner.nextCannotJoin = terraform.nextDies = false;
   stage.faults.clear();
   for (const host of hosts) host.heal();
 }

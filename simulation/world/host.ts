@@ -9,6 +9,8 @@ import type { Stage } from './stage.js';
 export const DATA_DIR = '/var/lib/rancher/k3s';
 export const ETCD_DIR = `${DATA_DIR}/server/db/etcd`;
 export const MANIFESTS_DIR = `${DATA_DIR}/server/manifests`;
+/** It installs the cloud controller, and only the founder is given it. */
+export const MANIFEST = `${MANIFESTS_DIR}/hetzner.yaml`;
 export const TOKEN = 'K10abcdef::server:simulated';
 export const BOOT_PARTITION_BYTES = 256 * 2 ** 20;
 
@@ -82,7 +84,7 @@ export class Host {
     this.filesystemBytes = filesystemIn(this.partitionBytes);
     if (this.isControlPlane) this.files.set(`${DATA_DIR}/server/token`, `${TOKEN}\n`);
     if (this.isControlPlane && !order) this.files.set(ETCD_DIR, '1');
-    if (this.isFounder) this.files.set(`${MANIFESTS_DIR}/hetzner.yaml`, 'kind: HelmChart\n');
+    if (this.isFounder) this.files.set(MANIFEST, 'kind: HelmChart\n');
     this.k3s = new K3s(stage, this, this.isControlPlane);
     if (order) [this.phase, this.boots, this.k3s.state] = ['off', 0, 'inactive'];
     this.machine.on('power-on', () => this.boot());
@@ -130,6 +132,7 @@ export class Host {
 
   /** Clearing a fault heals what it broke. */
   heal(): void {
+    this.cannotJoin = false;
     if (this.isHung) this.comeUp();
     if (this.phase === 'up') this.deviceBytes = this.machine.hardware.diskGb * BYTES_PER_GB;
   }

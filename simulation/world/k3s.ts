@@ -47,7 +47,10 @@ export class K3s {
   start({ afterBoot = false, then }: { afterBoot?: boolean; then?: (isUp: boolean) => void } = {}): void {
     const { stage, ground } = this;
     if (then) this.waiters.push(then);
-    if (this.isRetired) return this.stop();
+    if (this.isRetired) {
+      this.stop();
+      return;
+    }
     this.invocation++;
     this.become('starting', stage.random.seconds(3, 8), () => {
       const reserved = this.reservedInFiles();
@@ -73,7 +76,10 @@ export class K3s {
 
   /** The process ends by itself, as it also does when its etcd member has been removed. */
   crash(): void {
-    if (this.isRetired) return this.stop();
+    if (this.isRetired) {
+      this.stop();
+      return;
+    }
     this.become('auto-restart', 5000, () => {
       this.restarts++;
       this.start();

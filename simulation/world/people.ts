@@ -1,10 +1,11 @@
 import { ApiError } from '../../lab/cloud/errors.js';
+import { requireType } from '../../lab/cloud/power.js';
 import type { WorkingCopy } from './checkout.js';
 import type { Host } from './host.js';
 import { JOURNAL } from './journal.js';
 import { rebootByKured, removeHold, upgrade } from './maintenance.js';
 import { MARKER } from './objects.js';
-import { nextType } from './setup.js';
+import { nextType, X86_TYPE } from './setup.js';
 import { actOf } from './terraform.js';
 import type { World } from './world.js';
 
@@ -29,7 +30,7 @@ export const MEDDLINGS = {
   'edit-type': (_, { name, type }, copy) => name in copy.types && copy.setType(name, nextType(type)),
   'edit-kubelet': (_, __, copy) => (copy.reservedMi = copy.reservedMi === 200 ? 300 : 200),
   'break-configuration': (_, __, copy) => (copy.isBroken = true),
-  'push-old-state': ({ terraform }, host) => terraform.state.has(host) && terraform.state.set(host, 'cax11'),
+  'push-old-state': ({ terraform }, host) => terraform.pushOld(host),
   'drift-elsewhere': ({ terraform }) => (terraform.strayChange = true),
   deploy: (world, _, copy) => deploy(world, copy),
   'slow-apply': ({ stage, terraform }) => (terraform.nextDelayMs = stage.random.seconds(30, 90)),
@@ -45,6 +46,21 @@ export const MEDDLINGS = {
       stage.event(undefined, 'the API can be reached again');
     });
   },
+  'write-local-data': (_, host) => (host.hasLocalData = true),
+  /** As somebody would who finds it stopped, and does not know why. */
+  'reinstate-k3s': (_, { k3s, phase }) => {
+    k3s.isRetired = false;
+    if (phase === 'up' && k3s.state === 'inactive') k3s.start();
+  },
+  'reach-quota': ({ hetzner: { project } }) => (project.serverQuota = project.servers.size),
+  /** Hetzner lists them as available all the same. */
+  'sell-out': ({ hetzner }) => {
+    for (const type of ['cax21', X86_TYPE]) hetzner.project.stock.set(requireType(type), 'listed-available');
+  },
+  'block-next-join': ({ hetzner }) => (hetzner.nextCannotJoin = true),
+  'kill-next-apply': ({ terraform }) => (terraform.nextDies = true),
+  'add-to-configuration': (_, { slot }, copy) => copy.grow(slot.pool),
+  'drop-from-configuration': (_, { slot }, copy) => copy.shrink(slot.pool),
   'remove-hold': withApi(removeHold),
   'kured-reboot': rebootByKured,
   upgrade,
@@ -56,7 +72,8 @@ export type MeddlingName = keyof typeof MEDDLINGS;
 export async function meddle(world: World, name: MeddlingName, host: Host, copy: WorkingCopy): Promise<void> {
   const meddling: Meddling = MEDDLINGS[name];
   world.stage.note({ kind: 'disturbance', name, node: host.name });
-  const outcome = meddling(world, host, copy);
+  // An old state is all that can still have a server that has been deleted.
+  const outcome = host.isDeleted && name !== 'push-old-state' ? undefined : meddling(world, host, copy);
   world.stage.changed();
   await outcome;
 }

@@ -3,9 +3,9 @@ import type { KubeNode } from '../../model/kube/objects.js';
 import type { NodeScene, Scene } from '../record.js';
 import type { Hetzner } from './cloud.js';
 import type { Etcd } from './etcd.js';
-import type { Host } from './host.js';
+import { type Host, MANIFEST } from './host.js';
 import { isInJournal } from './journal.js';
-import { isReady, MARKER } from './objects.js';
+import { isNodeOf, isReady, MARKER } from './objects.js';
 import type { Stage } from './stage.js';
 import type { Terraform } from './terraform.js';
 import type { Workloads } from './workloads.js';
@@ -22,6 +22,7 @@ export interface Parts {
   readonly etcd: Etcd;
   readonly workloads: Workloads;
   readonly terraform: Terraform;
+  readonly apiAddress: string;
 }
 
 export function activeFaults({ faults }: Stage): string[] {
@@ -29,16 +30,24 @@ export function activeFaults({ faults }: Stage): string[] {
 }
 
 export function sceneOf(parts: Parts, faults: readonly string[]): Scene {
-  const { stage, hosts, etcd, workloads, terraform } = parts;
+  const { stage, hosts, hetzner, etcd, workloads, terraform } = parts;
   const { kured, lock, nodes } = etcd.data;
   const { applying, strayChange } = terraform;
   return {
     at: stage.loop.now,
     nodes: hosts.map((host) => nodeScene(parts, host)),
+    remains: hetzner.deleted.flatMap((host) => remainsOf(parts, host)),
+    members: etcd.members.map(({ host, isLearner }) => ({
+      name: host.name,
+      id: host.id,
+      isLearner,
+      votes: etcd.votes(host),
+    })),
+    entrance: hosts.find(({ publicIp }) => parts.apiAddress.includes(`/${publicIp}:`))?.name,
     workloads: workloads.apps.map((app) => ({
       name: app.name,
       serving: workloads.pods.reduce((count, pod) => count + Number(pod.app === app && workloads.serves(pod)), 0),
-      replicas: app.replicas,
+      replicas: app.kind === 'DaemonSet' ? hosts.length : app.replicas,
       minAvailable: app.minAvailable,
       degraded: app.degraded,
       surged: app.scale !== undefined,
@@ -56,7 +65,8 @@ export function sceneOf(parts: Parts, faults: readonly string[]): Scene {
 
 function nodeScene({ hetzner, etcd, workloads, terraform }: Parts, host: Host): NodeScene {
   const { name, k3s, isControlPlane } = host;
-  const node = etcd.data.nodes.get(name);
+  const named = etcd.data.nodes.get(name);
+  const node = isNodeOf(named, host) ? named : undefined;
   const marker = node?.metadata.annotations[MARKER];
   const own = workloads.pods.filter((pod) => pod.host === host && pod.app.kind !== 'DaemonSet');
   const strayVolumes: string[] = [];
@@ -65,6 +75,8 @@ function nodeScene({ hetzner, etcd, workloads, terraform }: Parts, host: Host): 
   }
   return {
     name,
+    id: host.id,
+    pool: host.slot.pool,
     isControlPlane,
     status: hetzner.status(host),
     powered: host.machine.powered,
@@ -75,6 +87,9 @@ function nodeScene({ hetzner, etcd, workloads, terraform }: Parts, host: Host): 
     boots: host.boots,
     k3sRuns: k3s.runs,
     etcdIsDown: isControlPlane && !etcd.votes(host),
+    retired: k3s.isRetired,
+    hasLocalData: host.hasLocalData,
+    hasManifests: host.files.has(MANIFEST),
     reserved: k3s.reserved,
     grown: host.isGrown,
     sized:
@@ -83,8 +98,10 @@ function nodeScene({ hetzner, etcd, workloads, terraform }: Parts, host: Host): 
       k3s.capacity.storageBytes === host.filesystemBytes,
     registered: node !== undefined,
     ready: isReady(node),
+    initialized: node?.spec.providerID !== undefined,
     cordonBy: etcd.data.cordons.get(name),
     marker: marker && (/"command":"(.*?)"/.exec(marker)?.[1] ?? 'unknown'),
+    leaving: marker?.includes('"removal":') ?? false,
     inJournal: isInJournal(etcd.data, host),
     tainted: node?.spec.taints.some(({ key }) => key.startsWith('k3s-rescale/')) ?? false,
     excludedBy: node && excluderOf(node),
@@ -96,6 +113,15 @@ function nodeScene({ hetzner, etcd, workloads, terraform }: Parts, host: Host): 
     })),
     strayVolumes,
   };
+}
+
+function remainsOf({ etcd, terraform }: Parts, host: Host): Scene['remains'] {
+  const { name, id } = host;
+  return [
+    isNodeOf(etcd.data.nodes.get(name), host) && 'Node',
+    etcd.memberOf(host) !== undefined && 'etcd member',
+    terraform.state.has(host) && 'entry in the state',
+  ].flatMap((what) => (what ? { name, id, what } : []));
 }
 
 function excluderOf({ metadata: { labels, annotations } }: KubeNode): NodeScene['excludedBy'] {

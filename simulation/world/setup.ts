@@ -3,6 +3,8 @@ export interface Setup {
   readonly controlPlanes: 1 | 3;
   readonly workers: number;
   readonly layout: 'cluster.yaml' | 'hcl';
+  /** Whether the product can read and edit the HCL, in which each pool is a `count`. */
+  readonly hclFile: boolean;
   /** Whether the kubeconfig leads to a load balancer, and not to the first control plane. */
   readonly loadBalancer: boolean;
   readonly keepDisk: boolean;
@@ -22,6 +24,7 @@ export const PLAIN_SETUP: Setup = {
   controlPlanes: 1,
   workers: 2,
   layout: 'cluster.yaml',
+  hclFile: false,
   loadBalancer: false,
   keepDisk: false,
   maintenance: false,
@@ -33,6 +36,9 @@ export const PLAIN_SETUP: Setup = {
 
 /** From the smallest up. */
 export const TYPES = ['cax11', 'cax21', 'cax31', 'cax41'] as const;
+
+/** Of the other architecture, so only a new server can have it. */
+export const X86_TYPE = 'cx33';
 
 export interface Slot {
   readonly name: string;
@@ -54,5 +60,6 @@ export function slotNamed(name: string): Slot {
 }
 
 export function nextType(type: string): string {
-  return TYPES[TYPES.findIndex((each) => each === type) + 1] ?? type;
+  const index = TYPES.findIndex((each) => each === type);
+  return index < 0 ? type : (TYPES[index + 1] ?? type);
 }

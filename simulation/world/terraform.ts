@@ -1,7 +1,7 @@
 import { ApiError } from '../../lab/cloud/errors.js';
 import type { Actor, Agent } from '../record.js';
 import type { Hetzner } from './cloud.js';
-import type { Roster } from './cluster-file.js';
+import { POOL_TYPE, type Roster } from './cluster-file.js';
 import type { Host, Order } from './host.js';
 import { type Setup, type Slot, slotNamed } from './setup.js';
 import type { Stage } from './stage.js';
@@ -14,6 +14,8 @@ export interface PlannedServer {
   readonly inState: string | undefined;
   readonly live: string | undefined;
   readonly wanted: string | undefined;
+  /** It is deleted, and another is created under its name. */
+  readonly isReplaced?: boolean;
 }
 
 export interface Proposal {
@@ -48,9 +50,15 @@ export class Terraform {
     for (const host of hosts) this.state.set(host, host.type);
   }
 
-  plan({ types, bootstrap }: Roster, isTargeted: (slot: Slot) => boolean = () => true): Proposal {
+  plan(
+    { types, bootstrap }: Roster,
+    isTargeted: (slot: Slot) => boolean = () => true,
+    isToReplace: (slot: Slot) => boolean = () => false,
+  ): Proposal {
     const known = [...this.state].map(([host, inState]): PlannedServer => {
-      return { slot: host.slot, host, inState, live: host.isDeleted ? undefined : host.type, wanted: types[host.name] };
+      const [live, wanted] = [host.isDeleted ? undefined : host.type, types[host.name]];
+      const isRebuilt = live !== undefined && wanted !== undefined && isToReplace(host.slot);
+      return { slot: host.slot, host, inState, live, wanted, isReplaced: isRebuilt };
     });
     const fresh = Object.entries(types)
       .filter(([name]) => known.every(({ slot }) => slot.name !== name))
@@ -62,6 +70,12 @@ export class Terraform {
         wanted,
       }));
     return { serial: this.serial, servers: [...known, ...fresh].filter(({ slot }) => isTargeted(slot)), bootstrap };
+  }
+
+  /** What the state said of this server at the start comes back, unless another has its address by now. */
+  pushOld(host: Host): void {
+    const isTaken = [...this.state.keys()].some((other) => other !== host && other.name === host.name);
+    if (!host.order && !isTaken) this.state.set(host, POOL_TYPE);
   }
 
   import(agent: Agent, host: Host): void {
@@ -76,7 +90,7 @@ export class Terraform {
     const { stage } = this;
     if (this.applying) return 'locked';
     if (serial !== this.serial) return 'stale';
-    const changes = servers.filter(({ live, wanted }) => live !== wanted);
+    const changes = servers.filter(isChange);
     for (const change of changes) stage.act(agent, actOf(change), change.slot.name, change.wanted);
     if (changes.length === 0) stage.act(agent, 'refresh');
     const pending = new Set(changes.flatMap(({ host, live }) => (host && live ? host : [])));
@@ -99,7 +113,7 @@ export class Terraform {
   /** Resolves to the error, if there is one. */
   private async carryOut(
     agent: Agent,
-    { slot, host, live, wanted }: PlannedServer,
+    { slot, host, live, wanted, isReplaced }: PlannedServer,
     bootstrap: string,
     pending: Set<Host>,
   ): Promise<string | undefined> {
@@ -107,7 +121,9 @@ export class Terraform {
     try {
       if (stage.faults.isOn('read-only-token')) throw new ApiError('token_readonly', 'the token is read-only');
       this.requireAnswer();
-      if (host && live) return await (wanted ? this.update(agent, host, wanted, pending) : this.delete(agent, host));
+      if (host && live && wanted && !isReplaced) return await this.update(agent, host, wanted, pending);
+      const error = host && live && (await this.delete(agent, host));
+      if (error) return error;
       const joinsThrough = this.setup.layout === 'cluster.yaml' ? bootstrap : undefined;
       return wanted && (await this.create(agent, slot, { type: wanted, joinsThrough }));
     } catch (error) {
@@ -168,7 +184,11 @@ export class Terraform {
   }
 }
 
-export function actOf({ live, wanted }: PlannedServer): 'apply' | 'apply-creation' | 'apply-deletion' {
+export function isChange({ live, wanted, isReplaced }: PlannedServer): boolean {
+  return live !== wanted || isReplaced === true;
+}
+
+export function actOf({ live, wanted, isReplaced }: PlannedServer): 'apply' | 'apply-creation' | 'apply-deletion' {
   if (live === undefined) return 'apply-creation';
-  return wanted === undefined ? 'apply-deletion' : 'apply';
+  return wanted === undefined || isReplaced ? 'apply-deletion' : 'apply';
 }

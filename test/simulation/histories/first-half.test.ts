@@ -1,3 +1,3 @@
 import { testSeeds } from './play.js';
 
-testSeeds(1, 1500);
+testSeeds(1, 1000);

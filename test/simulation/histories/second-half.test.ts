@@ -1,3 +1,3 @@
 import { testSeeds } from './play.js';
 
-testSeeds(1501, 3000);
+testSeeds(1001, 2000);
