@@ -56,13 +56,21 @@ export function giveBack(work: Work, { hooks, first = [], last }: Manner): Step[
 /** For a server that may be off, or have another type: starts it, verifies each layer, and ends with the node unmarked. */
 export function returnToService(work: Work, { hooks, asItIs = false, first = [], last }: Manner): [Phase, Phase] {
   const { node } = work;
+  const verify = nodeBack(work);
+  // Somebody's deploy may change the type again while the node settles.
+  let verifiedAs: string | undefined;
+  const check: Step['check'] = async () => {
+    const result = await verify.check();
+    verifiedAs = node.type;
+    return result;
+  };
   const comeBack = [
     powerOn(work, node),
     ...(asItIs ? [] : [stillAttached(work)]),
     keptOn(work, node, guestHardware(work)),
     diskGrew(work, { asPlanned: !asItIs }),
     keptOn(work, node, controlPlaneBack(work)),
-    keptOn(work, node, nodeBack(work)),
+    keptOn(work, node, { ...verify, check }),
     uncordon(work),
     rejoinLoadBalancers(work),
   ];
@@ -80,6 +88,7 @@ export function returnToService(work: Work, { hooks, asItIs = false, first = [],
   const stillMarked = ({ inService, marked, type }: Standing): string | false =>
     inService &&
     marked &&
+    type === verifiedAs &&
     `${node.name} is verified and in service as ${type}, but stays marked, so no other node is touched.`;
   return [
     { steps: comeBack, stoppable: false, wayBack: (error) => holdNode(work, error) },
