@@ -43,15 +43,19 @@ export function localData(view: ClusterView, nodeName: string): string[] {
   ];
 }
 
+/** Finished ones too: a backup's CronJob has only those for most of the day. */
 function podsOn({ pods }: ClusterView, nodeName: string): Pod[] {
-  return pods.filter((pod) => pod.spec.nodeName === nodeName && !isFinished(pod));
+  return pods.filter((pod) => pod.spec.nodeName === nodeName);
 }
 
-function writablePaths({ spec }: Pod): string[] {
+function writablePaths(pod: Pod): string[] {
+  const { spec } = pod;
   const mounts = [...spec.containers, ...spec.initContainers].flatMap(({ volumeMounts }) => volumeMounts ?? []);
   return spec.volumes.flatMap(({ name, hostPath }) => {
     const isWritable = mounts.some((mount) => mount.name === name && !mount.readOnly);
     const holdsData = hostPath && !NOT_DATA.test(hostPath.path) && !NOT_FILES.includes(hostPath.type ?? '');
-    return isWritable && holdsData ? hostPath.path : [];
+    // An upgrade's Job and "kubectl debug" mount the whole host, and leave their pods behind.
+    const wasForUpkeep = hostPath?.path === '/' && isFinished(pod);
+    return isWritable && holdsData && !wasForUpkeep ? hostPath.path : [];
   });
 }

@@ -30,6 +30,8 @@ const heldAddressSchema = z.object({ id: z.number(), ip: z.string(), inGuest: z.
 export const handMadeSchema = z.object({ labels: z.record(z.string(), z.string()), taints: z.array(taintSchema) });
 
 const removalSchema = handMadeSchema.extend({
+  /** Its server was off before the work began. */
+  wasOff: z.boolean().optional(),
   /** The server that takes over its pods. A spare stands in while the nodes of a `count` are built anew. */
   successor: z.object({ address: z.string(), type: z.string(), isSpare: z.boolean().optional() }).optional(),
 });

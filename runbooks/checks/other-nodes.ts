@@ -1,6 +1,6 @@
 import { refusal } from '../../model/consent/concern.js';
 import { isReady } from '../../model/kube/objects.js';
-import { membersDown, othersDown, othersMarked } from '../fleet/others-out.js';
+import { isDeadWorker, membersDown, othersDown, othersMarked } from '../fleet/others-out.js';
 import { type Check, outAlready, takenDown } from './check.js';
 
 /** No second node may go out. */
@@ -10,7 +10,9 @@ export const otherNodes: Check = {
     const marked = othersMarked(
       fleet,
       // A successor that is taken away again has no marker yet, and its predecessor's does not hold it up.
-      outage.flatMap(({ target, resumes, removal }) => (resumes || (removal && !target.marker) ? target.nodeName : [])),
+      outage.flatMap(({ target, resumes, removal }) =>
+        resumes || (removal && !removal.successor && !target.marker) ? target.nodeName : [],
+      ),
     );
     // Bringing the records of such a node up to date would hide that it has never come back from its resize.
     const dead = outage
@@ -22,7 +24,7 @@ export const otherNodes: Check = {
           `Bring ${nodeName} back first.`,
         ),
       );
-    if (takenDown(outage).length === 0) return [...marked, ...dead];
+    if (takenDown(outage).every(({ target, removal }) => removal && isDeadWorker(target))) return [...marked, ...dead];
     const own = (moment === 'turn' ? outage.slice(0, 1) : outAlready(outage)).map(({ target }) => target);
     // The `access` check names a guest that is silent at the start.
     const asked = fleet.nodes.filter(

@@ -13,7 +13,7 @@ import { renewHold } from '../exclusion/maintenance.js';
 import type { ApplyWatch } from '../exclusion/state-lock.js';
 import type { Fleet, ManagedNode } from '../fleet/fleet.js';
 import { readMembers } from '../fleet/members.js';
-import { membersDown, othersDown, othersMarked, predecessorOf } from '../fleet/others-out.js';
+import { isDeadWorker, membersDown, othersDown, othersMarked, predecessorOf } from '../fleet/others-out.js';
 import { NodeHandle, type ServerRef } from './node.js';
 import type { Session } from './session.js';
 
@@ -201,7 +201,8 @@ export const CONDITIONS: Record<Name, Condition> = {
       [own, ...mates].map(({ nodeName }) => nodeName),
     );
     // Nor does the cordon of a server that is off, which is the first step to starting it.
-    if (act === 'cordon' && own.server.status === 'off') return marked.map(describeConcern);
+    if ((act === 'cordon' && own.server.status === 'off') || (own.marker && isDeadWorker(own)))
+      return marked.map(describeConcern);
     const members = await membersDown(
       session,
       fleet.nodes.filter((node) => node !== own),

@@ -11,6 +11,7 @@ import { mapInParallel } from '../../model/util/parallel.js';
 import { type Lock, LockLost } from '../exclusion/lock.js';
 import { ApplyWatch } from '../exclusion/state-lock.js';
 import { GUESTS_AT_ONCE } from '../fleet/guests.js';
+import { isDeadWorker } from '../fleet/others-out.js';
 import { type Act, ACTS, CONDITIONS, mayGoWithoutApi, type Situation } from './guard-conditions.js';
 import { Heartbeats } from './heartbeats.js';
 import { copyToJournal, markerAnnotation, unlessChanged } from './journal.js';
@@ -250,7 +251,7 @@ export class Guard {
   private async silentNodes(act: Act, subject: ServerRef): Promise<string[]> {
     if (!(subject instanceof NodeHandle)) throw new TypeError(`"${act}" needs a node of the fleet.`);
     // Neither takes anything more away: an act on a server that is off, and another press of the power button.
-    const isOff = subject.server.status === 'off' && act !== 'delete the server';
+    const isOff = subject.server.status === 'off' && (act !== 'delete the server' || isDeadWorker(subject.seen));
     if (isOff || (act === 'shut down' && this.lastSent(subject, act))) return [];
     const isOut = (serverId: number): boolean =>
       serverId === subject.serverId || (this.wave.has(serverId) && this.lastSent({ serverId }, 'cordon') !== undefined);

@@ -29,6 +29,11 @@ export function predecessorOf({ nodes }: Pick<Fleet, 'nodes'>, { address }: Mana
   );
 }
 
+/** A worker that was off before we began to remove it. To delete it takes nothing down, whatever else is down. */
+export function isDeadWorker({ role, server, marker }: ManagedNode): boolean {
+  return role === 'worker' && server.status === 'off' && (!marker || marker.removal?.wasOff === true);
+}
+
 /** A Node stays Ready for most of a minute after its server went off, so Hetzner's word counts too. */
 export function othersDown({ nodes, missingNodes }: Fleet, except: readonly ManagedNode[]): Concern[] {
   const others = nodes.filter(({ name }) => except.every((own) => own.name !== name));

@@ -92,7 +92,13 @@ function newMarker(
     // The Node's boot id is fresh; the guest was measured when the run began.
     before: { ...node.sizes, bootId: seen?.status.nodeInfo.bootID },
     to: { type: goal?.to ?? removal?.successor?.type ?? node.type, diskGb: diskAfter(node.server, goal) },
-    ...(removal && { removal: { ...handMadeOn(seen), successor: removal.successor } }),
+    ...(removal && {
+      removal: {
+        ...handMadeOn(seen),
+        successor: removal.successor,
+        ...(node.server.status === 'off' && { wasOff: true }),
+      },
+    }),
     baseline,
   };
 }

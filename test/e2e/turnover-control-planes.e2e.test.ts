@@ -27,24 +27,18 @@ test('one control plane becomes three, and all three are replaced (accidents 2, 
   await expectTurnover(lab, { serversCreated: 2, cordons: 0, etcdMembers: controlPlanes(0, 1, 2) });
 
   // Accident 5: the first server, once removed, starts again as a cluster of its own.
-  const context = ['--context', 'first-control-plane'];
-  await killAt(
-    lab,
-    ['replace', first, '--to', 'cx23', ...DELETING, ...context],
-    firstLookAfter('remove the etcd member'),
-  );
+  await killAt(lab, ['replace', first, '--to', 'cx23', ...DELETING], firstLookAfter('remove the etcd member'));
   await lab.ssh(first, 'systemctl restart k3s');
   expect((await lab.ssh(first, 'systemctl is-active k3s')).stdout).toMatch(/^(inactive|failed)/);
   expect(await membersNow(lab)).toEqual(controlPlanes(1, 2, 3));
   expect(await refused(lab, ['abort', first, '--yes'])).toContain('has been removed, so it cannot come back');
 
   // Accident 2: the first is made anew, and comes up empty.
-  expectExit(await lab.cli(['replace', 'control-plane', '--to', 'cx23', ...DELETING, ...context]), 0);
+  expectExit(await lab.cli(['replace', 'control-plane', '--to', 'cx23', ...DELETING]), 0);
   const last = controlPlanes(3, 4, 5);
   await expectTurnover(lab, { serversCreated: 3, serversDeleted: 3, etcdMembers: last, apiDowntimeMs: 0 });
   expect(await expectWhole(lab)).toMatchObject(Object.fromEntries(last.map((name) => [name, 'cx23'])));
   expect((await lab.ssh(last[0]!, `ls ${MANIFESTS}`)).stdout).toContain('hetzner.yaml');
-  await lab.kubectl([...context, 'get', '--raw=/readyz']);
 
   // Accident 4: a member whose Node is gone costs the quorum at the next removal.
   await lab.kubectl(['annotate', 'node', last[2]!, 'etcd.k3s.cattle.io/removed-node-name=by-hand']);

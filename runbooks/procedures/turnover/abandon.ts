@@ -78,7 +78,7 @@ export async function abandon(run: Run, fleet: Fleet, target: ManagedNode, retir
       // A spare that stands in for another server is still needed.
       const leaves = heir && (awaited === undefined || awaited === address);
       const moves = leaves
-        ? [{ kind: 'retire' as const, address: heir.address, label: heir.name, role, target: heir }]
+        ? [{ kind: 'retire' as const, address: heir.address, label: heir.name, role, target: heir, isUnused: true }]
         : [];
       return new Rounds(run, retire, own, true).of(moves, (end) => ({ firstSteps: unmarkOld(end) }));
     };

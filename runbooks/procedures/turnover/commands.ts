@@ -1,7 +1,9 @@
 // `replace`, `retire` and `scale` differ only in the moves that they choose.
 import type { Procedure } from '../../engine/procedure.js';
 import { abandon } from './abandon.js';
-import { type Chooser, chooseReplacements, chooseRetirements, chooseScaling } from './choose-moves.js';
+import { chooseRetirements, chooseScaling } from './choose-numbers.js';
+import { chooseReplacements } from './choose-replacements.js';
+import type { Chooser } from './move-list.js';
 import { reviewMoves } from './review.js';
 import { Rounds } from './rounds.js';
 

@@ -77,6 +77,8 @@ export class Configuration {
     if (obstacle) throw new Failure(describeConcern(obstacle));
     const { addresses, latest } = this;
     const undo = await edited.save();
+    // Their change of type is pending until their own turn, and is in no plan that is applied before.
+    for (const edit of needed) for (const fellow of ('fellows' in edit && edit.fellows) || []) this.pending.add(fellow);
     const of = (kind: Edit['kind']): string[] => needed.flatMap((edit) => (edit.kind === kind ? edit.address : []));
     this.addresses = new Set([...addresses, ...of('add')].filter((address) => !of('remove').includes(address)));
     return async () => {

@@ -44,7 +44,7 @@ export class Creation {
     return [
       {
         ...once('add the new server to the configuration', 'answer', edit),
-        when: () => !this.configuration.has(this.seat.address),
+        when: () => this.configuration.needs(additionOf(this.seat)),
       },
       {
         name: 'create the new server',
@@ -67,7 +67,8 @@ export class Creation {
       await this.undoEdit?.();
       this.undoEdit = undefined;
       // What was created for a server that never was holds no data.
-      if (this.applies > 0) await configuration.sweep(run, this.ref(), seat.address, ['lose-local-data']);
+      if (this.applies > 0 && !configuration.has(seat.address))
+        await configuration.sweep(run, this.ref(), seat.address, ['lose-local-data']);
       this.isUndone = true;
     };
     return [
@@ -138,7 +139,7 @@ export class Creation {
     const isAsPlanned =
       namesake.server_type.name === planned.typeAfter?.toLowerCase() &&
       Object.entries(planned.labels).every(([key, value]) => namesake.labels[key] === value);
-    const mayBeOurs = this.wasBegun || this.applies > 0 || !this.undoEdit;
+    const mayBeOurs = this.wasBegun || this.applies > 0 || !this.undoEdit || this.seat.isRetyped === true;
     if (mayBeOurs && isAsPlanned && state.every(({ id }) => id !== namesake.id)) return namesake;
     throw new Failure(
       `The new server would be named ${namesake.name}, and the project has another server of that name (id ${namesake.id}). Rename or delete that one.`,

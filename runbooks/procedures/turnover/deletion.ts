@@ -1,4 +1,5 @@
 import type { SavedPlan } from '../../../clients/terraform/port.js';
+import type { Risk } from '../../../model/consent/concern.js';
 import { soakOn } from '../../../model/stored/journal.js';
 import { Failure, messageOf, Unreachable } from '../../../model/util/errors.js';
 import { removeMarker } from '../../engine/journal.js';
@@ -30,6 +31,10 @@ export class Deletion {
 
   get wasSent(): boolean {
     return this.applies > 0;
+  }
+
+  private get accepted(): readonly Risk[] {
+    return this.move.isUnused ? ['lose-local-data'] : this.work.session.accepted;
   }
 
   /** The edit is taken back at once: until the node is empty, a deploy by somebody else must not find it. */
@@ -97,7 +102,7 @@ export class Deletion {
       },
       act: () => this.apply(),
     };
-    const sweep = (): Promise<void> => configuration.sweep(work, node, move.address, session.accepted);
+    const sweep = (): Promise<void> => configuration.sweep(work, node, move.address, this.accepted);
     // The baseline outlives the marker, so that a rerun does not take what this has left behind for the normal state.
     const forget = (): Promise<void> =>
       removeMarker(session, node, work.soak() ?? soakOn(node.name, baseline, session.clock.date()));
@@ -139,6 +144,7 @@ export class Deletion {
       address,
       type: successor?.type,
       serverId: work.node.serverId,
+      accept: this.accepted,
     };
     const saved = await this.configuration.planFor(purpose);
     if (saved) return saved;

@@ -14,7 +14,7 @@ export function departureConcerns({ fleet, moves }: MoveList): Concern[] {
   const message = `This deletes ${listed(
     those(() => true),
     20,
-  )} for good, with all that is on their disks.`;
+  )} for good, with all that is on ${departures.length > 1 ? 'their disks' : 'its disk'}.`;
   const spares = departures
     .filter((move) => isRebuild(move) && !move.sharesSuccessor)
     .map(({ successor }) => successor?.label ?? '');
@@ -22,9 +22,10 @@ export function departureConcerns({ fleet, moves }: MoveList): Concern[] {
     refusal('delete-server', message, 'If that is meant, add --accept delete-server.', 'delete-server'),
     ...departures.flatMap((move) => {
       // A server that is built anew keeps its volumes, and the plan before its drain is held to that.
-      const own = isRebuild(move)
-        ? []
-        : volumes.filter(({ before }) => move.target?.server.volumes.includes(Number(before.id)));
+      const own =
+        isRebuild(move) || move.isUnused
+          ? []
+          : volumes.filter(({ before }) => move.target?.server.volumes.includes(Number(before.id)));
       const lost = `Terraform's volume ${listed(own.map(({ address }) => address))} is attached to ${move.label}. It is deleted with it or left behind, and its data does not follow the pods.`;
       return own.length > 0
         ? refusal('local-data', lost, 'Copy what is needed from it, or resize the node in place.', 'lose-local-data')

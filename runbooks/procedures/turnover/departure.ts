@@ -19,6 +19,7 @@ import { Deletion } from './deletion.js';
 import { imagesRun } from './images.js';
 import { Joining } from './joining.js';
 import { handOver, hasLeftEtcd, kubeconfigWorks, leaveEtcd } from './membership.js';
+import { lastPodsMove } from './last-pods.js';
 import { type Departure, isRebuild, withNodes } from './moves.js';
 import { liftSideline } from './sideline.js';
 import { recordSpare } from './spare.js';
@@ -87,7 +88,7 @@ export function departureOf(work: Work, configuration: Configuration, move: Depa
         deletion.isGone ? { steps: [], epitaph, advice: RERUN } : deletion.wasSent ? pastReturn(work) : wayBack(error),
     },
     {
-      steps: [kubeconfigWorks(work), ...unlessUndoing(healthGate(work))],
+      steps: [kubeconfigWorks(work), ...unlessUndoing([...lastPodsMove(work), ...healthGate(work)])],
       stoppable: true,
       wayBack: () => ({ steps: [], epitaph, advice: RERUN }),
     },

@@ -2,7 +2,7 @@ import { type Concern, refusal } from '../../../model/consent/concern.js';
 import { editsOf } from '../../../model/hcl/describe.js';
 import { describeEdits } from '../../../model/hcl/edit.js';
 import * as pools from '../../../model/hcl/pools.js';
-import type { Files } from '../../../model/hcl/retype.js';
+import { type Files, retyped } from '../../../model/hcl/retype.js';
 import type { Settings } from '../../../model/settings/settings.js';
 import { unwritable } from '../../fleet/edit-proof.js';
 import type { Edit, Entry, Pool, Roster, Undo } from './roster.js';
@@ -45,12 +45,8 @@ export class HclRoster implements Roster {
 
   with(edit: Edit): Roster {
     const { files } = this;
-    const edited = (): Files['sources'] => {
-      if (edit.kind === 'add') return pools.withServer(files, edit.address, edit);
-      if (edit.kind === 'retype') return pools.withType(files, edit.address, edit.type);
-      return edit.kind === 'remove' ? pools.withoutServer(files, edit.address) : files.sources;
-    };
-    return new HclRoster({ ...files, sources: edited() }, this.settings);
+    const sources = edit.kind === 'remove' ? pools.withoutServer(files, edit.address) : this.typed(edit);
+    return new HclRoster({ ...files, sources }, this.settings);
   }
 
   describe(): ReturnType<Roster['describe']> {
@@ -71,6 +67,25 @@ export class HclRoster implements Roster {
     const { places, rewrites } = this.files.sources;
     return Promise.resolve().then(() => places.save(rewrites, { keep: true }));
   }
+
+  /** In a module that is called twice, an exception for one index would reach the other pool too. */
+  private typed(edit: Edit): Files['sources'] {
+    const { files } = this;
+    if (edit.kind !== 'add' && edit.kind !== 'retype') return files.sources;
+    const { address, type, fellows } = edit;
+    try {
+      return edit.kind === 'add' ? pools.withServer(files, address, edit) : pools.withType(files, address, edit.type);
+    } catch (error) {
+      if (!(error instanceof pools.Inexpressible) || type === undefined) throw error;
+      const sources = edit.kind === 'add' ? pools.withServer(files, address, { like: edit.like }) : files.sources;
+      const all = fellows && retyped({ ...files, sources }, new Map([address, ...fellows].map((each) => [each, type])));
+      if (all) return all;
+      if (fellows || this.poolAt(address)?.isCount !== true) throw error;
+      throw new pools.Inexpressible(
+        `No edit was found that gives ${address} alone the type ${type}. Replace its whole pool.`,
+      );
+    }
+  }
 }
 
 function asPool(pool: pools.Pool | undefined): Pool | undefined {
@@ -78,7 +93,15 @@ function asPool(pool: pools.Pool | undefined): Pool | undefined {
     pool && {
       isCount: pool.kind === 'count',
       addresses: pool.keys.map((key) => pool.addressOf(key)),
-      next: () => pool.addressOf(pools.nextKey(pool)),
+      next: (_, occupied) => nextAddress(pool, occupied),
     }
   );
+}
+
+function nextAddress(pool: pools.Pool, occupied: readonly string[]): string {
+  const key = pools.nextKey(pool);
+  const address = pool.addressOf(key);
+  return pool.kind === 'keyed' && occupied.includes(address)
+    ? nextAddress({ ...pool, keys: [...pool.keys, key] }, occupied)
+    : address;
 }

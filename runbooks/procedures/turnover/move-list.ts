@@ -1,12 +1,16 @@
 import { plannedServers, poolKeyAt } from '../../../inspector/servers.js';
 import type { Concern } from '../../../model/consent/concern.js';
 import type { Role } from '../../../model/kube/objects.js';
+import type { Request } from '../../engine/procedure.js';
+import type { Session } from '../../engine/session.js';
 import { CONTROL_PLANE_WORDS } from '../../fleet/control-planes.js';
 import type { ManagedNode, PlannedFleet } from '../../fleet/fleet.js';
 import type { Configuration } from './configuration.js';
 import { siblingOf } from './foresight.js';
 import { additionOf, type Departure, type Move, removalOf, type Seat } from './moves.js';
 import type { Edit, Roster } from './roster.js';
+
+export type Chooser = (list: MoveList, request: Request, session: Session) => void;
 
 /** Collects a run's moves, and makes each one's edit in a draft, so that the next is chosen as it will be at its turn. */
 export class MoveList {
@@ -26,8 +30,13 @@ export class MoveList {
     this.bootstrap = roster.bootstrap;
   }
 
-  add(address: string, type?: string): void {
-    this.moves.push({ kind: 'add', seat: this.seat(address, { type }) });
+  /** The addresses that have a server, also those that the configuration no longer has. */
+  get occupied(): string[] {
+    return plannedServers(this.fleet.plan).flatMap(({ id, address }) => (id === undefined ? [] : address));
+  }
+
+  add(address: string, type?: string, isRetyped?: boolean): void {
+    this.moves.push({ kind: 'add', seat: this.seat(address, { type, isRetyped }) });
   }
 
   retire(target: ManagedNode, successor?: Seat, sharesSuccessor?: boolean): void {
@@ -46,11 +55,11 @@ export class MoveList {
   }
 
   /** Puts a server at this address into the draft, unless it is there. */
-  seat(address: string, wish: { type?: string; like?: ManagedNode; isSpare?: boolean }): Seat {
-    const { like, isSpare } = wish;
+  seat(address: string, wish: Partial<Omit<Seat, 'like'>> & { like?: ManagedNode }): Seat {
+    const { like } = wish;
     const planned = plannedServers(this.fleet.plan).find((server) => server.address === address);
     const sibling = like ?? siblingOf(this.fleet, address);
-    const seat = { address, like: like?.address, type: wish.type, isSpare };
+    const seat = { ...wish, address, like: like?.address, type: wish.type };
     this.edit(additionOf({ ...seat, label: address, role: 'worker', location: undefined }));
     const entry = this.roster.entryAt(address);
     return {

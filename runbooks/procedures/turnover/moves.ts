@@ -17,6 +17,10 @@ export interface Seat {
   readonly like?: string;
   /** It stands in while the servers of a `count` are built anew, and is retired after them. */
   readonly isSpare?: boolean;
+  /** The servers of its `count`, if all of them are to get its type. */
+  readonly fellows?: readonly string[];
+  /** The configuration has it already, perhaps with another type. */
+  readonly isRetyped?: boolean;
 }
 
 export interface Addition {
@@ -35,6 +39,8 @@ export interface Departure {
   readonly successor?: Seat;
   /** The successor has joined in an earlier move. */
   readonly sharesSuccessor?: boolean;
+  /** It was made only for a replacement, and so were the volumes that Terraform deletes with it. */
+  readonly isUnused?: boolean;
 }
 
 export type Move = Addition | Departure;
@@ -48,14 +54,14 @@ export function seatOf(move: Move): Seat | undefined {
   return move.kind === 'add' ? move.seat : move.sharesSuccessor ? undefined : move.successor;
 }
 
-export function additionOf({ address, like, type }: Seat): Edit {
-  return { kind: 'add', address, like, type };
+export function additionOf({ address, like, type, fellows, isRetyped }: Seat): Edit {
+  return isRetyped && type ? { kind: 'retype', address, type } : { kind: 'add', address, like, type, fellows };
 }
 
 export function removalOf(move: Departure): Edit {
   const { address, successor } = move;
   return isRebuild(move) && successor?.type
-    ? { kind: 'retype', address, type: successor.type }
+    ? { kind: 'retype', address, type: successor.type, fellows: successor.fellows }
     : { kind: 'remove', address };
 }
 

@@ -10,12 +10,11 @@ import type { PlannedFleet } from '../../fleet/fleet.js';
 import { hasMoves } from '../../fleet/node-plan.js';
 import { readFleet } from '../../fleet/read.js';
 import { arrivalConcerns } from './arrival-checks.js';
-import type { Chooser } from './choose-moves.js';
 import { Configuration } from './configuration.js';
 import { departureConcerns } from './departure-checks.js';
 import { foreseeJobs } from './foresight.js';
 import { memberConcerns } from './member-checks.js';
-import { MoveList } from './move-list.js';
+import { type Chooser, MoveList } from './move-list.js';
 import { isRebuild, type Move, seatOf, withNodes, withoutSeats } from './moves.js';
 import { describeMoves } from './run-plan.js';
 import { isSidelined } from './sideline.js';
@@ -30,17 +29,15 @@ export interface TurnoverReview extends Review {
 export async function reviewMoves(session: Session, request: Request, choose: Chooser): Promise<TurnoverReview> {
   const start = await readFleet(session);
   const configuration = new Configuration(session, start);
-  const list = new MoveList(
-    start,
-    configuration,
-    await session.ask('read the configuration', () => configuration.roster()),
-  );
+  const roster = await session.ask('read the configuration', () => configuration.roster());
+  let list = new MoveList(start, configuration, roster);
   let inexpressible: Concern[] = [];
   try {
     choose(list, request, session);
   } catch (error) {
     if (!(error instanceof Failure) || error instanceof UsageError) throw error;
     inexpressible = [{ rule: 'inexpressible', severity: 'refusal', message: error.message }];
+    list = new MoveList(start, configuration, roster);
   }
   const { moves } = list;
   const jobs = foreseeJobs(start, moves);

@@ -5,16 +5,21 @@ import type { RunPlan } from '../../engine/events.js';
 
 export type Edit =
   /** `like` is the address of the server whose own settings the new one gets. */
-  | { readonly kind: 'add'; readonly address: string; readonly like?: string; readonly type?: string }
-  | { readonly kind: 'retype'; readonly address: string; readonly type: string }
+  | ({ readonly kind: 'add'; readonly address: string; readonly like?: string; readonly type?: string } & Company)
+  | ({ readonly kind: 'retype'; readonly address: string; readonly type: string } & Company)
   | { readonly kind: 'remove' | 'bootstrap'; readonly address: string };
+
+interface Company {
+  /** The addresses that get the type too, if the files cannot give it to one server alone. */
+  readonly fellows?: readonly string[];
+}
 
 export interface Pool {
   /** Its servers go by their index, so only the last can be taken out. */
   readonly isCount: boolean;
   readonly addresses: readonly string[];
-  /** The address of its next server. */
-  next(like?: string): string;
+  /** The address of its next server. Only a count can give one that is `occupied`. */
+  next(like: string | undefined, occupied: readonly string[]): string;
 }
 
 /** What the files say of a server, as far as they can be read. */

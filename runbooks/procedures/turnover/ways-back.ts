@@ -40,7 +40,9 @@ export async function afterFailure(
     await askUntilAnswered('look at the node', 'answer', () => node.readNode(), unstoppable(session, name));
   if (!node.marker && !node.entry) return { steps: [], describe: () => `${name} was not touched.`, advice: RERUN };
   // It was out of service before, and nothing says that it could serve.
-  const wasDown = !target.marker?.shutdownAsked && (target.server.status === 'off' || !target.node);
+  const wasDown =
+    node.marker?.removal?.wasOff === true ||
+    (!target.marker?.shutdownAsked && (target.server.status === 'off' || !target.node));
   if (isRequested || (hasLeftEtcd(node.seen) && !wasDown)) return pastReturn(work);
   if (wasDown) return leaveAsItIs(work, creation, deletion);
   const mayGoOff = guard.lastSent(node, 'shut down') !== undefined || target.marker?.shutdownAsked === true;
@@ -130,7 +132,8 @@ function restoreHandMade({ session: { kubernetes }, guard, node }: Work): Step {
 function recordReturn({ session, node }: Work): Step {
   const wanted = (marker: Marker): Marker => {
     const before = { ...marker.before, bootId: node.seen.node && bootId(node.seen.node) };
-    return { ...marker, before, shutdownAsked: false, attached: undefined, floatingIps: undefined };
+    const removal = marker.removal && { ...marker.removal, wasOff: undefined };
+    return { ...marker, before, removal, shutdownAsked: false, attached: undefined, floatingIps: undefined };
   };
   return {
     name: 'record the return',

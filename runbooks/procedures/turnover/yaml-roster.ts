@@ -40,7 +40,12 @@ export class YamlRoster implements Roster {
       settings && {
         isCount: false,
         addresses: poolKeys(settings).map(addressOf),
-        next: (like) => addressOf(nextEntry(config, pool, { like: like && this.refOf(like).key, takenIps }).key),
+        next: (like, occupied) => {
+          const avoidKeys = occupied.flatMap((each) =>
+            poolKeyAt(each)?.startsWith(`${pool}/`) ? this.refOf(each).key : [],
+          );
+          return addressOf(nextEntry(config, pool, { like: like && this.refOf(like).key, takenIps, avoidKeys }).key);
+        },
       }
     );
   }

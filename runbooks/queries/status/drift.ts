@@ -4,7 +4,7 @@ import { type HetznerServer, isBusy } from '../../../model/hetzner/objects.js';
 import { isReady, nameOf } from '../../../model/kube/objects.js';
 import { describePrecautions } from '../../../model/kube/precautions.js';
 import { describeMarker, finishingCommand, type Marker } from '../../../model/stored/marker.js';
-import { spareOn } from '../../../model/stored/spare.js';
+import { SPARE_ANNOTATION, spareOn } from '../../../model/stored/spare.js';
 import { Failure } from '../../../model/util/errors.js';
 import { listed } from '../../../model/util/text.js';
 import { markerIn, missingNodes } from '../../fleet/machines.js';
@@ -130,7 +130,7 @@ function driftOf(machine: AskedMachine, sources: Answers, declared: ReadonlySet<
     found.push(['not-configured', 'it is in the state and no longer in the configuration', remedy]);
   }
   if (server && spareOn(node)) {
-    const remedy = `Run "k3s-rescale replace POOL --to ${server.server_type.name} --accept delete-server" again. If the pool is whole, "k3s-rescale retire ${machine.name}" will do.`;
+    const remedy = `Run "k3s-rescale replace POOL --to ${server.server_type.name} --accept delete-server" again. To keep it instead: kubectl annotate node ${String(machine.nodeName)} ${SPARE_ANNOTATION}-`;
     found.push(['half-finished', 'it is the spare of a "replace" that did not finish', remedy]);
   }
   if (node && !isReady(node) && (server?.status ?? 'running') === 'running') {

@@ -1,4 +1,6 @@
 // The client, the rules and the lock against a real API server, controller manager and scheduler.
+import { copyFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { ClusterClient } from '../../../clients/kubernetes/cluster-client.js';
 import { Conflict, DrainTimeout } from '../../../clients/kubernetes/kubectl-errors.js';
@@ -14,6 +16,7 @@ import { placementConcerns } from '../../../model/rules/placement.js';
 import { pendingSwitchovers } from '../../../model/rules/switchovers.js';
 import { healthBaseline } from '../../../model/rules/take-baseline.js';
 import { acquireLock, describeHolder } from '../../../runbooks/exclusion/acquire.js';
+import { scratchDirectory } from '../../support/command.js';
 import { messages, verdicts } from '../../support/kube-objects.js';
 import { type Lab, startLab } from '../../support/lab.js';
 import { budget, create, deployment, PATIENTLY, podSpec, remove } from '../../support/manifests.js';
@@ -48,6 +51,19 @@ test("calls can be sent to a member's own address", async () => {
   routed.routeThrough(member.server);
   expect(await apiIsReady(routed)).toBe(true);
   expect(commands.at(-1)).toContain(`${member.server}/readyz`);
+});
+
+test('the kubeconfig is given another address, but only one at which the API answers', async () => {
+  const kubeconfig = join(scratchDirectory(), 'config');
+  copyFileSync(lab.env.KUBECONFIG!, kubeconfig);
+  const addressIn = async (context?: string) => (await new ClusterClient({ kubeconfig, context }).identity()).server;
+  const [before, member] = [await addressIn(), await addressIn('first-control-plane')];
+  const client = new ClusterClient({ kubeconfig });
+  expect(await client.moveAddress(member.replace('https:', 'http:'))).toBe(false);
+  expect(await addressIn()).toBe(before);
+  expect(await client.moveAddress(member)).toBe(true);
+  expect([await addressIn(), await apiIsReady(client)]).toEqual([member, true]);
+  await client.close();
 });
 
 test('the API server lets one of two runs have the lock, and a release spares a successor', async () => {

@@ -24,9 +24,14 @@ test('a host path counts if an ordinary pod can write data to it', () => {
     pod('reader-0', 'a', { spec: withPath('/srv/uploads', true) }),
     pod('logs-0', 'a', { spec: withPath('/var/log/app') }),
     pod('agent-0', 'a', { spec: withPath('/var/lib/agent'), metadata: ownedBy('DaemonSet', 'agent') }),
+    pod('backup-0', 'a', { spec: withPath('/srv/backups'), status: { phase: 'Succeeded' } }),
+    pod('upgrade-0', 'a', { spec: withPath('/'), status: { phase: 'Succeeded' } }),
     pod('writer-1', 'b', { spec: withPath('/srv/uploads') }),
   ];
-  expect(localData(view({ pods }), 'a')).toEqual(['host path /srv/uploads of pod app/writer-0']);
+  expect(localData(view({ pods }), 'a')).toEqual([
+    'host path /srv/uploads of pod app/writer-0',
+    'host path /srv/backups of pod app/backup-0',
+  ]);
 });
 
 test('three Longhorn replicas on three nodes can move only once a fourth node has come', () => {

@@ -1,0 +1,111 @@
+// What `replace`'s arguments mean, also after a run that was cut short.
+import { refusal } from '../../../model/consent/concern.js';
+import { Inexpressible } from '../../../model/hcl/pools.js';
+import { spareOn } from '../../../model/stored/spare.js';
+import { UsageError } from '../../../model/util/errors.js';
+import { groupBy } from '../../../model/util/group.js';
+import type { ManagedNode } from '../../fleet/fleet.js';
+import { poolOf } from '../../fleet/select.js';
+import type { Chooser, MoveList } from './move-list.js';
+import { nodeAt, type Seat } from './moves.js';
+import { inOrder, named } from './targets.js';
+
+export const chooseReplacements: Chooser = (list, request, session) => {
+  const [type, second] = request.to ?? [];
+  if (type === undefined || second !== undefined) throw new UsageError('Give --to one type. Nothing was changed.');
+  const selected = named(list, request, session);
+  const pools = new Set(selected.map(poolOf));
+  // A node that was being built anew may not be there to be selected.
+  const spares = list.fleet.nodes.filter(
+    (node) => isSpare(list, node) && (pools.has(poolOf(node)) || pools.size === 0),
+  );
+  for (const [, members] of groupBy([...new Set([...selected, ...spares])], poolOf)) {
+    const spare = members.find((node) => spares.includes(node));
+    const isSuccessor = ({ address }: ManagedNode): boolean =>
+      members.some(({ marker }) => marker?.removal?.successor?.address === address);
+    const isOlderThanSpare = ({ server }: ManagedNode): boolean =>
+      (server.created ?? '') < (spare?.server.created ?? '');
+    // So that running the command again replaces no node twice. A node that is named alone is replaced all the same.
+    const isDone = (node: ManagedNode): boolean =>
+      node.server.server_type.name === type &&
+      !node.marker?.removal &&
+      (request.names.includes(poolOf(node)) || (spare !== undefined && !isOlderThanSpare(node)));
+    const targets = members.filter((node) => node !== spare && !isSuccessor(node) && !isDone(node));
+    replaceInPool(list, inOrder(list, targets), spare, type);
+  }
+};
+
+function replaceInPool(list: MoveList, targets: ManagedNode[], found: ManagedNode | undefined, type: string): void {
+  let spare = found && list.seat(found.address, { type: found.server.server_type.name, isSpare: true });
+  if (found) finishRebuild(list, found, type);
+  // The spare of an earlier run may have been on its way out.
+  const isLeaving = found?.marker?.removal !== undefined && targets.every(({ marker }) => !marker);
+  for (const target of isLeaving ? [] : targets) {
+    const successor = successorOf(list, target, spare, type, targets);
+    list.retire(target, { ...successor, type }, spare !== undefined);
+    if (!successor.isSpare) continue;
+    spare = successor;
+    list.add(target.address, type);
+  }
+  if (!spare) return;
+  const { address, label, role } = spare;
+  list.depart({ kind: 'retire', address, label, role, target: found, isUnused: true });
+}
+
+/** The server that the spare stands in for has been deleted, and its successor may not have been had. */
+function finishRebuild(list: MoveList, spare: ManagedNode, type: string): void {
+  const address = spareOn(spare.node)?.awaited?.address;
+  const there = address === undefined ? undefined : nodeAt(list.fleet, address, spare.role);
+  if (address === undefined || there?.marker?.removal) return;
+  if (there) refuseOtherType(list, there.name, there.server.server_type.name, type, '');
+  list.add(address, type, !there);
+}
+
+function successorOf(
+  list: MoveList,
+  target: ManagedNode,
+  spare: Seat | undefined,
+  type: string,
+  all: readonly ManagedNode[],
+): Seat {
+  const { name, address, marker } = target;
+  const begun = marker?.removal?.successor;
+  if (begun) refuseOtherType(list, name, begun.type, type, `, or run "k3s-rescale abort ${name}" first`);
+  else if (!list.configuration.has(address))
+    throw new Inexpressible(`The configuration no longer has ${name}. "k3s-rescale scale" carries that out.`);
+  const pool = begun && !begun.isSpare ? undefined : list.roster.poolAt(address);
+  const next = begun?.address ?? spare?.address ?? pool?.next(address, list.occupied);
+  if (next === undefined) {
+    throw new Inexpressible(
+      `${address} is a block of its own, so there is no place for a second server beside it. Copy the block under another name with the new type, take the old one out, and run "k3s-rescale scale --accept delete-server".`,
+    );
+  }
+  if (!begun && !spare && list.occupied.includes(next))
+    throw new Inexpressible(
+      `The spare would be ${next}, whose deletion is pending. "k3s-rescale scale" carries that out.`,
+    );
+  const endsWithType = (each: string): boolean =>
+    each === next || all.some((node) => node.address === each) || list.roster.entryAt(each).type === type;
+  const fellows = pool?.isCount && pool.addresses.every(endsWithType) ? pool.addresses : undefined;
+  return list.seat(next, { type: begun?.type ?? spare?.type ?? type, like: target, isSpare: pool?.isCount, fellows });
+}
+
+function refuseOtherType(
+  { concerns }: MoveList,
+  name: string,
+  begun: string,
+  asked: string,
+  alternative: string,
+): void {
+  if (begun === asked) return;
+  const message = `The replacement of ${name} by a ${begun} has begun.`;
+  concerns.push(refusal('unfinished', message, `Finish it with --to ${begun}${alternative}.`));
+}
+
+function isSpare({ fleet }: MoveList, { node, address }: ManagedNode): boolean {
+  const isAwaitedSpare = fleet.nodes.some(({ marker }) => {
+    const successor = marker?.removal?.successor;
+    return successor?.isSpare && successor.address === address;
+  });
+  return isAwaitedSpare || spareOn(node) !== undefined;
+}
