@@ -77,9 +77,7 @@ test('in a count, servers are built anew under their names, and two members beco
 test("kube-hetzner's agents are replaced, and its control planes are refused (accident 3)", async () => {
   const lab = await startOwnLab({ layout: 'kube-hetzner', workers: 2 });
   const flags = ['--to', 'cx33', '--write', ...DELETING];
-  expect(rulesIn(await refused(lab, ['replace', 'control-plane-nbg1', ...flags]))).toEqual([
-    'kube-hetzner-control-plane',
-  ]);
+  expect(await refused(lab, ['replace', 'control-plane-nbg1', ...flags])).toContain('forbids an even number');
   expectExit(await lab.cli(['replace', 'worker-nbg1', ...flags]), 0);
   await expectTurnover(lab, { serversCreated: 2, serversDeleted: 2, minServingWorkers: 2 });
   const workers = Object.entries(await expectWhole(lab)).filter(([name]) => name.includes('worker'));

@@ -37,7 +37,7 @@ export const chooseReplacements: Chooser = (list, request, session) => {
 
 function replaceInPool(list: MoveList, targets: ManagedNode[], found: ManagedNode | undefined, type: string): void {
   let spare = found && list.seat(found.address, { type: found.server.server_type.name, isSpare: true });
-  if (found) finishRebuild(list, found, type);
+  if (found) finishRebuild(list, found, type, targets);
   // The spare of an earlier run may have been on its way out.
   const isLeaving = found?.marker?.removal !== undefined && targets.every(({ marker }) => !marker);
   for (const target of isLeaving ? [] : targets) {
@@ -45,7 +45,7 @@ function replaceInPool(list: MoveList, targets: ManagedNode[], found: ManagedNod
     list.retire(target, { ...successor, type }, spare !== undefined);
     if (!successor.isSpare) continue;
     spare = successor;
-    list.add(target.address, type);
+    list.add(target.address, { type });
   }
   if (!spare) return;
   const { address, label, role } = spare;
@@ -53,12 +53,13 @@ function replaceInPool(list: MoveList, targets: ManagedNode[], found: ManagedNod
 }
 
 /** The server that the spare stands in for has been deleted, and its successor may not have been had. */
-function finishRebuild(list: MoveList, spare: ManagedNode, type: string): void {
+function finishRebuild(list: MoveList, spare: ManagedNode, type: string, targets: readonly ManagedNode[]): void {
   const address = spareOn(spare.node)?.awaited?.address;
   const there = address === undefined ? undefined : nodeAt(list.fleet, address, spare.role);
   if (address === undefined || there?.marker?.removal) return;
   if (there) refuseOtherType(list, there.name, there.server.server_type.name, type, '');
-  list.add(address, type, !there);
+  const fellows = fellowsOf(list, address, type, [address, spare.address, ...targets.map((node) => node.address)]);
+  list.add(address, { type, isRetyped: !there, fellows });
 }
 
 function successorOf(
@@ -84,10 +85,18 @@ function successorOf(
     throw new Inexpressible(
       `The spare would be ${next}, whose deletion is pending. "k3s-rescale scale" carries that out.`,
     );
-  const endsWithType = (each: string): boolean =>
-    each === next || all.some((node) => node.address === each) || list.roster.entryAt(each).type === type;
-  const fellows = pool?.isCount && pool.addresses.every(endsWithType) ? pool.addresses : undefined;
+  const fellows = pool?.isCount
+    ? fellowsOf(list, address, type, [next, ...all.map((node) => node.address)])
+    : undefined;
   return list.seat(next, { type: begun?.type ?? spare?.type ?? type, like: target, isSpare: pool?.isCount, fellows });
+}
+
+/** The servers of this `count`, if each of them either has the type or is among those that `change`. */
+function fellowsOf({ roster }: MoveList, address: string, type: string, change: readonly string[]): Seat['fellows'] {
+  const addresses = roster.poolAt(address)?.addresses;
+  return addresses?.every((each) => change.includes(each) || roster.entryAt(each).type === type)
+    ? addresses
+    : undefined;
 }
 
 function refuseOtherType(

@@ -97,7 +97,10 @@ export class Configuration {
     this.latest = plan;
     const own = belongingsOf(plan, address);
     this.admitSideEffects(plan, own, address);
-    if (own.length === 0) return undefined;
+    // A server that exists has been added, whatever else is pending for it.
+    const isUpdated =
+      kind === 'add' && plannedServers(plan).some((each) => each.address === address && each.action === 'update');
+    if (own.length === Number(isUpdated)) return undefined;
     if (whole && this.refusalsOf(whole.plan, purpose, false).length === 0) return whole;
 
     const targeted = await terraform.plan({ ...scope, target: [...new Set([address, ...own])] });

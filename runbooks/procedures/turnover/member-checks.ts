@@ -21,13 +21,6 @@ export async function memberConcerns(session: Session, list: MoveList): Promise<
   const departures = moves.filter((move) => move.kind === 'retire');
   const members = fleet.nodes.filter(({ role }) => role === 'control-plane');
 
-  if ([...seats, ...departures].some(({ address }) => address.includes('module.control_planes['))) {
-    const message =
-      "kube-hetzner forbids an even number of control planes, and rewrites every node's configuration when the first one goes, so they cannot come or go one at a time.";
-    const remedy =
-      'To change their type within one architecture, run "k3s-rescale apply --role control-plane --to TYPE --write". Its agents can be replaced, retired and scaled.';
-    return [refusal('kube-hetzner-control-plane', message, remedy)];
-  }
   if (!session.guests)
     return [refusal('no-ssh', "Without SSH, etcd's member list cannot be read.", 'Give up --no-ssh.')];
   const datastores = members.map(({ name }) => fleet.guests.answered.get(name)?.setup.datastore);

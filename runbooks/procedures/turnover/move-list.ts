@@ -1,5 +1,6 @@
 import { plannedServers, poolKeyAt } from '../../../inspector/servers.js';
 import type { Concern } from '../../../model/consent/concern.js';
+import { Inexpressible } from '../../../model/hcl/pools.js';
 import type { Role } from '../../../model/kube/objects.js';
 import type { Request } from '../../engine/procedure.js';
 import type { Session } from '../../engine/session.js';
@@ -35,8 +36,8 @@ export class MoveList {
     return plannedServers(this.fleet.plan).flatMap(({ id, address }) => (id === undefined ? [] : address));
   }
 
-  add(address: string, type?: string, isRetyped?: boolean): void {
-    this.moves.push({ kind: 'add', seat: this.seat(address, { type, isRetyped }) });
+  add(address: string, wish: Partial<Pick<Seat, 'type' | 'isRetyped' | 'fellows'>> = {}): void {
+    this.moves.push({ kind: 'add', seat: this.seat(address, wish) });
   }
 
   retire(target: ManagedNode, successor?: Seat, sharesSuccessor?: boolean): void {
@@ -82,6 +83,12 @@ export class MoveList {
   }
 
   private edit(edit: Edit): void {
+    if (edit.address.includes('module.control_planes[')) {
+      throw new Inexpressible(
+        "kube-hetzner forbids an even number of control planes, and rewrites every node's configuration when the first one goes, so they cannot come or go one at a time. " +
+          'To change their type within one architecture, run "k3s-rescale apply --role control-plane --to TYPE --write". Its agents can be replaced, retired and scaled.',
+      );
+    }
     const isDrafted = this.added.has(edit.address);
     if (isDrafted ? edit.kind === 'add' : !this.configuration.needs(edit)) return;
     if (edit.kind === 'add') this.added.add(edit.address);

@@ -55,7 +55,7 @@ export function seatOf(move: Move): Seat | undefined {
 }
 
 export function additionOf({ address, like, type, fellows, isRetyped }: Seat): Edit {
-  return isRetyped && type ? { kind: 'retype', address, type } : { kind: 'add', address, like, type, fellows };
+  return isRetyped && type ? { kind: 'retype', address, type, fellows } : { kind: 'add', address, like, type, fellows };
 }
 
 export function removalOf(move: Departure): Edit {
