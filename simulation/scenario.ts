@@ -1,7 +1,7 @@
 import type { FaultName } from '../lab/faults.js';
 import { loadParser } from '../model/hcl/parse.js';
 import { loadProcedures } from '../runbooks/procedures/perform.js';
-import { check } from './checker/check.js';
+import { check, type Rule } from './checker/check.js';
 import type { Violation } from './checker/story.js';
 import { Operator } from './operator.js';
 import type { Chronicle } from './record.js';
@@ -37,7 +37,11 @@ export interface Told extends Chronicle {
 const LONGEST_MS = 6 * 3_600_000;
 
 /** Tells one story in a fresh world, and has the checker judge it. Time passes whenever the story waits. */
-export async function scenario(options: ScenarioOptions, story: (cast: Cast) => Promise<void>): Promise<Told> {
+export async function scenario(
+  options: ScenarioOptions,
+  story: (cast: Cast) => Promise<void>,
+  moreRules?: readonly Rule[],
+): Promise<Told> {
   // Loading a module takes real time, of which the loop lets none pass.
   await Promise.all([loadProcedures(), options.hclFile && loadParser()]);
   const { seed = 1, sharedComputer = false, ...setup } = options;
@@ -55,5 +59,5 @@ export async function scenario(options: ScenarioOptions, story: (cast: Cast) => 
   };
   if (!(await stage.loop.drive(story(cast), LONGEST_MS))) stage.note({ kind: 'stuck' });
   const { entries, scenes } = stage;
-  return { entries, scenes, violations: check({ entries, scenes }) };
+  return { entries, scenes, violations: check({ entries, scenes }, moreRules) };
 }

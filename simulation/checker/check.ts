@@ -11,6 +11,8 @@ import { wrongTurnover } from './turnover.js';
 import { typeChanges } from './types.js';
 import { unrulyWaves } from './waves.js';
 
+export type Rule = (story: Story) => Violation[];
+
 const RULES = [
   harmfulActs,
   typeChanges,
@@ -24,7 +26,7 @@ const RULES = [
 ];
 
 /** The earliest comes first. */
-export function check(chronicle: Chronicle): Violation[] {
+export function check(chronicle: Chronicle, more: readonly Rule[] = []): Violation[] {
   const story = new Story(chronicle);
-  return RULES.flatMap((rule) => rule(story)).sort((a, b) => a.entry.at - b.entry.at);
+  return [...RULES, ...more].flatMap((rule) => rule(story)).sort((a, b) => a.entry.at - b.entry.at);
 }

@@ -34,7 +34,6 @@ export function exits(story: Story): Violation[] {
         leftTwoOut(story, run, node),
         startedForDeploy(story, run, node),
       ]),
-      failedUnprovoked(story, run),
       leftHeld(story, run),
       leftPrecautions(story, run),
     ].flatMap((problem) => (problem ? { ...problem, entry: run.end } : [])),
@@ -131,17 +130,6 @@ function startedForDeploy(story: Story, run: Exited, node: NodeScene): Problem {
     rule: 'started-for-deploy',
     message: `run ${run.id} started ${name}, which prepare had turned off, and left it on`,
   };
-}
-
-/** A product that always gave up safely would keep every other rule. */
-function failedUnprovoked(story: Story, { id, end, steps }: Exited): Problem {
-  // The Job may outlast the wait for it.
-  const failed = steps.find(({ state, step }) => state === 'failed' && step !== 'running work');
-  if (id !== 1 || end.exit === 0 || !failed) return undefined;
-  const isProvoked = story.entriesBetween(0, end.at).some(({ kind }) => kind === 'disturbance' || kind === 'signal');
-  return isProvoked || (story.runs[1]?.start.at ?? Infinity) < end.at
-    ? undefined
-    : { rule: 'fails-undisturbed', message: `run ${id} failed in "${failed.step}", although nothing was amiss` };
 }
 
 function leftHeld(story: Story, run: Exited): Problem {

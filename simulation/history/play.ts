@@ -1,3 +1,4 @@
+import { undisturbedFailures } from '../checker/undisturbed.js';
 import type { Run } from '../operator.js';
 import { type Cast, scenario, type Told } from '../scenario.js';
 import { clearFaults } from '../world/faults.js';
@@ -7,7 +8,7 @@ import { pull } from './pull.js';
 
 /** Plays the episodes one after the other, then lets everything calm down and reruns what did not finish. */
 export function play({ options, episodes }: History): Promise<Told> {
-  return scenario(options, async (cast) => {
+  const story = async (cast: Cast): Promise<void> => {
     const runs: Run[] = [];
     const delayed: Promise<void>[] = [];
     const perform = (deed: Deed, run: Run | undefined): void => {
@@ -31,7 +32,8 @@ export function play({ options, episodes }: History): Promise<Told> {
     await Promise.all(delayed);
     await Promise.all(runs.map(({ ended }) => ended));
     await close(cast, runs);
-  });
+  };
+  return scenario(options, story, [undisturbedFailures]);
 }
 
 function carryOut(cast: Cast, deed: Deed, run: Run | undefined, runs: Run[]): void {

@@ -67,7 +67,7 @@ describe('--surge-pods', () => {
       await placeMail(cast, WORKER);
       const began = cast.world.stage.loop.now;
       expect(await cast.operator.run({ ...resize(WORKER), surgePods })).toMatchObject({ exit: 0 });
-      const scenes = cast.world.stage.entries.filter(({ at }) => at >= began).map(({ scene }) => scene);
+      const scenes = cast.world.stage.scenes.filter(({ at }) => at >= began);
       expect(Math.min(...scenes.map((scene) => mailIn(scene).serving))).toBe(fewest);
       expect(mailIn(cast.world.stage.scene)).toMatchObject({ serving: 1, surged: false });
     }),
