@@ -11,10 +11,15 @@ import { sightings } from '../support/situations.js';
 
 const WORKERS = ['lab-worker-nbg1-0', 'lab-worker-nbg1-1'] as const;
 const [FIRST, SECOND] = WORKERS;
+const SUCCESSOR = 'lab-worker-nbg1-2';
+/** The comparison in docs/benchmark.md: a bare apply and a resize, each of both workers. It takes five further boots. */
+const WHOLE_OUTAGE = Boolean(process.env.WHOLE_OUTAGE);
 const SLOWLY = { timeout: 480_000, interval: 2000 };
 const GIB = 2 ** 30;
 const DROP_INS = '/etc/rancher/k3s/config.yaml.d';
 let lab: Lab;
+/** The worker that the replacement leaves alone. */
+let elder: string;
 
 beforeAll(async () => void (lab = await startLab({ nodes: 'vm', workers: 2 })));
 afterAll(() => lab?.down());
@@ -23,6 +28,36 @@ const ask = async (node: string, command: string) => expectExit(await lab.ssh(no
 const askBoth = (command: string) => Promise.all(WORKERS.map((node) => ask(node, command)));
 const podsOf = async (node: string) =>
   JSON.parse(await lab.kubectl(['get', 'pods', '-A', `--field-selector=spec.nodeName=${node}`, '-o=json'])).items;
+
+const writersNode = () => lab.kubectl(['-n=records', 'get', 'pods', '-o=jsonpath={.items[0].spec.nodeName}']);
+const otherThan = (node: string) => (node === FIRST ? SECOND : FIRST);
+
+/** The writer has left that node, and its volume has each record that it reported, there and afterwards. */
+async function expectRecordsToFollow(from: string) {
+  const to = await writersNode();
+  const written = async () => (await lab.ledger()).events.filter((event) => event.type === 'record-written');
+  await expect.poll(async () => (await written()).at(-1)?.node, SLOWLY).toBe(to);
+  expect(await sightings(lab, 'records-found')).toContain(`records-found ${to}`);
+  const reported = (await written()).map(({ number }) => number);
+  const lines = (await lab.kubectl(['-n=records', 'exec', 'deployment/writer', '--', 'cat', '/data/records'])).trim();
+  const records = lines.split('\n').map((line) => line.split(' '));
+  expect(records.map(([number]) => Number(number))).toEqual(records.map((_, index) => index + 1));
+  expect(records.length).toBeGreaterThanOrEqual(reported.at(-1)!);
+  const authors = new Set(reported.map((number) => records[number - 1]![1]));
+  expect([...authors]).toEqual(expect.arrayContaining([from, to]));
+  expect(authors.size).toBeGreaterThan(1);
+  // The kernel would have had to replay the journal of a volume that was pulled while it was mounted.
+  const disks = "findmnt -rn -o SOURCE,TARGET | grep lab~hcloud | cut -d ' ' -f 1 | cut -d / -f 3";
+  const mounting = await ask(to, `for disk in $(${disks}); do dmesg | grep -F "EXT4-fs ($disk)"; done`);
+  expect(mounting).toContain('mounted filesystem');
+  expect(mounting).not.toContain('recovery complete');
+}
+
+async function expectCax21(node: string) {
+  const facts = await ask(node, "nproc; awk '/MemTotal/ { print $2 }' /proc/meminfo; findmnt -bn -o SIZE /");
+  const [cores, memoryKiB, rootBytes] = facts.split('\n').map(Number);
+  expect([cores, Math.round(memoryKiB! / 2 ** 20), Math.round(rootBytes! / GIB)]).toEqual([4, 8, 75]);
+}
 
 /** Since its last boot, each worker has answered a request, the writer has gone on, and each other pod serves. */
 async function untilAllServe() {
@@ -74,7 +109,7 @@ test('a fault that only simulated nodes have is refused', async () => {
   await expect(lab.fault('disk-full', FIRST)).rejects.toThrow(`${FIRST} is a virtual machine`);
 });
 
-test('as a control, a bare apply of the same change fails requests', async () => {
+test.runIf(WHOLE_OUTAGE)('as a control, a bare apply of the same change fails requests', async () => {
   const bareApply = async () => {
     await lab.resetLedger();
     expectExit(await lab.terraform(['apply', '-auto-approve', '-input=false', '-var=allow_unsafe_resize=true']), 0);
@@ -87,13 +122,10 @@ test('as a control, a bare apply of the same change fails requests', async () =>
   await bareApply();
   await expect.poll(async () => (await summary()).webRequestsFailed, SLOWLY).toBeGreaterThan(0);
   expect(await summary()).toMatchObject({ typeChanges: 2, hardPowerCuts: 2, maxNodesOut: 2, minReadyPostgres: 0 });
-  // Counting to the end of the outage takes a further boot of both workers.
-  if (process.env.WHOLE_OUTAGE) {
-    await untilAllServe();
-    const { webRequests, webRequestsFailed } = await summary();
-    console.log(`A bare apply failed ${webRequestsFailed} of ${webRequests} requests.`);
-    await askBoth('sync');
-  }
+  await untilAllServe();
+  const { webRequests, webRequestsFailed } = await summary();
+  console.log(`A bare apply failed ${webRequestsFailed} of ${webRequests} requests.`);
+  await askBoth('sync');
   back();
   await bareApply();
   await untilAllServe();
@@ -101,39 +133,53 @@ test('as a control, a bare apply of the same change fails requests', async () =>
   expectExit(await lab.terraform(['apply', '-auto-approve', '-input=false']), 0);
 });
 
-test('two workers go from cax11 to cax21 with no failed request and no lost record', async () => {
-  await lab.fault('partition-not-grown', SECOND);
+test('a resize from cax11 to cax21 fails no request and loses no record', async () => {
+  const node = await writersNode();
+  const [target, typeChanges] = WHOLE_OUTAGE ? ['worker-nbg1', 2] : [node, 1];
+  await lab.fault('partition-not-grown', node);
   await lab.resetLedger();
-  expectExit(await lab.cli(['apply', 'worker-nbg1', '--to', 'cax21', '--yes']), 0);
+  expectExit(await lab.cli(['apply', target, '--to', 'cax21', '--yes']), 0);
   await lab.clearFaults();
   const ledger = await lab.ledger();
   const { webRequests, webRequestsFailed, recordsWritten } = ledger.summary;
   console.log(`The resize failed ${webRequestsFailed} of ${webRequests} requests; ${recordsWritten} records.`);
-  expectCleanLedger(ledger, { typeChanges: 2, webRequestsFailed: 0, recordsLost: 0, shutdownsWithoutExclusion: 0 });
+  expectCleanLedger(ledger, { typeChanges, webRequestsFailed: 0, recordsLost: 0, shutdownsWithoutExclusion: 0 });
   expect(webRequests).toBeGreaterThan(100);
-  expect(await sightings(lab, 'records-found')).toContain(`records-found ${FIRST}`);
-  // The kernel would have had to replay the journal of a volume that was pulled while it was mounted.
-  const disk = await ask(FIRST, "findmnt -rn -o SOURCE,TARGET | grep lab~hcloud | cut -d ' ' -f 1 | cut -d / -f 3");
-  const mounting = await ask(FIRST, `dmesg | grep -F 'EXT4-fs (${disk})'`);
-  expect(mounting).toContain('mounted filesystem');
-  expect(mounting).not.toContain('recovery complete');
+  await expectRecordsToFollow(node);
   await expectAtRest(lab);
   await expectEmptyPlan(lab);
 
-  for (const facts of await askBoth("nproc; awk '/MemTotal/ { print $2 }' /proc/meminfo; findmnt -bn -o SIZE /")) {
-    const [cores, memoryKiB, rootBytes] = facts.split('\n').map(Number);
-    expect([cores, Math.round(memoryKiB! / 2 ** 20), Math.round(rootBytes! / GIB)]).toEqual([4, 8, 75]);
+  await expectCax21(node);
+  // cloud-init has left this partition alone at the last boot, so the growth was ours.
+  const lastGrowth = 'grep -E "growpart disabled|\'/\' resized" /var/log/cloud-init.log | tail -n 1';
+  expect(await ask(node, lastGrowth)).toContain('growpart disabled');
+  if (WHOLE_OUTAGE) {
+    await expectCax21(otherThan(node));
+    expect(await ask(otherThan(node), lastGrowth)).toContain("'/' resized");
   }
-  // On the second, cloud-init has left the partition alone at the last boot, so the growth was ours.
-  const growths = await askBoth('grep -E "growpart disabled|\'/\' resized" /var/log/cloud-init.log | tail -n 1');
-  expect(growths).toEqual([expect.stringContaining("'/' resized"), expect.stringContaining('growpart disabled')]);
+});
 
-  const lines = (await lab.kubectl(['-n=records', 'exec', 'deployment/writer', '--', 'cat', '/data/records'])).trim();
-  const records = lines.split('\n').map((line) => line.split(' '));
-  const reported = ledger.events.flatMap((event) => (event.type === 'record-written' ? event.number : []));
-  expect(records.map(([number]) => Number(number))).toEqual(records.map((_, index) => index + 1));
-  expect(records.length).toBeGreaterThanOrEqual(reported.at(-1)!);
-  expect(new Set(reported.map((number) => records[number - 1]![1]))).toEqual(new Set(WORKERS));
+test('a worker is replaced by a new cax21 with no failed request and no lost record', async () => {
+  const node = await writersNode();
+  elder = otherThan(node);
+  await lab.resetLedger();
+  const consent = ['--yes', '--accept', 'delete-server', '--accept', 'lose-local-data'];
+  expectExit(await lab.cli(['replace', node, '--to', 'cax21', ...consent]), 0);
+  const ledger = await lab.ledger();
+  const { webRequests, webRequestsFailed, recordsWritten, nodes } = ledger.summary;
+  console.log(`The replacement failed ${webRequestsFailed} of ${webRequests} requests; ${recordsWritten} records.`);
+  expectCleanLedger(ledger, {
+    ...{ typeChanges: 0, serversCreated: 1, serversDeleted: 1, volumesCreated: 1, volumesDeleted: 1 },
+    ...{ webRequestsFailed: 0, recordsLost: 0, hardPowerCuts: 0, shutdownsWithoutExclusion: 0, minServingWorkers: 2 },
+  });
+  expect(webRequests).toBeGreaterThan(100);
+  expect(nodes.filter((name) => name.includes('worker'))).toEqual([elder, SUCCESSOR]);
+  expect(ledger.events).toContainEqual(expect.objectContaining({ answeredBy: SUCCESSOR }));
+  await expectRecordsToFollow(node);
+  await expectCax21(SUCCESSOR);
+  await expectAtRest(lab);
+  await expectEmptyPlan(lab);
+  expectExit(await lab.cli(['status']), 0);
 });
 
 /** The threshold is high, so that a small hog is enough. */
@@ -149,25 +195,25 @@ test('settings that the kubelet refuses are rolled back under systemd', async ()
   const own =
     'kubelet-arg+: [memory-manager-policy=Static, "reserved-memory=0:memory=100Mi", kube-reserved=memory=100Mi]';
   const restart = 'rm /var/lib/kubelet/memory_manager_state && systemctl restart k3s-agent';
-  await ask(SECOND, `echo '${own}' > ${DROP_INS}/50-own.yaml && ${restart}`);
-  await lab.kubectl(['wait', `node/${SECOND}`, '--for=condition=Ready', '--timeout=3m']);
+  await ask(elder, `echo '${own}' > ${DROP_INS}/50-own.yaml && ${restart}`);
+  await lab.kubectl(['wait', `node/${elder}`, '--for=condition=Ready', '--timeout=3m']);
   await lab.resetLedger();
 
-  const { output } = expectExit(await lab.cli(['kubelet', 'apply', SECOND, '--yes']), 1);
-  expect(output).toContain(`${SECOND} was rolled back`);
+  const { output } = expectExit(await lab.cli(['kubelet', 'apply', elder, '--yes']), 1);
+  expect(output).toContain(`${elder} was rolled back`);
   expect(output).toContain('is not equal to the value');
-  expect(await ask(SECOND, `ls ${DROP_INS}; systemctl is-active k3s-agent`)).toBe(
+  expect(await ask(elder, `ls ${DROP_INS}; systemctl is-active k3s-agent`)).toBe(
     '10-interfaces.yaml\n50-own.yaml\nactive',
   );
-  expect(await sightings(lab, 'k3s-crash')).toContain(`k3s-crash ${SECOND}`);
+  expect(await sightings(lab, 'k3s-crash')).toContain(`k3s-crash ${elder}`);
   expectCleanLedger(await lab.ledger(), { typeChanges: 0, evictions: 0, webRequestsFailed: 0 });
 });
 
 test('kubelet apply gives the allocatable that was predicted', async () => {
-  const { nodes } = await query(lab, ['kubelet', 'check', FIRST], 0);
+  const { nodes } = await query(lab, ['kubelet', 'check', SUCCESSOR], 0);
   await lab.resetLedger();
-  expectExit(await lab.cli(['kubelet', 'apply', FIRST, '--yes']), 0);
-  const { cpu, memory, 'ephemeral-storage': storage } = (await nodeOf(lab, FIRST)).status.allocatable;
+  expectExit(await lab.cli(['kubelet', 'apply', SUCCESSOR, '--yes']), 0);
+  const { cpu, memory, 'ephemeral-storage': storage } = (await nodeOf(lab, SUCCESSOR)).status.allocatable;
   const real = { cpu: parseInt(cpu), memory: parseInt(memory) * 1024, 'ephemeral-storage': Number(storage) };
   expect(real).toEqual(nodes[0].allocatable.after);
   expect(real).not.toEqual(nodes[0].allocatable.now);
@@ -175,30 +221,39 @@ test('kubelet apply gives the allocatable that was predicted', async () => {
 });
 
 test('a memory hog is evicted, and kubelet verify reports it', async () => {
-  expectExit(await lab.cli(['kubelet', 'verify', FIRST]), 0);
+  expectExit(await lab.cli(['kubelet', 'verify', SUCCESSOR]), 0);
   // Files in memory count against a pod, and are far quicker to make under emulation. One emptyDir holds too little.
   const fill = 'fallocate -l 1600M /a/all && fallocate -l 1600M /b/all && sleep 9999';
   const volumeMounts = ['a', 'b'].map((name) => ({ name, mountPath: `/${name}` }));
   const volumes = volumeMounts.map(({ name }) => ({ name, emptyDir: { medium: 'Memory' } }));
   const hog = { name: 'hog', image: 'lab/busybox:1', command: ['sh', '-c', fill], volumeMounts };
-  await create(lab, [barePod('hog', { ...podSpec(FIRST), containers: [hog], volumes })]);
+  await create(lab, [barePod('hog', { ...podSpec(SUCCESSOR), containers: [hog], volumes })]);
   await lab.kubectl(['wait', 'pod/hog', '--for=jsonpath={.status.reason}=Evicted', '--timeout=3m']);
-  expect(expectExit(await lab.cli(['kubelet', 'verify', FIRST]), 1).stdout).toMatch(/default\/hog.*evicted/i);
+  expect(expectExit(await lab.cli(['kubelet', 'verify', SUCCESSOR]), 1).stdout).toMatch(/default\/hog.*evicted/i);
 });
 
 test('a login that is refused during a boot says why', async () => {
   const addUser =
     'useradd -m -p "*" operator1 && cp -r /root/.ssh /home/operator1 && chown -R operator1 /home/operator1';
-  await ask(SECOND, `${addUser} && echo 'System is booting up.' > /run/nologin`);
-  editText(lab, 'rescale.yaml', `${SECOND}:\n`, `${SECOND}:\n      user: operator1\n`);
+  await ask(elder, `${addUser} && echo 'System is booting up.' > /run/nologin`);
+  editText(lab, 'rescale.yaml', `${elder}:\n`, `${elder}:\n      user: operator1\n`);
   const { stdout } = expectExit(await lab.cli(['status']), 1);
   expect(stdout.replace(/\s+/g, ' ')).toContain('closed the SSH connection. It said: "System is booting up."');
 });
 
 test('a missing kubelet directory is not blamed on SSH', async () => {
-  await ask(FIRST, 'systemctl stop k3s-agent && mv /var/lib/kubelet /var/lib/kubelet.away');
+  await ask(SUCCESSOR, 'systemctl stop k3s-agent && mv /var/lib/kubelet /var/lib/kubelet.away');
   const { stdout } = expectExit(await lab.cli(['doctor']), 1);
   expect(stdout.replace(/\s+/g, ' ')).toMatch(/There is no \/var\/lib\/kubelet.*SSH works\./);
+});
+
+test('as a control, a power cut without a drain fails requests', async () => {
+  const { id } = lab.servers.find(({ name }) => name === elder)!;
+  await lab.resetLedger();
+  await lab.hetzner(`/servers/${id}/actions/poweroff`, { method: 'POST' });
+  const summary = async () => (await lab.ledger()).summary;
+  await expect.poll(async () => (await summary()).hardPowerCuts, SLOWLY).toBe(1);
+  await expect.poll(async () => (await summary()).webRequestsFailed, SLOWLY).toBeGreaterThan(0);
 });
 
 test('no QEMU process outlives a lab that is killed', async () => {
@@ -207,7 +262,8 @@ test('no QEMU process outlives a lab that is killed', async () => {
   const { stdout } = await lab.run('pgrep', ['-P', String(daemon.pid), 'qemu']);
   const own = stdout.trim().split('\n').map(Number);
   expect(await machines()).toEqual(expect.arrayContaining(own));
-  expect(own).toHaveLength(2);
+  // Of the three workers, one is deleted and one is off.
+  expect(own).toHaveLength(1);
   process.kill(daemon.pid, 'SIGKILL');
   await expect.poll(async () => (await machines()).filter((pid) => own.includes(pid)), SLOWLY).toEqual([]);
 });
