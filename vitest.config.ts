@@ -16,6 +16,14 @@ const THOROUGH = [
   'test/model/kubelet/rules.test.ts',
   'test/scripts/dev/eslint-config.test.ts',
 ];
+/** CI has no time for these runs on the lab. It plays the stories of the first four in the simulation. */
+const EXTENDED = [
+  'test/e2e/safety-dead-node.e2e.test.ts',
+  'test/e2e/safety-maintenance.e2e.test.ts',
+  'test/e2e/safety-paused-run.e2e.test.ts',
+  'test/e2e/safety-soak.e2e.test.ts',
+  'test/e2e/turnover-surprises.e2e.test.ts',
+];
 /** A test that uses one of these starts etcd and an API server. */
 const STARTS_A_CLUSTER = /\b(startLab|startOwnLab|startRig)\(|'lab', 'up'/;
 
@@ -27,6 +35,7 @@ const says = (pattern: RegExp) => (path: string) => pattern.test(readFileSync(jo
 function tierOf(path: string): string {
   if (path.startsWith('test/simulation/')) return 'simulation';
   if (THOROUGH.includes(path)) return 'thorough';
+  if (EXTENDED.includes(path)) return 'extended';
   if (path.endsWith('.vm.test.ts')) return 'vm';
   if (path.endsWith('.host.test.ts')) return 'host';
   if (path === SMOKE || path === SYNTHESIS) return 'e2e';
@@ -54,6 +63,7 @@ const TIERS = {
   // The built command, Terraform, kubectl and SSH.
   e2e: withPrograms,
   lab: withPrograms,
+  extended: withPrograms,
   // They need root: loop devices, OpenSSH, a real kubelet.
   host: withPrograms,
   // Workers under QEMU. Their lab starts with a build of the image, unless that is cached.
