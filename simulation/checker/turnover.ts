@@ -50,7 +50,11 @@ function whyNotCreated(story: Story, run: RunStory, act: ActEntry): string | fal
   const { node: name = '', scene } = act;
   const pool = name.split('-')[1] ?? '';
   if (command.name === 'scale') {
-    const isWanted = name in wishes.types || poolIn(scene, pool).length < (command.count ?? 0);
+    // One that the configuration has dropped is retired after the additions.
+    const isDropped = (node: NodeScene): boolean =>
+      !(node.name in wishes.types) && run.start.scene.nodes.some(({ id }) => id === node.id);
+    const staying = poolIn(scene, pool).filter((node) => !isDropped(node));
+    const isWanted = name in wishes.types || staying.length < (command.count ?? 0);
     return !isWanted && 'although its pool was large enough';
   }
   if (command.name !== 'replace') return 'which that command never does';
