@@ -1,7 +1,8 @@
 import { expect } from 'vitest';
 import type { Summary } from '../../lab/ledger/summary.js';
 import { expectCleanLedger, type Lab } from './lab.js';
-import { expectAtRest, expectExit } from './resize.js';
+import { expectExit } from './resize.js';
+import { expectNothingOfOurs } from './situations.js';
 
 export const DELETING = ['--yes', '--accept', 'delete-server'];
 
@@ -13,7 +14,7 @@ export async function expectTurnover(lab: Lab, expected: Partial<Summary>): Prom
 
 /** Each server is a Node, each Node a server, and `status` finds no drift. Returns the servers' types by name. */
 export async function expectWhole(lab: Lab): Promise<Record<string, string>> {
-  await expectAtRest(lab);
+  await expectNothingOfOurs(lab);
   expectExit(await lab.cli(['status']), 0);
   const { servers } = await lab.hetzner('/servers');
   const types = Object.fromEntries(servers.map(({ name, server_type }: any) => [name, server_type.name]));
