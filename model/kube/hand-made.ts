@@ -1,7 +1,11 @@
 // The labels and taints of a Node that somebody chose, as opposed to those that describe its machine or its state.
-import type { HandMade } from '../stored/marker.js';
 import { type KubeNode, nameOf, type Taint } from './objects.js';
 import { EXCLUSION_LABEL, isExcludedByUs } from './precautions.js';
+
+export interface HandMade {
+  readonly labels: Record<string, string>;
+  readonly taints: Taint[];
+}
 
 const AUTOMATIC_LABEL = new RegExp(
   [

@@ -61,7 +61,6 @@ export const markerSchema = z.object({
 
 export type Sizes = z.infer<typeof sizesSchema>;
 export type HeldAddress = z.infer<typeof heldAddressSchema>;
-export type HandMade = z.infer<typeof handMadeSchema>;
 export type Successor = NonNullable<z.infer<typeof removalSchema>['successor']>;
 export type Marker = z.infer<typeof markerSchema>;
 

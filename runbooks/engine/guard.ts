@@ -159,7 +159,7 @@ export class Guard {
     await this.carryOut(act, server, () => terraform.applySavedPlan(saved), others);
   }
 
-  async importServer(server: ServerRef, address: string): Promise<void> {
+  async adoptServer(server: ServerRef, address: string): Promise<void> {
     const terraform = await this.session.project.terraform();
     await this.carryOut('refresh the state', server, () => terraform.importServer(address, server.serverId));
   }
@@ -175,7 +175,7 @@ export class Guard {
     return this.carryOut('stop k3s', node, () => k3s.stopService(this.session.settings.timeouts.shutdown));
   }
 
-  deleteNode(node: NodeHandle): Promise<void> {
+  removeNode(node: NodeHandle): Promise<void> {
     return this.carryOut('delete the Node', node, async () => {
       const seen = node.seen.node;
       if (seen) await unlessChanged(seen, this.session.kubernetes.deleteNode(seen));

@@ -44,15 +44,16 @@ export async function runWave(turns: readonly Turn[]): Promise<void> {
 /** Returns what went wrong, for each node that failed. */
 async function inLockstep(members: readonly Member[], index: number): Promise<Map<Member, unknown>> {
   const causes = new Map<Member, unknown>();
+  const hasFailed = (): boolean => causes.size > 0;
   const steps = members[0]?.phases[index]?.steps ?? [];
-  for (let at = 0; at < Math.max(steps.length, 1) && causes.size === 0; at++) {
+  for (let at = 0; at < Math.max(steps.length, 1) && !hasFailed(); at++) {
     const take = async (member: Member): Promise<void> => {
       const phase = member.phases[index];
       if (!phase) return;
       await runPhase(member, phase, phase.steps.slice(at, at + 1)).catch((error: unknown) => causes.set(member, error));
     };
     if (steps[at]?.atOnce) await Promise.all(members.map(take));
-    else for (const member of members) if (causes.size === 0) await take(member);
+    else for (const member of members) if (!hasFailed()) await take(member);
   }
   return causes;
 }

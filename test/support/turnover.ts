@@ -17,7 +17,9 @@ export async function expectWhole(lab: Lab): Promise<Record<string, string>> {
   await expectNothingOfOurs(lab);
   expectExit(await lab.cli(['status']), 0);
   const { servers } = await lab.hetzner('/servers');
-  const types = Object.fromEntries(servers.map(({ name, server_type }: any) => [name, server_type.name]));
+  const types = Object.fromEntries(
+    servers.map(({ name, server_type }: { name: string; server_type: { name: string } }) => [name, server_type.name]),
+  );
   const nodes = (await lab.kubectl(['get', 'nodes', '-o=jsonpath={.items[*].metadata.name}'])).split(' ');
   expect(nodes.sort()).toEqual(
     Object.keys(types)

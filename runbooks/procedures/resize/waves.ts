@@ -2,7 +2,7 @@
 import { withoutInstanceKeys } from '../../../inspector/plan.js';
 import type { DrainScope } from '../../../model/kube/eviction.js';
 import type { ClusterView } from '../../../model/kube/view.js';
-import { afterWave, chooseWave } from '../../../model/rules/waves.js';
+import { afterWave, chooseWave } from '../../../model/impact/waves.js';
 import type { Job, Run } from '../../engine/procedure.js';
 import type { ResizeJob } from './jobs.js';
 

@@ -117,7 +117,7 @@ export function keepToken(first: K3sServer): Command[] {
 }
 
 /** k3s's finalizer would try for ever to remove the only etcd member, unless the Node says that this has been done. */
-export function deleteNode(server: K3sServer): Command[] {
+export function removeStaleNode(server: K3sServer): Command[] {
   const name = nodeNameOf(server);
   return [
     {
@@ -184,7 +184,7 @@ export function everyCommand(
     ...on([first], (server) => [...prepareReset(server), reset(server), ...keepToken(server)]),
     ...on(peers, (peer) => [...pointAt(first, peer), ...setAside(peer, seconds)]),
     ...on([...members, ...apiOnly], start),
-    ...on(rebuiltOf({ first, peers, apiOnly }), (server) => [...deleteNode(server), ...restart(server)]),
+    ...on(rebuiltOf({ first, peers, apiOnly }), (server) => [...removeStaleNode(server), ...restart(server)]),
     ...on([...peers, first], cleanUp),
     ...workers
       .filter(({ server }) => server.status !== 'off')

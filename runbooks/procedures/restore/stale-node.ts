@@ -20,7 +20,7 @@ export const deleteStaleNode: ServerStep = (restore, server) => ({
   async act() {
     const node = await nodeOf(server);
     if (!node || !isStale(node, server)) return;
-    for (const { argv } of commands.deleteNode(server)) await kubectl(server, argv, restore.commandLimitMs);
+    for (const { argv } of commands.removeStaleNode(server)) await kubectl(server, argv, restore.commandLimitMs);
   },
 });
 

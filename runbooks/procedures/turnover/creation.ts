@@ -114,7 +114,7 @@ export class Creation {
   private async act(): Promise<void> {
     const { run, saved, stray, seat } = this;
     [this.saved, this.stray] = [undefined, undefined];
-    if (stray) return run.guard.importServer({ ...this.ref(), serverId: stray.id }, seat.address);
+    if (stray) return run.guard.adoptServer({ ...this.ref(), serverId: stray.id }, seat.address);
     if (!saved) return;
     const sentBefore = run.guard.sent.length;
     try {

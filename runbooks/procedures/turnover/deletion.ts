@@ -74,7 +74,7 @@ export class Deletion {
         if (!seen) return done();
         return seen.metadata.deletionTimestamp ? waiting('a finalizer holds the Node') : missing('the Node is there');
       },
-      act: () => guard.deleteNode(node),
+      act: () => guard.removeNode(node),
     };
     return [once('edit, plan and inspect', 'plan', plan), deleteNode];
   }

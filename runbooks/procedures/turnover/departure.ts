@@ -40,7 +40,9 @@ export function departureOf(work: Work, configuration: Configuration, move: Depa
   const hasNode = (step: Step): Step =>
     Object.assign(step, { when: both(() => node.seen.node !== undefined, step.when) });
   const unlessUndoing = (steps: Step[]): Step[] => (isUndoing ? [] : steps);
-  const beforeEtcd = (step: Step): Step => ({ ...step, when: both(() => !hasLeftEtcd(node.seen), step.when) });
+  // A control plane that has left etcd was emptied before that, and its kubelet is gone.
+  const beforeEtcd = (step: Step): Step =>
+    Object.assign(step, { when: both(() => !hasLeftEtcd(node.seen), step.when) });
   const { workloads, checks } = healthSteps(work);
 
   const bringSuccessor = [
@@ -55,16 +57,20 @@ export function departureOf(work: Work, configuration: Configuration, move: Depa
       ? [...creation.steps(), ...joining.steps(), ...takeOver(work, joining, isRebuild(move))]
       : []),
   ];
+  const movePods = [
+    ...[steerPods(work), beforeDrainHooks(work), switchover(work), replicasMoved(work), awaitRunningWork(work)],
+    ...[addSecondPods(work), drain(work), removeSecondPods(work), volumesDetached(work)],
+  ];
   const emptyTheNode = [
-    hasNode(imagesRun(work, () => joining?.joined.nodeName)),
+    beforeEtcd(hasNode(imagesRun(work, () => joining?.joined.nodeName))),
     deletion.rehearse(),
     beforeEtcd(snapshot(work)),
-    ...[cordon(work), steerPods(work), beforeDrainHooks(work), switchover(work), replicasMoved(work)].map(hasNode),
-    ...[awaitRunningWork(work), addSecondPods(work), drain(work), removeSecondPods(work), volumesDetached(work)].map(
-      hasNode,
+    hasNode(cordon(work)),
+    ...[...movePods.map(hasNode), ...unlessUndoing([{ ...workloads, name: 'moved pods are Ready' }, checks])].map(
+      beforeEtcd,
     ),
-    ...unlessUndoing([{ ...workloads, name: 'moved pods are Ready' }, checks]),
-    ...[leaveLoadBalancers(work), awaitLateWork(work)].map(hasNode),
+    hasNode(leaveLoadBalancers(work)),
+    beforeEtcd(hasNode(awaitLateWork(work))),
     ...handOver(work, configuration),
   ];
   const turnOff = [...leaveEtcd(work), lastLook(work), shutDown(work, node), afterUncordonHooks(work)];

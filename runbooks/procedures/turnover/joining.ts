@@ -2,13 +2,12 @@
 import { checkHardware, describeMeasurement } from '../../../model/guest/growth.js';
 import { addressesOf, type HetznerServer } from '../../../model/hetzner/objects.js';
 import { belongsToNode } from '../../../model/kube/eviction.js';
-import { describeHandMade, lackedBy } from '../../../model/kube/hand-made.js';
+import { describeHandMade, type HandMade, lackedBy } from '../../../model/kube/hand-made.js';
 import { membershipProblems } from '../../../model/kube/members.js';
 import * as kube from '../../../model/kube/objects.js';
 import { skewProblem } from '../../../model/kube/skew.js';
 import type { ClusterView } from '../../../model/kube/view.js';
 import { withCause } from '../../../model/kube/workloads.js';
-import type { HandMade } from '../../../model/stored/marker.js';
 import { Failure } from '../../../model/util/errors.js';
 import { listed } from '../../../model/util/text.js';
 import { askForCauses } from '../../engine/explain.js';

@@ -108,16 +108,16 @@ async function healthConcerns(
 
 function typeAndCount({ fleet, moves }: MoveList, members: readonly ManagedNode[]): Concern[] {
   const added = moves.flatMap((move) => (move.kind === 'add' && move.seat.role === 'control-plane' ? move.seat : []));
-  const dropped = moves.flatMap((move) =>
-    move.kind === 'retire' && move.role === 'control-plane' && !move.successor ? (move.target ?? []) : [],
-  );
+  const dropped = moves
+    .flatMap((move) =>
+      move.kind === 'retire' && move.role === 'control-plane' && !move.successor ? (move.target ?? []) : [],
+    )
+    .filter(({ marker }) => !marker);
   if (moves.some((move) => move.kind === 'retire' && move.successor) || added.length + dropped.length === 0) return [];
   const isResized = plannedServers(fleet.plan).some(
     (server) => isResize(server) && members.some(({ address }) => address === server.address),
   );
-  const isSwap = added.some(({ type }) =>
-    dropped.some(({ server, marker }) => !marker && server.server_type.name !== type),
-  );
+  const isSwap = added.some(({ type }) => dropped.some(({ server }) => server.server_type.name !== type));
   if (!isResized && !(isSwap && added.length !== dropped.length)) return [];
   const message = 'The configuration changes both the type and the number of the control planes.';
   const remedy =

@@ -1,6 +1,6 @@
 // Until its server is deleted, a failure leaves the old node able to serve.
 import { isBusy } from '../../../model/hetzner/objects.js';
-import { lackedBy } from '../../../model/kube/hand-made.js';
+import { type HandMade, lackedBy } from '../../../model/kube/hand-made.js';
 import { bootId } from '../../../model/kube/objects.js';
 import { finishingCommand, type Marker } from '../../../model/stored/marker.js';
 import { Stopped } from '../../../model/util/errors.js';
@@ -115,7 +115,7 @@ function leaveAsItIs(work: Work, creation: Creation | undefined, deletion: Delet
 
 /** A Node that was deleted has registered again without them. */
 function restoreHandMade({ session: { kubernetes }, guard, node }: Work): Step {
-  const lacked = async (): Promise<Parameters<typeof lackedBy>[1]> =>
+  const lacked = async (): Promise<HandMade> =>
     lackedBy(await node.requireNode(), node.marker?.removal ?? { labels: {}, taints: [] }, node.nodeName);
   const restore = async (): Promise<void> => {
     const { labels, taints } = await lacked();

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import type { ClusterView } from '../../../model/kube/view.js';
-import { chooseWave } from '../../../model/rules/waves.js';
+import { chooseWave } from '../../../model/impact/waves.js';
 import { budget, database, longhorn, node, ownedBy, pod, requesting, view } from '../../support/kube-objects.js';
 
 const NAMES = ['a', 'b', 'c', 'd', 'e'];

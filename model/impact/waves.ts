@@ -1,6 +1,6 @@
 // Which nodes can be out of service together.
 import { ADDONS } from '../addons/list.js';
-import { ownersIn } from '../impact/owners.js';
+import { ownersIn } from './owners.js';
 import { type DrainScope, evictablePods } from '../kube/eviction.js';
 import { controllerOf, isFinished, nameOf, type Pod } from '../kube/objects.js';
 import { runsToCompletion } from '../kube/unrepeatable.js';
@@ -8,7 +8,7 @@ import type { ClusterView } from '../kube/view.js';
 import { servingIn } from '../kube/workloads.js';
 import { destinationOf, evictedFrom, isWantedElsewhere, type Prospect, prospectsOf } from '../scheduling/forecast.js';
 import { Scheduler } from '../scheduling/scheduler.js';
-import { standingsOf } from './budgets.js';
+import { standingsOf } from '../rules/budgets.js';
 
 /** The pods of any other controller keep state, or are run by an operator that may count on a majority of them. */
 const INTERCHANGEABLE = ['ReplicaSet', 'ReplicationController', 'DaemonSet', 'Node'];
