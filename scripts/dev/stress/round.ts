@@ -10,7 +10,7 @@ import type { FaultName } from '../../../lab/faults.js';
 import { MARKER_ANNOTATION } from '../../../model/stored/marker.js';
 import { brokenInvariants, type Rehearsal } from '../../demo/rehearsal.js';
 
-/** What one resize is put through before it is left in peace. */
+/** The faults and kills that one resize meets before its last, undisturbed run. */
 export interface Round {
   /** Which of the lab's servers, as a fraction. */
   readonly server: number;
@@ -71,7 +71,7 @@ export async function playRound(lab: Rehearsal, checkouts: readonly string[], ro
     else if (code !== 0) result.failedRuns++;
     if (code !== null && serversOff.length > 0) result.broken.push(`exit ${code} left ${serversOff.join()} off`);
     if (code !== 0 && index === round.attempts.length) result.broken.push('the undisturbed rerun did not finish');
-    // An exit 0 is held to the ledger at once, with no further run to cover for it.
+    // After an exit 0 the ledger is checked at once, because another run could hide what this one left undone.
     if (code === 0) break;
   }
   // As `git pull` would.

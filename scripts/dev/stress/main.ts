@@ -1,4 +1,5 @@
-// npm run soak [-- --resizes 100 --seed 1 --labs 2]
+// The stress test: resizes on the lab, with random faults and kills.
+// npm run stress [-- --resizes 100 --seed 1 --labs 2]
 import { cpSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -12,7 +13,7 @@ import { type Rehearsal, withLab } from '../../demo/rehearsal.js';
 import { playRound, type Round, type RoundResult } from './round.js';
 
 /** A disk can grow only so often, so each lab serves a few rounds. Every third lab has three control planes. */
-const ROUNDS_A_LAB = 10;
+const ROUNDS_PER_LAB = 10;
 
 const FAULTS: FaultName[] = [
   'out-of-stock',
@@ -67,7 +68,7 @@ const { values } = parseArgs({
   },
 });
 const rounds = fc.sample(fc.noBias(round), { numRuns: Number(values.resizes), seed: Number(values.seed) });
-const batches = Array.from({ length: Math.ceil(rounds.length / ROUNDS_A_LAB) }, (_, index) => index);
+const batches = Array.from({ length: Math.ceil(rounds.length / ROUNDS_PER_LAB) }, (_, index) => index);
 const results = (await mapInParallel(batches, Number(values.labs), playBatch)).flat();
 const failed = results.filter(({ broken }) => broken.length > 0);
 const total = (figure: 'kills' | 'failedRuns'): number => results.reduce((sum, result) => sum + result[figure], 0);
@@ -81,8 +82,8 @@ function playBatch(batch: number): Promise<RoundResult[]> {
   return withLab({ controlPlanes: batch % 3 === 2 ? 3 : 1 }, {}, async (lab) => {
     const checkouts = [lab.directory, secondCheckout(lab)];
     const played: RoundResult[] = [];
-    for (const [offset, next] of rounds.slice(batch * ROUNDS_A_LAB, (batch + 1) * ROUNDS_A_LAB).entries()) {
-      const number = batch * ROUNDS_A_LAB + offset + 1;
+    for (const [offset, next] of rounds.slice(batch * ROUNDS_PER_LAB, (batch + 1) * ROUNDS_PER_LAB).entries()) {
+      const number = batch * ROUNDS_PER_LAB + offset + 1;
       const result = await playRound(lab, checkouts, next);
       played.push(result);
       const ordeal = next.attempts.map(({ fault, kill }) =>
@@ -90,7 +91,7 @@ function playBatch(batch: number): Promise<RoundResult[]> {
       );
       printProgress(`${number} ${result.node}: ${ordeal.join(', then ')}: ${result.broken.join('; ') || 'ok'}`);
       if (result.broken.length === 0) continue;
-      const log = join(tmpdir(), `k3s-rescale-soak-${values.seed}-${number}.log`);
+      const log = join(tmpdir(), `k3s-rescale-stress-${values.seed}-${number}.log`);
       writeFileSync(log, result.log, { mode: 0o600 });
       printProgress(`  Its output is in ${log}. This lab's other rounds are left out.`);
       break;
