@@ -133,12 +133,10 @@ test.each(['goes on', 'is killed too'])('a server whose deleting apply died leav
 test('a live node that the configuration has dropped is not taken for the successor', () =>
   tell({ workers: 3 }, async (cast) => {
     await cast.meddle('drop-from-configuration', WORKER);
-    const refused = outcomeOf(await cast.operator.run(replace(WORKER)));
-    expect(refused).toEqual({
-      exit: 1,
-      said: expect.stringContaining('would take the place of prod-worker-2') as string,
-    });
-    expect(done(cast, 'mark')).toEqual([]);
+    expect(await cast.operator.run(replace(WORKER))).toMatchObject({ exit: 0 });
+    expect(nodeNow(cast, 'prod-worker-2')).toMatchObject({ ...IN_SERVICE, type: 'cax11' });
+    expect(nodeNow(cast, 'prod-worker-3')).toMatchObject(IN_SERVICE);
+    expect(done(cast, 'mark')).toEqual([WORKER]);
   }));
 
 test('a node with a volume on its disk is retired only with consent', () =>
