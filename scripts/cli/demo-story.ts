@@ -11,7 +11,7 @@ import { formatBytes } from '../../model/util/quantity.js';
 import { printProgress } from './output/print.js';
 import { change } from './output/run-plan.js';
 import { table } from './output/table.js';
-import { brokenInvariants, type Rehearsal } from '../demo/rehearsal.js';
+import { brokenInvariants, type TemporaryLab } from '../demo/temporary-lab.js';
 
 const STACK = 'cdktf.out/stacks/lab';
 const CONSENT = ['--yes', '--accept', 'api-downtime'];
@@ -26,7 +26,7 @@ kubelet:
 `;
 
 /** Runs the real commands on the lab, and returns what kubectl and the ledger say about them. */
-export async function tellStory(lab: Rehearsal, signal: AbortSignal): Promise<string> {
+export async function tellStory(lab: TemporaryLab, signal: AbortSignal): Promise<string> {
   const show = (...argv: [string, ...string[]]): Promise<void> => showAndRun(lab, argv, signal);
   const before = await readNodes(lab);
 
@@ -72,7 +72,7 @@ function chapter(title: string): void {
 
 /** The command has our terminal, but hears of a Ctrl-C from us, so that the lab outlives it. */
 async function showAndRun(
-  { directory, env }: Rehearsal,
+  { directory, env }: TemporaryLab,
   [program, ...args]: [string, ...string[]],
   signal: AbortSignal,
 ): Promise<void> {
@@ -88,7 +88,7 @@ async function showAndRun(
   if (child.exitCode !== 0) throw new Failure(`The demo stopped: "${line}" exited with ${String(child.exitCode)}.`);
 }
 
-async function readNodes(lab: Rehearsal): Promise<KubeNode[]> {
+async function readNodes(lab: TemporaryLab): Promise<KubeNode[]> {
   return itemsOf(nodeSchema).parse(JSON.parse(await lab.outputOf('kubectl', ['get', 'nodes', '--output=json'])));
 }
 

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { withLab } from '../../demo/rehearsal.js';
+import { withLab } from '../../demo/temporary-lab.js';
 import { tellStory } from '../demo-story.js';
 import { withInterrupts } from '../interrupts.js';
 import { printProgress, printResult } from '../output/print.js';

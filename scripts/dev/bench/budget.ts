@@ -5,7 +5,7 @@ import { askLab } from '../../../lab/control.js';
 import { HOUR, MINUTE, SECOND } from '../../../model/util/duration.js';
 import { SETTINGS_FILE } from '../../../model/settings/settings.js';
 import { printProgress } from '../../cli/output/print.js';
-import { withLab } from '../../demo/rehearsal.js';
+import { withLab } from '../../demo/temporary-lab.js';
 import { lengthOf, observeApply, requestsIn } from './runs.js';
 import { seconds, type SectionResult } from './section.js';
 

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { askLab } from '../../../lab/control.js';
 import { printProgress } from '../../cli/output/print.js';
-import { type Rehearsal, withLab } from '../../demo/rehearsal.js';
+import { type TemporaryLab, withLab } from '../../demo/temporary-lab.js';
 import { lengthOf, observe } from './runs.js';
 import { median, seconds, type SectionResult, type Target } from './section.js';
 
@@ -76,7 +76,7 @@ function growth(readings: readonly Reading[]): Target[] {
 }
 
 async function measure(
-  lab: Rehearsal,
+  lab: TemporaryLab,
   scratch: string,
   args: readonly string[],
   rounds: number,
@@ -98,7 +98,7 @@ async function measure(
 }
 
 /** Adds a ReplicaSet to each worker until the cluster has this many pods, and returns how many it has then. */
-async function fill(lab: Rehearsal, wanted: number): Promise<number> {
+async function fill(lab: TemporaryLab, wanted: number): Promise<number> {
   const countPods = async (): Promise<number> =>
     (await lab.outputOf('kubectl', ['get', 'pods', '--all-namespaces', '--no-headers'])).trim().split('\n').length;
   const workers = (await askLab(lab.directory, 'nodes', {})).filter(({ role }) => role === 'worker');

@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { printProgress } from '../../cli/output/print.js';
-import { type Rehearsal, withLab } from '../../demo/rehearsal.js';
+import { type TemporaryLab, withLab } from '../../demo/temporary-lab.js';
 import { lengthOf, observe, observeApply, type Observed } from './runs.js';
 import { mean, median, seconds, type SectionResult, sum } from './section.js';
 
@@ -32,14 +32,14 @@ export async function benchResize(_scratch: string, small: boolean): Promise<Sec
   };
 }
 
-function withApply(lab: Rehearsal, type: string, indices: readonly number[]): Promise<Observed> {
+function withApply(lab: TemporaryLab, type: string, indices: readonly number[]): Promise<Observed> {
   printProgress(`Workers ${indices.join(', ')} to ${type}, with apply.`);
   const names = indices.map((index) => `lab-worker-${index}`);
   setWorkerType(lab, type);
   return observeApply(lab, names);
 }
 
-async function byHand(lab: Rehearsal, type: string, indices: readonly number[]): Promise<Observed> {
+async function byHand(lab: TemporaryLab, type: string, indices: readonly number[]): Promise<Observed> {
   printProgress(`Workers ${indices.join(', ')} to ${type}, by hand.`);
   setWorkerType(lab, type);
   const run = await observe(lab, BY_HAND, indices.map(String));
@@ -54,7 +54,7 @@ async function byHand(lab: Rehearsal, type: string, indices: readonly number[]):
   return run;
 }
 
-function setWorkerType({ directory }: Rehearsal, type: string): void {
+function setWorkerType({ directory }: TemporaryLab, type: string): void {
   const file = join(directory, 'terraform.tfvars');
   writeFileSync(file, readFileSync(file, 'utf8').replace(/^worker_type = .*/m, `worker_type = "${type}"`));
 }

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { askLab } from '../../../lab/control.js';
 import type { LedgerReport } from '../../../lab/ledger/ledger.js';
-import { brokenInvariants, type Rehearsal } from '../../demo/rehearsal.js';
+import { brokenInvariants, type TemporaryLab } from '../../demo/temporary-lab.js';
 
 /** In milliseconds since 1970, which is the one clock that the command, the ledger and the benchmark share. */
 export interface Span {
@@ -26,7 +26,7 @@ const eventSchema = z.object({
 });
 
 /** Runs a program in the lab's project, and returns what the ledger saw meanwhile. */
-export async function observe(lab: Rehearsal, program: string, args: readonly string[]): Promise<Observed> {
+export async function observe(lab: TemporaryLab, program: string, args: readonly string[]): Promise<Observed> {
   await lab.takeSummary();
   const from = Date.now();
   const stdout = await lab.outputOf(program, args);
@@ -36,7 +36,7 @@ export async function observe(lab: Rehearsal, program: string, args: readonly st
 
 /** `k3s-rescale apply` on these nodes. A run that breaks an invariant gives no figure. */
 export async function observeApply(
-  lab: Rehearsal,
+  lab: TemporaryLab,
   nodes: readonly string[],
   flags: readonly string[] = [],
   mayBeOut = 1,

@@ -1,5 +1,5 @@
 import { printProgress } from '../../cli/output/print.js';
-import { withLab } from '../../demo/rehearsal.js';
+import { withLab } from '../../demo/temporary-lab.js';
 import { lengthOf, observe, observeApply, requestsIn, type Span } from './runs.js';
 import { mean, seconds, type SectionResult, sum } from './section.js';
 

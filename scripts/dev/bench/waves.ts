@@ -1,7 +1,7 @@
 import { askLab } from '../../../lab/control.js';
 import { SECOND } from '../../../model/util/duration.js';
 import { printProgress } from '../../cli/output/print.js';
-import { withLab } from '../../demo/rehearsal.js';
+import { withLab } from '../../demo/temporary-lab.js';
 import { lengthOf, observeApply, type ObservedApply } from './runs.js';
 import { seconds, type SectionResult } from './section.js';
 

@@ -9,7 +9,7 @@ import type { FaultName } from '../../../lab/faults.js';
 import { formatDuration } from '../../../model/util/duration.js';
 import { mapInParallel } from '../../../model/util/parallel.js';
 import { printProgress, printResult } from '../../cli/output/print.js';
-import { type Rehearsal, withLab } from '../../demo/rehearsal.js';
+import { type TemporaryLab, withLab } from '../../demo/temporary-lab.js';
 import { playRound, type Round, type RoundResult } from './round.js';
 
 /** A disk can grow only so often, so each lab serves a few rounds. Every third lab has three control planes. */
@@ -100,7 +100,7 @@ function playBatch(batch: number): Promise<RoundResult[]> {
   });
 }
 
-function secondCheckout({ directory }: Rehearsal): string {
+function secondCheckout({ directory }: TemporaryLab): string {
   const checkout = `${directory}-2`;
   mkdirSync(checkout);
   for (const file of ['cluster.yaml', 'rescale.yaml', 'cdktf.json'])

@@ -8,7 +8,7 @@ import { Hetzner } from '../../../clients/hetzner/hetzner.js';
 import { askLab } from '../../../lab/control.js';
 import type { FaultName } from '../../../lab/faults.js';
 import { MARKER_ANNOTATION } from '../../../model/stored/marker.js';
-import { brokenInvariants, type Rehearsal } from '../../demo/rehearsal.js';
+import { brokenInvariants, type TemporaryLab } from '../../demo/temporary-lab.js';
 
 /** The faults and kills that one resize meets before its last, undisturbed run. */
 export interface Round {
@@ -43,7 +43,7 @@ const SHORT_LIMITS: Partial<Record<FaultName, string>> = {
 };
 
 /** Runs one resize through its attempts, from two checkouts in turn. One undisturbed rerun must then finish it. */
-export async function playRound(lab: Rehearsal, checkouts: readonly string[], round: Round): Promise<RoundResult> {
+export async function playRound(lab: TemporaryLab, checkouts: readonly string[], round: Round): Promise<RoundResult> {
   const servers = await new Hetzner({ env: lab.env }).servers();
   const server = servers.toSorted((a, b) => a.name.localeCompare(b.name))[Math.floor(round.server * servers.length)];
   if (!server) throw new Error('The lab has no server.');
@@ -86,7 +86,7 @@ export async function playRound(lab: Rehearsal, checkouts: readonly string[], ro
 }
 
 async function run(
-  { env }: Rehearsal,
+  { env }: TemporaryLab,
   cwd: string,
   args: string[],
   kill: Attempt['kill'],

@@ -11,8 +11,8 @@ import type { LabSettings } from '../../lab/settings.js';
 import { labUp, type UpOptions } from '../../lab/up.js';
 import { Failure } from '../../model/util/errors.js';
 
-/** A lab of our own, for the demo, the soak and the benchmark. */
-export interface Rehearsal {
+/** A lab that lasts for one piece of work, such as the demo, the stress test or the benchmark. */
+export interface TemporaryLab {
   readonly directory: string;
   /** The environment of a shell that has loaded lab.env. */
   readonly env: Readonly<Record<string, string>>;
@@ -35,7 +35,7 @@ const REFERENCE = {
 export async function withLab<T>(
   settings: Partial<LabSettings>,
   options: UpOptions,
-  work: (lab: Rehearsal) => Promise<T>,
+  work: (lab: TemporaryLab) => Promise<T>,
 ): Promise<T> {
   const root = realpathSync(mkdtempSync(join(tmpdir(), 'k3s-rescale-lab-')));
   const directory = join(root, 'project');
