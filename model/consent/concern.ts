@@ -32,6 +32,8 @@ export interface Concern {
   readonly remedy?: string;
   /** The consent that turns this refusal into a warning. Without it, the refusal cannot be consented to. */
   readonly risk?: Risk;
+  /** Only in a preview, which counts this as a warning: the run itself refuses unless `risk` is accepted. */
+  readonly needsConsent?: true;
 }
 
 /** The concerns, each once, with the refusals that were consented to turned into warnings. */
@@ -44,6 +46,11 @@ export function withConsent(concerns: readonly Concern[], accepted: readonly Ris
 
 export function isRefusal({ severity }: Concern): boolean {
   return severity === 'refusal';
+}
+
+/** Whether the run, with the flags that were given, would stop for this. */
+export function stopsRun(concern: Concern): boolean {
+  return isRefusal(concern) || concern.needsConsent === true;
 }
 
 export function refusal(rule: string, message: string, remedy: string, risk?: Risk): Concern {
@@ -59,6 +66,6 @@ export function about(names: readonly string[], rule: string, severity: Concern[
 export function describeConcern(concern: Concern): string {
   const { message, remedy, risk } = concern;
   const consent =
-    risk && isRefusal(concern) && !remedy?.includes('--accept') ? `To go ahead, add --accept ${risk}.` : '';
+    risk && stopsRun(concern) && !remedy?.includes(`--accept ${risk}`) ? `To go ahead, add --accept ${risk}.` : '';
   return [message.replace(/(?<![.?])$/, '.'), remedy, consent].filter(Boolean).join(' ');
 }

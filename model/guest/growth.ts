@@ -1,6 +1,6 @@
 import type { GuestFacts } from './facts.js';
 import { formatBytes } from '../util/quantity.js';
-import { counted } from '../util/text.js';
+import { counted, listed } from '../util/text.js';
 
 export type Layer =
   'cores' | 'memory' | 'block device' | 'partition' | 'filesystem' | 'Node cores' | 'Node memory' | 'Node storage';
@@ -15,6 +15,8 @@ export interface Measurement {
   readonly ok: boolean;
   /** Set where the layer is not held to its figure, with the reason. `ok` is then true, and the operator should be told. */
   readonly caveat?: string;
+  /** Explains a figure that is right, but smaller than an operator would expect. */
+  readonly note?: string;
 }
 
 /** How far below and above its expected figure a measurement may be, in percent. */
@@ -54,7 +56,7 @@ export function checkStorage(guest: GuestFacts, diskGb: number): Measurement[] {
   const { disk, partition, filesystem, fixedLayout } = guest;
   const beneath = partition?.bytes ?? (fixedLayout === undefined ? disk.bytes : filesystem.bytes);
   const upper = [
-    measure('partition', beneath, roomForPartition(guest), PARTITION),
+    { ...measure('partition', beneath, roomForPartition(guest), PARTITION), ...noteOnOtherPartitions(guest) },
     measure('filesystem', filesystem.bytes, beneath, FILESYSTEM),
   ];
   return [
@@ -98,13 +100,22 @@ export function partitionLags(guest: GuestFacts): boolean {
 }
 
 /** `filesystem is 37.2 GiB (39,973,924,864 bytes); expected 76.0 GiB, at most 5% less`. */
-export function describeMeasurement({ layer, measured, expected, unit, tolerance, ok, caveat }: Measurement): string {
+export function describeMeasurement(measurement: Measurement): string {
+  const { layer, measured, expected, unit, tolerance, ok, caveat } = measurement;
+  const note = measurement.note === undefined ? '' : ` (${measurement.note})`;
   const show = (amount: number): string => (unit === 'cores' ? counted(amount, 'core') : formatBytes(amount));
   if (caveat !== undefined) return `${layer} is not verified: ${caveat}`;
-  if (ok) return layer === 'cores' ? show(measured) : `${layer} ${unit === 'cores' ? measured : show(measured)}`;
+  if (ok) return layer === 'cores' ? show(measured) : `${layer} ${unit === 'cores' ? measured : show(measured)}${note}`;
   if (unit === 'cores')
     return `${layer === 'cores' ? 'the guest' : 'the Node'} has ${show(measured)}; expected ${expected}`;
-  return `${layer} is ${show(measured)} (${measured.toLocaleString('en-US')} bytes); expected ${show(expected)}, ${tolerance}`;
+  return `${layer} is ${show(measured)} (${measured.toLocaleString('en-US')} bytes); expected ${show(expected)}, ${tolerance}${note}`;
+}
+
+/** MicroOS keeps 19 GiB for its root partition. A boot partition is too small for anyone to miss. */
+function noteOnOtherPartitions({ otherPartitions }: GuestFacts): Pick<Measurement, 'note'> {
+  const bytes = otherPartitions.reduce((sum, partition) => sum + partition.bytes, 0);
+  const paths = otherPartitions.map(({ path }) => path);
+  return bytes < GIB ? {} : { note: `the other ${formatBytes(bytes)} of the disk are in ${listed(paths)}` };
 }
 
 function roomForPartition({ disk, otherPartitions }: GuestFacts): number {

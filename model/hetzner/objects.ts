@@ -83,6 +83,11 @@ export function allAddressesOf(server: HetznerServer): string[] {
   return [ipv4, ipv6, ...server.private_net.map(({ ip }) => ip)].filter((address) => address !== undefined);
 }
 
+/** Whether the URL's host is one of the server's own addresses. A DNS name is not resolved. */
+export function isAddressOf(server: HetznerServer, url: string): boolean {
+  return URL.canParse(url) && allAddressesOf(server).includes(new URL(url).hostname.replace(/^\[|\]$/g, ''));
+}
+
 /** Whether Hetzner is in the middle of something, so that the server's type and power state may be about to change. */
 export function isBusy(server: HetznerServer): boolean {
   return server.locked || !['running', 'off'].includes(server.status);

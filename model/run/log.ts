@@ -41,6 +41,7 @@ const planSchema = z.object({
       monthlyChange: cost.optional(),
       price: z.object({ likelyChange: cost.optional() }).optional(),
       stopsApi: z.boolean(),
+      isInKubeconfig: z.boolean().optional(),
     }),
   ),
   currency: text,
@@ -57,6 +58,7 @@ const measurementSchema = z.object({
   tolerance: text,
   ok: z.boolean(),
   caveat: text.optional(),
+  note: text.optional(),
 });
 
 const entry = <Type extends string, Fields extends z.ZodRawShape>(

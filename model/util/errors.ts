@@ -18,6 +18,12 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+/** If the operator stopped the run, the advice in its message has no cause to point at. */
+export function adviceAfterStop(message: string, signal: AbortSignal | undefined): string {
+  const wasStopped = signal?.aborted === true && message.includes(messageOf(signal.reason));
+  return wasStopped ? message.replaceAll('Remove the cause, then run', 'To continue, run') : message;
+}
+
 const NOTHING_CHANGED = /Nothing was changed\.|(?:, so|, and) nothing was changed(?=\.)/.source;
 
 /** For a refusal that is passed on by a run which has changed something, or which says so itself. */

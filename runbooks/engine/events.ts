@@ -37,6 +37,8 @@ export interface PlannedNode {
   /** What the server probably costs, before and after. */
   readonly price?: PriceChange;
   readonly stopsApi: boolean;
+  /** The kubeconfig has this server's own address, which gives no answer while the server or its k3s is down. */
+  readonly isInKubeconfig?: boolean;
 }
 
 /** What a whole pool's servers probably cost a month, with their backups. */
@@ -83,7 +85,7 @@ export interface NodeResult {
   readonly before: Sizes;
   readonly after: Sizes;
   readonly keepDisk: boolean;
-  /** From cordon to uncordon, where one run saw both. */
+  /** From cordon to uncordon. Undefined if this run did not uncordon the node. */
   readonly outOfServiceMs: number | undefined;
   readonly apiDowntimeMs: number | undefined;
   /** From `finish` and `abort`: the type that the node was taken out for, if that was another. */

@@ -1,6 +1,6 @@
 import type { Clients } from '../../clients/clients.js';
 import { clusterNodes } from '../../model/cluster/nodes.js';
-import { allAddressesOf, type HetznerServer } from '../../model/hetzner/objects.js';
+import { type HetznerServer, isAddressOf } from '../../model/hetzner/objects.js';
 import { Failure } from '../../model/util/errors.js';
 
 export const CONTROL_PLANE_WORDS = /control.?plane|master|\bcp\d*\b/i;
@@ -8,10 +8,10 @@ export const CONTROL_PLANE_WORDS = /control.?plane|master|\bcp\d*\b/i;
 /** Roles are on the Nodes, which cannot be read with the API down. So this goes by what else there is. */
 export async function findControlPlanes({ project, hetzner, kubernetes }: Clients): Promise<HetznerServer[]> {
   const servers = await hetzner.servers();
-  const apiHost = new URL((await kubernetes.identity()).server).hostname.replace(/^\[|\]$/g, '');
+  const { server: apiUrl } = await kubernetes.identity();
   const declared = project.clusterFile ? clusterNodes(project.clusterFile.config) : [];
   const names = declared.filter(({ role }) => role === 'control-plane').map(({ name }) => name);
-  const known = servers.filter((server) => names.includes(server.name) || allAddressesOf(server).includes(apiHost));
+  const known = servers.filter((server) => names.includes(server.name) || isAddressOf(server, apiUrl));
   if (names.length > 0) return known;
 
   const state = await (await project.terraform()).stateServers().catch((error: unknown) => {

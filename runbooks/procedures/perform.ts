@@ -1,4 +1,4 @@
-import { Failure } from '../../model/util/errors.js';
+import { adviceAfterStop, Failure } from '../../model/util/errors.js';
 import { carryOut, type Outcome } from '../engine/carry-out.js';
 import type { Job, Procedure, Request } from '../engine/procedure.js';
 import type { Session } from '../engine/session.js';
@@ -30,7 +30,8 @@ export async function perform<J extends Job>(
     procedures: loadProcedures,
     paceFor: (run, review) => new OperatorPace(run, review, healthGate),
   }).catch((error: unknown) => {
-    if (error instanceof Failure) error.message = [error.message, ...lastWords(leftOver.unapplied())].join('\n');
+    if (error instanceof Failure)
+      error.message = [adviceAfterStop(error.message, session.signal), ...lastWords(leftOver.unapplied())].join('\n');
     throw error;
   });
   const words = lastWords(leftOver.unapplied());

@@ -1,4 +1,5 @@
 import { describeConcern, isRefusal } from '../../model/consent/concern.js';
+import { describeCluster } from '../../model/consent/question.js';
 import type { Backup } from '../../model/stored/snapshot.js';
 import { Failure } from '../../model/util/errors.js';
 import { snapshotConcerns } from '../checks/snapshot-room.js';
@@ -25,7 +26,8 @@ export async function takeSnapshot(session: Session, namePrefix: string): Promis
     throw new Failure(['No snapshot was taken.', ...refusals, ...silences].join('\n'));
   }
   const cost = concerns.map((concern) => `${describeConcern(concern)} `).join('');
-  await session.confirm(`${cost}Take snapshot ${namePrefix}-… on ${source.host.name}, and copy it here?`);
+  const cluster = describeCluster(await session.kubernetes.identity());
+  await session.confirm(`${cost}Take snapshot ${namePrefix}-… on ${source.host.name} in ${cluster}, and copy it here?`);
 
   const holder = { session, guard: new Guard(session) };
   const node = new NodeHandle(session, fleet, target);

@@ -1,5 +1,6 @@
 // `plan`, and the `--dry-run` of the commands that create and delete servers.
-import { type Concern, isRefusal, type Risk } from '../../model/consent/concern.js';
+import { isRefusal } from '../../model/consent/concern.js';
+import { acceptFlags, asksForEdit, forPreview, wouldRefuse } from '../../model/consent/preview.js';
 import type { RunPlan } from '../../runbooks/engine/events.js';
 import type { Session } from '../../runbooks/engine/session.js';
 import type { ClusterOptions } from './options.js';
@@ -22,9 +23,6 @@ interface Planned extends Outcome, PlanVerdict {
   readonly plan: RunPlan;
 }
 
-/** An edit by the operator removes each of these. */
-const OF_EDITS = ['edit-by-hand', 'shared-value', 'no-edit'];
-
 /** The empty line before the verdict, the command above the plan, and the shell's prompt below it. */
 const AROUND_THE_PLAN = 3;
 
@@ -34,11 +32,11 @@ export function runPreview(options: ClusterOptions, review: (session: Session) =
 }
 
 function judge({ command, plan, remarks, mayWait }: Preview, verbose: boolean | undefined): Planned {
-  const concerns = plan.concerns.map(forPlanning);
+  const concerns = plan.concerns.map(forPreview);
   const needsConsent = [...new Set(plan.concerns.filter(isRefusal).flatMap(({ risk }) => risk ?? []))];
   const refused = concerns.some(isRefusal);
-  const flags = needsConsent.map((risk) => ` --accept ${risk}`).join('');
-  const when = concerns.some(({ rule }) => OF_EDITS.includes(rule)) ? 'after that edit, ' : '';
+  const flags = acceptFlags(needsConsent);
+  const when = concerns.some(asksForEdit) ? 'after that edit, ' : '';
   const isIdle = !refused && plan.nodes.length === 0 && !concerns.some(({ rule }) => rule === 'writer-follows');
   const where = concerns.some(({ rule }) => rule === 'outside-window') ? ', but only inside the window' : '';
   const waits = mayWait && concerns.some(({ rule }) => rule === 'out-of-stock') ? ' once there is stock' : '';
@@ -48,7 +46,7 @@ function judge({ command, plan, remarks, mayWait }: Preview, verbose: boolean | 
   const idle =
     remarks.length > 0 ? `${command} would ${command === 'apply' ? 'resize' : 'change'} no node.` : 'Nothing to do.';
   const ahead = isIdle ? idle : `${when}${command}${flags} would go ahead${waits}${where}${inVain}.`;
-  const verdict = refused ? `${command} would refuse.` : ahead;
+  const verdict = refused ? wouldRefuse(command, concerns) : ahead;
 
   const shown = { ...plan, concerns };
   const width = widthOf(process.stdout);
@@ -61,17 +59,4 @@ function judge({ command, plan, remarks, mayWait }: Preview, verbose: boolean | 
     json: ending.json,
     exitCode: refused ? 1 : 0,
   };
-}
-
-/** Nothing shows that anybody would open these budgets, so a drain that is consented to will most likely time out. */
-const OF_PLAIN_BUDGETS = ['budget-never-allows', 'budget-used-up', 'budget-cannot-refill'];
-
-const BAD_NEWS: readonly Risk[] = ['undo-resize', 'out-of-stock'];
-
-/** Planning needs no consent, edit, open window or token that can write. Some risks are bad news all the same. */
-function forPlanning(concern: Concern): Concern {
-  const isOnlyForApply =
-    ['read-only-token', ...OF_EDITS, 'outside-window'].includes(concern.rule) ||
-    (concern.risk && !BAD_NEWS.includes(concern.risk) && !OF_PLAIN_BUDGETS.includes(concern.rule));
-  return isRefusal(concern) && isOnlyForApply ? { ...concern, severity: 'warning' } : concern;
 }

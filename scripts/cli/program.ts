@@ -1,5 +1,6 @@
 import { Command, CommanderError } from 'commander';
 import { Failure, messageOf } from '../../model/util/errors.js';
+import { nearestName } from '../../model/util/suggest.js';
 import { printableLines } from '../../model/util/text.js';
 import { COMMANDS } from './commands.js';
 import { widthOf, wrap } from './output/wrap.js';
@@ -30,6 +31,7 @@ export async function run(args: readonly string[]): Promise<void> {
 export async function buildProgram(isWanted: (command: string) => boolean): Promise<Command> {
   const program = new Command('k3s-rescale')
     .description('Resize, replace and scale the nodes of a k3s cluster on Hetzner Cloud, safely.')
+    .configureOutput({ outputError: (text, write) => write(withoutWildGuesses(text)) })
     .showHelpAfterError('Add --help to see the usage.')
     .addHelpText('after', EXAMPLES)
     .option('-V, --version', 'print the version')
@@ -43,6 +45,17 @@ export async function buildProgram(isWanted: (command: string) => boolean): Prom
     if (isWanted(name)) (await load()).define(command);
   }
   return program;
+}
+
+/** Commander would offer "retire" for "resize", and --format for --force. */
+function withoutWildGuesses(error: string): string {
+  return error.replace(
+    /'([^'=]*)[^']*'\n\(Did you mean (?:one of )?(.*)\?\)/,
+    (whole, typed: string, offered: string) => {
+      const name = nearestName(typed, offered.split(', '));
+      return whole.replace(/\n.*$/, name === undefined ? '' : `\n(Did you mean ${name}?)`);
+    },
+  );
 }
 
 function exitCodeFor(error: unknown): number {

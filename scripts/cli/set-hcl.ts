@@ -83,7 +83,10 @@ async function resize(
   // What needs consent gets it at `apply`.
   const impossible = concerns.filter((concern) => isRefusal(concern) && !concern.risk);
   if (impossible.length > 0) throw new Failure(`${describeConcerns(impossible)}\nNothing was changed.`);
-  for (const { message } of concerns) session.emit({ type: 'notice', message });
+  for (const { message, risk } of concerns) {
+    const consent = risk ? ` "k3s-rescale apply" will need --accept ${risk}.` : '';
+    session.emit({ type: 'notice', message: message + consent });
+  }
 
   const edited = nodes.filter(({ configured }) => configured !== to);
   return {

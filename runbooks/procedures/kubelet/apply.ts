@@ -1,6 +1,6 @@
 import { pendingChanges } from '../../../inspector/pending.js';
+import { askToGoAhead } from '../../../model/consent/question.js';
 import { type Figures, figuresIn } from '../../../model/kubelet/allocatable.js';
-import { counted } from '../../../model/util/text.js';
 import type { Finished, Job, Procedure, Review, Run } from '../../engine/procedure.js';
 import { once } from '../../engine/runner.js';
 import { readBareFleet } from '../../fleet/read.js';
@@ -83,7 +83,13 @@ async function reviewRollout({ session, request }: Run): Promise<Review<KubeletJ
   return {
     ...{ fleet, jobs, concerns: plan.concerns },
     event: { type: 'kubelet-planned', plan },
-    question: jobs.length > 0 ? `Go ahead with ${counted(jobs.length, 'node')} of ${plan.cluster.context}?` : undefined,
+    question:
+      jobs.length > 0
+        ? askToGoAhead(
+            jobs.map(({ target }) => target.name),
+            plan.cluster,
+          )
+        : undefined,
     wayOut: unfinished && `${unfinished} is as an earlier run left it. To go back: k3s-rescale abort ${unfinished}`,
     firstSteps: [once('record the rollout', 'answer', () => recordRollout(session, digest, jobs.length > 0))],
     finalPlan: { pending, settled: new Set() },

@@ -1,6 +1,7 @@
 import type { Procedure } from '../../engine/procedure.js';
 import type { ResizeJob } from './jobs.js';
 import { resizePhases } from './phases.js';
+import { resumedOutage } from './resumed-outage.js';
 import { reviewResizes } from './review.js';
 import { nextWave } from './waves.js';
 
@@ -13,4 +14,5 @@ export const apply: Procedure<ResizeJob> = {
   review: ({ session, request }) => reviewResizes(session, request),
   nextWave,
   phases: resizePhases,
+  resultOf: resumedOutage,
 };

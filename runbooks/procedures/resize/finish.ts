@@ -10,6 +10,7 @@ import type { Procedure } from '../../engine/procedure.js';
 import type { ManagedNode } from '../../fleet/fleet.js';
 import { handBackPhases, reviewHandBack } from './hand-back.js';
 import type { ResizeJob } from './jobs.js';
+import { resumedOutage } from './resumed-outage.js';
 
 /** The second half of a resize, after somebody's own deploy. */
 export const finish: Procedure<ResizeJob> = {
@@ -31,6 +32,7 @@ export const finish: Procedure<ResizeJob> = {
     return { ...review, finalPlan: { pending: new Set(), settled, explain } };
   },
   phases: (work) => handBackPhases(work, { asItIs: false }),
+  resultOf: resumedOutage,
 };
 
 /** The deploy must have resized the node, and left nothing pending. */

@@ -1,4 +1,5 @@
 // What `finish` and `abort` share. Neither needs a configuration that works, or the machine that began the work.
+import { describeCluster } from '../../../model/consent/question.js';
 import { describeMarker } from '../../../model/stored/marker.js';
 import { Failure } from '../../../model/util/errors.js';
 import { noApplyAtWork } from '../../engine/power.js';
@@ -18,8 +19,8 @@ export async function reviewHandBack({ session, request, procedures }: Run): Pro
       `On ${name}, ${describeMarker(marker)}, and this version does not know that command. Nothing was changed.\nUse the k3s-rescale that began it.`,
     );
   }
-  const { context, server } = await session.kubernetes.identity();
-  const question = `Power on ${name} of ${context} (${server}) if it is off, verify it, and lift our cordon?`;
+  const cluster = describeCluster(await session.kubernetes.identity());
+  const question = `Power on ${name} in ${cluster} if it is off, verify it, and put it back in service?`;
   return { fleet, jobs: [jobAsItIs(fleet, target)], concerns: [], question };
 }
 

@@ -1,5 +1,6 @@
 import { typesNeedingKubernetes } from '../../../inspector/cluster-clients.js';
 import { type Concern, refusal, withConsent } from '../../../model/consent/concern.js';
+import { askToGoAhead } from '../../../model/consent/question.js';
 import { stopsApi } from '../../../model/kube/etcd.js';
 import { listed } from '../../../model/util/text.js';
 import type { Procedure, Review, Run } from '../../engine/procedure.js';
@@ -52,7 +53,7 @@ async function review({ session, request }: Run): Promise<Review<ResizeJob> & Pi
   return {
     ...{ fleet, concerns, unapplied, jobs: job ? [job] : [] },
     event: { type: 'planned', plan: { ...whole, concerns } },
-    question: `Go ahead with 1 node of ${whole.cluster.context}?`,
+    question: askToGoAhead([target.name], whole.cluster),
   };
 }
 

@@ -1,10 +1,12 @@
 import { pendingChanges } from '../../../inspector/pending.js';
 import { isResize, plannedServers } from '../../../inspector/servers.js';
 import { type Concern, refusal, withConsent } from '../../../model/consent/concern.js';
+import { withoutPrematureEdits } from '../../../model/consent/preview.js';
+import { askToGoAhead, describeCluster } from '../../../model/consent/question.js';
 import { formatAmount, monthlyCost } from '../../../model/hetzner/cost.js';
 import { nextStart } from '../../../model/settings/window.js';
 import { formatDuration } from '../../../model/util/duration.js';
-import { counted, listed } from '../../../model/util/text.js';
+import { listed } from '../../../model/util/text.js';
 import { takenDown } from '../../checks/check.js';
 import { runChecks } from '../../checks/list.js';
 import { foresee } from '../../checks/foresee.js';
@@ -58,7 +60,7 @@ export async function reviewResizes(session: Session, request: Request): Promise
   const gaps = ofImpact.filter(({ rule }) => !(isDeadlocked && rule === 'webhook-gap'));
   const costs = await costsOf(session, fleet, jobs);
   const { notes: ofChoice } = chooseTypes(fleet, selectNodes(fleet, request), request.to ?? []);
-  const concerns = withConsent(
+  const found = withConsent(
     [
       ...ofChoice,
       ...checked,
@@ -72,6 +74,7 @@ export async function reviewResizes(session: Session, request: Request): Promise
     ],
     session.accepted,
   ).map((concern) => unlessAwaited(session, fleet, request, concern));
+  const concerns = withoutPrematureEdits(found);
   const plan = {
     ...(await describeRun(session, fleet, jobs, concerns, costs)),
     ...foreseen,
@@ -79,14 +82,20 @@ export async function reviewResizes(session: Session, request: Request): Promise
     ...(waves && { waves: waves.map((wave) => wave.map(({ target }) => target.name)) }),
   };
 
-  const { context } = plan.cluster;
   const names = due.map(({ name }) => name);
   const settled = new Set(jobs.map(({ target }) => target.server.id));
-  const idleQuestion = names.length > 0 ? `Restart k3s on ${listed(names)} of ${context}?` : undefined;
+  const idleQuestion =
+    names.length > 0 ? `Restart k3s on ${listed(names)} in ${describeCluster(plan.cluster)}?` : undefined;
   return {
     ...{ fleet, jobs, concerns, plan, unapplied },
     event: { type: 'planned', plan },
-    question: jobs.length > 0 ? `Go ahead with ${counted(settled.size, 'node')} of ${context}?` : idleQuestion,
+    question:
+      jobs.length > 0
+        ? askToGoAhead(
+            jobs.map(({ target }) => target.name),
+            plan.cluster,
+          )
+        : idleQuestion,
     finalPlan: { pending: new Set(pendingChanges(fleet.plan).map(({ address }) => address)), settled },
     followUp: names.length > 0 ? writersOf(names) : undefined,
   };

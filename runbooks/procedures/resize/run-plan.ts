@@ -1,6 +1,6 @@
 import type { Concern } from '../../../model/consent/concern.js';
 import { costChange, totalCost } from '../../../model/hetzner/cost.js';
-import { diskAfter, type HetznerType } from '../../../model/hetzner/objects.js';
+import { diskAfter, type HetznerType, isAddressOf } from '../../../model/hetzner/objects.js';
 import { type PriceChange, priceChange } from '../../../model/hetzner/prices.js';
 import { stopsApi } from '../../../model/kube/etcd.js';
 import type { PlannedNode, RunPlan, Shape } from '../../engine/events.js';
@@ -20,7 +20,7 @@ export async function describeRun(
   { prices, pools }: Costs,
 ): Promise<RunPlan> {
   const { context, server } = await kubernetes.identity();
-  const nodes = jobs.map((job) => describeJob(fleet, job, prices.get(job.target.server.id)));
+  const nodes = jobs.map((job) => describeJob(fleet, job, prices.get(job.target.server.id), server));
   const possible = jobs.filter(({ goal }) => goal.toType !== undefined);
   const after = clusterFile && possible.reduce((text, job) => withEdit(clusterFile, text, job), clusterFile.text);
   return {
@@ -38,10 +38,11 @@ export async function describeRun(
   };
 }
 
-function describeJob(fleet: Fleet, job: ResizeJob, price: PriceChange | undefined): PlannedNode {
+function describeJob(fleet: Fleet, job: ResizeJob, price: PriceChange | undefined, apiUrl: string): PlannedNode {
   const { target, work, reasons, outage, goal } = job;
   const { to, toType, keepDisk } = goal;
   const { server } = target;
+  const goesDown = outage === 'power-cycle' || (work === 'mend' && outage !== 'none');
   const shape = (name: string, type: HetznerType | undefined, diskGb: number): Shape => ({
     type: name,
     cores: type?.cores ?? 0,
@@ -65,7 +66,7 @@ function describeJob(fleet: Fleet, job: ResizeJob, price: PriceChange | undefine
     // A server that is off has a job that starts it, and then one that resizes it.
     price:
       price && outage !== 'power-cycle' ? priceChange(server, price.before, server.server_type, fleet.pricing) : price,
-    stopsApi:
-      (outage === 'power-cycle' || (work === 'mend' && outage !== 'none')) && stopsApi(fleet.view, target.nodeName),
+    stopsApi: goesDown && stopsApi(fleet.view, target.nodeName),
+    ...(goesDown && target.role === 'control-plane' && isAddressOf(server, apiUrl) && { isInKubeconfig: true }),
   };
 }

@@ -1,3 +1,4 @@
+import { describeCluster } from '../../../model/consent/question.js';
 import { obtainConsent } from '../../engine/consent.js';
 import { exclusively } from '../../engine/exclusive.js';
 import { Guard } from '../../engine/guard.js';
@@ -25,7 +26,9 @@ export async function restoreSnapshot(session: Session, options: RestoreOptions)
   const found = await findServers(session, options);
   const { restore, plan } = await planRestore(session, options, found);
   options.onPlan(plan);
-  const question = `Stop k3s on ${plan.servers.join(', ')}, and put every Kubernetes object back to ${plan.snapshot.name}?`;
+  // A restore works without a readable kubeconfig.
+  const { value: cluster } = await attempt(() => session.kubernetes.identity());
+  const question = `Stop k3s on ${plan.servers.join(', ')}${cluster ? ` in ${describeCluster(cluster)}` : ''}, and put every Kubernetes object back to ${plan.snapshot.name}?`;
   await obtainConsent(session, { concerns: plan.concerns, question: options.dryRun ? undefined : question }, refused);
   if (options.dryRun) return { ...plan, restored: false, kept: [], stillMarked: [], notRestarted: [], remarks: [] };
 

@@ -1,4 +1,4 @@
-import { Failure, messageOf } from '../../../model/util/errors.js';
+import { adviceAfterStop, Failure, messageOf } from '../../../model/util/errors.js';
 import { askUntilAnswered, type RunnerOptions } from '../../engine/runner.js';
 import { noteOldData, start } from './commands.js';
 import { type KeptData, oldDataBeforeRestore, replacedData } from './old-data.js';
@@ -29,7 +29,7 @@ export async function rewind(
     members.some((server) => server.setup.files.some(({ path }) => path === pathsOn(server).dropIn));
 
   const callOff = async (error: unknown): Promise<never> => {
-    if (wasCutShort) throw unfinished(error, await newlyKept().catch(() => []));
+    if (wasCutShort) throw unfinished(error, await newlyKept().catch(() => []), options.signal);
     await cleanUp(restore, toTheEnd).catch(() => undefined);
     throw new Failure(`${messageOf(error)}\nk3s was not stopped, and its data was not touched.`);
   };
@@ -80,13 +80,12 @@ async function thoseRunning(servers: readonly K3sServer[]): Promise<K3sServer[]>
   return servers.filter((_, index) => states[index]?.activeState !== 'inactive');
 }
 
-function unfinished(error: unknown, kept: readonly KeptData[]): Failure {
-  return new Failure(
-    [
-      messageOf(error),
-      'The restore is not finished, and the Kubernetes API may be down. Containers keep running.',
-      ...kept.map(({ server, path }) => `The data from before is in ${server}:${path}`),
-      'Remove the cause, then run the same command again: it starts over, and keeps what it replaces.',
-    ].join('\n'),
-  );
+function unfinished(error: unknown, kept: readonly KeptData[], signal?: AbortSignal): Failure {
+  const message = [
+    messageOf(error),
+    'The restore is not finished, and the Kubernetes API may be down. Containers keep running.',
+    ...kept.map(({ server, path }) => `The data from before is in ${server}:${path}`),
+    'Remove the cause, then run the same command again: it starts over, and keeps what it replaces.',
+  ].join('\n');
+  return new Failure(adviceAfterStop(message, signal));
 }

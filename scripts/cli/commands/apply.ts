@@ -12,7 +12,7 @@ import {
   wholeNumber,
   yesOption,
 } from '../options.js';
-import { describeIdle, describeResults, withVerdict } from '../output/results.js';
+import { describeIdle, describeResults, resultPerNode, withVerdict } from '../output/results.js';
 import { runRunbook } from '../run-session.js';
 
 interface ApplyOptions extends ClusterOptions, SelectionOptions, EditOptions {
@@ -48,11 +48,12 @@ async function run(names: string[], options: ApplyOptions): Promise<void> {
     const reviewed = options.plan === undefined ? undefined : await readPlanInput(options.plan);
     const request = { ...requestOf(names, options), maxNodes: options.maxNodes, reviewed };
     const { nodes, verdict, lastWords } = await applyWhenInStock(session, request);
-    const resized = nodes.filter(({ before, after }) => before.type !== after.type).length;
-    const mended = nodes.length - resized;
+    const results = resultPerNode(nodes);
+    const resized = results.filter(({ before, after }) => before.type !== after.type).length;
+    const repaired = results.length - resized;
     const work = [
       resized > 0 && `${counted(resized, 'node')} resized`,
-      mended > 0 && `${counted(mended, 'node')} mended`,
+      repaired > 0 && `${counted(repaired, 'node')} repaired`,
     ];
     const text =
       nodes.length === 0

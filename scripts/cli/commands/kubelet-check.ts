@@ -1,6 +1,7 @@
 import { ClusterFile } from '../../../clients/project/cluster-file.js';
 import { absolutePath } from '../../../clients/project/settings-file.js';
 import { type Concern, isRefusal, withConsent } from '../../../model/consent/concern.js';
+import { acceptFlags, awaitingConsent, wouldRefuse } from '../../../model/consent/preview.js';
 import { UsageError } from '../../../model/util/errors.js';
 import type { Role } from '../../../model/kube/objects.js';
 import { advise, adviseForKubeHetzner } from '../../../model/kubelet/advice.js';
@@ -42,13 +43,13 @@ async function checkCluster(names: string[], options: CheckOptions): Promise<voi
     const needsConsent = [...new Set(plan.concerns.filter(isRefusal).flatMap(({ risk }) => risk ?? []))];
     // That the only control plane's API stops is no fault of the settings or the nodes.
     const concerns = plan.concerns.map((concern): Concern =>
-      concern.risk === 'api-downtime' ? { ...concern, severity: 'warning' } : concern,
+      concern.risk === 'api-downtime' ? awaitingConsent(concern) : concern,
     );
     const refused = concerns.some(isRefusal);
-    const flags = [...new Set([...session.accepted, ...needsConsent])].map((risk) => ` --accept ${risk}`).join('');
+    const flags = acceptFlags([...session.accepted, ...needsConsent]);
     const outlook = jobs.length === 0 ? 'the settings are in force already.' : `kubelet apply${flags} would go ahead.`;
     return {
-      text: `${describeKubeletPlan({ ...plan, concerns })}\n\nNothing was changed; ${refused ? 'kubelet apply would refuse.' : outlook}`,
+      text: `${describeKubeletPlan({ ...plan, concerns })}\n\nNothing was changed; ${refused ? wouldRefuse('kubelet apply', concerns) : outlook}`,
       json: { ...plan, concerns, refused, needsConsent },
       exitCode: refused ? 1 : 0,
     };

@@ -25,7 +25,7 @@ export interface Verbosity {
 type Wait = Extract<RunEvent, { type: 'step-waiting' }>;
 
 /** The lines of the question, or of a refusal's last words. */
-const AFTER_THE_PLAN = 3;
+const AFTER_THE_PLAN = 5;
 const INSTANT_MS = SECOND;
 const REMINDER_MS = MINUTE / 2;
 const MOST_REMINDERS = 60;

@@ -1,4 +1,5 @@
 import { describeFate, tallyFates } from '../../../model/run/fate.js';
+import { turnsByNode } from '../../../model/run/turns.js';
 import { formatDuration } from '../../../model/util/duration.js';
 import { formatBytes } from '../../../model/util/quantity.js';
 import type { NodeResult } from '../../../runbooks/engine/events.js';
@@ -21,7 +22,8 @@ export function describeIdle(scope: string, lastWords: readonly string[]): strin
 }
 
 /** Before and after, as Kubernetes measured it. */
-export function describeResults(results: readonly NodeResult[], width = widthOf(process.stdout)): string {
+export function describeResults(turns: readonly NodeResult[], width = widthOf(process.stdout)): string {
+  const results = resultPerNode(turns);
   const layout = (unit: string, size: (bytes: number) => string): string[][] => [
     ['node', 'type', 'cores', `memory${unit}`, `storage${unit}`, 'out for'],
     ...results.map(({ node, before, after, outOfServiceMs }) => [
@@ -30,7 +32,7 @@ export function describeResults(results: readonly NodeResult[], width = widthOf(
       change(before.capacity.cores, after.capacity.cores),
       change(size(before.capacity.memoryBytes), size(after.capacity.memoryBytes)),
       change(size(before.capacity.storageBytes), size(after.capacity.storageBytes)),
-      outOfServiceMs === undefined ? '-' : formatDuration(outOfServiceMs),
+      outOfServiceMs === undefined ? 'not measured' : formatDuration(outOfServiceMs),
     ]),
   ];
   const inGib = layout(' GiB', (bytes) => (bytes / 2 ** 30).toFixed(1));
@@ -38,6 +40,20 @@ export function describeResults(results: readonly NodeResult[], width = widthOf(
     tableWithin(width, layout('', formatBytes), inGib),
     ...results.flatMap(notesOn).map((remark) => wrap(remark, width, '  ')),
   ].join('\n');
+}
+
+/** A server that was off has two turns: it is started, and then resized. */
+export function resultPerNode(turns: readonly NodeResult[]): NodeResult[] {
+  const sum = (a: number | undefined, b: number | undefined): number | undefined =>
+    a === undefined ? b : a + (b ?? 0);
+  return turnsByNode(turns).map((own) =>
+    own.reduce((first, next) => ({
+      ...next,
+      before: first.before,
+      outOfServiceMs: sum(first.outOfServiceMs, next.outOfServiceMs),
+      apiDowntimeMs: sum(first.apiDowntimeMs, next.apiDowntimeMs),
+    })),
+  );
 }
 
 export function describeTurnover(results: readonly NodeResult[]): string {

@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { isRefusal } from '../../../model/consent/concern.js';
+import { stopsRun } from '../../../model/consent/concern.js';
 import { describeEdits } from '../../../model/hcl/edit.js';
 import { counted, listed } from '../../../model/util/text.js';
 import type { RunPlan } from '../../../runbooks/engine/events.js';
@@ -36,7 +36,7 @@ function layOut(plan: RunPlan, detail: Detail, width: number): string {
   const ofNodes = [nodes.length > 0 && nodeTable(plan, width, detail.allColumns), wrap(facts.join('\n'), width, '  ')];
   return [
     wrap(`Cluster: context ${cluster.context}, API ${cluster.server}`, width, '  '),
-    describeConcerns(concerns.filter(isRefusal), width),
+    describeConcerns(concerns.filter(stopsRun), width),
     describeEffects(plan, detail, width),
     ofNodes.filter(Boolean).join('\n'),
     ...(detail.diff ? editsOf(plan) : []),

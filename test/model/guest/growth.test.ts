@@ -74,6 +74,12 @@ describe('storage', () => {
     expect(failing(checkStorage(onLvm, 160))).toEqual(['block device']);
   });
 
+  test('a partition that is far smaller than the disk says where the rest is, as on MicroOS', () => {
+    const partition = (other: number) => describeMeasurement(checkStorage(guest({ other }), 80)[1]!);
+    expect(partition(19 * GIB)).toBe('partition 57.3 GiB (the other 19 GiB of the disk are in /dev/sda15)');
+    expect(partition(257 * MIB)).toBe('partition 76 GiB');
+  });
+
   test('a failure gives the bytes, the expected size and the tolerance', () => {
     expect(describeMeasurement(checkStorage(guest({ filesystem: 40 }), 80)[2]!)).toBe(
       'filesystem is 37.3 GiB (40,037,404,115 bytes); expected 76 GiB, at most 5% less',

@@ -15,3 +15,10 @@ test.each([
 test.each(['production-db', 'db', '7', '', 'gateway', 'x'.repeat(5000)])('name %# is like nothing', (wrong) => {
   expect(didYouMean(wrong, NAMES)).toBe('');
 });
+
+test.each([
+  ['prod-gateway-nbg1-0', 'prod-worker-nbg1-0'],
+  ['lab-db-0', 'lab-cp-0'],
+  ['resize', 'retire'],
+  ['ccx99', 'ccx13'],
+])('%s is not taken for %s', (wrong, other) => expect(didYouMean(wrong, [other])).toBe(''));

@@ -12,3 +12,17 @@ test.each(commands)('the help of %s has an example of it', (name, command) => {
   command.configureOutput({ writeOut: (text) => (help += text) }).outputHelp();
   expect(help.split(/^Examples?:/m)[1]).toContain(name);
 });
+
+test.each([
+  [['resize'], "error: unknown command 'resize'\n"],
+  [['apply', '--force'], "error: unknown option '--force'\n"],
+  [['plan', '--node=a'], "error: unknown option '--node=a'\n"],
+  [['plan', '--roll'], "error: unknown option '--roll'\n(Did you mean --role?)\n"],
+  [['aply'], "error: unknown command 'aply'\n(Did you mean apply?)\n"],
+])('%j gets a suggestion only if it is a typo', async (args, expected) => {
+  const program = await buildProgram((name) => name === args[0]);
+  const written: string[] = [];
+  for (const command of everyCommand(program)) command.configureOutput({ writeErr: (text) => written.push(text) });
+  await expect(program.parseAsync(args, { from: 'user' })).rejects.toThrow();
+  expect(written[0]).toBe(expected);
+});

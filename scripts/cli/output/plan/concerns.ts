@@ -1,4 +1,4 @@
-import { type Concern, describeConcern, isRefusal } from '../../../../model/consent/concern.js';
+import { type Concern, describeConcern, stopsRun } from '../../../../model/consent/concern.js';
 import { groupBy } from '../../../../model/util/group.js';
 import type { RunPlan } from '../../../../runbooks/engine/events.js';
 import { wrap } from '../wrap.js';
@@ -7,6 +7,7 @@ import type { Detail } from './detail.js';
 const SEVERITIES = [
   ['note', 'note'],
   ['warning', 'warning'],
+  ['consent', 'NEEDS CONSENT'],
   ['refusal', 'REFUSED'],
 ] as const;
 
@@ -19,7 +20,7 @@ const EXPLAINING = ['dns-gap', 'ingress-gap', 'webhook-gap', 'floating-ip', 'unr
 export function describeConcerns(concerns: readonly Concern[], width = Infinity): string {
   return SEVERITIES.flatMap(([severity, label]) =>
     concerns
-      .filter((concern) => concern.severity === severity)
+      .filter((concern) => (concern.needsConsent ? 'consent' : concern.severity) === severity)
       .map((concern) => {
         // What follows an empty line is code to paste, which a line break would spoil.
         const [prose = '', ...code] = describeConcern(concern)
@@ -34,7 +35,7 @@ export function describeConcerns(concerns: readonly Concern[], width = Infinity)
 export function remainingConcerns({ concerns, workloads = [] }: RunPlan, detail: Detail): Concern[] {
   const said =
     detail.everything || workloads.length === 0 ? [] : [...RESTATED, ...(detail.explanations ? [] : EXPLAINING)];
-  return concerns.filter((concern) => !isRefusal(concern) && !said.includes(concern.rule));
+  return concerns.filter((concern) => !stopsRun(concern) && !said.includes(concern.rule));
 }
 
 export function describeRemaining(plan: RunPlan, detail: Detail, width: number): string {

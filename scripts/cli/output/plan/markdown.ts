@@ -1,4 +1,4 @@
-import { type Concern, describeConcern, isRefusal } from '../../../../model/consent/concern.js';
+import { type Concern, describeConcern, stopsRun } from '../../../../model/consent/concern.js';
 import type { RunPlan } from '../../../../runbooks/engine/events.js';
 import { escapeMarkdown, fenced } from '../markdown.js';
 import { remainingConcerns } from './concerns.js';
@@ -29,7 +29,7 @@ export function planAsMarkdown(plan: RunPlan, { refused, verdict, remarks }: Pla
   const passed = plan.concerns.some(({ severity }) => severity === 'warning') ? '⚠️' : '✅';
   const sections = [
     [`### ${refused ? '❌' : passed} On cluster ${escape(plan.cluster.context)}: ${escape(verdict)}`],
-    plan.concerns.filter(isRefusal).map(item),
+    plan.concerns.filter(stopsRun).map(item),
     effects.length > 0 ? table([['Effect', 'Workload', 'Why', 'Remedy'], ...effects]) : [],
     summaryOf(plan).map(fact),
     hasNodes ? table(nodeRows(plan)) : [],
@@ -45,7 +45,8 @@ export function planAsMarkdown(plan: RunPlan, { refused, verdict, remarks }: Pla
 }
 
 function item(concern: Concern): string {
-  const label = { refusal: '❌ Refusal', warning: '⚠️ Warning', note: 'ℹ️ Note' }[concern.severity];
+  const labels = { refusal: '❌ Refusal', warning: '⚠️ Warning', note: 'ℹ️ Note' };
+  const label = concern.needsConsent ? '✋ Needs consent' : labels[concern.severity];
   const [prose = '', ...code] = describeConcern(concern).split('\n\n');
   const text = `- **${label}** \`${concern.rule}\`: ${escape(prose)}`;
   return code.length > 0 ? `${text}\n\n${fenced(shortened(code.join('\n\n')), 'text')}\n` : text;

@@ -67,11 +67,12 @@ export function consequences(plan: RunPlan): string[] {
   const grown = named(grows);
   const settings = new Set(nodes.filter(grows).flatMap(({ keepDiskSetting }) => keepDiskSetting ?? []));
   const kept = named((node) => isResized(node) && node.keepDisk);
-  const stopping = listed(nodes.filter(({ stopsApi }) => stopsApi).map(({ node }) => node));
   return [
     ...nodes
       .filter(({ reasons }) => reasons.length > 0)
-      .map(({ node, work, reasons }) => `${node}: ${work}, because ${reasons.join('; ')}.`),
+      .map(
+        ({ node, work, reasons }) => `${node}: ${work === 'mend' ? 'repair' : work}, because ${reasons.join('; ')}.`,
+      ),
     ...nodes.flatMap(({ node, successor }) => (successor ? `${node}: ${successor} joins first, and takes over.` : [])),
     waves &&
       `Waves, as the pods are now: ${waves.map((wave) => wave.map((name) => nodes.findLastIndex(({ node }) => node === name) + 1).join('+')).join(', ')}.`,
@@ -80,10 +81,18 @@ export function consequences(plan: RunPlan): string[] {
     grown &&
       `Disk: growth cannot be undone. No type with a smaller disk will fit ${grown} again; setting ${[...settings].join(' and ')} avoids that.`,
     kept && `Disk: it stays as it is on ${kept}, so there is a way back.`,
-    stopping
-      ? `API downtime: while ${stopping} is out; expect 3 to 10 minutes for a resize. Pods on other nodes keep running.`
-      : 'API downtime: none expected.',
+    `API downtime: ${describeApiDowntime(nodes)}`,
   ].filter((line): line is string => Boolean(line));
+}
+
+function describeApiDowntime(nodes: readonly PlannedNode[]): string {
+  const stopping = listed(nodes.filter(({ stopsApi }) => stopsApi).map(({ node }) => node));
+  if (stopping)
+    return `while ${stopping} is out; expect 3 to 10 minutes for a resize. Pods on other nodes keep running.`;
+  const inKubeconfig = nodes.find(({ isInKubeconfig }) => isInKubeconfig);
+  return inKubeconfig
+    ? `your kubeconfig points at ${inKubeconfig.node}, so kubectl and other clients of that address get no answer while it is out. The other control planes keep serving the API.`
+    : 'none expected.';
 }
 
 function describeEstimate({ totalMs, nodeMs, soakMs }: NonNullable<RunPlan['estimate']>): string {

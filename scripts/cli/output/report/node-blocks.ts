@@ -9,7 +9,15 @@ import { describeOutage, exactBytes, formatTime, timeOfDay } from './wording.js'
 
 const STEP_OUTCOMES = { passed: 'good', failed: 'bad', unfinished: 'warn' } as const;
 
-export function nodeBlocks(report: NodeReport): Block[] {
+/** All the turns of one node. */
+export function turnBlocks(turns: readonly NodeReport[]): Block[] {
+  return turns.flatMap((turn, index): Block[] => {
+    const text = `The run came back to this node${turn.allocatable ? ', to restart k3s with new settings' : ''}.`;
+    return [...(index > 0 ? [{ kind: 'paragraph', text } as const] : []), ...nodeBlocks(turn)];
+  });
+}
+
+function nodeBlocks(report: NodeReport): Block[] {
   const { planned, before, after, allocatable, outOfService, apiDowntime, steps } = report;
   const since = (outage: typeof outOfService): string | undefined =>
     outage &&
@@ -81,9 +89,9 @@ function allocatableTable({ before, after }: NonNullable<NodeReport['allocatable
   return table(['Allocatable', 'Before', 'After'], rows);
 }
 
-function measurementRow({ layer, measured, expected, unit, tolerance, ok, caveat }: LoggedMeasurement): Cell[] {
+function measurementRow({ layer, measured, expected, unit, tolerance, ok, caveat, note }: LoggedMeasurement): Cell[] {
   const show = (amount: number): string => (unit === 'bytes' ? exactBytes(amount) : String(amount));
   if (caveat !== undefined) return [layer, { text: 'not verified', tone: 'warn' }, show(measured), caveat];
   const result = ok ? ({ text: 'passed', tone: 'good' } as const) : ({ text: 'failed', tone: 'bad' } as const);
-  return [layer, result, show(measured), `${show(expected)}, ${tolerance}`];
+  return [layer, result, show(measured), `${show(expected)}, ${tolerance}${note === undefined ? '' : ` (${note})`}`];
 }

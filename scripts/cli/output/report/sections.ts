@@ -1,8 +1,9 @@
 import { type Concern, describeConcern, RISKS } from '../../../../model/consent/concern.js';
+import { oncePerNode, reportedTurns } from '../../../../model/run/turns.js';
 import { formatDuration } from '../../../../model/util/duration.js';
 import type { Report } from '../../../../model/run/report.js';
 import { type Block, facts, type Section, sections, table } from './blocks.js';
-import { nodeBlocks, stepBlocks } from './node-blocks.js';
+import { stepBlocks, turnBlocks } from './node-blocks.js';
 import {
   describeNodeOutcome,
   describeOutage,
@@ -19,7 +20,7 @@ const SEVERITIES = { refusal: 'bad', warning: 'warn', note: 'quiet' } as const;
 /** What a reader needs first: what went wrong, if anything did, and how each node stands. */
 export function overview(report: Report): Section[] {
   const { outcome, nodes, cost } = report;
-  const rows = nodes.map((node) => [
+  const rows = oncePerNode(nodes).map((node) => [
     node.node,
     describeNodeOutcome(node),
     describeTypes(node),
@@ -62,7 +63,9 @@ export function evidence(report: Report): Section[] {
         notices.map(({ time, message }) => [timeOfDay(time), message]),
       ),
     ],
-    ...nodes.filter(({ outcome }) => outcome !== 'not-started').map((node) => [node.node, nodeBlocks(node)] as const),
+    ...reportedTurns(nodes.filter(({ outcome }) => outcome !== 'not-started')).map(
+      (turns) => [turns[0].node, turnBlocks(turns)] as const,
+    ),
     ['Before, between and after the nodes', stepBlocks(steps)],
   );
 }

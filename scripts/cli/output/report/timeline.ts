@@ -1,3 +1,4 @@
+import { reportedTurns } from '../../../../model/run/turns.js';
 import { formatDuration, HOUR, MINUTE, SECOND } from '../../../../model/util/duration.js';
 import type { NodeReport, Outage } from '../../../../model/run/nodes.js';
 import type { Report } from '../../../../model/run/report.js';
@@ -53,8 +54,10 @@ export function timeline(report: Report): Markup {
     outage
       ? markup`<i class="rule ${kind}" style="${span(outage.from, outage.ms)}" title="${what} for ${describeOutage(outage)}"></i>`
       : markup``;
-  const lane = ({ node, steps, outOfService, apiDowntime }: NodeReport): Markup =>
-    markup`<span>${node}</span><div class="lane">${steps.map(bar)}${rule('out', 'out of service', outOfService)}${rule('api', 'API down', apiDowntime)}</div>\n`;
+  const turn = ({ steps, outOfService, apiDowntime }: NodeReport): Markup =>
+    markup`${steps.map(bar)}${rule('out', 'out of service', outOfService)}${rule('api', 'API down', apiDowntime)}`;
+  const lane = (own: readonly [NodeReport, ...NodeReport[]]): Markup =>
+    markup`<span>${own[0].node}</span><div class="lane">${own.map(turn)}</div>\n`;
 
   const interval = TICKS.find((each) => total / each <= MOST_TICKS) ?? Math.ceil(total / MOST_TICKS / HOUR) * HOUR;
   const ticks = Array.from({ length: Math.ceil((total * 0.95) / interval) }, (_, index) => index * interval).map(
@@ -76,7 +79,7 @@ export function timeline(report: Report): Markup {
 <div class="table"><div class="timeline" role="img" aria-label="When each step ran. The tables of steps say the same." style="--tick:${percent(interval)}">
 <span></span><div class="axis">${ticks}</div>
 <span><small>the run as a whole</small></span><div class="lane">${report.steps.map(bar)}</div>
-${turns.map(lane)}</div></div>
+${reportedTurns(turns).map(lane)}</div></div>
 <ul class="legend">${legend.map(({ kind, label }) => markup`<li><i class="${kind}"></i>${label}</li>`)}</ul>
 </section>`;
 }

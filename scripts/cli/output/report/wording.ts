@@ -1,4 +1,5 @@
 import { formatChange } from '../../../../model/hetzner/cost.js';
+import { oncePerNode } from '../../../../model/run/turns.js';
 import { formatDuration } from '../../../../model/util/duration.js';
 import { formatBytes } from '../../../../model/util/quantity.js';
 import { tallyFates } from '../../../../model/run/fate.js';
@@ -23,12 +24,14 @@ export interface Figure {
 }
 
 export function verdictOf(report: Report): Verdict {
-  const { outcome, nodes, command, concerns } = report;
+  const { outcome, command, concerns } = report;
+  const nodes = oncePerNode(report.nodes);
+  const total = report.plannedTurns - (report.nodes.length - nodes.length);
   const done = nodes.filter((node) => node.outcome === 'done');
-  const tally = nodes.length === 0 ? '' : `; ${done.length} of ${counted(report.plannedTurns, 'node')} done`;
+  const tally = nodes.length === 0 ? '' : `; ${done.length} of ${counted(total, 'node')} done`;
   switch (outcome) {
     case 'done':
-      return { label: 'Done', tone: 'good', headline: achievement(report) };
+      return { label: 'Done', tone: 'good', headline: achievement({ ...report, nodes }) };
     case 'refused': {
       const reasons = concerns.filter(({ severity }) => severity === 'refusal').length;
       const why = reasons === 0 ? '' : `, for ${counted(reasons, 'reason')}`;
@@ -50,7 +53,8 @@ export function verdictOf(report: Report): Verdict {
   }
 }
 
-export function figuresOf({ nodes, cost, ms, message }: Report): Figure[] {
+export function figuresOf({ nodes: turns, cost, ms, message }: Report): Figure[] {
+  const nodes = oncePerNode(turns);
   const duration = {
     label: 'Duration',
     value: formatDuration(ms),
@@ -65,6 +69,8 @@ export function figuresOf({ nodes, cost, ms, message }: Report): Figure[] {
   const downNodes = nodes.filter(({ apiDowntime }) => apiDowntime).map(({ node }) => node);
   // Only a resize's plan says whether the API stops.
   const mayHaveStoppedApi = nodes.some(({ planned, outOfService }) => outOfService && planned?.stopsApi !== false);
+  const inKubeconfig = nodes.find(({ planned, outOfService }) => outOfService && planned?.isInKubeconfig);
+  const ofKubeconfig = inKubeconfig && `but the kubeconfig points at ${inKubeconfig.node}, which was out`;
   const apiDowntime = { ms: down.reduce((sum, each) => sum + each.ms, 0), ended: down.every(({ ended }) => ended) };
   const planned =
     cost?.planned?.net === cost?.done?.net ? '' : `; ${formatChange(cost?.planned?.net)} net if all were done`;
@@ -78,7 +84,11 @@ export function figuresOf({ nodes, cost, ms, message }: Report): Figure[] {
           note: longest?.node ?? 'no node was cordoned',
         },
     down.length === 0
-      ? { label: 'API downtime', value: mayHaveStoppedApi ? 'not measured' : 'none', note: 'in this run' }
+      ? {
+          label: 'API downtime',
+          value: mayHaveStoppedApi ? 'not measured' : 'none',
+          note: ofKubeconfig ?? 'in this run',
+        }
       : { label: 'API downtime', value: describeOutage(apiDowntime), note: `while ${downNodes.join(', ')} was out` },
     ...(cost
       ? [

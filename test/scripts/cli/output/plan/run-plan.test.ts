@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { type Concern, refusal } from '../../../../../model/consent/concern.js';
+import { forPreview } from '../../../../../model/consent/preview.js';
 import type { Effect, WorkloadImpact } from '../../../../../model/impact/impact.js';
 import type { RunPlan } from '../../../../../runbooks/engine/events.js';
 import { planAsMarkdown } from '../../../../../scripts/cli/output/plan/markdown.js';
@@ -142,4 +143,17 @@ describe('as Markdown', () => {
     expect(text.length).toBeLessThan(31_000);
     expect(text).toMatch(/two-budgets[^]*\|\n\nMore follows/);
   });
+});
+
+test('a risk that needs consent is set apart from the warnings, with its flag, however short the screen', () => {
+  const downtime = forPreview(refusal('api-downtime', 'The API stops.', 'Add control planes.', 'api-downtime'));
+  const plan = { ...SMALL, concerns: [...SMALL.concerns, downtime] };
+  for (const height of [Infinity, 22]) {
+    expect(describePlan(plan, 200, { height }).match(/.*api-downtime.*/g)).toEqual([
+      'NEEDS CONSENT [api-downtime] The API stops. Add control planes. To go ahead, add --accept api-downtime.',
+    ]);
+  }
+  expect(planAsMarkdown(plan, { refused: true, verdict: '', remarks: [] })).toMatch(
+    /Needs consent\*\* `api-downtime`.*--accept api-downtime/,
+  );
 });

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { reportAsHtml } from '../../../../../scripts/cli/output/report/html.js';
 import { reportAsMarkdown } from '../../../../../scripts/cli/output/report/markdown.js';
 import { logText, logWith, reportFrom } from '../../../../support/runs.js';
 
@@ -30,4 +31,34 @@ test('names and messages stay text', () => {
   );
   expect(outsideCode).toContain('&lt;b&gt;x&lt;/b&gt; \\| \\[a\\](b) @&#8203;all');
   expect(outsideCode).not.toMatch(/<b>|[^\\]\[a|@all|^# heading/m);
+});
+
+test("a control plane that gets a second turn, for kube-hetzner's config writer, is listed once", () => {
+  const lines = logText('done').trimEnd().split('\n');
+  const { time } = JSON.parse(lines.at(-1)!);
+  const node = 'lab-control-plane-0';
+  const secondTurn = [
+    { type: 'node-started', of: 1 },
+    ...['cordon', 'uncordon'].flatMap((step) => [
+      { type: 'step-started', step },
+      { type: 'step-done', step, ms: 0 },
+    ]),
+    { type: 'kubelet-node-finished', allocatable: { before: { cpu: 4000 }, after: { cpu: 3750 } } },
+  ].map((entry) => JSON.stringify({ version: 1, time, node, ...entry }));
+  const log = lines.toSpliced(-1, 0, ...secondTurn).join('\n');
+
+  const text = markdown(log);
+  expect(text.match(/^(\| |### )lab-control-plane-0.*/gm)).toEqual(
+    markdown(logText('done')).match(/^(\| |### )lab-control-plane-0.*/gm),
+  );
+  expect(text).toMatch(/came back to this node, to restart k3s[^]*\| cpu \| 4000m \| 3750m \|/);
+  expect(reportAsHtml(reportFrom(log)).match(/<span>lab-control-plane-0<\/span><div class="lane">/g)).toHaveLength(1);
+  expect(markdown(log.replace(/("run-finished".*"ok":)true/, '$1false'))).toContain('; 3 of 3 nodes done');
+});
+
+test('no API downtime is qualified if the kubeconfig points at a node that was out', () => {
+  const log = logText('done').replace('"stopsApi":true', '"stopsApi":false,"isInKubeconfig":true');
+  expect(markdown(log)).toContain(
+    '**API downtime:** none (but the kubeconfig points at lab-control-plane-0, which was out)',
+  );
 });
