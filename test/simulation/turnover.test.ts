@@ -139,6 +139,17 @@ test('a live node that the configuration has dropped is not taken for the succes
     expect(done(cast, 'mark')).toEqual([WORKER]);
   }));
 
+test('scale does not delete a successor that a failed replace has cordoned', () =>
+  tell({}, async (cast) => {
+    const failed = cast.operator
+      .start(replace(WORKER))
+      .at({ at: 'shutdown', side: 'after' }, () => void cast.meddle('stop-server', 'prod-worker-2'));
+    expect(await failed.ended).toMatchObject({ exit: 1 });
+    expect(done(cast, 'cordon')).toEqual([WORKER, 'prod-worker-2']);
+    await cast.operator.run({ name: 'scale', accept });
+    expect(done(cast, 'delete-server')).toEqual([]);
+  }));
+
 test('a node with a volume on its disk is retired only with consent', () =>
   tell({}, async (cast) => {
     await cast.meddle('write-local-data', WORKER);

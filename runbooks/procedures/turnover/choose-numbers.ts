@@ -7,6 +7,7 @@ import { HOUR } from '../../../model/util/duration.js';
 import { Failure, UsageError } from '../../../model/util/errors.js';
 import { didYouMean } from '../../../model/util/suggest.js';
 import type { Session } from '../../engine/session.js';
+import type { ManagedNode } from '../../fleet/fleet.js';
 import { poolOf } from '../../fleet/select.js';
 import type { Chooser, MoveList } from './move-list.js';
 import { nodeAt } from './moves.js';
@@ -29,10 +30,12 @@ export const chooseScaling: Chooser = (list, { names: [name], count }, session) 
   const isInPool = (address: string): boolean =>
     name === undefined ||
     (everyone.find((node) => node.address === address)?.poolKey ?? poolKeyAt(address))?.split('/')[0] === name;
+  // A successor that a failed `replace` has cordoned is marked like a retiring node, but nobody has asked for it to go.
+  const successors = everyone.map(({ marker }) => marker?.removal?.successor?.address);
+  const isRetiring = ({ address, marker }: ManagedNode): boolean =>
+    marker?.removal !== undefined && !marker.removal.successor && !successors.includes(address);
   const unwanted = everyone.filter(
-    ({ address, marker }) =>
-      isInPool(address) &&
-      (!configuration.has(address) || (name === undefined && marker?.removal && !marker.removal.successor)),
+    (node) => isInPool(node.address) && (!configuration.has(node.address) || (name === undefined && isRetiring(node))),
   );
   if (name === undefined || count === undefined) {
     for (const { address } of plannedServers(fleet.plan)) if (isAwaited(list, address, session)) list.add(address);
