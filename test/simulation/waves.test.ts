@@ -61,3 +61,17 @@ describe('a run that is killed in the middle of a wave is finished by the same c
     }),
   );
 });
+
+test("a node that somebody resizes and starts after the wave's plan was made does not lose its power", () =>
+  tell({ workers: 5 }, async (cast) => {
+    const run = cast.operator.start(IN_WAVES);
+    let mate = '';
+    run.at({ at: 'step:apply', nth: 2 }, () => {
+      run.pause(90_000);
+      mate = String(wavesSoFar(cast)[1]?.[1]);
+      void cast.meddle('resize-in-console', mate);
+    });
+    await run.ended;
+    expect(done(cast, 'change-type', 'person')).toEqual([mate]);
+    expect(done(cast, 'cut')).toEqual([]);
+  }));

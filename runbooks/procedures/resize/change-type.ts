@@ -16,6 +16,8 @@ const MOST_APPLIES = 5;
 /** One wave's plan, from its inspection to its apply. No other file is ever applied. */
 export class TypeChange {
   private saved: SavedPlan | undefined;
+  /** The nodes whose type the saved plan changes. */
+  private planned: readonly Work[] = [];
   private failedApplies = 0;
   private sawStalePlan = false;
 
@@ -51,9 +53,11 @@ export class TypeChange {
       },
       act: async () => {
         const { saved } = this;
-        const [first = node, ...others] = unchanged(members).map((each) => each.node);
-        if (!saved) {
-          await this.plan(work, unchanged(members));
+        const left = unchanged(members);
+        const [first = node, ...others] = left.map((each) => each.node);
+        // Somebody else may have resized and started one of them, and the saved plan would cut its power.
+        if (!saved || this.planned.some((each) => !left.includes(each))) {
+          await this.plan(work, left);
           throw new NotYet('the plan was made and inspected again');
         }
         const sentBefore = guard.sent.length;
@@ -75,7 +79,7 @@ export class TypeChange {
         [`The plan for ${namesOf(members)} is refused:`, ...refusals.map(describeConcern)].join('\n  '),
       );
     }
-    this.saved = saved;
+    [this.saved, this.planned] = [saved, members];
   }
 
   /** After either error that lets it go on, the runner looks at the servers, and a new plan is made if there is still something to do. */
