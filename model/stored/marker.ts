@@ -74,7 +74,7 @@ export function describeMarker({ command, by, since, before, to }: Marker): stri
 
 /** The arguments of the command that finishes the work on this node. */
 export function finishingCommand({ command, removal, to }: Marker, node: string): string {
-  if (removal && command !== 'replace') return `retire ${node} --accept delete-server`;
+  if (removal && !removal.successor) return `retire ${node} --accept delete-server`;
   if (removal) return `replace ${node} --to ${to.type} --accept delete-server`;
   if (command === 'prepare') return `finish ${node}`;
   // These two skip the nodes that are done. Of any other procedure, that is not known.

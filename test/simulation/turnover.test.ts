@@ -150,6 +150,50 @@ test('scale does not delete a successor that a failed replace has cordoned', () 
     expect(done(cast, 'delete-server')).toEqual([]);
   }));
 
+test('replace does not say "done" when all that it can do is retire the spare of an earlier run', () =>
+  tell(COUNTS, async (cast) => {
+    await cast.operator
+      .start(replace(WORKER))
+      .at({ at: 'shutdown', side: 'after' }, () => void cast.meddle('stop-server', 'prod-worker-2')).ended;
+    await cast.meddle('remove-marker', WORKER);
+    await cast.meddle('start-server', 'prod-worker-2');
+    await cast.sleep(2 * MINUTE);
+    const refused = outcomeOf(await cast.operator.run(replace(WORKER)));
+    expect(refused).toEqual({ exit: 1, said: expect.stringContaining('k3s-rescale retire prod-worker-2') as string });
+    expect(done(cast, 'delete-server')).toEqual([]);
+  }));
+
+test.each([
+  { at: 'shutdown', exit: 0, types: ['cax11'] },
+  { at: 'deleteNode', exit: 1, types: ['cax11', 'cax11'] },
+])('a journal that is removed before $at leaves no server off', ({ at, exit, types }) =>
+  tell({}, async (cast) => {
+    const run = cast.operator.start({ name: 'retire', nodes: [WORKER], accept });
+    expect(await run.at(at, () => void cast.meddle('remove-journal', WORKER)).ended).toMatchObject({ exit });
+    expectTypes(cast, 'worker', types);
+  }),
+);
+
+test('a control plane whose Node is deleted before it has left etcd can still be replaced', () =>
+  tell({}, async (cast) => {
+    const run = cast.operator.start(replace(CP));
+    await run.at('step:remove the etcd member', () => void cast.meddle('delete-node', CP)).ended;
+    cast.world.etcd.expel(cast.world.host(CP));
+    expect(await cast.operator.run(replace(CP))).toMatchObject({ exit: 0 });
+    expectTypes(cast, 'cp', ['cx33']);
+  }));
+
+test('abort does not wait for a control plane that has left etcd and lost its marker', () =>
+  tell({ controlPlanes: 3 }, async (cast) => {
+    const retire: Command = { name: 'retire', nodes: ['prod-cp-2'], accept };
+    await cast.operator.start(retire).at('step:last look', (run) => run.kill()).ended;
+    await cast.meddle('remove-marker', 'prod-cp-2');
+    await cast.meddle('remove-journal', 'prod-cp-2');
+    await cast.sleep(2 * MINUTE);
+    const refused = outcomeOf(await cast.operator.run({ name: 'abort', nodes: ['prod-cp-2'] }));
+    expect(refused).toEqual({ exit: 1, said: expect.stringContaining('k3s-rescale retire prod-cp-2') as string });
+  }));
+
 test('a node with a volume on its disk is retired only with consent', () =>
   tell({}, async (cast) => {
     await cast.meddle('write-local-data', WORKER);

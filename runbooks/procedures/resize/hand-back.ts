@@ -1,5 +1,7 @@
 // What `finish` and `abort` share. Neither needs a configuration that works, or the machine that began the work.
 import { describeCluster } from '../../../model/consent/question.js';
+import { REMOVED_MEMBER } from '../../../model/kube/members.js';
+import { isReady } from '../../../model/kube/objects.js';
 import { describeMarker } from '../../../model/stored/marker.js';
 import { Failure } from '../../../model/util/errors.js';
 import { noApplyAtWork } from '../../engine/power.js';
@@ -13,10 +15,15 @@ import { jobAsItIs, type ResizeJob } from './jobs.js';
 export async function reviewHandBack({ session, request, procedures }: Run): Promise<Review<ResizeJob>> {
   const fleet = await readFleetWithoutPlan(session);
   const target = selectOne(fleet, request);
-  const { name, marker } = target;
+  const { name, marker, node } = target;
   if (marker && !(await procedures()).some(({ command }) => command === marker.command)) {
     throw new Failure(
       `On ${name}, ${describeMarker(marker)}, and this version does not know that command. Nothing was changed.\nUse the k3s-rescale that began it.`,
+    );
+  }
+  if (!marker && node && !isReady(node) && REMOVED_MEMBER in node.metadata.annotations) {
+    throw new Failure(
+      `The etcd member of ${name} has been removed, so it cannot come back. Nothing was changed.\nRun "k3s-rescale retire ${name} --accept delete-server".`,
     );
   }
   const cluster = describeCluster(await session.kubernetes.identity());

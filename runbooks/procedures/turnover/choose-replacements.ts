@@ -40,6 +40,11 @@ function replaceInPool(list: MoveList, targets: ManagedNode[], found: ManagedNod
   if (found) finishRebuild(list, found, type, targets);
   // The spare of an earlier run may have been on its way out.
   const isLeaving = found?.marker?.removal !== undefined && targets.every(({ marker }) => !marker);
+  if (isLeaving && targets.length > 0) {
+    const message = `The spare ${found.name} of an earlier run is being retired, so it cannot stand in for another server.`;
+    const remedy = `Run "k3s-rescale retire ${found.name} --accept delete-server" first.`;
+    list.concerns.push(refusal('unfinished', message, remedy));
+  }
   for (const target of isLeaving ? [] : targets) {
     const successor = successorOf(list, target, spare, type, targets);
     list.retire(target, { ...successor, type }, spare !== undefined);

@@ -171,7 +171,8 @@ export class Configuration {
     }
     for (const other of others) this.pending.add(other.address);
     if (others.length === 0) return;
-    const message = `The edit for ${address} also leaves this for your usual deploy: ${describe(others)}.`;
+    // A plan does not say whether our edit or somebody's change since the run began is the cause.
+    const message = `With the edit for ${address}, the plan also has this, which is left for your usual deploy: ${describe(others)}.`;
     this.session.emit({ type: 'notice', message });
   }
 }

@@ -2,7 +2,7 @@ import type { SavedPlan } from '../../../clients/terraform/port.js';
 import type { Risk } from '../../../model/consent/concern.js';
 import { soakOn } from '../../../model/stored/journal.js';
 import { Failure, messageOf, Unreachable } from '../../../model/util/errors.js';
-import { removeMarker } from '../../engine/journal.js';
+import { copyToJournal, removeMarker } from '../../engine/journal.js';
 import type { Work } from '../../engine/procedure.js';
 import { done, missing, NotYet, once, type Step, waiting } from '../../engine/runner.js';
 import { LockLost } from '../../exclusion/lock.js';
@@ -61,7 +61,7 @@ export class Deletion {
 
   /** The last steps that can be taken back. */
   prepare(): Step[] {
-    const { guard, node } = this.work;
+    const { session, guard, node } = this.work;
     const plan = async (): Promise<void> => {
       this.undoEdit ??= await this.configuration.edit(removalOf(this.move));
       this.saved = await this.plan();
@@ -74,7 +74,11 @@ export class Deletion {
         if (!seen) return done();
         return seen.metadata.deletionTimestamp ? waiting('a finalizer holds the Node') : missing('the Node is there');
       },
-      act: () => guard.removeNode(node),
+      async act() {
+        // The journal's copy is all that will be left of the marker, and somebody may have removed it.
+        if (node.seen.node && node.marker) await copyToJournal(session, node.seen.node, node.marker);
+        await guard.removeNode(node);
+      },
     };
     return [once('edit, plan and inspect', 'plan', plan), deleteNode];
   }

@@ -3,7 +3,7 @@ import { checkHardware, describeMeasurement } from '../../../model/guest/growth.
 import { addressesOf, type HetznerServer } from '../../../model/hetzner/objects.js';
 import { belongsToNode } from '../../../model/kube/eviction.js';
 import { describeHandMade, type HandMade, lackedBy } from '../../../model/kube/hand-made.js';
-import { membershipProblems } from '../../../model/kube/members.js';
+import { membershipProblems, membersOfNode } from '../../../model/kube/members.js';
 import * as kube from '../../../model/kube/objects.js';
 import { skewProblem } from '../../../model/kube/skew.js';
 import type { ClusterView } from '../../../model/kube/view.js';
@@ -204,9 +204,11 @@ export class Joining {
         const own = nodes.filter((node) => kube.nameOf(node) === nodeName && kube.isEtcdMember(node));
         if (own.length === 0) return waiting('its Node is not labelled as a member yet');
         if (!health?.healthy) return waiting(health?.reason ?? 'etcd is catching up');
-        // A member that is on its way out has a Node and no vote.
-        const problems = membershipProblems(members, nodes).filter(
-          (each) => this.model === undefined || !each.startsWith(`${this.model} `),
+        // The one that is on its way out may have lost its member or its Node already.
+        const leaving = this.model === undefined ? [] : membersOfNode(members, this.model);
+        const problems = membershipProblems(
+          members.filter((member) => !leaving.includes(member)),
+          nodes.filter((node) => kube.nameOf(node) !== this.model),
         );
         return waitingOn(problems, `etcd lists ${members.length} voting members`);
       },

@@ -65,11 +65,7 @@ async function healthConcerns(
   departures: readonly Departure[],
 ): Promise<Concern[]> {
   const [first] = moves;
-  const leavesFirst =
-    first?.kind === 'retire' &&
-    (!first.successor || first.target?.marker?.shutdownAsked || first.target?.marker?.cordonIsOurs)
-      ? first.address
-      : undefined;
+  const leavesFirst = first?.kind === 'retire' && awaitsNoJoin(first, members) ? first.address : undefined;
   const relied = members.filter(
     ({ address }) =>
       address !== leavesFirst &&
@@ -97,13 +93,22 @@ async function healthConcerns(
   const asked = relied.length > 0 ? relied : members;
   const problems = membershipProblems(await readMembers(session, asked), fleet.view.nodes.filter(isEtcdMember));
   const remedy =
-    'Remove a member that has no server with "etcdctl member remove" on a control plane, or wait until a new one votes.';
+    'Remove a member that has no Node with "etcdctl member remove" on a control plane, or wait until a new one votes.';
   return [
     ...(await membersDown(session, relied)),
     ...problems
       .filter((problem) => !isInMotion(problem))
       .map((problem) => refusal('etcd-members', `${problem}.`, remedy)),
   ];
+}
+
+/** Whether it has no successor, or an earlier run has seen that one join. */
+function awaitsNoJoin({ successor, target }: Departure, members: readonly ManagedNode[]): boolean {
+  if (!successor) return true;
+  if (!target?.marker) return false;
+  // A Node that somebody has deleted has taken our cordon with it.
+  const hasJoined = members.some(({ address, node }) => address === successor.address && node !== undefined);
+  return target.marker.shutdownAsked === true || target.marker.cordonIsOurs || (!target.node && hasJoined);
 }
 
 function typeAndCount({ fleet, moves }: MoveList, members: readonly ManagedNode[]): Concern[] {

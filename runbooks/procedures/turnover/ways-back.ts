@@ -38,14 +38,16 @@ export async function afterFailure(
   const isRequested = guard.lastSent(node, 'remove the member') !== undefined;
   if (!isRequested)
     await askUntilAnswered('look at the node', 'answer', () => node.readNode(), unstoppable(session, name));
-  if (!node.marker && !node.entry) return { steps: [], describe: () => `${name} was not touched.`, advice: RERUN };
+  const mayGoOff = guard.lastSent(node, 'shut down') !== undefined || target.marker?.shutdownAsked === true;
+  // Somebody may have removed the records of a node that this run has taken out.
+  if (!node.marker && !node.entry && !isRequested && !mayGoOff)
+    return { steps: [], describe: () => `${name} was not touched.`, advice: RERUN };
   // It was out of service before, and nothing says that it could serve.
   const wasDown =
     node.marker?.removal?.wasOff === true ||
     (!target.marker?.shutdownAsked && (target.server.status === 'off' || !target.node));
   if (isRequested || (hasLeftEtcd(node.seen) && !wasDown)) return pastReturn(work);
   if (wasDown) return leaveAsItIs(work, creation, deletion);
-  const mayGoOff = guard.lastSent(node, 'shut down') !== undefined || target.marker?.shutdownAsked === true;
   const isRunning = server?.status === 'running' && !isBusy(server);
   if (mayGoOff && isRunning && node.oldBootId === undefined) return mayStillGoOff(work);
 
