@@ -57,9 +57,9 @@ function leftOff(story: Story, run: Exited, node: NodeScene): Problem {
   );
   if (isPastReturn && (words.includes(`${name} is not brought back`) || words.includes(`${name} is OFF`)))
     return undefined;
-  // A run that has lost its lock does not start a server that was to be deleted, and names the command that goes on.
-  if (isTurnover(start.command) && isInHand(node) && words.includes('lock') && words.includes(`${name} is OFF`))
-    return undefined;
+  // A server that was to be deleted is not started by a run that has lost its lock, nor if it had no Node before.
+  const staysOff = words.includes('lock') || !nodeIn(start.scene, name).registered;
+  if (isTurnover(start.command) && isInHand(node) && staysOff && words.includes(`${name} is OFF`)) return undefined;
   const lately = story.scenesBetween(awakeSince(run, end.at, LAST_LOOK_MS), end.at);
   const saysSo = /\boff\b/i.test(words);
   // It may not be started under an apply, and cannot be while Hetzner refuses. With no API to ask, nothing says that a

@@ -204,7 +204,9 @@ export const HARMS: readonly Harm[] = [
     rule: 'hold-released-early',
     acts: ['release'],
     find({ nodes }) {
-      const marked = nodes.find(({ marker }) => marker !== undefined);
+      // One that only awaits its successor is in service, so an upgrade that has begun may be let finish.
+      const isWaiting = (node: NodeScene): boolean => node.leaving && isServing(node) && node.cordonBy === undefined;
+      const marked = nodes.find((node) => node.marker !== undefined && !isWaiting(node));
       return marked && `${marked.name} was still marked`;
     },
   },

@@ -1,6 +1,6 @@
 // What exit 0 says.
 import type { NodeScene, Scene } from '../record.js';
-import { type Exited, isInHand, nodeIn, type Story, type Violation } from './story.js';
+import { type Exited, isInHand, nodeIn, type Story, type Violation, wordsOf } from './story.js';
 
 interface Pledge {
   readonly rule: string;
@@ -22,7 +22,12 @@ const wasBroughtBack = (run: Exited, node: string): boolean =>
 /** A node that the run did not work on may be no worse than it was, and may be as bad only if the run says so. */
 const isVouchedFor = (run: Exited, node: string): boolean =>
   !(is(run, 'prepare') && isSelected(run, node)) &&
-  (isListed(run, node) || !(run.end.message.includes(node) || isNoNode(run, node)));
+  (isListed(run, node) || !(run.end.message.includes(node) || isNoNode(run, node) || isNewcomer(run, node)));
+
+/** Another run's apply has created it while this one was at work. */
+function isNewcomer({ start, acts }: Exited, name: string): boolean {
+  return start.scene.nodes.every((node) => node.name !== name) && acts.every(({ node }) => node !== name);
+}
 
 /** The only control plane takes the API with it, and the run must then say that it has not checked the Nodes. */
 function isSeenInCluster(run: Exited, node: string): boolean {
@@ -31,10 +36,13 @@ function isSeenInCluster(run: Exited, node: string): boolean {
   return isVouchedFor(run, node) && !(is(run, 'prepare') && isBlind && message.includes('Not checked: the Nodes'));
 }
 
-/** In plain HCL, a server with no Node and no record cannot be told from a NAT router. */
-function isNoNode({ start, end }: Exited, name: string): boolean {
+/** A server with no Node and no record, which no cluster.yaml declares, cannot be told from a NAT router. */
+function isNoNode({ start, end, acts }: Exited, name: string): boolean {
   const isUnknown = (node: NodeScene): boolean => !node.registered && !isInHand(node);
-  return !start.wishes.declaresNodes && [start, end].every(({ scene }) => isUnknown(nodeIn(scene, name)));
+  const isDeclared = start.wishes.declaresNodes && name in start.wishes.types;
+  // A run reads the cluster once it has the lock.
+  const first = acts.find(({ act }) => act === 'lock') ?? start;
+  return !isDeclared && [first, end].every(({ scene }) => isUnknown(nodeIn(scene, name)));
 }
 
 const PLEDGES: readonly Pledge[] = [
@@ -120,12 +128,15 @@ function worseElsewhere(story: Story, run: Exited): Violation[] {
   // One that was short of pods already, because a node was down, may be so still.
   const wasWhole = (name: string): boolean =>
     early.every(({ workloads }) => workloads.every((each) => each.name !== name || each.serving >= each.replicas));
+  // A command that edits the configuration cannot tell this from an effect of its edit, so it has to name the change.
+  const isNamed = wordsOf(run).includes('left for your usual deploy: update hcloud_firewall');
   const problems = [
     hasWorsened(({ workloads }) => workloads.some(({ name, degraded }) => degraded && wasWhole(name))) && [
       'workloads',
       'a workload is degraded',
     ],
-    hasWorsened(({ strayChange }) => strayChange) && ['plan', 'the plan has a change that it did not have before'],
+    !isNamed &&
+      hasWorsened(({ strayChange }) => strayChange) && ['plan', 'the plan has a change that it did not have before'],
   ];
   return problems.flatMap((problem) =>
     problem

@@ -32,7 +32,8 @@ function whyNotDeleted(story: Story, run: RunStory, act: ActEntry): string | fal
   if (!isTurnover(command) || !command.accept?.includes('delete-server')) return 'without consent';
   // A run also finishes what an earlier one was asked for, and the spare of a `count` is the command's own.
   const isAskedFor = story.runs.some((each) => each.start.at <= act.at && names(each, node, act.scene));
-  const isSpare = isSuccessor && command.name === 'replace' && !run.start.wishes.declaresNodes;
+  const wasLeavingAlone = run.start.scene.nodes.every((each) => isInHand(each) === (each.id === node.id));
+  const isSpare = isSuccessor && (command.name === 'replace' || wasLeavingAlone) && !run.start.wishes.declaresNodes;
   return !isAskedFor && !isSpare && 'which nobody had named';
 }
 

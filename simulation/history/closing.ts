@@ -45,9 +45,22 @@ export async function close(cast: Cast, runs: readonly Run[]): Promise<void> {
     const to = command.name === 'replace' ? command.to : undefined;
     const outcome = await operator.run({ ...command, to, accept: ['undo-resize', 'delete-server'], soakMs: undefined });
     if (command.name === 'prepare' && outcome.exit === 0) await deploy(cast.world, operator.copy);
+    doByHand(cast, outcome);
     command = followUp(cast, command, outcome);
   }
   stage.note({ kind: 'over' });
+}
+
+/** The two remedies that are no command of the product's. */
+function doByHand({ world, operator, colleague, pipeline }: Cast, { message, concerns = [] }: Ending): void {
+  const said = [...concerns, message].join('\n');
+  const [, member] = /(prod-cp-\d+).*\n?.*"etcdctl member remove"/.exec(said) ?? [];
+  if (member) world.etcd.expel(world.host(member));
+  if (!said.includes('Put the old type back')) return;
+  const controlPlanes = world.hosts.filter(({ isControlPlane }) => isControlPlane);
+  for (const { copy } of [operator, colleague, pipeline]) {
+    for (const { name, type } of controlPlanes) if (name in copy.types) copy.setType(name, type);
+  }
 }
 
 function followUp(cast: Cast, command: Command, { exit, message, concerns = [] }: Ending): Command | undefined {
@@ -118,8 +131,8 @@ async function removeCauses(cast: Cast): Promise<void> {
     const wasStopped = stage.entries.some(
       (entry) => entry.kind === 'disturbance' && entry.name === 'stop-k3s' && entry.node === host.name,
     );
-    if (host.phase === 'up' && (!nodes.get(host.name) || (wasStopped && !host.k3s.runs))) host.k3s.start();
-    world.etcd.expelIfBack(host);
+    const needsRestart = !nodes.get(host.name) || (wasStopped && !host.k3s.runs);
+    if (host.phase === 'up' && needsRestart && !host.k3s.isRetired) host.k3s.start();
     if (cordonBy === 'person' || cordonBy === 'kured') nodes.setCordon(stage.agent('person'), host, false);
   }
   if (world.setup.hclFile) withdrawAdditions(cast);

@@ -11,9 +11,12 @@ export function play({ options, episodes }: History): Promise<Told> {
   const story = async (cast: Cast): Promise<void> => {
     const runs: Run[] = [];
     const delayed: Promise<void>[] = [];
+    // A request that outlives its run can still set off a deed, which must not disturb the reruns.
+    let isOver = false;
     const perform = (deed: Deed, run: Run | undefined): void => {
-      if (deed.delayMs) delayed.push(cast.sleep(deed.delayMs).then(() => carryOut(cast, deed, run, runs)));
-      else carryOut(cast, deed, run, runs);
+      const act = (): void => (isOver ? undefined : carryOut(cast, deed, run, runs));
+      if (deed.delayMs) delayed.push(cast.sleep(deed.delayMs).then(act));
+      else act();
     };
 
     let previous: Run | undefined;
@@ -31,6 +34,7 @@ export function play({ options, episodes }: History): Promise<Told> {
     }
     await Promise.all(delayed);
     await Promise.all(runs.map(({ ended }) => ended));
+    isOver = true;
     await close(cast, runs);
   };
   return scenario(options, story, [undisturbedFailures]);

@@ -87,12 +87,12 @@ export class Etcd {
     }
   }
 
-  /** `etcdctl member remove`, for a member that k3s has removed once, and that somebody has let in again. */
-  expelIfBack(host: Host): void {
-    if (!this.memberOf(host) || !this.data.nodes.get(host.name)?.metadata.annotations[REMOVED]) return;
+  /** `etcdctl member remove`, for a member whose Node is gone, or that somebody has let in again. */
+  expel(host: Host): void {
     host.k3s.isRetired = true;
     host.k3s.stop();
     this.members = this.members.filter((member) => member.host !== host);
+    this.stage.event(host.name, 'is removed with etcdctl');
   }
 
   save(name: string, heartbeats: Contents['heartbeats']): void {
