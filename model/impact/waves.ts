@@ -1,7 +1,7 @@
 // Which nodes can be out of service together.
 import { ADDONS } from '../addons/list.js';
 import { ownersIn } from './owners.js';
-import { type DrainScope, evictablePods } from '../kube/eviction.js';
+import { type DrainScope, evictablePods, ignoresCordon } from '../kube/eviction.js';
 import { controllerOf, isFinished, nameOf, type Pod } from '../kube/objects.js';
 import { runsToCompletion } from '../kube/unrepeatable.js';
 import type { ClusterView } from '../kube/view.js';
@@ -53,7 +53,10 @@ export function obstacleToWave(view: ClusterView, wave: readonly string[], scope
     if (crowded) return `the other nodes may have no room for ${nameOf(crowded)}`;
   }
   // A pod that finds no other node, or is not evicted, uses up one of its budget's disruptions until the wave is over.
-  const down = view.pods.filter((pod) => isIn(pod) && serves(pod) && destinationOf(together.get(pod)) === undefined);
+  // So may one that ignores a cordon, because it can land on any node of the wave.
+  const comesBack = ignoresCordon(view);
+  const mayStay = (pod: Pod): boolean => comesBack(pod) || destinationOf(together.get(pod)) === undefined;
+  const down = view.pods.filter((pod) => isIn(pod) && serves(pod) && mayStay(pod));
   const moving = new Set(
     standingsOf(
       view,
@@ -62,7 +65,8 @@ export function obstacleToWave(view: ClusterView, wave: readonly string[], scope
   );
   const broken = standingsOf(view, down.filter(isWantedElsewhere)).find(
     ({ budget, evicted, ready, required }) =>
-      (spansNodes(evicted) || moving.has(budget)) && evicted.length + Number(moving.has(budget)) > ready - required,
+      (spansNodes(evicted) || moving.has(budget) || evicted.some(comesBack)) &&
+      evicted.length + Number(moving.has(budget)) > ready - required,
   );
   return broken && `budget ${nameOf(broken.budget)} does not allow it`;
 }

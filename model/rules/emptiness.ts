@@ -16,21 +16,24 @@ export interface Emptiness {
 /**
  * No drain can keep off a pod that tolerates the cordon or names its node. So such a pod may stay, if it arrived after
  * the drain began and its budget can do without it. `present` has the uids of the pods that were there at that time.
+ * `alsoOut` has the other nodes of a wave, whose pods are lost too, however Ready they still look.
  */
 export function emptinessOf(
   view: ClusterView,
   nodeName: string,
   scope: DrainScope,
   present: ReadonlySet<string>,
+  alsoOut: readonly string[] = [],
 ): Emptiness {
   const pods = evictablePods(view, nodeName, scope);
   const comesBack = ignoresCordon(view);
   const returned = pods
     .filter((pod) => !present.has(pod.metadata.uid) && !isTerminating(pod))
     .filter((pod) => comesBack(pod) || isMadeByOperator(pod));
-  const broken = standingsOf(view, returned).filter(({ evicted, ready, required }) => {
+  const broken = standingsOf(view, returned).filter(({ evicted, covered, ready, required }) => {
     const lost = evicted.filter(isServing).length;
-    return lost > 0 && ready - lost < required;
+    const lostElsewhere = covered.filter((pod) => isServing(pod) && alsoOut.includes(pod.spec.nodeName ?? '')).length;
+    return lost > 0 && ready - lost - lostElsewhere < required;
   });
   const needed = new Set(broken.flatMap(({ evicted }) => evicted));
   const staying = new Set(returned.filter((pod) => !needed.has(pod)).map(({ metadata }) => metadata.uid));

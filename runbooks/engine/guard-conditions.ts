@@ -148,13 +148,14 @@ export const CONDITIONS: Record<Name, Condition> = {
     throw new Failure(`Somebody has uncordoned or unmarked ${subject.name}: it has no cordon.`);
   },
 
-  async empty({ cluster, session, podsAtDrain }) {
+  async empty({ cluster, session, podsAtDrain, wave }) {
     const seen = await cluster();
     // Nothing can be evicted from a server that is off, and nothing runs there.
     if (!seen || seen.own.server.status === 'off') return [];
     const { fleet, own } = seen;
     const wanted = { podSelector: session.settings.drain.podSelector, baseline: own.marker?.baseline };
-    const { toEvict, scope, brokenBudgets } = emptinessOf(fleet.view, own.nodeName, wanted, podsAtDrain);
+    const mates = fleet.nodes.flatMap((node) => (node !== own && wave.has(node.server.id) ? node.nodeName : []));
+    const { toEvict, scope, brokenBudgets } = emptinessOf(fleet.view, own.nodeName, wanted, podsAtDrain, mates);
     return [
       ...brokenBudgets,
       ...toEvict.map((pod) => `${nameOf(pod)} is on the node`),

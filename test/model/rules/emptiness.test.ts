@@ -56,6 +56,11 @@ describe('a pod that came back, under a budget that needs one', () => {
     expect(among(back, pod('web-2', 'b'))).toEqual(EMPTY);
   });
 
+  test('must go if the other is on a node of the same wave', () => {
+    const view = make.view({ pods: [back, pod('web-2', 'b')], budgets: [make.budget('web', { minAvailable: 1 })] });
+    expect(emptinessOf(view, 'a', {}, new Set(), ['b']).toEvict).toEqual([back]);
+  });
+
   test('must go if the other is not ready', () => {
     expect(among(back, pod('web-2', 'b', { status: make.UNREADY })).toEvict).toEqual(['app/web-1']);
   });
