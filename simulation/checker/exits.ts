@@ -116,6 +116,7 @@ function startedForDeploy(story: Story, run: Exited, node: NodeScene): Problem {
   const { name } = node;
   const poweron = run.acts.findLast((act) => act.act === 'poweron' && act.node === name);
   if (!poweron || ['finish', 'abort'].includes(run.start.command.name)) return undefined;
+  if (story.wasDisturbed(poweron.at, run.end.at, 'start-server')) return undefined;
   const then = nodeIn(poweron.scene, name);
   const preparer = story.run(then.downBy);
   const wasHandedOver =

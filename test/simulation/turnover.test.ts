@@ -165,7 +165,8 @@ test('replace does not say "done" when all that it can do is retire the spare of
 
 test.each([
   { at: 'shutdown', exit: 0, types: ['cax11'] },
-  { at: 'deleteNode', exit: 1, types: ['cax11', 'cax11'] },
+  { at: 'deleteNode', exit: 0, types: ['cax11'] },
+  { at: 'step:delete the server', exit: 1, types: ['cax11', 'cax11'] },
 ])('a journal that is removed before $at leaves no server off', ({ at, exit, types }) =>
   tell({}, async (cast) => {
     const run = cast.operator.start({ name: 'retire', nodes: [WORKER], accept });

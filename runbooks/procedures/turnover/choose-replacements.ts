@@ -23,13 +23,11 @@ export const chooseReplacements: Chooser = (list, request, session) => {
     const spare = members.find((node) => spares.includes(node));
     const isSuccessor = ({ address }: ManagedNode): boolean =>
       members.some(({ marker }) => marker?.removal?.successor?.address === address);
-    const isOlderThanSpare = ({ server }: ManagedNode): boolean =>
-      (server.created ?? '') < (spare?.server.created ?? '');
     // So that running the command again replaces no node twice. A node that is named alone is replaced all the same.
     const isDone = (node: ManagedNode): boolean =>
       node.server.server_type.name === type &&
       !node.marker?.removal &&
-      (request.names.includes(poolOf(node)) || (spare !== undefined && !isOlderThanSpare(node)));
+      (request.names.includes(poolOf(node)) || (spare !== undefined && !isOlder(node, spare)));
     const targets = members.filter((node) => node !== spare && !isSuccessor(node) && !isDone(node));
     replaceInPool(list, inOrder(list, targets), spare, type);
   }
@@ -61,7 +59,7 @@ function replaceInPool(list: MoveList, targets: ManagedNode[], found: ManagedNod
 function finishRebuild(list: MoveList, spare: ManagedNode, type: string, targets: readonly ManagedNode[]): void {
   const address = spareOn(spare.node)?.awaited?.address;
   const there = address === undefined ? undefined : nodeAt(list.fleet, address, spare.role);
-  if (address === undefined || there?.marker?.removal) return;
+  if (address === undefined || there?.marker?.removal || (there && isOlder(there, spare))) return;
   if (there) refuseOtherType(list, there.name, there.server.server_type.name, type, '');
   const fellows = fellowsOf(list, address, type, [address, spare.address, ...targets.map((node) => node.address)]);
   list.add(address, { type, isRetyped: !there, fellows });
@@ -114,6 +112,10 @@ function refuseOtherType(
   if (begun === asked) return;
   const message = `The replacement of ${name} by a ${begun} has begun.`;
   concerns.push(refusal('unfinished', message, `Finish it with --to ${begun}${alternative}.`));
+}
+
+function isOlder({ server }: ManagedNode, other: ManagedNode): boolean {
+  return (server.created ?? '') < (other.server.created ?? '');
 }
 
 function isSpare({ fleet }: MoveList, { node, address }: ManagedNode): boolean {

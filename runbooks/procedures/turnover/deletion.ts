@@ -75,9 +75,12 @@ export class Deletion {
         return seen.metadata.deletionTimestamp ? waiting('a finalizer holds the Node') : missing('the Node is there');
       },
       async act() {
-        // The journal's copy is all that will be left of the marker, and somebody may have removed it.
-        if (node.seen.node && node.marker) await copyToJournal(session, node.seen.node, node.marker);
+        // The journal's copy is all that is left of the marker afterwards, and somebody may remove it at any time.
+        const { node: seen, marker } = node.seen;
+        const copy = async (): Promise<void> => seen && marker && copyToJournal(session, seen, marker);
+        await copy();
         await guard.removeNode(node);
+        await copy();
       },
     };
     return [once('edit, plan and inspect', 'plan', plan), deleteNode];

@@ -70,13 +70,13 @@ export async function afterFailure(
     if (!creation?.server)
       return `${name} is in service as ${type}${creation ? ', and no server was created' : ''}.${creation?.isUndone ? ' The edit of the configuration is undone.' : ''}${marked ? ' It stays marked.' : ''}`;
     const standing = successor?.marker ? 'is cordoned, so that no pod lands on it' : 'exists';
-    return `${name} is in service as ${type}. The new server ${creation.name} ${standing}, and is billed. ${name} stays marked, so no other node is touched.`;
+    return `${name} is in service as ${type}. The new server ${creation.name} ${standing}, and is billed.${marked ? ` ${name} stays marked, so no other node is touched.` : ''}`;
   };
   return {
     steps,
     describe,
     get advice() {
-      return staysMarked() ? `${RERUN} Or delete the new server: k3s-rescale abort ${name}` : RERUN;
+      return staysMarked() && node.marker ? `${RERUN} Or delete the new server: k3s-rescale abort ${name}` : RERUN;
     },
   };
 }
