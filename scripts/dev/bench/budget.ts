@@ -41,7 +41,7 @@ export async function benchBudget(_scratch: string, small: boolean): Promise<Sec
   const polls = ours.length + providers.length;
   return {
     measurements: [
-      ['Requests', 'Count', 'In', 'An hour'],
+      ['Requests', 'Count', 'In', 'Per hour'],
       row('our polls', ours.length),
       row("the provider's polls", providers.length),
       row("all of one node's turn", inTurn.length),

@@ -10,7 +10,7 @@ import type { SectionResult, Target } from './section.js';
 const PLANS = 'test/fixtures/plans/hcloud';
 const SMALL = join(PLANS, 'resize-one.json');
 const POLICY = 'scripts/dev/bench/resize.rego';
-/** Four times the servers may cost this much more a server before the growth counts as worse than linear. */
+/** Four times the servers may cost this much more per server before the growth counts as worse than linear. */
 const LINEAR = 1.25;
 
 const gateArgs = (file: string): string[] => ['dist/scripts/cli/main.js', 'assert-plan', file, '--expect', 'resize'];
@@ -40,11 +40,11 @@ export async function benchGate(scratch: string): Promise<SectionResult> {
     ],
     targets: [
       ...byClock('conftest / assert-plan', 'at least', 8, (clock) => scale.conftest[clock] / scale.large[clock]),
-      ...byClock('time a server, 10,000 / 2,500', 'at most', LINEAR, (clock) =>
+      ...byClock('time per server, 10,000 / 2,500', 'at most', LINEAR, (clock) =>
         growth(start.small[clock], scale.quarter[clock], scale.large[clock]),
       ),
       {
-        name: 'memory a server, 10,000 / 2,500',
+        name: 'memory per server, 10,000 / 2,500',
         ratio: growth(smallMiB, quarterMiB, largeMiB),
         bound: 'at most',
         limit: LINEAR,

@@ -67,7 +67,7 @@ function growth(readings: readonly Reading[]): Target[] {
   const [few, many] = readings.slice(-2);
   if (!few || !many) return [];
   const target = (what: string, key: 'ms' | 'cpuMs' | 'memoryMiB'): Target => ({
-    name: `${many.command}: ${what} a node, ${many.nodes} / ${few.nodes} nodes`,
+    name: `${many.command}: ${what} per node, ${many.nodes} / ${few.nodes} nodes`,
     ratio: many[key] / many.nodes / (few[key] / few.nodes),
     bound: 'at most',
     limit: 1,

@@ -30,13 +30,13 @@ export async function benchScale(_scratch: string, small: boolean): Promise<Sect
   ];
   return {
     measurements: [
-      ['Nodes', 'Time a turn', 'once a run', 'a node', 'Calls a turn', 'once a run', 'a node'],
+      ['Nodes', 'Time per turn', 'per run', 'per node', 'Calls per turn', 'per run', 'per node'],
       row(few),
       row(many),
     ],
     targets: [
-      { name: `time a node, ${sizes}`, ratio: many.time.perNode / few.time.perNode, bound: 'at most', limit: 1.5 },
-      { name: `calls a node, ${sizes}`, ratio: many.calls.perNode / few.calls.perNode, bound: 'at most', limit: 1.5 },
+      { name: `time per node, ${sizes}`, ratio: many.time.perNode / few.time.perNode, bound: 'at most', limit: 1.5 },
+      { name: `calls per node, ${sizes}`, ratio: many.calls.perNode / few.calls.perNode, bound: 'at most', limit: 1.5 },
     ],
   };
 }

@@ -61,7 +61,7 @@ export function benchYaml(_scratch: string, small: boolean): Promise<SectionResu
   });
   return Promise.resolve({
     measurements: [
-      ['Shape', ...[bytes / GROWTH, bytes].map((size) => `${Math.round(size / 1024)} KiB`), 'Time a byte, ratio'],
+      ['Shape', ...[bytes / GROWTH, bytes].map((size) => `${Math.round(size / 1024)} KiB`), 'Time per byte, ratio'],
       ...rows.map(({ name, few, many }) => [
         name,
         `${few.toFixed(0)} ms`,
@@ -71,7 +71,7 @@ export function benchYaml(_scratch: string, small: boolean): Promise<SectionResu
     ],
     targets: [
       {
-        name: 'time a byte, large / small, worst shape',
+        name: 'time per byte, large / small, worst shape',
         ratio: Math.max(...rows.map(({ few, many }) => many / few / GROWTH)),
         bound: 'at most',
         limit: 2.5,
