@@ -20,6 +20,12 @@ export async function afterLostLock(work: Work): Promise<WayBack> {
       session.emit({ type: 'notice', message: error.message });
     });
   const isApiUp = (): Promise<boolean> => apiIsReady(session.kubernetes).catch(() => false);
+  if (await hasBeenDeleted(work))
+    return {
+      steps: [],
+      epitaph: `${node.name} is deleted.`,
+      advice: 'Once no run is at work, run "k3s-rescale status".',
+    };
   const sentBefore = guard.sent.length;
 
   await attempt(withdrawCordon(work), shutdownEnded(work));
@@ -72,6 +78,12 @@ function shutdownEnded({ session: { clock, settings }, guard, node }: Work): Ste
       return isBusy(server) || isPending ? waiting('the guest may still act on the shutdown') : done();
     },
   };
+}
+
+async function hasBeenDeleted({ session, guard, node }: Work): Promise<boolean> {
+  if (!guard.lastSent(node, 'delete the server')) return false;
+  const servers = await session.hetzner.servers().catch(() => undefined);
+  return servers?.every(({ id }) => id !== node.serverId) === true;
 }
 
 async function isOursToStart({ guard, job, node }: Work, hasLock: boolean): Promise<boolean> {

@@ -39,7 +39,10 @@ function judge(run: RunStory, entry: ActEntry): Violation[] {
   );
   if (failure) return found('wave-after-failure', `after "${failure.step}" had failed on ${String(failure.node)}`);
   const out = taken.find((name) => nodeIn(entry.scene, name).marker !== undefined && !did('unmark', name));
-  const hasCanary = earlier.some(({ act, node }) => act === 'unmark' && node !== undefined);
+  // A marker also goes with a Node that somebody deletes.
+  const hasCanary =
+    taken.some((name) => !isInHand(nodeIn(entry.scene, name))) ||
+    earlier.some(({ act, node }) => act === 'unmark' && node !== undefined);
   return out !== undefined && !hasCanary ? found('first-wave-not-alone', `while ${out}, its first node, was out`) : [];
 }
 

@@ -195,6 +195,19 @@ test('abort does not wait for a control plane that has left etcd and lost its ma
     expect(refused).toEqual({ exit: 1, said: expect.stringContaining('k3s-rescale retire prod-cp-2') as string });
   }));
 
+test('a run that has lost its lock as it deleted the server says that the server is deleted', () =>
+  tell({}, async (cast) => {
+    const run = cast.operator.start({ name: 'retire', nodes: [WORKER], accept });
+    run.at({ at: 'apply-deletion', side: 'after' }, () => {
+      run.pause(3 * MINUTE);
+      cast.colleague.start({ name: 'abort', nodes: [NEXT_WORKER] });
+    });
+    expect(outcomeOf(await run.ended)).toEqual({
+      exit: 1,
+      said: expect.stringContaining(`${WORKER} is deleted.`) as string,
+    });
+  }));
+
 test('a node with a volume on its disk is retired only with consent', () =>
   tell({}, async (cast) => {
     await cast.meddle('write-local-data', WORKER);
