@@ -16,8 +16,7 @@ export function adoptionFaults(plan: Plan, servers: readonly ServerImport[]): st
   const faults = changes.flatMap((change) => {
     const { address, action, importing, before } = change;
     if (action !== 'no-op' && action !== 'update') return `${address}: the plan would ${action} it`;
-    if (!isServer(change) || !importing || before.id !== ids.get(address))
-      return `${address}: not the import that was meant`;
+    if (!isServer(change) || !importing || before.id !== ids.get(address)) return `${address}: not the expected import`;
     const sent = changedAttributes(change).filter((name) => !STATE_ONLY.includes(name));
     return sent.length > 0 ? `${address}: the plan would change ${sent.join(', ')}` : [];
   });

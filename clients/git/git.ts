@@ -98,7 +98,7 @@ export async function commitOnBranch(point: BranchPoint, { branch, message }: Co
   if (existing === tree) return;
   if (existing) {
     throw new Failure(
-      `The branch ${branch} exists and holds something else. If it is done with: git branch -D ${branch}`,
+      `The branch ${branch} exists and has other changes. If you no longer need it: git branch -D ${branch}`,
     );
   }
   const sign = (await ask(root, ['config', '--bool', 'commit.gpgSign'])) === 'true' ? ['-S'] : [];

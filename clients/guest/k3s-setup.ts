@@ -115,7 +115,7 @@ export function parseConfig(host: RemoteHost, path: string, text: string): K3sOp
     return z.record(z.string(), z.unknown()).parse(parse(text, { uniqueKeys: false, logLevel: 'error' }) ?? {});
   } catch {
     // The parser's own message quotes the file, which holds the token.
-    throw new Failure(`${host.name}: ${path} is not a valid YAML map, so k3s would not start again. Mend it first.`);
+    throw new Failure(`${host.name}: ${path} is not a valid YAML map, so k3s would not start again. Fix it first.`);
   }
 }
 

@@ -86,7 +86,7 @@ function layoutOf(node: string, devices: readonly Device[], filesystem: Filesyst
   };
   const place = `the kubelet's directory is on ${filesystem.device}`;
   const top = stack.at(-1);
-  if (!top) return { ...layout, fixedLayout: `${place} (${filesystem.type}), which is no block device` };
+  if (!top) return { ...layout, fixedLayout: `${place} (${filesystem.type}), which is not a block device` };
   if (stack[0] !== disk) return { ...layout, fixedLayout: `${place}, a separate volume that a resize does not grow` };
   if (top === disk || top === own) return layout;
   return { ...layout, fixedLayout: `${place} (${top.type}), which has to be extended by hand` };
@@ -120,5 +120,8 @@ async function whyPartitionStays(host: RemoteHost, facts: GuestFacts): Promise<s
   ]);
   if (disabled) return `/etc/growroot-disabled keeps ${partition.path} at its size`;
   const behind = otherPartitions.find((_, index) => (starts[index] ?? 0) > start);
-  return behind && `${behind.path} lies behind ${partition.path}, which therefore cannot take the disk's free space`;
+  return (
+    behind &&
+    `${behind.path} comes after ${partition.path} on the disk, so that partition cannot grow into the free space`
+  );
 }

@@ -155,5 +155,5 @@ function notSaved(host: RemoteHost, { unit }: K3sSetup, result: CommandResult): 
     result.code === 0
       ? `k3s on ${host.name} exited with 0, but saved no etcd snapshot.`
       : `k3s on ${host.name} could not save an etcd snapshot: ${complaintOf(result)}.`;
-  return new Failure(`${what} The cause is in \`journalctl -u ${unit}\` there. Mend it, then run this again.`);
+  return new Failure(`${what} The cause is in \`journalctl -u ${unit}\` there. Fix it, then run this again.`);
 }

@@ -39,7 +39,7 @@ export async function request<T>(
     return Object.assign(pool, {
       connect: (tunnel: Dispatcher.ConnectOptions) =>
         connect(tunnel).catch((cause: unknown) => {
-          throw new Error('the proxy opened no tunnel', { cause });
+          throw new Error('the proxy did not open a tunnel', { cause });
         }),
     });
   };

@@ -73,7 +73,7 @@ export function findRun(project: string, run?: string): string {
   const [id, ...more] = run === undefined ? ids.slice(-1) : ids.filter((each) => (each + EXTENSION).includes(run));
   if (id !== undefined && more.length === 0) return runFile(project, id);
   const problem = id
-    ? `"${String(run)}" fits ${more.length + 1} runs.`
+    ? `"${String(run)}" matches ${more.length + 1} runs.`
     : `There is no run "${String(run)}".${didYouMean(run ?? '', ids)}`;
   throw new UsageError(`${problem} List them with: k3s-rescale report --list`);
 }

@@ -46,7 +46,7 @@ export function parseAddress(text: string): PrometheusAddress {
   }
   if (url.username + url.password + url.search + url.hash !== '') {
     throw new UsageError(
-      'The URL of --prometheus can have no login or query. Put a login in K3S_RESCALE_PROMETHEUS_USER and K3S_RESCALE_PROMETHEUS_TOKEN.',
+      'The URL of --prometheus must not contain a login or a query. Put a login in K3S_RESCALE_PROMETHEUS_USER and K3S_RESCALE_PROMETHEUS_TOKEN.',
     );
   }
   return { url: url.href.replace(/\/+$/, '') };

@@ -29,7 +29,7 @@ export class PrometheusClient implements Prometheus {
     const path = `/api/v1/query_range?${String(new URLSearchParams({ query, start, end, step } as Record<string, string>))}`;
     const body = 'url' in address ? await this.get(address.url, path) : await this.throughTheApi(address, path);
     const answer = parseJson(body, answerSchema);
-    if (!answer) throw new Failure("its answer is not Prometheus's");
+    if (!answer) throw new Failure("its answer is not in Prometheus's format");
     if (answer.isPartial) throw new Failure('it says that its answer is partial');
     return answer.data.result.map(({ metric, values }) => ({
       labels: metric,

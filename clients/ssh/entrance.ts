@@ -65,7 +65,9 @@ export class Entrance {
         try {
           const found = await this.enter(hop, transport, signal);
           if (hop !== usual)
-            this.services.notify(`SSH refused ${usual.user}, and took ${hop.user}. Set ssh.user to try only that.`);
+            this.services.notify(
+              `SSH refused ${usual.user}, and accepted ${hop.user}. Set ssh.user to try only that user.`,
+            );
           return found;
         } catch (error) {
           // A server may hang up on a client that it has just refused. That is no reason to wait for it.

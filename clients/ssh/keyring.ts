@@ -87,7 +87,7 @@ export class Keyring {
     if (text === undefined) throw new UsageError(`The SSH key ${file} does not exist. ${REMEDY}`);
     if (whole) {
       throw new UsageError(
-        `${file} is a public key, and no agent holds its private half. Name that, or load it with ssh-add.`,
+        `${file} is a public key, and no agent holds its private key. Name the private key, or load it with ssh-add.`,
       );
     }
     if (!needsPassphrase(text)) {

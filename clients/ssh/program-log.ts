@@ -70,9 +70,7 @@ export class LoginLog {
       );
     }
     if (/Bad configuration option|bad configuration options|^command-line|invalid characters/m.test(said)) {
-      return new UsageError(
-        `ssh does not take the settings for ${hop.label}: ${words}. It must be OpenSSH 8.4 or later.`,
-      );
+      return new UsageError(`ssh rejects the settings for ${hop.label}: ${words}. It must be OpenSSH 8.4 or later.`);
     }
     // A proxy ends in the same way for a server that is still booting as for any other trouble.
     if (hasProxy) return new Unreachable(`Cannot reach ${where} on SSH: ${words}.`);

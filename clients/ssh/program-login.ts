@@ -119,7 +119,7 @@ async function whenLoggedIn(
 }
 
 function givenUp({ label }: Hop): ConnectionLost {
-  return new ConnectionLost(`The SSH connection to ${label} was given up.`, false);
+  return new ConnectionLost(`The SSH connection to ${label} was abandoned.`, false);
 }
 
 function privateDirectory(): string {

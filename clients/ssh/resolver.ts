@@ -135,7 +135,7 @@ export class Resolver {
     const host = this.hostName(query)?.values[0]?.replaceAll('%h', destination);
     const names = [...namesOf(query), ...(host === undefined ? [] : [host])];
     for (const { file } of config.undecidedFor(names).filter(({ keyword }) => WEIGHTY.test(keyword))) {
-      this.notify(`A Match block in ${file} has no effect: only the ssh program can decide it.`);
+      this.notify(`A Match block in ${file} has no effect: only the ssh program can evaluate it.`);
     }
     const values = new Map<string, readonly string[]>(defaultUser === undefined ? [] : [['user', [defaultUser]]]);
     for (const setting of deciding(config.settingsFor(names))) {

@@ -114,7 +114,7 @@ export class Transports {
     const socket = via && (await this.options.dialFrom(via, host, port));
     if (signal.aborted) {
       socket?.destroy();
-      throw new ConnectionLost(`The SSH connection to ${label} was given up.`, false);
+      throw new ConnectionLost(`The SSH connection to ${label} was abandoned.`, false);
     }
     if (socket) signal.addEventListener('abort', () => socket.destroy());
     return socket;

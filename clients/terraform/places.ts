@@ -88,7 +88,8 @@ export function openPlaces(directory: string, variableFlags: readonly string[], 
   const encode = ({ file, text }: Rewrite): { path: string; before: Buffer; content: Buffer } => {
     const path = resolve(root, file.name);
     const before = originals.get(path);
-    if (!before || file.owner === 'foreign') throw new TypeError(`${file.name} is not ours to edit.`);
+    if (!before || file.owner === 'foreign')
+      throw new TypeError(`${file.name} is not a file that k3s-rescale may edit.`);
     return { path, before, content: encodeLike(path, before, text) };
   };
   return {
@@ -121,7 +122,7 @@ function saveAll(files: readonly { path: string; before: Buffer; content: Buffer
     });
     if (problems.length > 0)
       throw new Failure(
-        `An edit of ours could not be taken back, so do not deploy before you have looked at it. ${problems.join(' ')}`,
+        `An edit by k3s-rescale could not be undone. Check it before you deploy. ${problems.join(' ')}`,
       );
   };
   // A second Ctrl-C runs no `finally`.

@@ -60,7 +60,7 @@ export class Survey {
     const cause = /Error: (.*)/.exec(error.message)?.[1] ?? 'no error was given';
     surveyor.onNotice(
       `Warning: a plan of everything fails (${cause}), as it does when a provider or a count is fed by a data source that waits for a pending change. ` +
-        `Not seen: ${unseen} Read a whole plan once every resize is done.`,
+        `Not seen: ${unseen} Read a full plan once every resize is done.`,
     );
     this.narrowed = { targets, unseen };
     return { ...saved, unseen };

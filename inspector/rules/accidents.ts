@@ -43,7 +43,8 @@ const ACCIDENTS: readonly Accident[] = [
     fits: () => true,
     explain: (pairs) => ({
       rule: 'pool-shifted',
-      message: "a pool's position in its list is part of every address and picks its subnet, and it has shifted",
+      message:
+        "a pool's position in its list is part of every address and picks its subnet, and that position has changed",
       remedy: 'Add new pools at the end, and keep a retired pool in its place with count = 0. Restore this order:',
       fix: poolPositions(pairs),
     }),

@@ -106,8 +106,8 @@ function stateSurgery(change: Change, { mode }: Subject): Omit<Observation, 'rul
 function destruction({ mode }: Subject): Pick<Observation, 'severity' | 'remedy' | 'waivable'> {
   const work = { resize: 'a resize', add: 'an addition', retire: 'a retirement' };
   return mode === 'resize' || changesMembers(mode)
-    ? { severity: 'refusal', remedy: `Take that change out. In ${work[mode]}, no waiver covers it.`, waivable: false }
-    : { severity: 'refusal', remedy: 'Take that change out, unless it is meant.', waivable: true };
+    ? { severity: 'refusal', remedy: `Take that change out. In ${work[mode]}, it cannot be waived.`, waivable: false }
+    : { severity: 'refusal', remedy: 'Take that change out, unless it is intended.', waivable: true };
 }
 
 function serverDestroyed(change: Change, subject: Subject): Observation | undefined {

@@ -66,7 +66,7 @@ const INSTEAD_OF_A_RESIZE = {
   'no-op': 'Take the type change out, or judge it with "k3s-rescale assert-plan --expect resize".',
   kubelet:
     'Finish the resize first, with "k3s-rescale apply". Targeting a config writer pulls in every pending server.',
-  routine: 'Run "k3s-rescale apply" first, then plan again. A plain apply would cut its power.',
+  routine: 'Run "k3s-rescale apply" first, then plan again. A plain Terraform apply would cut its power.',
   add: 'Take the type change out, or finish it first with "k3s-rescale apply".',
   retire: 'Take the type change out, or finish it first with "k3s-rescale apply".',
 };
@@ -121,7 +121,7 @@ function wrongNode({ options: { node }, mode, member, servers, resizes, writers 
   if (mode === 'kubelet') {
     return writers
       .filter(({ serverAddress }) => serverAddress !== named[0]?.address)
-      .map(({ address }) => refusal(`this writes to another node than ${node}`, address));
+      .map(({ address }) => refusal(`this writes to a node other than ${node}`, address));
   }
   return resizes
     .filter((server) => !named.includes(server))

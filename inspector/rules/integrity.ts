@@ -34,7 +34,7 @@ function refreshOnly({ plan }: Subject): Observation[] {
       rule: 'refresh-only',
       severity: 'refusal',
       message: `the plan compares none of the state's ${counted(plan.stateAddresses.length, 'resource')} with the configuration: it was made with -refresh-only, or with a -target that matches nothing`,
-      remedy: 'Plan again without that flag. TF_CLI_ARGS and TF_CLI_ARGS_plan can set it unseen.',
+      remedy: 'Plan again without that flag. TF_CLI_ARGS and TF_CLI_ARGS_plan can also set it.',
     },
   ];
 }
@@ -83,7 +83,7 @@ function deferredChanges({ plan }: Subject): Observation[] {
     rule: 'deferred-change',
     severity: 'refusal',
     address,
-    message: 'its change is put off to a later plan, so it cannot be judged',
+    message: 'its change is deferred to a later plan, so it cannot be judged',
     remedy: 'Apply what it waits for first, then plan again.',
   }));
 }
@@ -105,7 +105,7 @@ function failedChecks({ plan, mode }: Subject): Observation[] {
     severity: mode === 'routine' ? 'warning' : 'refusal',
     address,
     message: 'a condition of the configuration does not hold',
-    remedy: 'Its message is in the output of "plan". Put that right.',
+    remedy: 'Its message is in the output of "plan". Fix that.',
     waivable: true,
   }));
 }

@@ -129,7 +129,7 @@ function undoing(server: Server): Observation[] {
       rule: 'undoes-resize',
       severity: 'refusal',
       message: `the server was resized to ${live} outside Terraform, and this plan would take it back to ${targetOf(server)}`,
-      remedy: `Set its type to ${live} in the configuration. If going back is meant, pass --accept undo-resize.`,
+      remedy: `Set its type to ${live} in the configuration. If you do want to go back, pass --accept undo-resize.`,
       risk: 'undo-resize',
     },
   ];
@@ -155,7 +155,7 @@ function diskKept({ keepDiskAfter, diskGb, change }: Server): Observation[] {
     {
       rule: 'disk-kept',
       severity: 'note',
-      message: `keep_disk is set, so the disk will not grow${size}; the way back stays open`,
+      message: `keep_disk is set, so the disk will not grow${size}; you can go back to the old type`,
     },
   ];
 }

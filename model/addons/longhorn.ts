@@ -191,7 +191,7 @@ function staysAttached(view: ClusterView, { nodeName, evicted }: Drain): Concern
       rule: 'longhorn-stays-attached',
       // Longhorn also attaches volumes by itself for a while, as for a backup.
       severity: 'warning',
-      message: `Longhorn volume ${listed(kept.map(volumeName))} is attached to ${nodeName} for no pod that the drain evicts, and holds the drain until it is detached.`,
+      message: `Longhorn volume ${listed(kept.map(volumeName))} is attached to ${nodeName} but not for a pod that the drain evicts, and it blocks the drain until it is detached.`,
       remedy: 'Detach it in Longhorn if it was attached by hand, or stop the pod that keeps it.',
     },
   ];
@@ -215,7 +215,7 @@ function lastReplicas(last: readonly LonghornVolume[], nodeName: string, policy:
     {
       rule,
       severity: 'refusal',
-      message: `${fact}, and node-drain-policy ${policy} blocks the drain for good.`,
+      message: `${fact}, and node-drain-policy ${policy} blocks the drain indefinitely.`,
       remedy,
     },
   ];

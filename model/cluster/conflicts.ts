@@ -56,9 +56,9 @@ function sshKeys({ sshPublicKey, sshKeyNames }: ClusterConfig): Explained[] {
 
 function duplicates(nodes: readonly ClusterNode[]): Explained[] {
   const addressRemedy =
-    'Give the pool that is new an ipBlock (1 to 254), or the node that is new a privateIp. Leave running nodes as they are.';
+    'Give the new pool an ipBlock (1 to 254), or the new node a privateIp. Leave running nodes as they are.';
   return [
-    ...shared(nodes, 'name', ({ name }) => name.toLowerCase(), 'Give the one that is new another key or a name.'),
+    ...shared(nodes, 'name', ({ name }) => name.toLowerCase(), 'Give the new one another key or a name.'),
     ...shared(nodes, 'private address', ({ privateIp }) => privateIp, addressRemedy),
     ...shared(nodes, 'adoptedId', ({ adoptedId }) => adoptedId, 'A server can be adopted only once.'),
   ];

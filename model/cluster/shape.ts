@@ -14,7 +14,10 @@ const volume = z.strictObject({
 /** What a pool sets for its nodes, and each node may set for itself. */
 const settings = z.strictObject({
   serverType: field.serverType.optional().describe('Hetzner server type, such as cax21'),
-  keepDisk: z.boolean().optional().describe('Leave the disk as it is in a resize, which keeps the way back open'),
+  keepDisk: z
+    .boolean()
+    .optional()
+    .describe('Do not grow the disk in a resize, so that you can go back to a smaller type'),
   location: field.location.optional(),
   image: z
     .string()
@@ -29,7 +32,7 @@ const settings = z.strictObject({
 });
 
 const node = settings.extend({
-  name: field.hostName.optional().describe('In place of CLUSTER-POOL-KEY'),
+  name: field.hostName.optional().describe("The server's name. Default: CLUSTER-POOL-KEY"),
   privateIp: z.ipv4('must be an IPv4 address, such as 10.0.1.10.').optional(),
   adoptedId: field.hetznerId.optional().describe('A running server to import, in place of creating one'),
 });
@@ -37,7 +40,7 @@ const node = settings.extend({
 const pool = z.strictObject({
   role: z.enum(['control-plane', 'worker']),
   ...settings.shape,
-  serverType: field.serverType.describe('Hetzner server type of every node that names none'),
+  serverType: field.serverType.describe('Hetzner server type of every node that has no type of its own'),
   count: z
     .int()
     .min(0)
@@ -90,7 +93,7 @@ export const cluster = z.strictObject({
     .strictObject({ sshFrom: field.addressRanges.default(ANYWHERE), apiFrom: field.addressRanges.default(ANYWHERE) })
     .prefault({}),
   bootstrapNode: z.string().optional().describe('POOL/KEY of the control plane that starts etcd, and that others join'),
-  foundedElsewhere: z.boolean().optional().describe('The cluster was adopted, so no node of ours ever starts etcd'),
+  foundedElsewhere: z.boolean().optional().describe('The cluster was adopted, so no new node ever initialises etcd'),
   backend: backend.optional().describe('A Terraform backend and its settings; without it, state is a local file'),
   pools: z.record(field.name, pool),
   kubelet: kubeletSectionSchema.optional(),

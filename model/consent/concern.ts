@@ -6,8 +6,9 @@ export const RISKS = {
   downsize: 'a node gets fewer cores or less memory',
   'hard-poweroff': 'the power is cut if a guest ignores the shutdown',
   'delete-bare-pods': 'pods that no controller will recreate are deleted',
-  'kill-jobs': 'work that cannot be repeated is evicted if it has not ended within the limit of the drain',
-  'operator-budget': 'a drain is tried although a budget blocks it now, because an operator may open that budget',
+  'kill-jobs': 'work that cannot be repeated is evicted if it has not ended within the drain timeout',
+  'operator-budget':
+    'a drain is tried although a budget blocks it now, because a Kubernetes operator may relax that budget',
   'webhook-deadlock':
     'the only pods of an admission webhook are evicted, although their replacements need that webhook',
   'undo-resize': 'a node goes back to a type that it was resized from',

@@ -31,7 +31,7 @@ export function oldPriceConcerns(
       return {
         rule: 'old-price',
         severity: 'warning',
-        message: `${names}: ${describePrice(type, price, currency)}${effect} ${cause} ends that price for good, and going back will not restore it.`,
+        message: `${names}: ${describePrice(type, price, currency)}${effect} ${cause} loses that price permanently, and going back will not restore it.`,
         remedy:
           price.basis === 'stated'
             ? undefined
@@ -42,7 +42,7 @@ export function oldPriceConcerns(
 }
 
 function describePrice(type: string, { basis, list, likely, backups }: Price, currency: string): string {
-  const amount = `${formatAmount(likely?.net)} ${currency} a month net${backups ? ' with backups' : ''}`;
+  const amount = `${formatAmount(likely?.net)} ${currency} per month net${backups ? ' with backups' : ''}`;
   const listedAt = `the list price is ${formatAmount(list?.net)}`;
   if (basis === 'stated') return `rescale.yaml says that this ${type} costs ${amount}; ${listedAt}.`;
   const old = `this ${type} probably still has its price from before ${PRICE_RISE_DAY}`;
@@ -53,6 +53,6 @@ function describeChange({ before, after, likelyChange, to }: PriceChange & { to:
   const byList = formatChange(difference(before.list, after.list)?.net);
   const cost = `As ${to} it would cost ${formatAmount(after.list?.net)}`;
   return likelyChange
-    ? `${cost}, so the likely change is ${formatChange(likelyChange.net)}${each}, where the list says ${byList}.`
-    : `${cost}. The list says ${byList}${each}, but the real change is unknown, and probably dearer.`;
+    ? `${cost}, so the likely change is ${formatChange(likelyChange.net)}${each}, where the list prices say ${byList}.`
+    : `${cost}. The list prices say ${byList}${each}, but the real change is unknown, and probably higher.`;
 }

@@ -83,11 +83,16 @@ function toAwaited(pod: Pod, why: string, { limitMs, killJobs }: DrainTerms): Om
     return { effect: 'killed', reason: `${endsByItself(pod) ? 'unless it ends within' : 'after'} ${limit}: ${why}` };
   }
   if (endsByItself(pod)) {
-    const remedy = 'let it end first, or give it up with --accept kill-jobs';
+    const remedy = 'let it finish first, or evict it with --accept kill-jobs';
     return { effect: 'awaited', reason: `for up to ${limit}: ${why}`, remedy };
   }
-  const remedy = 'move it or lift its mark first, or add --accept kill-jobs';
-  return { effect: 'awaited', reason: `in vain, since it never ends by itself: ${why}`, remedy, neverEnds: true };
+  const remedy = 'move it or remove its annotation first, or add --accept kill-jobs';
+  return {
+    effect: 'awaited',
+    reason: `to no effect, since it never finishes by itself: ${why}`,
+    remedy,
+    neverEnds: true,
+  };
 }
 
 function toService(owner: Owner, hit: readonly Pod[], scene: Scene): Blow {

@@ -56,7 +56,10 @@ function admissionBy(view: ClusterView, workload: WorkloadImpact): string {
 
 function awaitedWork({ kind, name, effect, reason, remedy, isAwaited }: WorkloadImpact): Concern[] {
   if (!isAwaited) return [];
-  const then = effect === 'awaited' ? ' If it outlasts the limit of the drain, its node is given back unresized.' : '';
+  const then =
+    effect === 'awaited'
+      ? ' If it runs past the drain timeout, its node returns to service without being resized.'
+      : '';
   const message = `${kind} ${name} is ${effect}${['awaited', 'killed', 'down'].includes(effect) ? '' : ':'} ${reason}.${then}`;
   return [{ rule: 'unrepeatable-work', severity: 'warning', message, remedy: remedy && sentence(remedy) }];
 }
@@ -69,7 +72,7 @@ function localTargets(view: ClusterView, workloads: readonly WorkloadImpact[]): 
   if (services.length === 0) return [];
   const label = (service: Service): string =>
     nameOf(service) + (service.spec.externalTrafficPolicy === 'Local' ? ' (externalTrafficPolicy Local)' : '');
-  const message = `For its turn, each node is taken out of the load balancer of ${listed(services.map(label), 3)}. Connections through it are cut.`;
+  const message = `During the work on it, each node is taken out of the load balancer of ${listed(services.map(label), 3)}. Connections through it are cut.`;
   return [{ rule: 'load-balancer-target', severity: 'note', message }];
 }
 

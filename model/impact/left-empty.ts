@@ -23,7 +23,7 @@ export function leftEmpty(view: ClusterView, drained: readonly Drained[]): strin
   const names = [...new Set(empty)];
   if (names.length === 0 || occupied.size === 0) return undefined;
   return (
-    `${listed(names)} ${names.length > 1 ? 'are' : 'is'} left with no pods but those of DaemonSets, because Kubernetes moves no pod back. ` +
+    `${listed(names)} ${names.length > 1 ? 'are' : 'is'} left with no pods but those of DaemonSets, because Kubernetes does not move pods back. ` +
     'New pods will go there. To spread the load now, run "kubectl rollout restart" on Deployments that have several replicas.'
   );
 }

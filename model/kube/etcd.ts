@@ -13,7 +13,7 @@ export function etcdConcerns(view: Nodes, nodeName: string): Concern[] {
   const concerns = members.flatMap((member): Concern[] => {
     const fault = member === node ? undefined : memberFault(member);
     if (fault === undefined) return [];
-    const message = `etcd member ${nameOf(member)} is ${fault}, so ${nodeName} cannot be spared as well (${counted(members.length, 'member')}, quorum ${quorumOf(members)}).`;
+    const message = `etcd member ${nameOf(member)} is ${fault}, so ${nodeName} cannot go down as well (${counted(members.length, 'member')}, quorum ${quorumOf(members)}).`;
     return [{ rule: 'etcd-member-down', severity: 'refusal', message, remedy: `Bring ${nameOf(member)} back first.` }];
   });
 
@@ -34,7 +34,7 @@ export function etcdConcerns(view: Nodes, nodeName: string): Concern[] {
 export function redundancyConcerns(view: Nodes, nodeName: string): Concern[] {
   const members = view.nodes.filter(isEtcdMember);
   if (members.length >= 3 || members.every((member) => nameOf(member) !== nodeName)) return [];
-  const message = `etcd has ${counted(members.length, 'member')}: if ${nodeName} does not come back, the way out is a restore from the snapshot.`;
+  const message = `etcd has ${counted(members.length, 'member')}: if ${nodeName} does not come back, you will have to restore the snapshot.`;
   return [{ rule: 'etcd-no-redundancy', severity: 'warning', message }];
 }
 

@@ -26,7 +26,7 @@ export function membershipProblems(members: readonly EtcdMember[], nodes: readon
   const names = nodes.filter(isEtcdMember).map(nameOf);
   const strays = members.filter((member) => !names.includes(nodeNameOfMember(member)));
   return [
-    ...strays.map(({ name }) => `etcd has a member (${name || 'not started yet'}) that is no Node of the cluster`),
+    ...strays.map(({ name }) => `etcd has a member (${name || 'not started yet'}) that is not a Node of the cluster`),
     ...names.flatMap((name) => {
       const [member, ...more] = membersOfNode(members, name);
       if (!member) return `${name} is not on etcd's member list`;

@@ -65,7 +65,7 @@ function lossOf(pod: Pod, evicted: readonly Pod[], jobs: readonly BatchJob[] | u
   if (!job) return undefined;
   const action = actionOnEviction(job);
   if (action === 'Ignore') return undefined;
-  if (action !== 'Count') return 'its Job takes an eviction for a final failure';
+  if (action !== 'Count') return 'its Job counts an eviction as a final failure';
 
   const { backoffLimit, backoffLimitPerIndex = Infinity } = job.spec;
   const together = evicted.filter(

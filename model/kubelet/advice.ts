@@ -22,7 +22,7 @@ export function adviseForKubeHetzner(values: Values): Concern[] {
   return [
     warning(
       'reservation-lowered',
-      `As kube-hetzner's global list (2.17.2 to 2.21), this lowers a control plane's kube-reserved memory from 1500Mi to ${memory}. In other releases the pools' own reservations beat it.`,
+      `As kube-hetzner's global list (2.17.2 to 2.21), this lowers a control plane's kube-reserved memory from 1500Mi to ${memory}. In other releases the pools' own reservations override it.`,
       "Give control planes their own figure in k3s_control_plane_kubelet_args, or in the pool's kubelet_args.",
     ),
   ];
@@ -66,7 +66,11 @@ function loweredReservations(now: Values, after: Values): Concern[] {
     const next = after.get(idOf(entry))?.value;
     if (next === undefined || (parseQuantity(next) ?? Infinity) >= (parseQuantity(entry.value) ?? 0)) return [];
     const message = `${idOf(entry)} would be lowered from ${entry.value} to ${next}.`;
-    return warning('reservation-lowered', message, "If that is not meant, give this node's pool its own reservation.");
+    return warning(
+      'reservation-lowered',
+      message,
+      "If that is not intended, give this node's pool its own reservation.",
+    );
   });
 }
 

@@ -26,7 +26,7 @@ function requestConcerns({ allocatable: { now, after } }: Outlook, { requested }
 function memoryConcerns({ capacity, allocatable: { now, after } }: Outlook, { memoryInUse }: Load): Concern[] {
   if (after.memory >= now.memory) return [];
   if (memoryInUse === undefined) {
-    const message = 'Its kubelet does not say how much memory is in use, so there is no telling whether that fits.';
+    const message = 'Its kubelet does not say how much memory is in use, so it is not known whether that fits.';
     return [refusal('node-too-small', message, 'Try again in a minute.', 'tight-memory')];
   }
   if (memoryInUse <= after.memory) return [];

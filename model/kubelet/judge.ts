@@ -38,9 +38,7 @@ export function judgeStart(args: readonly Argument[], values: Values, capacity?:
     ...RESOURCES.flatMap((name) => {
       if (!withheld || withheld[name] <= capacity[name]) return [];
       const [kept, total] = [withheld, capacity].map((figures) => formatFigure(name, figures[name]));
-      return fatal(
-        `${String(kept)} of ${name} would be kept from pods, and there is only ${String(total)}. Reserve less.`,
-      );
+      return fatal(`${String(kept)} of ${name} would be reserved, and there is only ${String(total)}. Reserve less.`);
     }),
   ];
 }

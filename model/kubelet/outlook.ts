@@ -131,7 +131,7 @@ function swallowed({ foundation, argsNow, argsAfter, wanted }: Change): Concern[
     .map(({ by, lost }) =>
       refusal(
         'overridden',
-        `${by.source}: "${by.text}" has no "=", so k3s would take the next entry, "${lost.text}", for its value and drop it.`,
+        `${by.source}: "${by.text}" has no "=", so k3s would take the next entry, "${lost.text}", as its value and drop it.`,
         `Write it as ${by.text}=true.`,
       ),
     );
@@ -165,6 +165,6 @@ function broughtAlong({ values }: Expected, now: Values, onDisk: Values, after: 
     .map((entry) => ({
       rule: 'unapplied-edit',
       severity: 'warning',
-      message: `${entry.source} sets ${idOf(entry)} to ${entry.value}, which is not in force. A restart brings that in too.`,
+      message: `${entry.source} sets ${idOf(entry)} to ${entry.value}, which the kubelet does not use yet. A restart applies that too.`,
     }));
 }

@@ -46,12 +46,16 @@ export const REFERENCE_SETTINGS: KubeletSettings = {
 const MOST_NAMED = 20;
 
 const settingsSchema = z.strictObject({
-  kubeReserved: reservation('kubeReserved').optional().describe('Kept from pods, for k3s and containerd'),
-  systemReserved: reservation('systemReserved').optional().describe('Kept from pods, for the operating system'),
+  kubeReserved: reservation('kubeReserved').optional().describe('Reserved for k3s and containerd'),
+  systemReserved: reservation('systemReserved').optional().describe('Reserved for the operating system'),
   evictionHard: bySignal('evictionHard').optional().describe('Below these, pods are evicted at once'),
   evictionSoft: bySignal('evictionSoft').optional().describe('Below these, pods are evicted after a grace period'),
-  evictionSoftGracePeriod: bySignal('evictionSoftGracePeriod').optional().describe('One for each soft threshold'),
-  evictionMinimumReclaim: bySignal('evictionMinimumReclaim').optional().describe('Freed beyond the threshold'),
+  evictionSoftGracePeriod: bySignal('evictionSoftGracePeriod')
+    .optional()
+    .describe('The grace period of each soft threshold'),
+  evictionMinimumReclaim: bySignal('evictionMinimumReclaim')
+    .optional()
+    .describe('How much an eviction frees beyond the threshold'),
   evictionMaxPodGracePeriod: value('evictionMaxPodGracePeriod', '')
     .optional()
     .describe('Seconds that a pod gets to stop in a soft eviction'),

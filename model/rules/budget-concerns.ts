@@ -49,13 +49,13 @@ function concernAbout(present: Standing, view: ClusterView, drain: DrainOutlook)
 
   const remedy = eitherOf([...surge, ...ways, looserBudget(standing, drain.isIrreplaceable)]);
   if (!isRefusal(concern)) return { ...concern, remedy };
-  const consent = 'If something opens it during the drain, add --accept operator-budget.';
+  const consent = 'If something relaxes it during the drain, add --accept operator-budget.';
   return { ...concern, remedy: `${remedy} ${consent}`, risk: 'operator-budget' };
 }
 
 function ofLeader({ budget, evicted }: Standing, label: string, { nodeName, scope }: DrainOutlook): Concern {
   const rule = 'budget-of-leader';
-  const message = `Budget ${nameOf(budget)} guards the leader (${label}), which must move from ${listed(evicted.map(nameOf))} to another node before ${nodeName} can drain.`;
+  const message = `Budget ${nameOf(budget)} protects the leader (${label}), which must move from ${listed(evicted.map(nameOf))} to another node before ${nodeName} can drain.`;
   if (scope.hasDrainHook) {
     return { rule, severity: 'warning', message, remedy: 'The drain ends only if your before-drain hook moves it.' };
   }
@@ -94,7 +94,7 @@ function usedUp(standing: Standing, view: ClusterView, drain: DrainOutlook): Hol
   return {
     rule: 'budget-used-up',
     severity: expected - hopeless.length <= required ? 'refusal' : 'warning',
-    message: `Budget ${nameOf(budget)} holds the drain of ${drain.nodeName}, with ${ready} of ${expected} ready and ${required} needed${causes}.`,
+    message: `Budget ${nameOf(budget)} blocks the drain of ${drain.nodeName}, with ${ready} of ${expected} ready and ${required} needed${causes}.`,
     ways: isEnough ? [`get ${unready.length > 0 ? 'those' : 'its missing'} pods ready`] : [],
   };
 }
@@ -118,7 +118,7 @@ function overlaps(standings: readonly Standing[]): Concern[] {
   return [...groupBy(doublyGuarded(standings), ({ budgets }) => budgets)].map(([budgets, pods]) => ({
     rule: 'two-budgets',
     severity: 'refusal',
-    message: `Budgets ${budgets} cover ${listed(pods.map(({ pod }) => pod))}, and Kubernetes evicts no pod that is under more than one.`,
+    message: `Budgets ${budgets} cover ${listed(pods.map(({ pod }) => pod))}, and Kubernetes never evicts a pod that has more than one budget.`,
     remedy: 'Delete one of the budgets, or narrow its selector.',
   }));
 }

@@ -46,6 +46,6 @@ export function initialHealthConcerns(
 
 function unwatchedPods(view: ClusterView): Concern[] {
   const leftOut = recordOtherPods({}, view);
-  const message = `The health gate has room for ${MOST_RECORDS} custom owners and bare pods, so it does not watch ${leftOut} more.`;
+  const message = `The health gate can watch only ${MOST_RECORDS} custom owners and bare pods, so ${leftOut} more are not watched.`;
   return leftOut > 0 ? [{ rule: 'unwatched-pods', severity: 'warning', message }] : [];
 }

@@ -47,7 +47,7 @@ export function webhookConcerns(view: ClusterView, drain: DrainOutlook): Concern
       const ofPods = server.webhooks.filter((webhook) =>
         view.pods.some((pod) => coversCreation(view, webhook, pod) !== 'no'),
       );
-      const remedy = `${spread}, or set its failurePolicy to Ignore for the time of the resize.`;
+      const remedy = `${spread}, or set its failurePolicy to Ignore during the resize.`;
       const message = `${fact(ofPods)}, whose replacement ${sure.includes(server) ? 'cannot' : 'may not'} be created once the drain has evicted it.`;
       return sure.includes(server)
         ? [refusal('webhook-deadlock', message, remedy, 'webhook-deadlock')]
@@ -56,7 +56,7 @@ export function webhookConcerns(view: ClusterView, drain: DrainOutlook): Concern
     const needed = server.webhooks.filter((webhook) => requestsTo(webhook, pods, view, drain).length > 0);
     if (needed.length === 0) return [];
     const requests = new Set(needed.flatMap((webhook) => requestsTo(webhook, pods, view, drain)));
-    const message = `${fact(needed)}. Until it is back, Kubernetes turns down ${[...requests].join(' and ')} that it covers.`;
+    const message = `${fact(needed)}. Until it is back, Kubernetes rejects ${[...requests].join(' and ')} that it covers.`;
     return [{ rule: 'webhook-interrupted', severity: 'warning', message, remedy: `${spread}.` }];
   });
 }

@@ -63,7 +63,7 @@ export function unfinishedAtHetzner(
 export function describeUnfinished({ source, since, from, to, run }: UnfinishedResize): string {
   if (source === 'hetzner') {
     const act = to === undefined ? 'began to shut it down or change its type' : `changed its type to ${to}`;
-    return `Hetzner ${act} at ${since}, so a resize may be unfinished. No run log here tells of it.`;
+    return `Hetzner ${act} at ${since}, so a resize may be unfinished. No run log here mentions it.`;
   }
   const last = run ? ` Its last step was "${run.step}", in run ${run.id} by ${run.by}.` : '';
   return `Its resize from ${String(from)} to ${String(to)} began at ${since}, and no run log here shows it finished.${last}`;

@@ -50,8 +50,8 @@ export function blindSpotOf(pod: Pod, cluster: Occupancy): string | undefined {
 export function doubtAbout(pod: Pod, reach: readonly Room[], cluster: Occupancy): string | undefined {
   const { spec } = pod;
   if (tolerates(pod, CORDON_TAINT)) return 'it may come back to the cordoned node';
-  if (spec.resourceClaims?.length) return 'claimed devices must be found anew';
-  if (spec.volumes.some(({ ephemeral }) => ephemeral)) return 'an ephemeral volume must be made anew';
+  if (spec.resourceClaims?.length) return 'claimed devices must be allocated again';
+  if (spec.volumes.some(({ ephemeral }) => ephemeral)) return 'an ephemeral volume must be created again';
   if (spec.volumes.some(({ iscsi, rbd }) => iscsi ?? rbd)) return 'an iSCSI or RBD disk may be in use';
   return templateDoubt(pod, cluster.view) ?? claimDoubt(pod, cluster) ?? driverDoubt(pod, reach, cluster);
 }

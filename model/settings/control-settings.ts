@@ -80,13 +80,21 @@ export const CONTROL_KEYS = {
     .string()
     .transform(readWith(parseWindow))
     .optional()
-    .describe('Start no node that would end outside it, such as "Mon-Fri 22:00-04:00 Europe/Berlin"'),
-  nodeEstimate: durationSchema.prefault('15m').describe('How long a node is expected to take, until one has finished'),
+    .describe(
+      'Start a node only if it should finish inside this maintenance window, such as "Mon-Fri 22:00-04:00 Europe/Berlin"',
+    ),
+  nodeEstimate: durationSchema
+    .prefault('15m')
+    .describe('The expected time per node, used until the first node is done'),
   checks: commandsSchema.describe('Health checks, which must pass before each cordon and after each uncordon'),
   hooks: z
     .strictObject({
-      beforeDrain: commandsSchema.describe('Run when the node is cordoned. A failure gives it back, undrained'),
-      afterUncordon: commandsSchema.describe('Run when the node is back. A failure leaves it marked'),
+      beforeDrain: commandsSchema.describe(
+        'Run when the node is cordoned. If one fails, the node returns to service without a drain',
+      ),
+      afterUncordon: commandsSchema.describe(
+        'Run when the node is back. If one fails, the node stays marked and the run stops',
+      ),
     })
     .prefault({}),
   webhook: z

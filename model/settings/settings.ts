@@ -9,11 +9,11 @@ const timeout = (fallback: string, meaning: string): z.ZodPrefault<typeof durati
   durationSchema.prefault(fallback).describe(meaning);
 
 const timeoutsSchema = z.strictObject({
-  poll: timeout('2s', 'The shortest pause between two looks at the same thing'),
+  poll: timeout('2s', 'The shortest pause between two polls'),
   settle: timeout('5s', 'The pause between the health checks that must pass in a row'),
   stockPoll: timeLimitSchema
     .prefault('1m')
-    .describe('The pause between two looks at the stock, while a run waits for it'),
+    .describe('The pause between two checks of the stock, while a run waits for it'),
   answer: timeout('1m', 'For Hetzner, Kubernetes or a node to answer at all'),
   plan: timeout('5m', "For Terraform's state lock to come free, and a plan to succeed"),
   maintenance: timeout('30m', 'For kured or the system-upgrade-controller to end their work'),
@@ -67,7 +67,7 @@ export const settingsSchema = z.strictObject({
   prices: z
     .record(z.string(), z.record(z.string(), z.number().nonnegative()))
     .optional()
-    .describe('By node or pool, and then by type: what one server really costs a month, net and without backups'),
+    .describe('By node or pool, and then by type: what one server really costs per month, net and without backups'),
   kubelet: kubeletSectionSchema.optional(),
 });
 

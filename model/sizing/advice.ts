@@ -76,7 +76,7 @@ function verdictOn(cluster: Cluster & Market, judge: Judge, unmeasured: readonly
   const breach = judge.breachOf();
   if (breach) return { verdict: 'too-small', reason: describeBreach(breach, cluster.margin) };
   if (unmeasured.length > 0) {
-    return { verdict: 'unknown', reason: `nothing says how much ${listed(unmeasured)} uses` };
+    return { verdict: 'unknown', reason: `there is no measurement of what ${listed(unmeasured)} uses` };
   }
   const passing = smallerTypes(cluster, judge.pool).filter((type) => !judge.breachOf(type));
   const smaller = passing.find((type) => isInPlace(type, judge.pool)) ?? passing[0];
@@ -125,13 +125,14 @@ function notesOn(
       `The use of ${listed(unmeasured)} is not known, so the options may be too small as well.`,
     verdict !== 'unknown' &&
       unseen.length > 0 &&
-      `There is no recent ${unseen.join(' or ')} history that covers every hour of a week. A shorter look can justify growing, but never shrinking.`,
-    against && `${next.name} would not do: ${describeBreach(against, cluster.margin)}.`,
+      `There is no recent ${unseen.join(' or ')} history that covers every hour of a week. A shorter history can justify a larger type, but never a smaller one.`,
+    against && `${next.name} is not enough: ${describeBreach(against, cluster.margin)}.`,
     smaller &&
       !isInPlace(smaller, pool) &&
-      `${smaller.name} has a smaller disk than these servers, and a disk never shrinks, so that takes new servers.`,
+      `${smaller.name} has a smaller disk than these servers, and a disk never shrinks, so that needs new servers.`,
     verdict === 'too-small' && options.length === 0 && `No type that these servers can take meets the rules. ${advice}`,
-    hasDeprecatedType(cluster, pool) && 'Hetzner has deprecated a type of this pool, so no new node can count on it.',
+    hasDeprecatedType(cluster, pool) &&
+      'Hetzner has deprecated a type of this pool, so it may not be available for new nodes.',
   ];
   return notes.filter((note) => typeof note === 'string');
 }

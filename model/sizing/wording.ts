@@ -26,7 +26,7 @@ export function describeLoad(load: Load, room = 'left after kubelet reservations
 export function describeShortage({ kind, node = '', pods }: Shortage): string {
   const some = `${counted(pods.length, 'pod')} (${listed(pods, 3)})`;
   if (kind === 'pending') return `${some} cannot be scheduled now, and would be on larger nodes`;
-  if (kind === 'overfull') return `the pods that have no other node than ${node} would request more than it has`;
+  if (kind === 'overfull') return `the pods that can run only on ${node} would request more than it has`;
   return `without ${node}, ${some} might find no node with room for the requests`;
 }
 

@@ -114,7 +114,7 @@ class Expansion {
       const source = this.anchors.get(node.source);
       const extent = source && this.extents.get(source);
       if (extent) return level + extent.depth > DEEPEST ? this.refuse(node, TOO_DEEP) : [source, extent];
-      if (source) return this.refuse(node, 'this alias is inside what it stands for.');
+      if (source) return this.refuse(node, 'this alias refers to a value that contains it.');
       return isPrivate
         ? this.refuse(node, 'this "*" starts an alias with no anchor above it. If it is a value, put it in quotes.')
         : this.refuse(node, `*${node.source} has no &${node.source} above it.`);

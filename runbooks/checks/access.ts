@@ -19,7 +19,11 @@ export const access: Check = {
       for (const { target } of cycled.filter((job) => job.target.role === 'control-plane')) {
         const cause = `${target.name} is a control plane, and without SSH neither etcd nor a snapshot can be checked.`;
         concerns.push(
-          refusal('no-ssh', cause, 'Give up --no-ssh, or resize only the workers: "k3s-rescale apply --role worker".'),
+          refusal(
+            'no-ssh',
+            cause,
+            'Leave out --no-ssh, or resize only the workers: "k3s-rescale apply --role worker".',
+          ),
         );
       }
     }

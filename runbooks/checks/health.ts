@@ -32,7 +32,7 @@ export const lastSoak: Check = {
       refusal(
         'soak-failed',
         message,
-        `Repair that. If it is as it should be, run "k3s-rescale abort ${nodeToAbort(soak, fleet)}" first.`,
+        `Repair that. If that is expected, run "k3s-rescale abort ${nodeToAbort(soak, fleet)}" first.`,
       ),
     ];
   },

@@ -108,7 +108,7 @@ function homeless({ name }: ManagedNode, prospects: ReadonlyMap<Pod, Prospect>):
     ...byReason('unsure').map(([reason, pods]): Concern => ({
       rule: 'pods-unsure',
       severity: 'warning',
-      message: `${pods} may find no other node: ${reason}. ${name} is given back if they do not.`,
+      message: `${pods} may find no other node: ${reason}. If they find none, ${name} returns to service.`,
     })),
   ];
 }

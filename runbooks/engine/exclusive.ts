@@ -89,7 +89,7 @@ async function letGo(holder: Holder): Promise<void> {
       const isAnyMarked = await reconcileJournal(session, permit);
       if (!isAnyMarked) await releaseMaintenance(session, permit);
       const removed = describePrecautions(await removePrecautions(session, permit, isAnyMarked));
-      if (removed) session.emit({ type: 'notice', message: `Took back what we had added: ${removed}.` });
+      if (removed) session.emit({ type: 'notice', message: `Removed what k3s-rescale had added: ${removed}.` });
       await guard.lock?.release();
     } catch (error) {
       // The marker keeps others out, and the Lease that we cannot reach is taken over by the next run.
@@ -102,7 +102,7 @@ async function letGo(holder: Holder): Promise<void> {
   } catch (error) {
     await guard.lock?.release().catch(() => undefined);
     throw new Failure(
-      `The lock, and any hold on kured and upgrades, may not have been released: ${messageOf(error)}\nThe next run takes both over and releases them, and removes any taint or second replica of ours.`,
+      `The lock, and any hold on kured and upgrades, may not have been released: ${messageOf(error)}\nThe next run takes both over and releases them, and removes any taint or second replica that k3s-rescale added.`,
     );
   } finally {
     guard.lock?.abandon();

@@ -223,7 +223,7 @@ export const CONDITIONS: Record<Name, Condition> = {
 
   async serverOff({ act, server, subject }) {
     const now = await server();
-    if (isBusy(now)) return [`Hetzner is at work on the server (${now.status})`];
+    if (isBusy(now)) return [`Hetzner is still working on the server (${now.status})`];
     if (now.status === 'off') return [];
     if (act !== 'change the type') throw new Failure(`${subject.name} is running again, so it is not deleted.`);
     throw new Failure(

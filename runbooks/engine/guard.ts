@@ -243,7 +243,7 @@ export class Guard {
       if (!(error instanceof LockLost)) throw error;
       sent.unconfirmed = true;
       throw new LockLost(
-        `${error.message}\nThat showed only after "${act}" had been sent for ${subject.name}, so it may have come after another run's work on that node.`,
+        `${error.message}\nThis was noticed only after "${act}" had been sent for ${subject.name}, so it may have come after another run's work on that node.`,
       );
     }
   }

@@ -20,7 +20,7 @@ export function describeLostApi({ project, guests }: Clients, server: HetznerSer
     status === 'running'
       ? `  1. Look at its screen in Hetzner's console. If the boot hangs, restart it there, or run: hcloud server reset ${id}`
       : `  1. Start it, in Hetzner's console or with: hcloud server poweron ${id}`,
-    `  2. Once it has booted, log in${guests ? ` (${login})` : ''}, read "journalctl -u k3s -n 100", mend the cause, and run: systemctl restart k3s`,
+    `  2. Once it has booted, log in${guests ? ` (${login})` : ''}, read "journalctl -u k3s -n 100", fix the cause, and run: systemctl restart k3s`,
     `  3. Only if its data is damaged, ${wayToRestore(snapshot)}`,
   ].join('\n');
 }

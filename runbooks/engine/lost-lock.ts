@@ -43,8 +43,8 @@ export async function afterLostLock(work: Work): Promise<WayBack> {
   const advice = [
     guard.sent.length > sentBefore && `This run powered ${node.name} on again.`,
     hasLock
-      ? `No other run is at work now. Run ${next}.`
-      : `It is left to the run that has the lock now. Once no run is at work, run ${next}.`,
+      ? `No other run is active now. Run ${next}.`
+      : `It is left to the run that has the lock now. Once no run is active, run ${next}.`,
   ];
   return { steps: [], advice: advice.filter(Boolean).join(' ') };
 }

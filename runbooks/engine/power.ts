@@ -9,7 +9,7 @@ import { type CheckResult, done, missing, NotYet, type Step, waiting, waitingOn 
 const PRESSES = 5;
 
 export function whileBusy(server: HetznerServer): CheckResult | undefined {
-  return isBusy(server) ? waiting(`Hetzner is at work on the server (${server.status})`) : undefined;
+  return isBusy(server) ? waiting(`Hetzner is still working on the server (${server.status})`) : undefined;
 }
 
 /** The guard looks again before the power-on. This step gives the wait a name, and a limit of its own. */

@@ -132,10 +132,10 @@ function waitUntilUnattended({ clock }: Session, search: Search, quietMs: number
       await search.look();
       const busy = search.down.find(isBusy);
       quietSince = busy ? undefined : (quietSince ?? clock.now());
-      if (quietSince === undefined) return waiting(`Hetzner is at work on ${String(busy?.name)}`);
+      if (quietSince === undefined) return waiting(`Hetzner is still working on ${String(busy?.name)}`);
       if (search.down.length === 0 || clock.now() - quietSince >= quietMs) return done();
       return waiting(
-        `a control plane is off; if it stays so for ${formatDuration(quietMs)}, no run is resizing it. "k3s-rescale abort NODE" starts it at once`,
+        `a control plane is off; if it stays off for ${formatDuration(quietMs)}, no run is resizing it. "k3s-rescale abort NODE" starts it at once`,
       );
     },
   };

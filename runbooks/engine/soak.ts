@@ -22,7 +22,7 @@ export async function keepBaseline(run: Run, fleet: Fleet, baseline: Baseline, d
     await record(run, () => writeSoak(session, kept)).catch(() => undefined);
   }
   const node = disturbed ?? (fleet.journal.soak && nodeToAbort(fleet.journal.soak, fleet));
-  return node ? ` If it is as it should be, run "k3s-rescale abort ${node}".` : '';
+  return node ? ` If that is expected, run "k3s-rescale abort ${node}".` : '';
 }
 
 /** Whether a run whose verdict has passed has seen the soak to its end, or was told to give it up. */

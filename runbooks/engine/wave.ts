@@ -106,7 +106,7 @@ export async function bringIn({ session, guard }: Run, { name, steps, wayBack }:
     const back = wayBack();
     const lines = [messageOf(error)];
     await runSteps(back.steps, { ...unstoppable(session, name), fence }).catch((cause: unknown) => {
-      lines.push(`Taking that back failed too: ${messageOf(cause)}`);
+      lines.push(`Undoing that failed too: ${messageOf(cause)}`);
     });
     throw new NodeFailure([], [...lines, back.describe()].join('\n'));
   }

@@ -46,7 +46,7 @@ export function mayStillGoOff({ guard, node }: Work): WayBack {
     marked &&
     !guard.lastSent(node, 'cut the power') &&
     `Its power was not cut, and it is still running as ${type}. It stays cordoned and marked, because it may yet go off.`;
-  const advice = `See what holds the guest, then run this again; add --accept hard-poweroff to cut the power after the same wait. Or give up: k3s-rescale abort ${node.name}`;
+  const advice = `Find out what is delaying the shutdown, then run this again; add --accept hard-poweroff to cut the power after the same wait. Or give up: k3s-rescale abort ${node.name}`;
   return { steps: [], describe, caveat: 'The guest was asked to shut down, and may yet go off.', advice };
 }
 
@@ -125,8 +125,8 @@ async function describe(node: NodeHandle, wayBack: WayBack): Promise<string> {
   const held = marker
     ? `It stays ${cordoned ? 'cordoned and ' : ''}marked, so no other node is touched.`
     : cordoned
-      ? `It has no marker of ours, and has a cordon. If nobody wants that: kubectl uncordon ${node.nodeName}`
-      : 'It has no cordon or marker of ours.';
+      ? `It is cordoned, but has no marker from k3s-rescale. To remove the cordon: kubectl uncordon ${node.nodeName}`
+      : 'It has no cordon or marker from k3s-rescale.';
   const health = ready || !running ? '' : seen ? 'Its Node is not Ready.' : 'Its Node has been deleted.';
   return [power, health, held, caveat].filter(Boolean).join(' ');
 }

@@ -20,7 +20,7 @@ export class ApplyWatch {
   /** This needs no state lock, which some backends lack. It sees only what a killed run left on this machine. */
   async orphans(serverId: number): Promise<string[]> {
     const isAtWork = await this.clients.workstation.hasOrphanedApply(serverId);
-    return isAtWork ? ['the Terraform apply of a run that was killed is still at work on this machine'] : [];
+    return isAtWork ? ['the Terraform apply of a run that was killed is still running on this machine'] : [];
   }
 
   /** What speaks against a power-on now. Throws once an apply has been in the way for `timeouts.plan`. */
@@ -33,7 +33,7 @@ export class ApplyWatch {
       this.unknownSince = undefined;
       if (clock.now() - (this.atWorkSince ??= clock.now()) < patienceMs) return atWork;
       throw new Failure(
-        `The server was not powered on, because an apply would cut its power again, and one was still at work after ${formatDuration(patienceMs)} (timeouts.plan): ${atWork.join()}`,
+        `The server was not powered on, because an apply would cut its power again, and one was still running after ${formatDuration(patienceMs)} (timeouts.plan): ${atWork.join()}`,
       );
     }
     this.atWorkSince = undefined;
@@ -41,7 +41,7 @@ export class ApplyWatch {
     // An apply that has begun elsewhere will have reached the server by then.
     if (lock === 'free' || clock.now() - (this.unknownSince ??= clock.now()) >= unattended) return [];
     return [
-      `the lock of this server's Terraform state cannot be seen from here; if the server stays off for ${formatDuration(unattended)}, no apply is at work`,
+      `the lock of this server's Terraform state cannot be seen from here; if the server stays off for ${formatDuration(unattended)}, no apply is running`,
     ];
   }
 

@@ -64,7 +64,7 @@ export async function findProvedEdit(session: Prover, trial: Trial): Promise<Pro
     const { after, unseen, objections } = await tryOut(session, trial, draft.rewrites);
     if (after && objections.length === 0) return { rewrites: draft.rewrites, after, unseen, remark };
     if (!draft.isGuess)
-      remark ??= `Another place is edited than the first choice. ${whyNot(draft.rewrites, objections)}`;
+      remark ??= `The first choice of edit did not work, so another place is edited. ${whyNot(draft.rewrites, objections)}`;
     firstRefuted ??= refuted(draft, objections);
     if (objections.some(({ breaksRule }) => breaksRule)) forbidden ??= refuted(draft, objections);
     for (const move of draft.moves) ruledOut.add(move);
@@ -90,7 +90,7 @@ export function unwritable({ settings }: Pick<Prover, 'settings'>, rewrites: rea
   const message = isSynthesised
     ? 'The Terraform files are synthesised, so an edit of them would not last.'
     : 'The value is given to Terraform from outside its files.';
-  const how = isSynthesised ? "Make this change in the app's code" : 'Give it like this, here and wherever you deploy';
+  const how = isSynthesised ? "Make this change in the app's code" : 'Pass it like this, here and wherever you deploy';
   return refusal(
     'edit-by-hand',
     message,
@@ -128,7 +128,7 @@ function refuted(
   const edit = isGuess ? '' : ` The edit was:\n\n${describeEdits(editsOf(rewrites))}`;
   const remedy = objections.some(({ breaksRule }) => breaksRule)
     ? 'Choose what the configuration allows, or change that rule, then run this again.'
-    : 'If all of that is meant, make the edit yourself, and see "k3s-rescale plan".';
+    : 'If all of that is intended, make the edit yourself, and see "k3s-rescale plan".';
   return new Failure(`${summary} ${whyNot(rewrites, objections)}\n${remedy}${edit}`);
 }
 

@@ -133,7 +133,7 @@ export function obstacleTo(draft: Draft | undefined, problem: Problem, nodes: re
   const [shared] = draft.alsoChanges;
   if (!shared) return undefined;
   const others = namesOf(draft.alsoChanges, nodes);
-  const message = `${listed(names)} cannot get a ${shared.argument} apart from ${listed(others)}: one value sets it for them all.`;
+  const message = `${listed(names)} cannot have a different ${shared.argument} from ${listed(others)}: one value sets it for them all.`;
   return refusal('shared-value', message, remedyForShared(draft, asked, nodes));
 }
 

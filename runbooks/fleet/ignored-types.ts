@@ -51,7 +51,7 @@ export async function ignoredTypes(
       address,
       written,
       cause: `${says}${where} has ignore_changes for server_type, so Terraform plans no resize`,
-      remedy: `To resize, make it stop ignoring server_type${copy}. Then run "k3s-rescale apply", and no plain apply.`,
+      remedy: `To resize, make it stop ignoring server_type${copy}. Then run "k3s-rescale apply", not a plain Terraform apply.`,
     };
   });
 }

@@ -132,7 +132,7 @@ export class NodePlan {
         .map(({ address, name: other = address }) =>
           refuse(
             [other],
-            `It is no node, so it is not resized here. Give it its present type back in the configuration; or, if it can bear a power cut, ${this.applyAlone(address, servers)}`,
+            `It is not a node, so it is not resized here. Restore its current type in the configuration; or, if it can tolerate a power cut, ${this.applyAlone(address, servers)}`,
           ),
         ),
     ];

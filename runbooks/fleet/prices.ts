@@ -41,7 +41,7 @@ export function withPrices<Node extends Billed>(
 export function noticeUnusedPrices({ settings, emit }: Biller, { nodes, otherServers, types }: Fleet): void {
   const known = [...new Set([...nodes.flatMap(namesOf), ...otherServers.map(({ name }) => name)])];
   for (const name of Object.keys(settings.prices ?? {}).filter((each) => !known.includes(each))) {
-    const message = `The prices in rescale.yaml name "${name}", which is no node or pool.${didYouMean(name, known)}`;
+    const message = `The prices in rescale.yaml name "${name}", which is not a node or pool.${didYouMean(name, known)}`;
     emit({ type: 'notice', message });
   }
   const typeNames = [...types, ...nodes.map(({ server }) => server.server_type)].map(({ name }) => name);
@@ -49,7 +49,7 @@ export function noticeUnusedPrices({ settings, emit }: Biller, { nodes, otherSer
   for (const type of [...stated].filter((each) => !typeNames.includes(each.toLowerCase()))) {
     emit({
       type: 'notice',
-      message: `The prices in rescale.yaml name "${type}", which is no server type.${didYouMean(type, typeNames)}`,
+      message: `The prices in rescale.yaml name "${type}", which is not a server type.${didYouMean(type, typeNames)}`,
     });
   }
 }

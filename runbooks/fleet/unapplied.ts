@@ -52,11 +52,11 @@ export function lastWords({ resizes, isGuess, doomed, ignored = [] }: Unapplied)
     ignored.length > 0 &&
       `Warning: ${listed(ignored)} will not get the configuration's type while ignore_changes covers server_type.`,
     doomed.length > 0 &&
-      `WARNING: a plain apply would ${describeDoom(doomed)}, with no drain. Do not run one until that is dealt with.`,
+      `WARNING: a plain Terraform apply would ${describeDoom(doomed)}, with no drain. Do not run one until that is dealt with.`,
     resizes.length > 0 && `Still to resize, with "k3s-rescale apply": ${listed(resizes)}.`,
     // It fits one line of a terminal, and so is the last one there too.
     resizes.length > 0 &&
-      `${counted(resizes.length, 'resize')} ${verb}. Do not run a plain apply or deploy: it would cut the power.`,
+      `${counted(resizes.length, 'resize')} ${verb}. Do not run a plain Terraform apply or deploy: it would cut the power.`,
   ].filter((line) => typeof line === 'string');
 }
 

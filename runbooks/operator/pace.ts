@@ -84,7 +84,7 @@ export class OperatorPace implements Pace {
     const limitMs = Math.min(settings.soak, until === undefined ? Infinity : Math.max(until - clock.date(), 0));
     this.requireWindow(next, limitMs);
     const pause = async (): Promise<void> => {
-      const problem = 'the cluster is left alone before the next node';
+      const problem = 'pausing before the next node';
       emit({ type: 'step-waiting', node: undefined, step: 'soak', problem, answered: true, limitMs });
       await clock.sleep(limitMs, signal);
     };
@@ -106,7 +106,7 @@ export class OperatorPace implements Pace {
     return [
       `Done: ${namesOf(this.done)}.`,
       `Left: ${namesOf(left)}.`,
-      'No node is cordoned or off by our doing. The same command does what is left.',
+      'k3s-rescale has left no node cordoned or off. Run the same command again to do the rest.',
     ].join('\n');
   }
 }

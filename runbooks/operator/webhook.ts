@@ -93,7 +93,7 @@ export class Webhook {
       const problem = await this.post(body);
       if (problem)
         this.onProblem(
-          `The webhook did not take the "${event}" message${routeOf(this.url)}: ${problem}. The run is not affected.`,
+          `The webhook did not accept the "${event}" message${routeOf(this.url)}: ${problem}. The run is not affected.`,
         );
     });
   }

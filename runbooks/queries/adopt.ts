@@ -71,7 +71,7 @@ export async function proveAdoption(
     if (faults.length === 0) return;
     throw new Failure(
       `The adoption plan does more than import, so nothing was written:\n  ${faults.join('\n  ')}\n` +
-        'If a server was changed just now, run this again. To resize, your own Terraform directory will do as it is.',
+        'If a server was changed just now, run this again. To resize, you can use your own Terraform directory as it is.',
     );
   } finally {
     terraform.removePlanFiles();

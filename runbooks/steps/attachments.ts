@@ -22,9 +22,7 @@ export function stillAttached({ node }: Work): Step {
       const { marker, server, name } = node;
       const lost = marker?.attached?.filter((each) => !everythingOn(server).includes(each)) ?? [];
       if (lost.length === 0) return done();
-      throw new Failure(
-        `${name} no longer has ${lost.join(', ')}. If that is as it should be: k3s-rescale abort ${name}`,
-      );
+      throw new Failure(`${name} no longer has ${lost.join(', ')}. If that is expected: k3s-rescale abort ${name}`);
     },
   };
 }

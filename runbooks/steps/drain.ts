@@ -58,7 +58,7 @@ export function drain(work: Work): Step {
       if (fullRounds >= MOST_ROUNDS && brokenBudgets.length > 0) {
         throw new Failure(
           `${node.name} did not drain: ${brokenBudgets.join('; ')}.\n` +
-            'Such pods tolerate the cordon, or name this node. Take that away, or leave them out with --pod-selector and let them go down.',
+            'Such pods tolerate the cordon, or name this node. Change that, or leave them out with --pod-selector and let them go down.',
         );
       }
       if (!hasEvicted || timeLeft() >= SHORTEST_ROUND_MS)

@@ -39,7 +39,8 @@ export function rejoinLoadBalancers({ session, node }: Work): Step {
     name: 'rejoin load balancers',
     limit: 'answer',
     when: () => node.seen.node !== undefined && isExcludedByUs(node.seen.node),
-    check: async () => (isExcludedByUs(await node.requireNode()) ? missing('the node has our exclusion') : done()),
+    check: async () =>
+      isExcludedByUs(await node.requireNode()) ? missing('k3s-rescale still excludes the node') : done(),
     async act() {
       if (node.seen.node) await include(session, node.seen.node);
     },

@@ -55,8 +55,8 @@ export function uncordon({ guard, node }: Pick<Work, 'guard' | 'node'>): Step {
     limit: 'answer',
     async check() {
       const { spec } = await node.requireNode();
-      if (node.marker?.cordonIsOurs) return missing('the node has our cordon');
-      return done(spec.unschedulable ? 'the cordon is not ours, and stays' : undefined);
+      if (node.marker?.cordonIsOurs) return missing('the node is still cordoned by k3s-rescale');
+      return done(spec.unschedulable ? 'somebody else cordoned it, so it stays cordoned' : undefined);
     },
     async act() {
       const { node: seen, marker } = node.seen;
@@ -72,7 +72,7 @@ export function unmark({ session, node, soak }: Pick<Work, 'session' | 'node' | 
     limit: 'answer',
     async check() {
       await node.requireNode();
-      return node.marker || node.entry ? missing('the node has our marker') : done();
+      return node.marker || node.entry ? missing('the node is still marked') : done();
     },
     act: () => removeMarker(session, node, soak()),
   };

@@ -29,7 +29,7 @@ export function replacementsServe({ session: { kubernetes, clock, settings }, no
         ...(awaited.length > 0 ? [`not ready: ${listed(awaited.map(withCause))}`] : []),
         ...(unmade.length > 0 ? [`no replacement pod yet for ${listed(unmade.map(workloadName))}`] : []),
       ];
-      const excused = `not ready, perhaps for want of a pod that no other node takes: ${listed(pods.map(nameOf))}`;
+      const excused = `not ready, perhaps because they need a pod that no other node can run: ${listed(pods.map(nameOf))}`;
       return waitingOn(problems, pods.length > 0 ? excused : undefined);
     },
     explain: () =>

@@ -25,11 +25,11 @@ export function awaitRunningWork({ session: { kubernetes, settings, accepted }, 
       return awaited.size === 0 ? done() : waiting(`still running: ${listed(reasons)}`);
     },
     get remedy() {
-      if (mayKill) return 'That work is given up now, as --accept kill-jobs allows.';
+      if (mayKill) return 'That work is evicted now, as --accept kill-jobs allows.';
       const way = [...awaited.keys()].every(endsByItself)
         ? 'Let that work end, or give it a longer --drain-timeout.'
-        : 'A pod that never ends by itself must be moved, or lose its mark.';
-      return `${way} To give it up after the wait, add --accept kill-jobs.`;
+        : 'A pod that never ends by itself must be moved, or have its annotation removed.';
+      return `${way} To evict it after the wait, add --accept kill-jobs.`;
     },
   };
 }

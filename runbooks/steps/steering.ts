@@ -52,7 +52,7 @@ async function reasonNotToSteer(
   if (awaiting.size === 0) return 'this is the last node';
   const drained = nodes.find((each) => nameOf(each) === node.nodeName);
   const havens = drained ? havensFor(drained, nodes, awaiting).map(nameOf) : [];
-  if (havens.length === 0) return 'all other nodes of its kind await their turn too';
+  if (havens.length === 0) return 'all other nodes of its kind are still to be done too';
   if (node.server.status !== 'running') return undefined;
   const { value: [own, ...others] = [] } = await attempt(() =>
     Promise.all([node.nodeName, ...havens.slice(0, HAVENS_ASKED)].map((name) => kubernetes.statsSummary(name))),

@@ -49,7 +49,9 @@ export function removeSecondPods({ session, node }: Work): Step {
     when: () => session.settings.drain.surgePods || node.fleet.view.workloads.some(isSurged),
     async check() {
       surged = await session.kubernetes.surgedDeployments();
-      return surged.length === 0 ? done() : missing(`with our second replica: ${listed(surged.map(nameOf))}`);
+      return surged.length === 0
+        ? done()
+        : missing(`still with the added second replica: ${listed(surged.map(nameOf))}`);
     },
     async act() {
       for (const deployment of surged) await unsurge(session, deployment);

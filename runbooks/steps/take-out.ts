@@ -69,7 +69,7 @@ export function useAnotherMember({ route, job, node }: Work): Step {
     const through = await route.through(others.map(({ server }) => server));
     return through
       ? `through ${through.name}`
-      : 'none can be reached directly; if the kubeconfig leads to this node, we wait out the gap';
+      : 'none can be reached directly; if the kubeconfig points at this node, the run waits until it is back';
   };
   const when = (): boolean =>
     node.isControlPlane && (job.removal !== undefined || !stopsApi(node.fleet.view, node.nodeName));
@@ -112,7 +112,8 @@ export function lastLook(work: Work): Step {
       if (!node.marker) throw new Failure(`Somebody has uncordoned or unmarked ${node.name}.`);
       if (seen ? !isRecorded(node, wanted(node.marker)) : !node.marker.shutdownAsked)
         return missing('the shutdown is not recorded');
-      const but = session.settings.drain.podSelector === undefined ? '' : ' but for what the pod selector leaves';
+      const but =
+        session.settings.drain.podSelector === undefined ? '' : ' apart from the pods that the pod selector leaves';
       return done(`the lock and cordon are in place, and the node is empty${but}`);
     },
     async act() {

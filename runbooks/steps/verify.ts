@@ -45,11 +45,11 @@ export function diskGrew({ session, node }: Work, { asPlanned }: { readonly asPl
       const { server, marker, guest, before } = node;
       const diskGb = server.primary_disk_size;
       if (asPlanned && marker?.to.type === node.type && diskGb < marker.to.diskGb) {
-        const cause = `Hetzner's figure is ${diskGb} GB; expected ${marker.to.diskGb} GB`;
-        throw notGrown(node, `${cause}. To keep it so, run "k3s-rescale abort ${node.name}"`);
+        const cause = `Hetzner reports ${diskGb} GB; expected ${marker.to.diskGb} GB`;
+        throw notGrown(node, `${cause}. To accept that size, run "k3s-rescale abort ${node.name}"`);
       }
       const figure = diskGb === before.diskGb ? `the disk stayed at ${diskGb} GB` : `the disk grew to ${diskGb} GB`;
-      if (!guest) return done(`${figure} by Hetzner's figure; not verified in the guest`);
+      if (!guest) return done(`${figure} according to Hetzner; not verified in the guest`);
       const measurements = checkStorage(guest.facts, diskGb);
       const lagging = measurements.find(({ ok }) => !ok);
       if (!lagging) return passed(measurements, `${figure}: `);

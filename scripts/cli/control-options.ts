@@ -39,28 +39,42 @@ export function addControlOptions(command: Command, shown?: readonly (keyof Cont
       asParser(readCommand)(text),
     ]);
   const options = [
-    new Option('-i, --interactive', 'ask before each node, even with --yes'),
+    new Option('-i, --interactive', 'ask for confirmation before each node, even with --yes'),
     option('--soak <duration>', 'wait this long between nodes, such as 5m', readDuration),
     option(
       '--window <window>',
-      'start no node that would end outside it: "Sat 22:00-04:00 Europe/Berlin"',
+      'start a node only if it should finish inside this maintenance window, such as "Sat 22:00-04:00 Europe/Berlin"',
       parseWindow,
     ),
     new Option('--no-window', 'ignore the window in rescale.yaml'),
-    option('--node-estimate <duration>', "a node's expected time until one has finished; 15m", readDuration),
-    option('--drain-timeout <duration>', 'how long a drain may take; 10m', readTimeLimit),
-    option('--grace-period <duration>', "for each evicted pod, instead of the pod's own", readDuration),
-    option('--pod-selector <labels>', 'evict only these pods; the rest go down with the node', readPodSelector),
+    option(
+      '--node-estimate <duration>',
+      'the expected time per node, used until the first node is done (default: 15m)',
+      readDuration,
+    ),
+    option('--drain-timeout <duration>', 'how long a drain may take (default: 10m)', readTimeLimit),
+    option(
+      '--grace-period <duration>',
+      "how long each evicted pod gets to stop (default: the pod's own setting)",
+      readDuration,
+    ),
+    option(
+      '--pod-selector <labels>',
+      'evict only pods with these labels; the rest go down with the node',
+      readPodSelector,
+    ),
     new Option('--surge-pods', 'give a one-replica Deployment a second pod before its first is evicted'),
-    commands('--check <command>', 'a health check of your own'),
-    commands('--before-drain <command>', 'a hook that can stop the run'),
-    commands('--after-uncordon <command>', 'a hook that can stop the run'),
-    option('--hook-timeout <duration>', 'how long each hook may take; 5m', readTimeLimit),
+    commands('--check <command>', 'a health check of your own, which must pass before and after each node'),
+    commands('--before-drain <command>', 'run this before each drain, and stop if it fails'),
+    commands('--after-uncordon <command>', 'run this after each uncordon, and stop if it fails'),
+    option('--hook-timeout <duration>', 'how long each hook may take (default: 5m)', readTimeLimit),
     new Option('--webhook-env <name>', "the environment variable that holds a webhook's URL"),
   ];
   for (const each of options) {
     const isShown = shown?.some((name) => name === each.attributeName()) ?? true;
-    command.addOption(each.helpGroup('Steering the run (also in rescale.yaml):').hideHelp(!isShown));
+    command.addOption(
+      each.helpGroup('Controlling the run (these can also be set in rescale.yaml):').hideHelp(!isShown),
+    );
   }
   return command;
 }

@@ -9,7 +9,10 @@ export interface EditOptions {
 
 export function addEditOptions(command: Command, write: string): Command {
   return command
-    .option('--keep-disk', 'have the configuration keep the disk of each resized server, and with it the way back')
+    .option(
+      '--keep-disk',
+      'do not grow the disks, so that you can go back to a smaller type; this is saved in the configuration',
+    )
     .option('--write', write);
 }
 

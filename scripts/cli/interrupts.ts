@@ -12,7 +12,7 @@ export async function withInterrupts<T>(work: (signal: AbortSignal) => Promise<T
   const onSignal = (name: NodeJS.Signals): void => {
     if (!controller.signal.aborted) {
       firstAt = performance.now();
-      notify(`${name}: stopping at the next safe point, with the server on. Ctrl-C again to leave at once.`);
+      notify(`${name}: stopping at the next safe point, with the server on. Press Ctrl-C again to quit at once.`);
       controller.abort(new Stopped(`Stopped by ${name}.`));
     } else if (name === 'SIGINT' && performance.now() - firstAt > ECHO_MS) {
       leave();
@@ -31,7 +31,7 @@ export async function withInterrupts<T>(work: (signal: AbortSignal) => Promise<T
 }
 
 function leave(): never {
-  notify('Leaving at once. A server may be off: run the same command again to finish.');
+  notify('Quitting at once. A server may be off: run the same command again to finish.');
   process.exit(1);
 }
 

@@ -43,22 +43,22 @@ export interface SelectionOptions {
 export function addClusterOptions(command: Command, formats?: readonly Format[]): Command {
   return command
     .addOption(formatOption(formats))
-    .option('-v, --verbose', 'show each command that is run, and leave nothing out of a plan')
-    .optionsGroup('Reaching the cluster (each beats rescale.yaml):')
+    .option('-v, --verbose', 'show each command that is run, and the plan in full')
+    .optionsGroup('Connecting to the cluster (these override rescale.yaml):')
     .option('--dir <directory>', 'the project: a Terraform directory, or a CDKTF app', '.')
     .option('--terraform <program>', 'tofu, terraform, terragrunt, or a path')
     .option('--workspace <name>', 'the Terraform workspace')
-    .option('--var-file <file>', 'Terraform variables; repeatable', collect)
+    .option('--var-file <file>', 'a file of Terraform variables; repeatable', collect)
     .option('--var <name=value>', 'a Terraform variable; repeatable', collect)
-    .option('--kubeconfig <file>', 'instead of KUBECONFIG')
-    .option('--context <name>', 'instead of the current kube context')
-    .option('--ssh-user <name>', 'root, or a user with sudo')
-    .option('--ssh-port <port>', 'instead of 22', wholeNumber(1, 65535))
-    .option('--ssh-key <file>', 'the only key to offer')
-    .option('--ssh-jump <user@host:port>', 'a jump host', jumpHosts)
-    .option('--ssh-config <file>', 'instead of ~/.ssh/config')
-    .option('--ssh-known-hosts <file>', 'instead of ~/.ssh/known_hosts')
-    .option('--no-ssh', "go by Hetzner's and Kubernetes's evidence alone");
+    .option('--kubeconfig <file>', 'the kubeconfig file (default: KUBECONFIG, or ~/.kube/config)')
+    .option('--context <name>', 'the kube context (default: the current one)')
+    .option('--ssh-user <name>', 'the SSH user: root, or a user with passwordless sudo')
+    .option('--ssh-port <port>', 'the SSH port (default: 22)', wholeNumber(1, 65535))
+    .option('--ssh-key <file>', 'log in with this SSH key, and try no other')
+    .option('--ssh-jump <user@host:port>', 'connect through this SSH jump host', jumpHosts)
+    .option('--ssh-config <file>', 'the SSH config file (default: ~/.ssh/config)')
+    .option('--ssh-known-hosts <file>', 'the known_hosts file (default: ~/.ssh/known_hosts)')
+    .option('--no-ssh', 'do not log in to the nodes; check them only through Hetzner and Kubernetes');
 }
 
 /** The flags that were given to reach the cluster, for a command to print. `--var` is left out: it may hold a secret. */
@@ -76,13 +76,13 @@ export function flagsOf(options: ClusterOptions): string[] {
 }
 
 export function yesOption(): Option {
-  return new Option('-y, --yes', 'do not ask; this consents to no risk');
+  return new Option('-y, --yes', 'do not ask for confirmation; risks still need --accept');
 }
 
 export function acceptOption(): Option {
   const risks = Object.keys(RISKS);
   // The choices are for --help and completion; the parser, which takes lists too, replaces their check.
-  return new Option('--accept <risk>', 'consent to one risk; repeatable')
+  return new Option('--accept <risk>', 'go ahead despite this risk; repeatable')
     .choices(risks)
     .argParser((value: string, previous: string[] | undefined) => {
       const named = value.split(',');
@@ -93,16 +93,16 @@ export function acceptOption(): Option {
 }
 
 export function allowAttributeOption(): Option {
-  const description = 'a server attribute that may change with the type, such as labels; repeatable';
+  const description = 'allow this server attribute, such as labels, to change along with the type; repeatable';
   return new Option('--allow-attribute <name>', description).argParser(collect);
 }
 
 export function addSelectionOptions(command: Command): Command {
   return command
-    .argument('[node|pool...]', "servers' names, POOL/KEY or pools; all by default")
+    .argument('[node|pool...]', 'server names, POOL/KEY or pool names (default: all nodes)')
     .option(
       '--to <type[,type...]>',
-      'the new server type, or the first of several that is in stock; by default, what the configuration says',
+      'the new server type; of several, the first that is in stock (default: the type in the configuration)',
       parseTypeList,
     )
     .option(
@@ -111,7 +111,7 @@ export function addSelectionOptions(command: Command): Command {
       asParser(readTimeLimit),
     )
     .addOption(new Option('--role <role>', 'only nodes of this role').choices(['worker', 'control-plane']))
-    .option('--max-unavailable <count>', 'resize up to this many workers at a time; 1', wholeNumber(1))
+    .option('--max-unavailable <count>', 'resize up to this many workers at a time (default: 1)', wholeNumber(1))
     .addOption(allowAttributeOption())
     .addOption(acceptOption());
 }

@@ -41,7 +41,7 @@ function judge({ command, plan, remarks, mayWait }: Preview, verbose: boolean | 
   const where = concerns.some(({ rule }) => rule === 'outside-window') ? ', but only inside the window' : '';
   const waits = mayWait && concerns.some(({ rule }) => rule === 'out-of-stock') ? ' once there is stock' : '';
   const inVain = plan.workloads?.some(({ neverEnds }) => neverEnds)
-    ? `, and then give a node back${command === 'apply' ? ' unresized' : ''}, unless you add --accept kill-jobs`
+    ? `, and then give up on a node and return it to service${command === 'apply' ? ' unresized' : ''}, unless you add --accept kill-jobs`
     : '';
   const idle =
     remarks.length > 0 ? `${command} would ${command === 'apply' ? 'resize' : 'change'} no node.` : 'Nothing to do.';

@@ -9,9 +9,9 @@ import { ownVersion } from './version.js';
 
 const EXAMPLES = `
 Examples:
-  k3s-rescale plan --to cax21    what a resize would do, cost and refuse
-  k3s-rescale apply --to cax21   do it, one node at a time
-  k3s-rescale report             the evidence, for the change ticket`;
+  k3s-rescale plan --to cax21    preview a resize: its effects, cost and obstacles
+  k3s-rescale apply --to cax21   resize the nodes, one at a time
+  k3s-rescale report             print a report of the last run, for a change ticket`;
 
 /** Runs the command that `args` name, and sets the exit code. */
 export async function run(args: readonly string[]): Promise<void> {

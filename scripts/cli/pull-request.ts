@@ -15,7 +15,7 @@ export async function proposeAsPullRequest(
   const point = await findBranchPoint(files, restsOn);
   const branch = `rescale/${title.toLowerCase().replaceAll(/[^a-z0-9]+/g, '-')}`;
   if (changes.length > 1) {
-    printProgress(`warning: this resizes ${changes.length} nodes, and the plan gate passes only one a pull request.`);
+    printProgress(`warning: this resizes ${changes.length} nodes, and the plan gate allows only one per pull request.`);
   }
   await ask(`Commit this on the new branch ${branch}, for a pull request into ${point.base}?`);
   return openPullRequest(point, { branch, title, body: pullRequestBody(summary) });

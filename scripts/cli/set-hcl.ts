@@ -134,15 +134,15 @@ function print(session: Session, { fleet, problem, expansion }: Task): Outcome {
   if (obstacle) throw new Failure(`No file was changed. ${describeConcern(obstacle)}`);
   if (draft?.isGuess) {
     throw new Failure(
-      'No file was changed. The type is worked out in a way that only Terraform can follow, so there is no line to print.\n' +
-        'Add --write, which tries each value that it may come from, and keeps the edit that a plan proves.',
+      'No file was changed. Only Terraform can evaluate the expression that sets this type, so there is no edit to print.\n' +
+        'Add --write, which tries each value that the type may come from, and keeps the edit whose plan is right.',
     );
   }
   const rewrites = expansion ?? draft?.rewrites ?? [];
   const edits = editsOf(rewrites);
   const next = expansion ? 'check that the plan is empty' : 'run "k3s-rescale apply"';
   const obstacleToWriting = unwritable(session, rewrites)?.message;
-  const offer = obstacleToWriting ?? 'With --write or --pr, it is written for you once a plan has proved it.';
+  const offer = obstacleToWriting ?? 'With --write or --pr, it is written for you after a plan has checked it.';
   return {
     text: `${describeEdits(edits)}\n\n# No file was changed. Write this, then ${next}.\n# ${offer}`,
     json: { changed: false, edits },

@@ -18,8 +18,8 @@ export interface TurnoverOptions extends ClusterOptions {
 
 export function addTurnoverOptions(command: Command, examples: string): Command {
   command
-    .option('--dry-run', 'show what it would do, cost and refuse; changes nothing')
-    .option('--write', 'let it edit your own Terraform files, as a plan proves each edit')
+    .option('--dry-run', 'show the effects, cost and obstacles, without changing anything')
+    .option('--write', 'edit your Terraform files; each edit is checked with a plan')
     .addOption(acceptOption())
     .addOption(yesOption());
   const help = `${examples}\n\nAfter any failure or interruption, run the same command again.`;

@@ -44,7 +44,7 @@ function section(command: Command): string[] {
 const isSameAs = (one: Option) => (other: Option) => one.flags === other.flags && one.description === other.description;
 
 function optionRow(option: Option): string[] {
-  if (option.long === '--accept') return [option.flags, 'consent to one [risk](reference.md#risks); repeatable'];
+  if (option.long === '--accept') return [option.flags, 'go ahead despite this [risk](reference.md#risks); repeatable'];
   return [option.flags, new Command().createHelp().optionDescription(option).replace(/[<*~]/g, '\\$&')];
 }
 

@@ -79,7 +79,7 @@ test('a hook that hangs before the drain is ended, the node is given back, and a
   expect(stderr).toContain(
     `is in service as ${await typeOf(workers[0]!)}: the server was not touched, and our cordon is lifted.`,
   );
-  expect(stderr).toContain('The webhook did not take the "started" message: it answered 500.');
+  expect(stderr).toContain('The webhook did not accept the "started" message: it answered 500.');
   expect(hooks().map(({ phase }) => phase)).toEqual(['before-drain', 'after-uncordon']);
   expect(receiver.received.map(({ event }) => event)).toEqual(['started', 'failed']);
   expectCleanLedger(await lab.ledger(), { typeChanges: 0, cordons: 1, evictions: 0 });

@@ -20,7 +20,7 @@ test('every refusal and warning has a remedy that leads to a clean roll', async 
     const { stdout, stderr } = expectExit(await lab.cli(['apply', '--yes']), 0);
     expect(stderr).toMatch(/destroys-nodes.*delete 1 live node \(lab-worker-1\).*kubectl drain lab-worker-1/);
     expect(stdout).not.toMatch(/Nothing to do|usual deploy/);
-    expect(lastLine(stdout)).toMatch(/^WARNING: a plain apply would delete 1 live node \(lab-worker-1\)/);
+    expect(lastLine(stdout)).toMatch(/^WARNING: a plain Terraform apply would delete 1 live node \(lab-worker-1\)/);
     putBack();
   });
 
@@ -55,7 +55,7 @@ test('every refusal and warning has a remedy that leads to a clean roll', async 
     const { stdout, output } = expectExit(await lab.cli(['apply', 'lab-worker-0', 'lab-seed-0', '--yes']), 0);
     expect(stdout).toMatch(/lab-seed-0[^]*lab-worker-0/);
     expect(output).not.toContain('Left for your usual deploy');
-    expect(lastLine(stdout)).toMatch(/^3 resizes remain\. Do not run a plain apply/);
+    expect(lastLine(stdout)).toMatch(/^3 resizes remain\. Do not run a plain Terraform apply/);
     expectCleanLedger(await lab.ledger(), { typeChanges: 2 });
   });
 

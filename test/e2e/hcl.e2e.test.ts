@@ -161,10 +161,10 @@ exec tofu "$@"
     const run = lab.startCli(['set', 'worker', 'cax21', '--write', '--yes', '--terraform', program]);
     await vi.waitUntil(() => existsSync(`${program}.reached`), PATIENTLY);
     run.signal(signal);
-    await run.printed(/SIGTERM|Leaving at once/);
+    await run.printed(/SIGTERM|Quitting at once/);
     writeFileSync(`${program}.released`, '');
     const { stderr } = expectExit(await run.finished, 1);
-    expect(stderr).toContain(signal === 'SIGTERM' ? 'Stopped by SIGTERM' : 'Leaving at once');
+    expect(stderr).toContain(signal === 'SIGTERM' ? 'Stopped by SIGTERM' : 'Quitting at once');
     expect(read('terraform.tfvars')).toBe(before);
   });
 

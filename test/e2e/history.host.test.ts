@@ -81,8 +81,8 @@ test('an older cpx42 with a kept disk is judged by its history and by what it re
     expectExit(await lab.cli(['lab', 'backdate', '.']), 0);
     const { stdout } = expectExit(await lab.cli(downsize), 0);
     expect(stdout).toMatch(/cpx42 → cpx32 .* \+10\.00 \/ \+11\.90 +25\.49 → 35\.49$/m);
-    expect(stdout).toContain('Pools, a month net: worker 50.98 → 60.98.');
-    expect(stdout).toMatch(/warning \[old-price\].*likely change is \+10\.00, where the list says -34\.00/);
+    expect(stdout).toContain('Pools, net per month: worker 50.98 → 60.98.');
+    expect(stdout).toMatch(/warning \[old-price\].*likely change is \+10\.00, where the list prices say -34\.00/);
     expect(expectExit(await lab.cli(['types', 'worker']), 0).stdout).toMatch(
       /^cpx32 .* \+10\.00 +-34\.00 [^]*\[old-price\]/m,
     );
@@ -130,7 +130,7 @@ test('an older cpx42 with a kept disk is judged by its history and by what it re
       verdict: 'right',
       prometheus: [{ address: 'default/prometheus:9090', problems: [{ nodes: ['lab-control-plane-0'] }] }],
     });
-    expect(advice.notes.join()).toMatch(/would not do: .*memory/);
+    expect(advice.notes.join()).toMatch(/is not enough: .*memory/);
   });
 
   await part("nor do gaps that hide the peak, in the series of the kubelets' cAdvisor", async () => {

@@ -102,7 +102,7 @@ test('the reference settings are refused, rolled back, rolled out and watched', 
     const watch = lab.startCli(['kubelet', 'verify', '--watch', '1h', '--interval', '200ms', '--verbose']);
     await watch.printed(/configz/);
     await lab.ssh(controlPlane, 'systemctl stop k3s');
-    await watch.printed(/Could not look/);
+    await watch.printed(/Could not check/);
     await lab.ssh(controlPlane, 'systemctl start k3s');
     await watch.printed(/Answering again/);
     await lab.fault('oom-kill', 'worker-nbg1/1');

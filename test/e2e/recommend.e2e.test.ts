@@ -19,7 +19,7 @@ test('the default lab is found too small, and gets the advised type once that is
     expect(stdout).toContain('It does not survive losing a node: without lab-worker-nbg1-');
     expect(stdout).toMatch(/^ {2}Too small: /m);
     expect(stdout).toMatch(
-      /cax21 .*in place\): 31\.47 EUR a month, 13\.50 more.*\n +k3s-rescale apply worker-nbg1 --to cax21$/m,
+      /cax21 .*in place\): 31\.47 EUR per month, 13\.50 more.*\n +k3s-rescale apply worker-nbg1 --to cax21$/m,
     );
     expect(stdout).toMatch(/^ +k3s-rescale replace worker-nbg1 --to cx33 --accept delete-server$/m);
     expect(stdout).toMatch(/^ +k3s-rescale scale worker-nbg1 \d$/m);

@@ -30,7 +30,7 @@ test('the reference cluster is planned, resized and then left alone', async () =
       const { stdout } = expectExit(await lab.cli(['plan', '--to', 'CAX21']), 0);
       expect(stdout).toMatch(/1 +lab-worker-nbg1-0 +cax11 → cax21 +2 → 4 +4 → 8 GB +40 → 80 GB +\+4\.50 \/ \+5\.36/);
       expect(stdout).toMatch(/4 +lab-control-plane-0 /);
-      expect(stdout).toContain('+18.00 EUR a month net, +21.42 gross');
+      expect(stdout).toContain('+18.00 EUR per month net, +21.42 gross');
       expect(stdout).toContain('cannot be undone');
       expect(stdout).toContain('API downtime: while lab-control-plane-0 is out');
 

@@ -29,8 +29,8 @@ test.each([
   [{ after: { ...BEFORE, public_net: [{ ipv4_enabled: true }] } }, 'the plan would change public_net'],
   [{ after: { ...BEFORE, server_type: 'cax21' } }, 'the plan would change server_type'],
   [{ after_unknown: { network: true } }, 'the plan would change network'],
-  [{ importing: undefined }, 'not the import that was meant'],
-  [{ before: { ...BEFORE, id: '8' } }, 'not the import that was meant'],
+  [{ importing: undefined }, 'not the expected import'],
+  [{ before: { ...BEFORE, id: '8' } }, 'not the expected import'],
 ])('%j is a fault', (change, fault) => expect(faults(change)).toEqual([`${ADDRESS}: ${fault}`]));
 
 test('a server that the plan leaves out is a fault', () => {

@@ -30,7 +30,7 @@ function otherChanges({ plan, nodes }: PlannedFleet, jobs: readonly Assessment[]
   const writers = new Set(configWriters(plan).map(({ address }) => address));
   const changes = listed(others.map(({ action, address }) => `${action} ${address}`));
   const remedy = others.some(({ address }) => writers.has(address))
-    ? 'A bare apply would run all those config writers, and restart their nodes at once.'
+    ? 'A plain Terraform apply would run all those config writers, and restart their nodes at once.'
     : undefined;
   return [{ rule: 'other-changes', severity: 'warning', message: `Also pending, and left alone: ${changes}.`, remedy }];
 }

@@ -106,7 +106,7 @@ async function afterFailure(
   const unproven = { k3s: change.k3s, files: [file] };
   const neverLoaded = kind !== 'resume' && (await change.isOldProcess().catch(() => false));
   const trap = intent.module
-    ? 'Until the list is corrected, a bare Terraform apply would give it to every other node at once.\n'
+    ? 'Until the list is corrected, a plain Terraform apply would give it to every other node at once.\n'
     : '';
   return {
     evidence: neverLoaded ? undefined : await lastWords(change.k3s),

@@ -74,7 +74,7 @@ export async function reviewKubelets(session: Session, selection: Selection): Pr
 }
 
 export function requireSsh({ guests }: Session): void {
-  if (!guests) throw new UsageError("Kubelet settings live in each node's files, so this cannot go without SSH.");
+  if (!guests) throw new UsageError("Kubelet settings live in each node's files, so this needs SSH.");
 }
 
 /** An unfinished turn, then workers, then control planes. A database's primary goes late, so that it moves only once. */

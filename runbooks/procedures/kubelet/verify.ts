@@ -87,7 +87,7 @@ export async function keepLooking(
     const [silence] = findings.silences;
     if (silence !== undefined && !gap) {
       gap = { from: lookedAt, reason: silence };
-      emit({ type: 'notice', message: `Could not look, and trying again: ${silence}` });
+      emit({ type: 'notice', message: `Could not check, and will try again: ${silence}` });
     } else if (silence === undefined && gap) {
       emit({ type: 'notice', message: `Answering again, after a gap of ${formatDuration(clock.date() - gap.from)}.` });
       closeGap();

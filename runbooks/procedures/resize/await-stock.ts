@@ -122,7 +122,7 @@ class StockWait {
     );
     if (dropped.length === 0) return;
     throw new Failure(
-      `The configuration has been changed during the wait, and no longer asks to resize ${listed(dropped.map(({ target }) => target.name))}. No further node was touched.\nIf that is not meant, restore it and run this again.`,
+      `The configuration has been changed during the wait, and no longer asks to resize ${listed(dropped.map(({ target }) => target.name))}. No further node was touched.\nIf that is not intended, restore it and run this again.`,
     );
   }
 
@@ -205,7 +205,7 @@ class StockWait {
     return [
       `Done: ${names(this.results.map(({ node }) => node))}.`,
       `Left: ${names(this.left.map(({ target }) => target.name))}.`,
-      'No node is cordoned or off by our doing. The same command does what is left.',
+      'k3s-rescale has left no node cordoned or off. Run the same command again to do the rest.',
       ...lastWords({ resizes: pending.map(({ target }) => target.name), doomed: [] }),
     ].join('\n');
   }

@@ -36,11 +36,11 @@ export function followingWriters(session: Session, fleet: PlannedFleet, jobs: re
 
   const fact = `kube-hetzner rewrites the k3s configuration of ${listed(names)} to suit the new memory`;
   const left = (reason: string, remedy: string): FollowingWriters => {
-    const message = `${fact}. That stays pending, because ${reason}; a bare apply would do it with no health check.`;
+    const message = `${fact}. That stays pending, because ${reason}; a plain Terraform apply would do it with no health check.`;
     return { due: [], concerns: [{ rule: 'writer-pending', severity: 'warning', message, remedy }] };
   };
   if (fleet.nodes.some((node) => typeAtEnd(node) !== node.configured && !edited.has(node.address))) {
-    return left('another resize is pending', 'The "k3s-rescale apply" that does the last resize ends with it.');
+    return left('another resize is pending', 'The "k3s-rescale apply" that does the last resize also rewrites it.');
   }
   if (!session.guests || session.settings.kubelet) {
     const remedy = 'Apply each control_plane_config with -target, one at a time, and check the node in between.';
@@ -48,7 +48,7 @@ export function followingWriters(session: Session, fleet: PlannedFleet, jobs: re
   }
   // A worker's writer never follows a resize.
   if (pending.some(({ role }) => role === 'worker')) {
-    return left('it would bring another edit along', 'Run "k3s-rescale kubelet apply" afterwards.');
+    return left('it would also apply another pending edit', 'Run "k3s-rescale kubelet apply" afterwards.');
   }
   const message = `${fact}. This run ends with that: a cordon and a restart of k3s, one node at a time.`;
   const downtime = fleet.nodes

@@ -18,18 +18,18 @@ export function doomWarnings({ plan }: PlannedFleet, doomed: readonly Doomed[]):
   const isReplaced = doomed.some(({ action }) => action === 'replace');
   const example = doomed.find(({ action }) => action === 'replace')?.name ?? 'NODE';
   const remedy = [
-    'If that is not meant, take the edit back.',
+    'If that is not intended, undo the edit.',
     isRekeyed &&
-      'A server whose address changes, as when its type is part of a for_each key, is deleted and made anew. To resize it, keep its key and name and change only its type; after a mere renaming, add a moved block.',
+      'A server whose address changes, as when its type is part of a for_each key, is deleted and created again. To resize it, keep its key and name and change only its type; if you only renamed it, add a moved block.',
     doomed.some(({ action }) => action === 'delete') &&
-      'If a deletion is meant, "k3s-rescale scale --accept delete-server" drains and deletes one node at a time, after any additions.',
-    isReplaced && `If a new server is meant, run "k3s-rescale replace ${example} --to TYPE --accept delete-server".`,
+      'If you want them deleted, "k3s-rescale scale --accept delete-server" drains and deletes one node at a time, after any additions.',
+    isReplaced && `If you want a new server, run "k3s-rescale replace ${example} --to TYPE --accept delete-server".`,
   ];
   return [
     {
       rule: 'destroys-nodes',
       severity: 'warning',
-      message: `THE PLAN DESTROYS NODES. A plain apply would ${describeDoom(doomed)}, with no drain, and all that is on their disks would be lost.${because}`,
+      message: `THE PLAN DESTROYS NODES. A plain Terraform apply would ${describeDoom(doomed)}, with no drain, and all that is on their disks would be lost.${because}`,
       remedy: remedy.filter(Boolean).join(' '),
     },
   ];

@@ -47,7 +47,7 @@ export async function reviewHclEdits(
   const edits = draft.isGuess ? [] : editsOf(draft.rewrites);
   if (request.write) {
     const message =
-      "Each node's edit of your Terraform files is made at its turn, and only if a plan shows that it changes nothing else.";
+      'Your Terraform files are edited node by node, just before each resize, and only if a plan shows that nothing else changes.';
     return {
       concerns: [{ rule: 'edits-files', severity: 'note', message }],
       edits,

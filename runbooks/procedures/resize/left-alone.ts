@@ -91,7 +91,7 @@ function otherChanges({ plan }: PlannedFleet, named: ReadonlySet<string>, wouldH
 function resizesLeft(nodes: readonly ManagedNode[]): Concern[] {
   if (nodes.length === 0) return [];
   const message = `This run leaves the resize of ${listed(nodes.map(({ name }) => name))} pending.`;
-  const remedy = 'Only "k3s-rescale apply" may do that: a plain apply cuts the power with no drain.';
+  const remedy = 'Only "k3s-rescale apply" may do that: a plain Terraform apply cuts the power with no drain.';
   return [{ rule: 'resizes-left', severity: 'warning', message, remedy }];
 }
 

@@ -71,7 +71,7 @@ function sorted(usual: readonly ResizeJob[], dependsOn: (job: ResizeJob, other: 
 function orderNote(ahead: readonly ResizeJob[]): Concern[] {
   if (ahead.length === 0) return [];
   const names = listed([...new Set(ahead.map(({ target }) => target.name))]);
-  const message = `The order is Terraform's: other servers of this run depend on ${names}, and so come later.`;
+  const message = `Terraform's dependencies set the order: other servers of this run depend on ${names}, and so come later.`;
   return [{ rule: 'dependency-order', severity: 'note', message }];
 }
 

@@ -67,7 +67,7 @@ function deployNeedsApi({ plan, view }: PlannedFleet, { name, nodeName, role }: 
     const message = `${fact}. If its provider is given the address of ${name}, it cannot plan while that is off.`;
     return [{ rule: 'deploy-needs-api', severity: 'warning', message, remedy: instead }];
   }
-  const message = `${fact}, and this cluster's stops with ${name}. The deploy could not even plan, and ${name} would stay off.`;
+  const message = `${fact}, and this cluster's API stops when ${name} does. The deploy could not even plan, and ${name} would stay off.`;
   const remedy = `${instead} If they belong to another cluster, add --accept deploy-needs-api.`;
   return [refusal('deploy-needs-api', message, remedy, 'deploy-needs-api')];
 }

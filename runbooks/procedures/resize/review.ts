@@ -123,7 +123,7 @@ function describeCandidates(fleet: PlannedFleet, request: Request): string {
     .flatMap((name) => fleet.types.find((type) => type.name === name) ?? [])
     .map(
       (type) =>
-        `${type.name} (${formatAmount(monthlyCost(type, location)?.net)} ${fleet.pricing.currency} a month, ${type.disk} GB disk)`,
+        `${type.name} (${formatAmount(monthlyCost(type, location)?.net)} ${fleet.pricing.currency} per month, ${type.disk} GB disk)`,
     );
   return to.length > 1
     ? ` Without asking again, it then takes the first that is in stock of ${candidates.join(' and ')}.`

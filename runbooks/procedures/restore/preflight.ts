@@ -94,7 +94,7 @@ export function restoreConcerns(roles: Roles, source: Source, firstFreeBytes: nu
 function rebuiltConcerns(server: K3sServer): Concern[] {
   const { name, changesToken } = server;
   const rebuilt = `${name} was built after the snapshot, and gets the old cluster's certificates: your kubeconfig must be the old one, with an address that leads to this server. Labels and taints that were put on its Node by hand may be lost`;
-  const token = `${name} has another token than the snapshot, and ${pathsOn(server).tokenDropIn} will override it. Give Terraform the snapshot's token before it builds another node`;
+  const token = `${name} has a different token from the snapshot, and ${pathsOn(server).tokenDropIn} will override it. Give Terraform the snapshot's token before it builds another node`;
   return [
     { rule: 'rebuilt-server', severity: 'warning', message: rebuilt },
     ...(changesToken ? [{ rule: 'token-replaced', severity: 'warning', message: token } as const] : []),
@@ -118,7 +118,7 @@ function tokenConcerns(members: readonly K3sServer[], source: Source, isRebuilt:
   }
   const wrong = members.filter(({ name }) => wanted.length > 0 && !wanted.includes(hashes.get(name) ?? ''));
   if (wrong.length > 0) {
-    const message = `${source.name} is encrypted with another token than the one on ${named(wrong)}: it is from another cluster, or from before a token rotation`;
+    const message = `${source.name} is encrypted with a different token from the one on ${named(wrong)}: it is from another cluster, or from before a token rotation`;
     return [
       refusal(
         'wrong-token',
@@ -144,7 +144,7 @@ function tokenConcerns(members: readonly K3sServer[], source: Source, isRebuilt:
       refusal(
         'other-authority',
         message,
-        "A rebuilt server is taken if it is the only control plane and the snapshot still has the name that k3s gave it, with that server's name in it. Otherwise restore by hand, as k3s's manual describes for new hosts.",
+        "A rebuilt server is accepted if it is the only control plane and the snapshot still has the name that k3s gave it, with that server's name in it. Otherwise restore by hand, as k3s's manual describes for new hosts.",
       ),
     ];
   }

@@ -60,7 +60,7 @@ export const resetCluster: ServerStep = (restore, server) =>
     }
     // k3s writes its reset-flag before etcd starts, and exits with 0 also after a signal or a failure in the background.
     if (result.code === 0 && result.stderr.includes('cluster membership has been reset')) return;
-    const how = result.code === 0 ? 'it ended before the reset was finished. Its last word: ' : '';
+    const how = result.code === 0 ? 'it ended before the reset was finished. Its last output: ' : '';
     throw new ResetRefused(`k3s on ${host.name} did not restore the snapshot: ${how}${complaintOf(result)}`);
   });
 

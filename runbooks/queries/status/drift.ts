@@ -56,7 +56,7 @@ export function findDrift(machines: readonly AskedMachine[], sources: Answers, d
   const drift = machines.flatMap((machine) => {
     const found = driftOf(machine, sources, declared, lost.has(machine));
     if (found.length === 0 && machine.server && unwritten.has(machine.server.id)) {
-      const remedy = 'Run "k3s-rescale kubelet apply". A bare apply restarts k3s on all such nodes at once.';
+      const remedy = 'Run "k3s-rescale kubelet apply". A plain Terraform apply restarts k3s on all such nodes at once.';
       found.push(['writer-pending', "kube-hetzner has yet to write this node's k3s configuration", remedy]);
     }
     return found.map(([kind, message, remedy]) => ({ node: machine.name, kind, message, remedy }));
@@ -80,8 +80,8 @@ function leftovers(machines: readonly AskedMachine[], { kubernetes }: Answers): 
   const { held = [], precautions, lockHolder } = kubernetes.value ?? {};
   if (machines.some((machine) => unfinishedRun(machine, undefined))) return [];
   const found = (node: string | undefined, kind: Drift['kind'], fact: string, cure: string): Drift[] => {
-    const command = `"k3s-rescale apply": it ${cure}, also with nothing else to do.`;
-    const remedy = lockHolder ? `${lockHolder} may still be at work. If not, run ${command}` : `Run ${command}`;
+    const command = `"k3s-rescale apply": it ${cure}, even if it has nothing else to do.`;
+    const remedy = lockHolder ? `${lockHolder} may still be running. If not, run ${command}` : `Run ${command}`;
     return node === undefined ? [] : [{ node, kind, message: `${fact}, and no node is marked`, remedy }];
   };
   const hold = `kured or the upgrade controller is held off (on ${listed(held)})`;
@@ -151,7 +151,7 @@ function unfinishedRun(machine: AskedMachine, lockHolder: string | undefined): F
   }
   if (!marker) return undefined;
   const finish = `"k3s-rescale ${finishingCommand(marker, name)}" to finish it, or "k3s-rescale abort ${name}".`;
-  const remedy = lockHolder ? `${lockHolder} may still be at work. If not, run ${finish}` : `Run ${finish}`;
+  const remedy = lockHolder ? `${lockHolder} may still be running. If not, run ${finish}` : `Run ${finish}`;
   const facts = [
     describeMarker(marker),
     server && `the server is ${server.status}`,
@@ -177,16 +177,18 @@ function typeDrift(
     return [['config-stale', message, `If this checkout is stale, update it. ${keep}`]];
   }
   if (wasLastSeenAs({ ...machine, server }, type)) {
-    const message = `it was resized from ${type} to ${live} outside Terraform, and a bare apply would cut its power to undo that`;
+    const message = `it was resized from ${type} to ${live} outside Terraform, and a plain Terraform apply would cut its power to undo that`;
     return [['resized-outside', message, keep]];
   }
   const message = `the configuration says ${type} and the server is ${live}`;
-  return [['resize-pending', message, `${APPLY}. A bare apply would cut the power without a drain.`]];
+  return [['resize-pending', message, `${APPLY}. A plain Terraform apply would cut the power without a drain.`]];
 }
 
 function serverDrift(machine: AskedMachine, server: HetznerServer): Found[] {
   if (isBusy(server))
-    return [['server-busy', `Hetzner is at work on it (${server.status})`, 'Look again when that is over.']];
+    return [
+      ['server-busy', `Hetzner is still working on it (${server.status})`, 'Check again when that has finished.'],
+    ];
   const guest = machine.guest?.value;
   const found = mismatchesOf({ ...machine, server }, guest).map(({ kind, message }): Found => [
     kind,

@@ -11,11 +11,11 @@ const EXAMPLES = `
 Example:
   k3s-rescale abort worker-nbg1/0
 
-For a node that "replace" has begun on, it also deletes the new server.`;
+If "replace" was working on the node, abort also deletes the new server.`;
 
 export function define(command: Command): void {
   command
-    .argument('<node>', "a server's name, or POOL/KEY")
+    .argument('<node>', 'a server name, or POOL/KEY such as worker-nbg1/0')
     .addOption(acceptOption().hideHelp())
     .addOption(yesOption());
   addControlOptions(command, ['afterUncordon', 'hookTimeout', 'webhookEnv']);
@@ -27,7 +27,7 @@ async function run(name: string, options: ClusterOptions): Promise<void> {
     const { nodes, finished, verdict } = await perform(session, abort, { names: [name] });
     const text = nodes.map((result) => {
       const { node, after } = result;
-      const back = `${node} is running and verified as ${after.type}, and has no cordon or marker of ours.`;
+      const back = `${node} is running and verified as ${after.type}, and has no cordon or marker from k3s-rescale.`;
       const pending = `\nThe configuration was not touched: unless it says ${after.type}, the resize is still pending there.`;
       const wasLeaving = finished.length === 0;
       return result.fate ? `${String(describeFate(result))}.` : wasLeaving ? back : back + pending;

@@ -22,23 +22,23 @@ interface ApplyOptions extends ClusterOptions, SelectionOptions, EditOptions {
 
 const EXAMPLES = `
 Examples:
-  k3s-rescale apply                                   the resizes that the configuration has pending
-  k3s-rescale apply --to cax21 --accept api-downtime  every node, editing cluster.yaml as it goes
-  k3s-rescale apply --to cax21 --write worker         a pool, editing your own Terraform files as it goes
+  k3s-rescale apply                                   resize each node whose configured type has changed
+  k3s-rescale apply --to cax21 --accept api-downtime  resize every node, and update cluster.yaml
+  k3s-rescale apply --to cax21 --write worker         resize a pool, and update your Terraform files
   k3s-rescale apply --to cax21,cax31 --wait-for-stock 12h
-                                                      whichever of the two is in stock first
-  k3s-rescale apply --max-unavailable 4               up to four workers at a time
-  k3s-rescale apply --max-nodes 1 --yes               the job that runs on merge
+                                                      take whichever type is in stock first
+  k3s-rescale apply --max-unavailable 4               resize up to four workers at a time
+  k3s-rescale apply --max-nodes 1 --yes               in CI, after a merge
 
 After any failure or interruption, run the same command again.`;
 
 export function define(command: Command): void {
   addEditOptions(
     addSelectionOptions(command),
-    'let --to and --keep-disk edit your own Terraform files, as a plan proves each edit',
+    'let --to and --keep-disk edit your Terraform files; each edit is checked with a plan',
   )
-    .option('--max-nodes <count>', 'refuse if more resizes than this are pending', wholeNumber(0))
-    .option('--plan <file>', 'refuse unless the resizes are those of this reviewed plan')
+    .option('--max-nodes <count>', 'refuse to start if more than this many resizes are pending', wholeNumber(0))
+    .option('--plan <file>', 'refuse to start unless the resizes match this reviewed Terraform plan')
     .addOption(yesOption());
   addClusterOptions(addControlOptions(command)).addHelpText('after', EXAMPLES).action(run);
 }

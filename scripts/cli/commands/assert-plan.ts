@@ -26,15 +26,15 @@ interface Flags {
 }
 
 const HELP = `
-What --expect passes:
+A plan passes --expect if it has:
   resize   one in-place change of server_type, and nothing else
-  no-op    no change but moves, outputs and data reads
-  kubelet  only kube-hetzner's k3s config writers run again
-  routine  the plan of an ordinary deploy: it passes unless it would resize, delete,
-           replace or restart a server, or delete or detach a volume
-  add      one server is created, with only what belongs to it
-  retire   one server is deleted, with only what belongs to it
-  auto     a type change is held to "resize", and any other plan to "routine"
+  no-op    no changes, apart from moved resources, outputs and data reads
+  kubelet  only a rerun of the kube-hetzner resources that write the k3s config
+  routine  any changes that do not resize, delete, replace or restart a server,
+           and do not delete or detach a volume
+  add      one new server and its own resources, and nothing else
+  retire   the deletion of one server and its own resources, and nothing else
+  auto     what "resize" allows if a server_type changes, otherwise what "routine" allows
 
 Exit code: 0 passed, 1 refused, 2 not a readable plan. No credentials or network are needed.
 
@@ -47,22 +47,25 @@ export function define(command: Command): void {
   const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
   command
     .argument('<file>', 'the output of "show -json", a binary plan file, or - for JSON on stdin')
-    .addOption(new Option('--expect <kind>', 'what the plan must be').choices(EXPECTATIONS).makeOptionMandatory())
-    .option('--node <node>', 'the server that it must be about: name, address, id or POOL/KEY')
+    .addOption(
+      new Option('--expect <kind>', 'the kind of plan to allow; see below').choices(EXPECTATIONS).makeOptionMandatory(),
+    )
+    .option('--node <node>', 'the server that the plan must change: its name, Terraform address, id or POOL/KEY')
     .option('--to <type>', 'the type that the server must end up with')
-    .option('--allow <address>', 'waive the changes to this resource (repeatable)', repeated)
-    .option('--allow-attribute <name>', 'let this attribute of a server change (repeatable)', repeated)
+    .option('--allow <address>', 'allow changes to this resource; repeatable', repeated)
+    .option('--allow-attribute <name>', 'allow this attribute of a server to change; repeatable', repeated)
     .addOption(
       new Option(
         '--accept <risk>',
-        "pass the undoing of a resize made outside Terraform, or the deletion of a retired server's volume",
+        "allow a plan that undoes a resize made outside Terraform, or deletes a retired server's volume",
       ).choices(RISKS),
     )
-    .addOption(
-      new Option('--format <format>', 'how to print the verdict').choices(Object.keys(FORMATS)).default('text'),
+    .addOption(new Option('--format <format>', 'the output format').choices(Object.keys(FORMATS)).default('text'))
+    .option(
+      '--dir <directory>',
+      "the directory in which a binary plan was made (default: the plan's directory, or the current one)",
     )
-    .option('--dir <directory>', 'where a binary plan was made (default: its own directory, or this one)')
-    .option('--terraform <program>', 'what shows a binary plan (default: tofu or terraform, whichever can)')
+    .option('--terraform <program>', 'the program that reads a binary plan (default: tofu or terraform, whichever can)')
     .addHelpText('after', HELP)
     .action(assertPlan);
 }

@@ -10,12 +10,12 @@ const EXAMPLES = `
 Example:
   k3s-rescale finish worker-nbg1/0 --yes
 
-Run it also after a deploy that failed: the node goes back into service at its old type, and the exit code is 1.`;
+Run it even if the deploy failed. It then puts the node back in service with its old type, and exits 1.`;
 
 export function define(command: Command): void {
   // --accept is taken so that a pipeline can give both halves the same flags.
   command
-    .argument('<node>', "a server's name, or POOL/KEY")
+    .argument('<node>', 'a server name, or POOL/KEY such as worker-nbg1/0')
     .addOption(acceptOption().hideHelp())
     .addOption(yesOption());
   addControlOptions(command, ['check', 'afterUncordon', 'hookTimeout', 'webhookEnv']);

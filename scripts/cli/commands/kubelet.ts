@@ -20,7 +20,8 @@ interface KubeletOptions extends ClusterOptions {
 }
 
 const EXAMPLES = `
-The settings are the kubelet: section of cluster.yaml or rescale.yaml, or else kube-hetzner's lists.
+The settings come from the kubelet: section of cluster.yaml or rescale.yaml. Without that section,
+they come from kube-hetzner's kubelet_args variables.
 
 Examples:
   k3s-rescale kubelet check
@@ -29,16 +30,16 @@ Examples:
 
 const CHECK_EXAMPLES = `
 Examples:
-  k3s-rescale kubelet check                    each key now and after, allocatable, and whether the pods fit
-  k3s-rescale kubelet check --print hcl        the settings as kube-hetzner's list
+  k3s-rescale kubelet check                    show what changes, and whether the pods still fit
+  k3s-rescale kubelet check --print hcl        print the settings as kubelet_args for kube-hetzner
   k3s-rescale kubelet check --args 'eviction-hard=memory.available<150Mi' 'max-pods=150'
 
-Exits 1 if the settings, or the nodes, would be refused.`;
+Exits 1 if "kubelet apply" would refuse the settings or a node.`;
 
 const APPLY_EXAMPLES = `
 Examples:
-  k3s-rescale kubelet apply worker-nbg1/0          one node first
-  k3s-rescale kubelet apply --accept api-downtime  every node, with a single control plane
+  k3s-rescale kubelet apply worker-nbg1/0          try the settings on one node first
+  k3s-rescale kubelet apply --accept api-downtime  every node, in a cluster with one control plane
 
 After any failure or interruption, run the same command again.`;
 
@@ -47,7 +48,8 @@ Examples:
   k3s-rescale kubelet verify
   k3s-rescale kubelet verify --watch 24h
 
-Exits 1 if a setting is not in force, or at the first regression.`;
+Exits 1 if a kubelet does not use the settings, or at the first new OOM kill, eviction,
+node pressure or unschedulable pod.`;
 
 export function define(command: Command): void {
   command.addHelpText('after', EXAMPLES);
@@ -55,13 +57,18 @@ export function define(command: Command): void {
     command
       .command(name)
       .description(summary)
-      .argument('[node|pool...]', "servers' names, POOL/KEY or pools; all by default")
+      .argument('[node|pool...]', 'server names, POOL/KEY or pool names (default: all nodes)')
       .addOption(new Option('--role <role>', 'only nodes of this role').choices(['worker', 'control-plane']));
 
   addClusterOptions(
-    subcommand('check', 'Show what the settings would change, lose and refuse; changes nothing')
-      .option('--args [argument...]', 'judge these kubelet arguments instead, with no cluster')
-      .addOption(new Option('--print <as>', "only print the settings, or one pool's").choices(['yaml', 'hcl']))
+    subcommand('check', 'Show what the kubelet settings would change, without changing anything')
+      .option('--args [argument...]', 'check these kubelet arguments instead; needs no cluster')
+      .addOption(
+        new Option('--print <as>', 'only print the settings of the cluster, or of the named pool').choices([
+          'yaml',
+          'hcl',
+        ]),
+      )
       .addOption(acceptOption()),
   )
     .addHelpText('after', CHECK_EXAMPLES)
@@ -69,7 +76,7 @@ export function define(command: Command): void {
 
   addClusterOptions(
     addControlOptions(
-      subcommand('apply', 'Roll the settings out one node at a time, and back if k3s does not stay up')
+      subcommand('apply', 'Apply the settings one node at a time, and roll a node back if its k3s crashes')
         .addOption(acceptOption())
         .addOption(yesOption()),
       ['interactive', 'soak', 'window', 'nodeEstimate', 'check', 'webhookEnv'],
@@ -80,10 +87,10 @@ export function define(command: Command): void {
 
   const interval = 30 * SECOND;
   addClusterOptions(
-    subcommand('verify', 'Prove that the settings are in force, and that nothing has suffered since')
-      .option('--watch <duration>', 'keep looking for this long, such as 24h', duration)
+    subcommand('verify', 'Check that the kubelets use the settings, and that no pod was OOM-killed or evicted since')
+      .option('--watch <duration>', 'keep checking for this long, such as 24h', duration)
       .addOption(
-        new Option('--interval <duration>', 'between looks')
+        new Option('--interval <duration>', 'the time between two checks of --watch')
           .argParser(duration)
           .default(interval, formatDuration(interval)),
       ),

@@ -8,14 +8,14 @@ import { runPreview } from '../preview.js';
 
 const EXAMPLES = `
 Examples:
-  k3s-rescale plan                         the resizes that the configuration has pending
-  k3s-rescale plan --to cax21 worker-nbg1  what it would mean to resize this pool
+  k3s-rescale plan                         preview the resizes that the configuration asks for
+  k3s-rescale plan --to cax21 worker-nbg1  preview a resize of this pool to cax21
 
-Exits 1 if apply would refuse for a reason that no consent removes, for a type that is sold out, or for a budget
-that no operator manages.`;
+Exits 1 if apply would refuse. A risk that only needs --accept does not count, except for a sold-out
+type, an undone resize, and a PodDisruptionBudget that blocks a drain and that no operator manages.`;
 
 export function define(command: Command): void {
-  addEditOptions(addSelectionOptions(command), 'plan as for "apply --write"; no file is changed');
+  addEditOptions(addSelectionOptions(command), 'preview "apply --write"; no file is changed');
   addControlOptions(command, ['window', 'nodeEstimate', 'podSelector', 'surgePods', 'check']);
   addClusterOptions(command, ['text', 'json', 'markdown']).addHelpText('after', EXAMPLES).action(plan);
 }

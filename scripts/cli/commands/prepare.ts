@@ -19,7 +19,7 @@ Example:
 
 export function define(command: Command): void {
   command
-    .argument('<node>', "a server's name, or POOL/KEY")
+    .argument('<node>', 'a server name, or POOL/KEY such as worker-nbg1/0')
     .addOption(allowAttributeOption())
     .addOption(acceptOption())
     .addOption(yesOption());

@@ -23,7 +23,7 @@ const WITHOUT_HOOKS = [
 
 export function defineProcedure(command: Command, procedure: Procedure): void {
   command
-    .argument('[node|pool...]', "servers' names, POOL/KEY or pools; all by default")
+    .argument('[node|pool...]', 'server names, POOL/KEY or pool names (default: all nodes)')
     .addOption(new Option('--role <role>', 'only nodes of this role').choices(['worker', 'control-plane']))
     .addOption(acceptOption())
     .addOption(yesOption())

@@ -19,20 +19,20 @@ const EXAMPLES = `
 Examples:
   k3s-rescale recommend                                     for every pool
   k3s-rescale recommend worker-nbg1 --margin 40%            for one pool, with more room to grow
-  k3s-rescale recommend --prometheus http://localhost:9090  with a history from outside the cluster
+  k3s-rescale recommend --prometheus http://localhost:9090  with history from this Prometheus
 
-Exits 1 if a pool cannot be judged, or if the Prometheus that you named gave nothing.`;
+Exits 1 if a pool could not be measured, or if the Prometheus that you named returned no data.`;
 
 export function define(command: Command): void {
   command
-    .argument('[pool...]', 'pools, or nodes that stand for theirs; all by default')
+    .argument('[pool...]', 'pool names; a node name selects its pool (default: all pools)')
     .addOption(
-      new Option('--margin <percent>', 'what is added to the measured use')
+      new Option('--margin <percent>', 'the headroom to add to the measured use')
         .argParser(readMargin)
         .default(USUAL_MARGIN, `${USUAL_MARGIN * 100}%`),
     )
-    .option('--prometheus <address>', 'a URL, or NAMESPACE/SERVICE:PORT; by default, the cluster is searched')
-    .option('--no-prometheus', 'ask no Prometheus');
+    .option('--prometheus <address>', 'a URL, or NAMESPACE/SERVICE:PORT; by default, it is looked for in the cluster')
+    .option('--no-prometheus', 'do not query Prometheus');
   addClusterOptions(command, ['text', 'json', 'markdown']).addHelpText('after', EXAMPLES).action(run);
 }
 

@@ -19,17 +19,17 @@ const EXAMPLES = `
 Examples:
   k3s-rescale report                              the latest run, as Markdown
   k3s-rescale report --format html > resize.html  one file, with a timeline
-  k3s-rescale report --list                       every run of this project
+  k3s-rescale report --list                       list the runs of this project
 
-Exits 0 whenever there is a report, whatever became of the run.`;
+Exits 0 if it printed a report, even if the run itself failed.`;
 
 export function define(command: Command): void {
   command
-    .argument('[run]', "any part of a run's id, or a log's path; by default the latest")
+    .argument('[run]', "any part of a run's id, or the path of a run log (default: the latest run)")
     .option('--list', 'list the recorded runs, oldest first')
-    .option('--dir <directory>', 'the project', '.')
+    .option('--dir <directory>', 'the project directory', '.')
     .addOption(
-      new Option('--format <format>', 'how to print it').choices(['markdown', 'html', 'json']).default('markdown'),
+      new Option('--format <format>', 'the output format').choices(['markdown', 'html', 'json']).default('markdown'),
     )
     .addHelpText('after', EXAMPLES)
     .action(report);

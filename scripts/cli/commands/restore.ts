@@ -22,9 +22,9 @@ Examples:
 
 export function define(command: Command): void {
   command
-    .argument('<snapshot>', 'the name of a snapshot, kept here or on a server; or a file on this machine')
+    .argument('<snapshot>', 'the name of a snapshot in this project or on a server, or the path of a local file')
     .option('--dry-run', 'check everything and print the commands, but change nothing')
-    .option('--without <server>', 'leave out a server that is lost; repeatable', collect)
+    .option('--without <server>', 'skip this server, because it is lost; repeatable', collect)
     .addOption(acceptOption())
     .addOption(yesOption());
   addClusterOptions(command).addHelpText('after', EXAMPLES).action(restore);
@@ -73,7 +73,7 @@ function describeResult(result: RestoreResult): string {
       .map((node) =>
         prepared?.includes(node)
           ? `${node} was prepared for a deploy, so leave it off. Deploy, then run: k3s-rescale finish ${node}`
-          : `${node} is not seen to be well. Once its server and k3s run, check it with: k3s-rescale abort ${node}`,
+          : `${node} could not be verified. Once its server and k3s are running, check it with: k3s-rescale abort ${node}`,
       ),
     ...stillToDo,
   ].join('\n');

@@ -8,7 +8,7 @@ Examples:
   k3s-rescale retire worker-nbg1/2 --accept delete-server`;
 
 export function define(command: Command): void {
-  command.argument('<node...>', "servers' names, or POOL/KEY");
+  command.argument('<node...>', 'server names, or POOL/KEY such as worker-nbg1/0');
   addTurnoverOptions(command, EXAMPLES).action((names: string[], options: TurnoverOptions) =>
     runTurnover(retire, { names }, options),
   );

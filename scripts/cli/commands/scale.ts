@@ -8,7 +8,7 @@ const EXAMPLES = `
 Examples:
   k3s-rescale scale worker-nbg1 5
   k3s-rescale scale worker-nbg1 2 --accept delete-server
-  k3s-rescale scale      the additions and removals that the configuration has pending`;
+  k3s-rescale scale      add and remove servers to match the configuration`;
 
 /** Far more than one project may have, so a larger number is a slip. */
 const MOST_NODES = 1000;
@@ -16,7 +16,7 @@ const MOST_NODES = 1000;
 export function define(command: Command): void {
   command
     .argument('[pool]', 'the pool to change')
-    .argument('[count]', 'how many nodes it is to have', wholeNumber(0, MOST_NODES));
+    .argument('[count]', 'the number of nodes that the pool should have', wholeNumber(0, MOST_NODES));
   addTurnoverOptions(command, EXAMPLES).action(run);
 }
 

@@ -17,21 +17,21 @@ Examples:
   k3s-rescale set worker-nbg1/0 cax21         one node
   k3s-rescale set worker-nbg1/0 cax21 --pr    the same, as a pull request
   k3s-rescale set worker/0 cax21 --write      one node, in your own Terraform files
-  k3s-rescale set worker-nbg1 cax21           a pool, which apply then rolls node by node
-  k3s-rescale set worker-nbg1 --expand        only turn its count into a nodes map
+  k3s-rescale set worker-nbg1 cax21           a whole pool; apply then resizes it node by node
+  k3s-rescale set worker-nbg1 --expand        only rewrite the pool's count as a nodes map
 
-With a cluster.yaml it reaches nothing. Without one it prints the HCL to write; with --write or --pr it
-writes that, once a plan has shown that it changes nothing else.`;
+With a cluster.yaml, set edits that file and needs no credentials. Otherwise it prints the HCL to write.
+With --write or --pr it writes that HCL, after a plan has shown that nothing else changes.`;
 
 export function define(command: Command): void {
   command
     .argument('<node|pool>', "a server's name, POOL/KEY, or a pool")
     .argument('[type]', 'a Hetzner server type, such as cax21')
-    .option('--expand', "turn the pool's count into the equal nodes map, and change nothing else")
-    .option('--write', 'edit your own Terraform files; cluster.yaml is edited without it')
+    .option('--expand', "rewrite the pool's count as an equivalent nodes map; no server changes")
+    .option('--write', 'edit your Terraform files; not needed for cluster.yaml')
     .option('--pr', 'commit the edit on a new branch and open a pull request; your checkout stays as it is')
     .addOption(allowAttributeOption())
-    .option('-y, --yes', 'do not ask');
+    .option('-y, --yes', 'do not ask for confirmation');
   addClusterOptions(command).addHelpText('after', EXAMPLES).action(set);
 }
 

@@ -14,8 +14,8 @@ Examples:
 
 export function define(command: Command): void {
   command
-    .option('--name <prefix>', "the start of the snapshot's name", prefix, 'on-demand')
-    .addOption(new Option('--list', 'take none; list those kept here and on the servers').conflicts('name'))
+    .option('--name <prefix>', "the prefix of the snapshot's name", prefix, 'on-demand')
+    .addOption(new Option('--list', 'only list the snapshots in this project and on the servers').conflicts('name'))
     .addOption(yesOption());
   addClusterOptions(command).addHelpText('after', EXAMPLES).action(snapshot);
 }

@@ -16,7 +16,7 @@ Examples:
   k3s-rescale status --adopt                    keep a resize that was made in the console
   k3s-rescale status --format json | jq .drift
 
-Exits 1 on drift, and if any source did not answer.`;
+Exits 1 if there is drift, or if Terraform, Hetzner, Kubernetes or a node could not be read.`;
 
 export function define(command: Command): void {
   command.option('--adopt', 'write types that were changed outside Terraform into cluster.yaml').addOption(yesOption());
@@ -30,7 +30,7 @@ async function status(options: ClusterOptions & { readonly adopt?: boolean }): P
     if (options.adopt && clusterFile) return adopt(session, found, clusterFile);
     if (options.adopt) {
       printProgress(
-        hcl.length > 0 ? 'Only cluster.yaml is ours to edit: write the HCL below.' : 'Nothing was adopted.',
+        hcl.length > 0 ? '--adopt edits only cluster.yaml. Write the HCL below yourself.' : 'Nothing was adopted.',
       );
     }
     const ok = found.drift.length === 0 && found.unreachable.length === 0;

@@ -40,7 +40,7 @@ Examples:
 const WAY_BACK = { yes: 'yes', 'keep-disk': 'keep disk', no: 'no' } as const;
 
 export function define(command: Command): void {
-  command.argument('[node|pool...]', "servers' names, POOL/KEY or pools; all by default");
+  command.argument('[node|pool...]', 'server names, POOL/KEY or pool names (default: all nodes)');
   addClusterOptions(command).addHelpText('after', EXAMPLES).action(types);
 }
 
@@ -75,7 +75,7 @@ async function types(names: string[], options: ClusterOptions): Promise<void> {
       nodes.map(({ name, server, price }) => ({ name, type: server.server_type.name, price })),
       currency,
     );
-    const legend = `Prices are ${currency} a month, net unless it says gross. A change is for one node. Stock reserves nothing. "keep disk" means that there is a way back only if you set ${[...settings].join(' or ')}.`;
+    const legend = `Prices are ${currency} per month, net unless it says gross. Each change is per node. A type that is in stock now may sell out. "way back" says whether you can return to the current type; "keep disk" means only if you set ${[...settings].join(' or ')}.`;
     const parts = [
       ...groups.map((group) => describeGroup(group, currency)),
       describeConcerns(concerns, widthOf(process.stdout)),
@@ -90,7 +90,7 @@ function describeGroup({ nodes, location, current, price, choices }: Group, curr
   const total =
     nodes.length > 1 ? `, ${formatAmount(scaled(price.likely, nodes.length)?.net)} for all ${nodes.length}` : '';
   const cost = price.likely
-    ? `${price.basis === 'old' ? 'probably ' : ''}${formatAmount(price.likely.net)} ${currency} a month${price.backups ? ' with backups' : ''}${total}`
+    ? `${price.basis === 'old' ? 'probably ' : ''}${formatAmount(price.likely.net)} ${currency} per month${price.backups ? ' with backups' : ''}${total}`
     : 'price not known';
   const heading = paragraph(
     `${listed(nodes)}\nNow ${type} in ${location}: ${cores} cores, ${memoryGb} GB, ${diskGb} GB disk; ${cost}`,

@@ -58,8 +58,8 @@ export function describeVerification(verification: Verification): string {
   const lines = [
     rollout
       ? `Rollout: ${rollout.since}, by ${rollout.by}.`
-      : 'No rollout is on record, so every symptom counts. "k3s-rescale kubelet apply" records one.',
-    ...known.map(({ kind, message }) => `there before [${kind}] ${message}`),
+      : 'No rollout is recorded, so every symptom counts as a regression. "k3s-rescale kubelet apply" records one.',
+    ...known.map(({ kind, message }) => `already there before the rollout [${kind}] ${message}`),
     ...gaps.map(({ since, ms, reason }) => `gap of ${formatDuration(ms)} from ${since}: ${reason}`),
     ...nodes.flatMap(({ node, differences }) =>
       differences.map((each) => `DIFFERS ${node}: ${describeDifference(each)}`),
@@ -90,7 +90,7 @@ function verdict({ passed, interrupted, watchedMs, regressions, nodes }: Verific
   }
   return regressions.length > 0
     ? `Failed ${watched}: ${counted(regressions.length, 'regression')}. Check the workloads' limits, and whether the nodes can afford the settings.`
-    : `Failed ${watched}: not every node could be asked.`;
+    : `Failed ${watched}: some nodes did not answer.`;
 }
 
 function nodeTable(nodes: readonly PlannedKubelet[], width: number): string {

@@ -4,7 +4,7 @@ import { printableLines } from '../../../model/util/text.js';
 export type Format = 'text' | 'json' | 'markdown';
 
 export function formatOption(formats: readonly Format[] = ['text', 'json']): Option {
-  return new Option('--format <format>', 'how to print the result').choices(formats).default('text');
+  return new Option('--format <format>', 'the output format').choices(formats).default('text');
 }
 
 /** Results go to stdout. */

@@ -145,7 +145,7 @@ class RunningStep {
     if (this.muted || ++this.reminders % Math.max(every, 1) !== 0) return;
     const elapsed = formatDuration(Date.now() - this.started);
     if (!wait) {
-      printLine(`${name}: still at work after ${elapsed}`);
+      printLine(`${name}: still running after ${elapsed}`);
       return;
     }
     printLine(`${name}: still waiting after ${elapsed} of ${formatDuration(wait.limitMs)}: ${wait.problem}`);

@@ -20,7 +20,7 @@ export function describeResult(
     const next =
       pending === 0
         ? 'No resize is pending.'
-        : `No server has changed yet: see "k3s-rescale plan", then run "k3s-rescale apply".\nThis leaves ${counted(pending, 'resize')} pending. Do not run a plain apply, which would cut the power with no drain.`;
+        : `No server has changed yet: see "k3s-rescale plan", then run "k3s-rescale apply".\nThis leaves ${counted(pending, 'resize')} pending. Do not run a plain Terraform apply, which would cut the power with no drain.`;
     return `Saved ${path}. ${changes.length > 0 ? next : 'It describes the same servers as before.'}`;
   }
   const { branch, url, commands } = pullRequest;

@@ -122,12 +122,12 @@ function notes({ nodes, totals, lockHolder, otherChanges }: Status): string[] {
   const { monthlyCost: cost, likelyCost: likely, currency = '' } = totals;
   const lines = [
     cost &&
-      `Cost: ${cost.net.toFixed(2)} ${currency} a month net, ${cost.gross.toFixed(2)} gross, for the servers alone.`,
+      `Cost: ${cost.net.toFixed(2)} ${currency} per month net, ${cost.gross.toFixed(2)} gross, for the servers alone.`,
     cost &&
       likely?.net !== cost.net &&
       (likely
-        ? `That is by Hetzner's list. With older or stated prices, and backups, it is probably ${likely.net.toFixed(2)} net.`
-        : "That is by Hetzner's list. Some servers probably have an older price, which is not known."),
+        ? `That is at Hetzner's list prices. With older or stated prices, and backups, it is probably ${likely.net.toFixed(2)} net.`
+        : "That is at Hetzner's list prices. Some servers probably have an older price, which is not known."),
     named('not-a-node') && `* Not a node, and left alone: ${named('not-a-node')}.`,
     named('not-in-state') && `* Not in the Terraform state, and left alone: ${named('not-in-state')}.`,
     lockHolder && `The lock is held by ${lockHolder}.`,

@@ -131,7 +131,7 @@ test.for([
   [
     'before another partition',
     [[{ number: 1, size: '20G', type: 'ext4', mount: '/' }, { number: 2 }]],
-    'p2 lies behind',
+    'p2 comes after',
   ],
 ] as [string, Layout[], string][])(
   'a kubelet %s is reported, and nothing is grown',

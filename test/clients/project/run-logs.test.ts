@@ -7,6 +7,6 @@ test('a run is found by any part of its id that no other has', () => {
   expect(() => findRun(project)).toThrow('No run is recorded');
   for (const command of ['apply', 'kubelet apply']) new RunLog(project, command, expect.fail).append(command);
   expect(readRunLog(findRun(project, 'kubelet'))).toBe('kubelet apply\n');
-  expect(() => findRun(project, 'apply')).toThrow('"apply" fits 2 runs');
+  expect(() => findRun(project, 'apply')).toThrow('"apply" matches 2 runs');
   expect(() => findRun(project, 'finish')).toThrow(/There is no run "finish"\.(?! Did)/);
 });

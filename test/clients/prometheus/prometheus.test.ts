@@ -13,7 +13,7 @@ test('a token that cannot be sent is refused, and not quoted', async () => {
 });
 
 test.each([
-  ['<html>Sign in</html>', "not Prometheus's"],
+  ['<html>Sign in</html>', "not in Prometheus's format"],
   [JSON.stringify({ status: 'success', isPartial: true, data: { result: [] } }), 'partial'],
 ])('%s is no answer', async (body, reason) => {
   const service = { namespace: 'monitoring', name: 'prometheus', port: '9090', prefix: '' };

@@ -152,7 +152,7 @@ describe('the user', () => {
     server.onlyUser = 'root';
     const { host, notices } = connect();
     expect(await outputOf(host, ['id'])).toBe('id');
-    expect(notices).toContainEqual(expect.stringContaining('SSH refused alice, and took root'));
+    expect(notices).toContainEqual(expect.stringContaining('SSH refused alice, and accepted root'));
     expect(host.route.user).toBe('root');
     server.onlyUser = 'alice';
     host.disconnect();

@@ -13,10 +13,10 @@ function resize(from: string, server: object, evidence: Partial<PriceEvidence> =
   return { basis: price.basis, change: change.likelyChange?.net, warning: concern?.message };
 }
 
-test('an older cpx42 that becomes a cpx32 costs 10.00 more, where the list says 34.00 less', () => {
+test('an older cpx42 that becomes a cpx32 costs 10.00 more, where the list prices say 34.00 less', () => {
   const { change, warning } = resize('cpx42', OLD);
   expect(change).toBe(10);
-  expect(warning).toContain('the likely change is +10.00, where the list says -34.00');
+  expect(warning).toContain('the likely change is +10.00, where the list prices say -34.00');
   expect(warning).toContain('going back will not restore it');
 });
 

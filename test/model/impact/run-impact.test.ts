@@ -163,7 +163,7 @@ describe('work', () => {
 
   test('that is marked and never ends is said to be awaited in vain', () => {
     const metadata = { annotations: { 'karpenter.sh/do-not-disrupt': 'true' } };
-    expect(foresee(deployment('web', ['a', 'b'], { metadata })).first.reason).toContain('never ends by itself');
+    expect(foresee(deployment('web', ['a', 'b'], { metadata })).first.reason).toContain('never finishes by itself');
   });
 
   test('of a bare pod is killed', () => {

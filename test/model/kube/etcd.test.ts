@@ -44,5 +44,5 @@ test.each([
 test('downtime can be consented to, and a member that is down cannot', () => {
   const concerns = concernsOfA([server('a'), server('b', { Ready: 'False' })]);
   expect(concerns.map(({ risk }) => risk)).toEqual([undefined, 'api-downtime', undefined]);
-  expect(concerns[0]?.message).toBe('etcd member b is not Ready, so a cannot be spared as well (2 members, quorum 2).');
+  expect(concerns[0]?.message).toBe('etcd member b is not Ready, so a cannot go down as well (2 members, quorum 2).');
 });

@@ -47,7 +47,7 @@ test('the members must be exactly the Nodes, each with one vote', () => {
   const nodes = [server('a'), server('b'), server('c'), node('worker')];
   expect(membershipProblems([member('a'), member('b'), member('c')], nodes)).toEqual([]);
   expect(membershipProblems([member('a'), member('b', true), member('ghost')], nodes)).toEqual([
-    'etcd has a member (ghost-0123abcd) that is no Node of the cluster',
+    'etcd has a member (ghost-0123abcd) that is not a Node of the cluster',
     'b has no vote in etcd yet',
     "c is not on etcd's member list",
   ]);

@@ -12,7 +12,7 @@ const reasons = (pods: Pod[], jobs?: ReturnType<typeof job>[]) => [...unrepeatab
 const policy = (...rules: object[]) => ({ podFailurePolicy: { rules } });
 const DISRUPTED = { onPodConditions: [{ type: 'DisruptionTarget' }] };
 const NO_RETRY = ['its Job has no retry left'];
-const FINAL = ['its Job takes an eviction for a final failure'];
+const FINAL = ['its Job counts an eviction as a final failure'];
 
 test.each([
   ['no retry', job({ backoffLimit: 0 }), NO_RETRY],

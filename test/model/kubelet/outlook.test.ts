@@ -62,7 +62,7 @@ test('from 1.32, an entry without a value is refused where it would swallow the 
 test("somebody's edit that no restart has met yet is named, and refused if it would stop the kubelet", () => {
   expect(messages([...outlook([RESERVE], ['system-reserved=memory=1GB']).concerns])).toEqual([
     'theirs: system-reserved memory "1GB" is not a Kubernetes quantity. Write it like 300Mi.',
-    'theirs sets systemReserved.memory to 1GB, which is not in force. A restart brings that in too.',
+    'theirs sets systemReserved.memory to 1GB, which the kubelet does not use yet. A restart applies that too.',
   ]);
 });
 

@@ -71,7 +71,7 @@ describe('a budget of the leader', () => {
         rule: 'budget-of-leader',
         severity: 'refusal',
         risk: 'operator-budget',
-        message: `Budget app/db guards the leader (${key}=${value}), which must move from app/db-0 to another node before a can drain.`,
+        message: `Budget app/db protects the leader (${key}=${value}), which must move from app/db-0 to another node before a can drain.`,
         remedy: expect.stringContaining('--before-drain'),
       },
     ]);

@@ -140,7 +140,7 @@ describe('budgets', () => {
   test('a pod under two budgets is refused, however loose they are', () => {
     const budgets = [budget('web', { minAvailable: 0 }), budget('all', { minAvailable: 0, selector: {} })];
     expect(messages(drainA({ pods, budgets }))).toEqual([
-      'Budgets app/web and app/all cover app/web-1, and Kubernetes evicts no pod that is under more than one.',
+      'Budgets app/web and app/all cover app/web-1, and Kubernetes never evicts a pod that has more than one budget.',
     ]);
   });
 });

@@ -160,7 +160,7 @@ test('thousands of owners fit in the annotation, and the operator hears what is 
   const many = cluster(Array.from({ length: 3000 }, (_, index) => owned(name(index), [{}])).flat());
   expect(JSON.stringify(healthBaseline(many)).length).toBeLessThan(96 * 1024);
   expect(initialHealthConcerns(many, { drains: true })).toMatchObject([
-    { rule: 'unwatched-pods', message: expect.stringContaining('does not watch 2200 more') },
+    { rule: 'unwatched-pods', message: expect.stringContaining('2200 more are not watched') },
   ]);
 });
 

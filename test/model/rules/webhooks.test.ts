@@ -50,8 +50,7 @@ test('a webhook that its own replacement needs is refused, by name', () => {
       risk: 'webhook-deadlock',
       message:
         'Webhook guard.example fails closed and is served only by app/guard-0 on a, whose replacement cannot be created once the drain has evicted it.',
-      remedy:
-        'Run another replica of it on another node, or set its failurePolicy to Ignore for the time of the resize.',
+      remedy: 'Run another replica of it on another node, or set its failurePolicy to Ignore during the resize.',
     },
   ]);
 });

@@ -58,7 +58,7 @@ test('an anchor may be used any number of times', () => {
 
 test.each([
   [`a0: &a0 [x, x]\n${lines(40, (n) => `a${n + 1}: &a${n + 1} [*a${n}, *a${n}]`)}`, 'over the limit of 4 MiB'],
-  ['ssh: &a { nodes: *a }', 'rescale.yaml:1: this alias is inside what it stands for'],
+  ['ssh: &a { nodes: *a }', 'rescale.yaml:1: this alias refers to a value that contains it'],
   [`a: ${'['.repeat(200)}${']'.repeat(200)}`, 'nested more than 100 deep'],
   ['['.repeat(MIB), 'has 1 mistake:\n  rescale.yaml:1: this is nested more than 100 deep'],
 ])('what would grow without bound is refused: %#', (text, message) => expect(() => settings(text)).toThrow(message));

@@ -46,7 +46,7 @@ test('a slow first node raises the estimate, and the run stops with what is left
     message:
       'Stopped before c. The maintenance window (01:00-02:00 UTC) closes at Mon 5 Jan 02:00, and a node is expected to take 25m. ' +
       'Run this again when it opens, at Tue 6 Jan 01:00.\nDone: a, b.\nLeft: c.\n' +
-      'No node is cordoned or off by our doing. The same command does what is left.',
+      'k3s-rescale has left no node cordoned or off. Run the same command again to do the rest.',
   });
 });
 

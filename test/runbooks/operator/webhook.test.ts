@@ -58,7 +58,7 @@ test('a receiver that is gone is named by the cause, not by its URL', async () =
   close();
   const { webhook, problems } = webhookTo(url);
   await webhook.end('failed', 'No.');
-  expect(problems).toEqual(['The webhook did not take the "failed" message: ECONNREFUSED. The run is not affected.']);
+  expect(problems).toEqual(['The webhook did not accept the "failed" message: ECONNREFUSED. The run is not affected.']);
 });
 
 test.each([

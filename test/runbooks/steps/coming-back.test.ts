@@ -19,6 +19,6 @@ test('a volume or address that did not survive is named', () => {
 
 test('a disk that Hetzner kept, against the plan, stops every command but one that takes the node as it is', () => {
   const work = workOn({ primary_disk_size: 40 });
-  expect(() => diskGrew(work, { asPlanned: true }).check()).toThrow("Hetzner's figure is 40 GB; expected 80 GB");
+  expect(() => diskGrew(work, { asPlanned: true }).check()).toThrow('Hetzner reports 40 GB; expected 80 GB');
   expect(diskGrew(work, { asPlanned: false }).check()).toMatchObject({ state: 'done' });
 });

@@ -16,7 +16,7 @@ export function nodeRows({ nodes, currency }: RunPlan, prices: 'net/gross' | 'ne
   const describe = (cost: Cost | undefined): string =>
     prices === 'net' ? formatChange(cost?.net) : `${formatChange(cost?.net)} / ${formatChange(cost?.gross)}`;
   return [
-    ['#', 'node', 'type', 'cores', 'memory', 'disk', `${currency} ${prices}`, 'a month, net'],
+    ['#', 'node', 'type', 'cores', 'memory', 'disk', `${currency} ${prices}`, 'monthly, net'],
     ...nodes.map(({ node, work, before, after, price }, index) => [
       String(index + 1),
       node,
@@ -44,15 +44,15 @@ function amounts(before: Cost | undefined, after: Cost | undefined): string {
 function describeCost({ nodes, currency, likelyChange, pools = [] }: RunPlan): string[] {
   const prices = nodes.flatMap(({ price }) => price ?? []);
   const byList = totalCost(prices.map(({ before, after }) => difference(before.list, after.list)));
-  const ofList = `by Hetzner's list it would be ${formatChange(byList?.net)}`;
-  const likely = `${formatChange(likelyChange?.net)} ${currency} a month net, ${formatChange(likelyChange?.gross)} gross`;
+  const ofList = `at Hetzner's list prices it would be ${formatChange(byList?.net)}`;
+  const likely = `${formatChange(likelyChange?.net)} ${currency} per month net, ${formatChange(likelyChange?.gross)} gross`;
   const isAsListed = likelyChange?.net === byList?.net;
   const totals = pools.map(
     ({ pool, before, after, backups }) => `${pool} ${amounts(before, after)}${backups ? ' with backups' : ''}`,
   );
   return [
-    `Cost: ${isAsListed ? `${likely}, at Hetzner's prices of today` : `${likelyChange ? `probably ${likely}` : 'not known'}; ${ofList}`}.`,
-    ...(totals.length > 0 ? [`Pools, a month net: ${totals.join('; ')}.`] : []),
+    `Cost: ${isAsListed ? `${likely}, at Hetzner's current prices` : `${likelyChange ? `probably ${likely}` : 'not known'}; ${ofList}`}.`,
+    ...(totals.length > 0 ? [`Pools, net per month: ${totals.join('; ')}.`] : []),
   ];
 }
 
@@ -75,12 +75,12 @@ export function consequences(plan: RunPlan): string[] {
       ),
     ...nodes.flatMap(({ node, successor }) => (successor ? `${node}: ${successor} joins first, and takes over.` : [])),
     waves &&
-      `Waves, as the pods are now: ${waves.map((wave) => wave.map((name) => nodes.findLastIndex(({ node }) => node === name) + 1).join('+')).join(', ')}.`,
+      `Waves, given where the pods are now: ${waves.map((wave) => wave.map((name) => nodes.findLastIndex(({ node }) => node === name) + 1).join('+')).join(', ')}.`,
     ...(nodes.some((node) => isResized(node) || COMES_OR_GOES.includes(node.work)) ? describeCost(plan) : []),
     estimate && describeEstimate(estimate),
     grown &&
       `Disk: growth cannot be undone. No type with a smaller disk will fit ${grown} again; setting ${[...settings].join(' and ')} avoids that.`,
-    kept && `Disk: it stays as it is on ${kept}, so there is a way back.`,
+    kept && `Disk: it stays as it is on ${kept}, so you can go back to the old type.`,
     `API downtime: ${describeApiDowntime(nodes)}`,
   ].filter((line): line is string => Boolean(line));
 }
@@ -96,6 +96,6 @@ function describeApiDowntime(nodes: readonly PlannedNode[]): string {
 }
 
 function describeEstimate({ totalMs, nodeMs, soakMs }: NonNullable<RunPlan['estimate']>): string {
-  const soak = soakMs > 0 && totalMs > nodeMs ? ` and ${formatDuration(soakMs)} between two` : '';
-  return `Time: about ${formatDuration(totalMs)}, at an estimated ${formatDuration(nodeMs)} a node${soak}.`;
+  const soak = soakMs > 0 && totalMs > nodeMs ? ` and ${formatDuration(soakMs)} between nodes` : '';
+  return `Time: about ${formatDuration(totalMs)}, at an estimated ${formatDuration(nodeMs)} per node${soak}.`;
 }

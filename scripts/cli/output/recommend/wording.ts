@@ -24,9 +24,9 @@ const VERDICTS = {
   unknown: 'Cannot tell',
 };
 const WAYS_BACK = {
-  yes: 'There is a way back.',
-  'keep-disk': 'There is a way back only with --keep-disk.',
-  no: 'There is no way back.',
+  yes: 'You can go back.',
+  'keep-disk': 'You can go back only with --keep-disk.',
+  no: 'You cannot go back.',
 };
 const WAYS: Readonly<Record<Option['kind'], string>> = {
   keep: '',
@@ -39,7 +39,7 @@ const SOURCES = { kubelet: 'The kubelets', hetzner: 'Hetzner', prometheus: 'Prom
 
 export function describePool({ role, nodes, monthlyCost }: PoolAdvice, currency: string): string {
   const kinds = [...groupBy(nodes, ({ type, location }) => `${type} in ${location}`)];
-  const cost = monthlyCost ? `${formatAmount(monthlyCost.net)} ${currency} a month net` : 'price not known';
+  const cost = monthlyCost ? `${formatAmount(monthlyCost.net)} ${currency} per month net` : 'price not known';
   return `${kinds.map(([kind, some]) => `${some.length} × ${kind}`).join(' and ')}${role === 'control-plane' ? ' for the control plane' : ''}, ${cost}`;
 }
 
@@ -93,7 +93,7 @@ export function describeOption(option: Option, currency: string): string {
   const what = type
     ? `${count === undefined ? '' : `${count} × `}${type} (${String(cores)} cores, ${String(memoryGb)} GB${WAYS[kind]})`
     : 'Keep it as it is';
-  const cost = monthlyCost ? `${formatAmount(monthlyCost.net)} ${currency} a month` : 'its price is not known';
+  const cost = monthlyCost ? `${formatAmount(monthlyCost.net)} ${currency} per month` : 'its price is not known';
   const free = (share: number | undefined): string => (share === undefined ? 'not known' : percent(share));
   return [
     `${what}: ${cost}${type ? `, ${describeChange(option)}` : ''}.`,
@@ -110,17 +110,17 @@ export function describeOption(option: Option, currency: string): string {
 function describeChange({ likelyChange: likely, listChange: list }: Option): string {
   const words = (net: number): string =>
     net === 0 ? 'the same' : `${formatAmount(Math.abs(net))} ${net > 0 ? 'more' : 'less'}`;
-  if (!likely) return 'against a price that is not known';
+  if (!likely) return 'and the current price is not known';
   return !list || list.net === likely.net
     ? words(likely.net)
-    : `probably ${words(likely.net)} (by the list, ${words(list.net)})`;
+    : `probably ${words(likely.net)} (at list prices, ${words(list.net)})`;
 }
 
 export function describeSources({ sources, pools }: Recommendation): string[] {
   const lacksMemory = pools.some(({ history }) => !isEnoughToShrink(history.memory));
   const isAsked = sources.some(({ source }) => source === 'prometheus');
   const remedy =
-    'For a history of memory, let Prometheus or VictoriaMetrics scrape node-exporter or the kubelets for a week. It is found in the cluster, or you name it with --prometheus.';
+    'For a history of memory, let Prometheus or VictoriaMetrics scrape node-exporter or the kubelets for a week. One in the cluster is found automatically; name any other with --prometheus.';
   return [
     ...sources.map(describeSource),
     ...(lacksMemory ? [`${isAsked ? '' : 'Prometheus: none was found or asked. '}${remedy}`] : []),
@@ -152,4 +152,4 @@ function describeTime(milliseconds: number): string {
 }
 
 export const KUBELET_INTRODUCTION =
-  'These kubelet settings suit the first options. After any resize, add them to cluster.yaml, or to rescale.yaml where there is no cluster.yaml, and run "k3s-rescale kubelet apply".';
+  'These kubelet settings suit the first option of each pool. After any resize, add them to cluster.yaml, or to rescale.yaml where there is no cluster.yaml, and run "k3s-rescale kubelet apply".';

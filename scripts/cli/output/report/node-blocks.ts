@@ -25,7 +25,7 @@ function nodeBlocks(report: NodeReport): Block[] {
   const caveats = [
     planned && (planned.serverId ? `Server ${planned.serverId}, a ${planned.role}.` : `A new ${planned.role}.`),
     report.fate && `${String(describeFate(report))}.`,
-    planned?.reasons.length && `Taken up because ${planned.reasons.join('; ')}.`,
+    planned?.reasons.length && `Included in this run because ${planned.reasons.join('; ')}.`,
     outOfService && `Out of service for ${String(since(outOfService))}.`,
     apiDowntime && `The Kubernetes API was down for ${String(since(apiDowntime))}.`,
     planned?.keepDisk && 'Its disk is kept as it is.',

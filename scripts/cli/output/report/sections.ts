@@ -27,7 +27,7 @@ export function overview(report: Report): Section[] {
     node.outcome === 'not-started' ? '' : describeOutage(node.outOfService),
     describePrice(node),
   ]);
-  const headings = ['Node', 'Result', 'Type', 'Out of service', ...(cost ? [`${cost.currency} a month, net`] : [])];
+  const headings = ['Node', 'Result', 'Type', 'Out of service', ...(cost ? [`${cost.currency} per month, net`] : [])];
   return sections(
     [outcome === 'done' ? 'Result' : 'What happened', whatHappened(report)],
     ['Why it was refused', concernTable(report, true)],

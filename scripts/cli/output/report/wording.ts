@@ -93,7 +93,7 @@ export function figuresOf({ nodes: turns, cost, ms, message }: Report): Figure[]
     ...(cost
       ? [
           {
-            label: 'Cost a month',
+            label: 'Cost per month',
             value: `${formatChange(cost.done?.net)} ${cost.currency}`,
             note: `net, ${formatChange(cost.done?.gross)} gross${planned}`,
           },

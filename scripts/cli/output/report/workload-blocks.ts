@@ -23,7 +23,7 @@ export function workloadBlocks({ workloads, observedNodes, nodes }: Report): Blo
       observed ? describeReturn(workload, observed) : '',
     ];
   });
-  const gap = unseen.length > 0 ? ` Nothing was recorded of the turn of ${listed(unseen)}.` : '';
+  const gap = unseen.length > 0 ? ` Nothing was recorded during the work on ${listed(unseen)}.` : '';
   return [
     ...table(['Workload', 'Predicted', 'Observed', 'Pods evicted', 'Back'], rows),
     { kind: 'paragraph', text: CAVEAT + gap },
@@ -35,7 +35,7 @@ type Observed = NonNullable<WorkloadReport['observed']>;
 function describeObserved({ predicted }: WorkloadReport, observed: Observed): Cell {
   const { evicted, completed, ready, fewestReady, gapMs } = observed;
   if (completed > 0 && evicted === 0) return `${counted(completed, 'pod')} ran to the end`;
-  if (ready === 0) return 'no pod was ready before the turn';
+  if (ready === 0) return 'no pod was ready before the drain';
   const time = gapMs < SECOND ? 'a second or less' : `about ${formatDuration(Math.round(gapMs / SECOND) * SECOND)}`;
   const text = gapMs > 0 ? `no ready pod for ${time}` : `at least ${fewestReady} of ${ready} ready`;
   const isWorse = predicted !== undefined && fewestReady < predicted.fewestReady;

@@ -30,7 +30,7 @@ const PRICE_BASIS = `net list price of ${PRICE_RISE_DAY}, EU locations`;
 export function headline({ passed, mode, findings }: Verdict): string {
   const waived = findings.filter(({ waivedBy }) => waivedBy).length;
   if (!passed) return REFUSED[mode];
-  return waived > 0 ? `${EXPECTED[mode]}, but for ${counted(waived, 'waived finding')}` : EXPECTED[mode];
+  return waived > 0 ? `${EXPECTED[mode]}, apart from ${counted(waived, 'waived finding')}` : EXPECTED[mode];
 }
 
 export function groupFindings(findings: readonly Finding[]): Group[] {
@@ -61,12 +61,12 @@ export function comparison({ before, after }: ResizeSummary): [string, string, s
     row('Cores', ({ cores }) => amount(cores)),
     row('Memory', ({ memoryGb }) => amount(memoryGb, ' GB')),
     row('Disk', ({ diskGb }) => amount(diskGb, ' GB')),
-    row('A month', ({ listPrice }) => amount(listPrice?.toFixed(2), ' EUR')),
+    row('Per month', ({ listPrice }) => amount(listPrice?.toFixed(2), ' EUR')),
   ];
 }
 
 export function diskEffect({ before, after, keepDisk }: ResizeSummary): string {
-  if (keepDisk) return 'kept as it is, so the way back stays open';
+  if (keepDisk) return 'kept as it is, so you can go back to the old type';
   if (before.diskGb === undefined || after.diskGb === undefined)
     return "grows to the new type's size, which cannot be undone";
   if (after.diskGb < before.diskGb) return 'does not fit the new type';
@@ -79,5 +79,5 @@ export function priceChange({ before, after }: ResizeSummary): string {
   // A plan does not say how old a server is.
   const old = earlierPrice(before.type, 'fsn1');
   const ifOld = old ? `, or ${formatChange(after.listPrice - old)} if the server still has its earlier price` : '';
-  return `${formatChange(after.listPrice - before.listPrice)} EUR a month (${PRICE_BASIS})${ifOld}`;
+  return `${formatChange(after.listPrice - before.listPrice)} EUR per month (${PRICE_BASIS})${ifOld}`;
 }

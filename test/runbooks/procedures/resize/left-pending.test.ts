@@ -1,4 +1,4 @@
-// What the commands say of a plain apply, on the simulation with its plans bent where it has no such shape.
+// What the commands say of a plain Terraform apply, on the simulation with its plans bent where it has no such shape.
 import { expect, test } from 'vitest';
 import type { Change, Plan } from '../../../../inspector/plan.js';
 import type { Risk } from '../../../../model/consent/concern.js';
@@ -14,7 +14,7 @@ import { simulatedSession } from '../../../support/simulated-session.js';
 
 const ending = ({ message }: { message: string }) => message.split('\n').slice(-2).join('\n');
 const remaining = (...names: string[]) =>
-  new RegExp(`: ${names.join(', ')}\\.\n${names.length} resizes? remains?\\. Do not run a plain apply.*$`);
+  new RegExp(`: ${names.join(', ')}\\.\n${names.length} resizes? remains?\\. Do not run a plain Terraform apply.*$`);
 
 function bothPending({ operator }: Cast): void {
   for (const name of [WORKER, NEXT_WORKER]) operator.copy.setType(name, 'cax21');
@@ -45,7 +45,7 @@ test('so does a run that is stopped between two nodes', () =>
 test('a type that --to has written counts only for as long as it is in the file', () =>
   tell({}, async (cast) => {
     const stopped = cast.operator.start(resize(WORKER)).at('step:drain', (run) => run.stop());
-    expect((await stopped.ended).message).not.toContain('plain apply');
+    expect((await stopped.ended).message).not.toContain('plain Terraform apply');
     cast.fault('change-fails', WORKER);
     expect(ending(await cast.operator.run(resize(WORKER)))).toMatch(remaining(WORKER));
   }));
@@ -73,7 +73,7 @@ const changing = (name: string, fields: (change: Change) => Partial<Change>) => 
 });
 
 test.each([
-  ['delete', changing(WORKER, () => ({ action: 'delete', after: {} })), 'take the edit back'],
+  ['delete', changing(WORKER, () => ({ action: 'delete', after: {} })), 'undo the edit'],
   ['replace', changing(WORKER, ({ after }) => ({ action: 'replace', after: { ...after, image: 'new' } })), 'to image'],
 ])('a plan that would %s a node is the last warning of plan, and the end of status', async (action, bend, words) => {
   await scenario({ layout: 'hcl' }, async (cast) => {

@@ -52,7 +52,7 @@ test('one server is restored to the middle of a run', async () => {
       writeFileSync(join(lab.dir, 'damaged'), bytes);
       for (const [args, code, message] of [
         [['damaged', ...GO], 1, 'does not match its checksum'],
-        [['foreign', ...GO], 1, 'is encrypted with another token'],
+        [['foreign', ...GO], 1, 'is encrypted with a different token'],
         [[`${saved.name}x`, ...GO], 2, `Did you mean "${saved.name}"?`],
         [[saved.name, '--yes'], 1, '--accept rewind'],
       ] as const) {
@@ -96,7 +96,7 @@ test('one server is restored to the middle of a run', async () => {
     expect(stdout).toContain(`# on ${worker}, as root\nsystemctl restart --no-block k3s-agent`);
   });
 
-  await part("a server that is rebuilt with another token is restored, and keeps the snapshot's", async () => {
+  await part("a server that is rebuilt with a different token is restored, and keeps the snapshot's", async () => {
     const address = 'hcloud_server.control_plane[0]';
     const only = ['-auto-approve', `-target=${address}`, '-var=k3s_token=another-token'];
     const built = await lab.terraform(['apply', ...only]);

@@ -140,7 +140,7 @@ test('a hold names what is held, and the run that may still need it', () => {
       remedy: expect.stringMatching(/^Run "k3s-rescale apply"/),
     },
   ]);
-  expect(driftIn(sourcesOf({ held, lockHolder: 'ci@runner' }))[0]?.remedy).toMatch(/^ci@runner may still be at work/);
+  expect(driftIn(sourcesOf({ held, lockHolder: 'ci@runner' }))[0]?.remedy).toMatch(/^ci@runner may still be running/);
 });
 
 test('a server that should be a node and is not is drift; a NAT router is not', () => {

@@ -134,7 +134,7 @@ describe('--pr', () => {
     expect(await set()).toMatchObject({ code: 1, stderr: expect.stringContaining('changes that are not committed') });
     git('restore', '.');
     git('branch', BRANCH);
-    expect(await set()).toMatchObject({ code: 1, stderr: expect.stringContaining('exists and holds something else') });
+    expect(await set()).toMatchObject({ code: 1, stderr: expect.stringContaining('exists and has other changes') });
     expect(git('rev-parse', BRANCH)).toBe(git('rev-parse', 'main'));
   });
 

@@ -57,5 +57,5 @@ test('a long step with nothing to say shows that it lives, but not into a prompt
   start('apply', 'w-0');
   await display.whileAsking(async () => vi.advanceTimersByTime(30_000));
   vi.advanceTimersByTime(30_000);
-  expect(lines).toEqual(['22:01:00 w-0: apply: still at work after 1m']);
+  expect(lines).toEqual(['22:01:00 w-0: apply: still running after 1m']);
 });

@@ -28,9 +28,9 @@ test('the comment shows verdict, node, before and after, disk, price and what a 
     '| Cores | 2 | 4 |',
     '| Memory | 4 GB | 8 GB |',
     '| Disk | 40 GB | 80 GB |',
-    '| A month | 5.99 EUR | 10.49 EUR |',
+    '| Per month | 5.99 EUR | 10.49 EUR |',
     '**Disk:** grows from 40 to 80 GB, which cannot be undone.',
-    '**Price:** +4.50 EUR a month (net list price of 2026-06-15, EU locations), or +6.00 if the server still has its earlier price.',
+    '**Price:** +4.50 EUR per month (net list price of 2026-06-15, EU locations), or +6.00 if the server still has its earlier price.',
     expect.stringMatching(/^\*\*On merge:\*\* `k3s-rescale apply` takes an etcd snapshot, drains/),
   ]);
 });

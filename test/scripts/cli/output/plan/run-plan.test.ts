@@ -59,7 +59,7 @@ test('refusals come first, then a line for each workload, the nodes, and what th
     'Unaffected: 1 workload. Down only with their node: the pods of 1 DaemonSet.',
   ]);
   expect(text).toContain('The drain deletes the emptyDir data of shop/admin.');
-  expect(text).toContain('Time: about 55m, at an estimated 15m a node and 5m between two.');
+  expect(text).toContain('Time: about 55m, at an estimated 15m per node and 5m between nodes.');
   expect(text).toContain('+serverType: cax21');
   expect(text.match(/^(note|warning) .*/gm)).toEqual(['warning [no-way-back] About no-way-back.']);
 });
