@@ -14,7 +14,7 @@ export interface ClientOptions {
   readonly directory: string;
   /** With absolute paths. */
   readonly settings: Settings;
-  /** False to go by Hetzner's and Kubernetes's evidence alone. */
+  /** If false, the nodes are checked only through Hetzner and Kubernetes. */
   readonly useSsh: boolean;
   /** For a command that reports a missing token among its results. Reading `hetzner` then throws instead. */
   readonly tokenOptional?: boolean;

@@ -1,7 +1,10 @@
 import { asObject, isEmpty, isList, isMarked, isObject, type JsonObject } from './json.js';
 import type { Change } from './plan.js';
 
-/** The only attributes whose values may be printed. Marks alone would not do: a computed copy of a secret has none. */
+/**
+ * The only attributes whose values may be printed. Sensitivity marks are not enough: a computed copy of a secret has
+ * none.
+ */
 type PrintableAttribute = 'name' | 'server_type' | 'status' | 'primary_disk_size';
 
 export const SENSITIVE = '(sensitive)';

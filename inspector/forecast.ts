@@ -38,9 +38,10 @@ export function halfOf(plan: Plan, half: 'add' | 'retire'): Plan {
 }
 
 /**
- * Terraform puts off reading a data source that refers to a server with a pending resize, such as a cloud-init template
- * with the first control plane's address. What is made from it then seems to change, and a server seems to be replaced,
- * until that resize is done. This takes such values to stay as they are; the plan at each node's turn has the real ones.
+ * Terraform defers reading a data source that refers to a server with a pending resize, such as a cloud-init template
+ * with the first control plane's address. Values derived from it then seem to change, and a server seems to be
+ * replaced, until that resize is done. This assumes that such values stay the same; the plan at each node's turn has
+ * the real ones.
  */
 export function withoutAwaitedValues(plan: Plan): Plan {
   const awaitsRead = plan.changes.some(({ managed, action, reason }) => !managed && action === 'read' && reason);

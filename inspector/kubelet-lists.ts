@@ -5,7 +5,7 @@ import { type ModuleCall, type Plan, withoutInstanceKeys } from './plan.js';
 
 const INPUTS = /_kubelet_args$|^(agent|control_plane)_nodepools$/;
 
-/** Before 2.17.2, as again from 3.0, a pool's list beats the global one. */
+/** Before 2.17.2, and again from 3.0, a pool's list overrides the global one. */
 const BEFORE_2_17_2 = /^=?\s*v?2\.(\d|1[0-6]|17\.[01])(\.\d+)?$/;
 
 /** What kube-hetzner is told to give this server's kubelet. A config writer's own change shows only a hash. */

@@ -37,7 +37,7 @@ export function placedWith(server: Place, others: readonly Place[]): (change: Ch
     if (change.index === undefined) return isNamedAfter(change, server, others);
     if (!own || !isInSight(change.module, own.module)) return false;
     if (poolSlot(server)) return hasHostKey(change, own);
-    // Every count has a [0]. A name such as worker_data then tells whose it is.
+    // Every count has a [0], so the key is ambiguous. A name such as worker_data then shows which server it belongs to.
     const fit = ({ label, module }: Repetition): number =>
       Math.max(0, ...[label, module.split('.').at(-1) ?? ''].map((word) => mentions(change.name, word)));
     const isRivals = rivals.some((rival) => isInSight(change.module, rival.module) && fit(rival) > fit(own));
@@ -58,7 +58,7 @@ function hasHostKey({ module, name, index, type }: Change, own: Repetition): boo
   return key === own.key || (name.includes('volume') && type !== 'hcloud_rdns' && key.replace(/-\d+$/, '') === own.key);
 }
 
-/** As our stack's POOL_KEY_VOLUME is. Of two servers whose names both fit, the longer has it. */
+/** For example our stack's POOL_KEY_VOLUME. If two servers' names both match, the longer name wins. */
 function isNamedAfter(change: Change, server: Place, others: readonly Place[]): boolean {
   const fits = ({ module, name, index }: Place): boolean =>
     index === undefined && module === change.module && `${change.name}_`.startsWith(`${name}_`);

@@ -68,7 +68,7 @@ function serverOf(change: Change, drift: Change | undefined): Server {
     address,
     id: wholeNumber(before.id),
     name: asString(current.name),
-    // An entry that contradicts itself is taken at its worse word.
+    // If an entry contradicts itself, assume the more dangerous action.
     action: action === 'no-op' && changed.length > 0 ? 'update' : action,
     typeBefore: asString(before.server_type),
     typeAfter: asString(after.server_type),

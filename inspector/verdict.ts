@@ -4,7 +4,7 @@ import type { ServerType } from '../model/hetzner/server-types.js';
 export const EXPECTATIONS = ['resize', 'no-op', 'kubelet', 'routine', 'add', 'retire', 'auto'] as const;
 export type Expectation = (typeof EXPECTATIONS)[number];
 
-/** The rules that a plan was held to: `auto` becomes `resize`, or `routine` when no type changes. */
+/** The rules that a plan was checked against: `auto` becomes `resize`, or `routine` when no type changes. */
 export type Mode = Exclude<Expectation, 'auto'>;
 
 /** Public contract: users' scripts match on these. docs/rules.md describes each. */
@@ -98,7 +98,7 @@ export interface TypeSummary {
   readonly memoryGb?: number;
   /** The server's own disk. */
   readonly diskGb?: number;
-  /** EUR a month, net. */
+  /** EUR per month, net. */
   readonly listPrice?: number;
 }
 

@@ -30,9 +30,9 @@ export interface Commit {
 }
 
 /**
- * The tip of the current branch: on the remote if it is there, so that no unpushed commit rides along.
- * Each file must be the same there as here, or the pull request would not be the diff that was shown. So must those
- * of `restsOn` that belong in this repository, or the same diff would mean something else there.
+ * The tip of the current branch: on the remote if it is there, so that no unpushed commit is included. Each file must
+ * be the same there as here, or the pull request would differ from the diff that was shown. So must the files of
+ * `restsOn` that belong to this repository, or the same diff would mean something else there.
  */
 export async function findBranchPoint(
   changes: readonly FileContent[],

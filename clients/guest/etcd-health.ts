@@ -14,14 +14,17 @@ const NO_CURL = [1, 127];
 
 const healthSchema = z.object({ health: z.string(), reason: z.string().optional() });
 
-/** Asks the etcd member on a server. One that is silent is unhealthy; a server that cannot be asked is `Unreachable`. */
+/**
+ * Queries the etcd member on a server. A member that does not answer is unhealthy; a server that cannot be reached is
+ * `Unreachable`.
+ */
 export async function etcdMemberHealth(host: RemoteHost, port = METRICS_PORT): Promise<EtcdMemberHealth> {
   for (let tries = 0; tries < TRIES; tries++) {
     for (const get of [getOverIpv4, getOverIpv6]) {
       const [health, metrics] = await Promise.all([get(host, port, '/health'), get(host, port, '/metrics')]);
       if (health !== undefined && metrics !== undefined) return judge(health, metrics);
     }
-    // The silence may have been SSH's. This throws if it still is.
+    // SSH itself may have failed. This throws if it is still failing.
     await outputOf(host, ['true']);
   }
   return {

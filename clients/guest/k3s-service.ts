@@ -72,7 +72,7 @@ export class K3sService {
     return (this.unitName ??= (await findK3sUnit(this.host, this.role)).name);
   }
 
-  /** The unit has no start timeout of its own: an agent that finds no server would keep systemctl waiting for good. */
+  /** The unit has no start timeout of its own: an agent that finds no server would keep systemctl waiting forever. */
   private async control(verb: 'start' | 'restart' | 'stop', timeoutMs: number): Promise<void> {
     const unit = await this.unit();
     let problem: string;

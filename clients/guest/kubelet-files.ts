@@ -58,7 +58,7 @@ export class GuardedFile {
     await this.remove(this.draft, this.copy);
   }
 
-  /** The new file has proved good. */
+  /** The new file has been verified. */
   accept(): Promise<void> {
     return this.release();
   }
@@ -85,8 +85,8 @@ export class GuardedFile {
 }
 
 /**
- * config.yaml, as kube-hetzner writes it. Terraform's state does not learn of a rollback, and goes on saying that the
- * new file is there. So the node keeps a note of it, until a new file has proved good.
+ * config.yaml, as kube-hetzner writes it. Terraform's state does not see a rollback, and still records the new file. So
+ * the node keeps a note of the rollback until a new file has been verified.
  */
 export class ModuleFile extends GuardedFile {
   private readonly note = `${this.path}.k3s-rescale-rolled-back`;

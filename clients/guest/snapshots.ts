@@ -17,7 +17,7 @@ import { SnapshotCommand } from './snapshot-command.js';
 export interface SaveOptions {
   /** Read from the node if not given. */
   readonly setup?: K3sSetup | undefined;
-  /** How long to look for a snapshot whose outcome was not heard. Five minutes by default. */
+  /** How long to look for a snapshot if k3s did not report the outcome. Five minutes by default. */
   readonly patienceMs?: number | undefined;
 }
 
@@ -102,14 +102,14 @@ export async function saveSnapshot(host: RemoteHost, namePrefix: string, options
   for (let pause = SECOND / 4; ; pause = Math.min(2 * pause, 15 * SECOND)) {
     const appeared = unheard ? await findNew() : undefined;
     if (appeared) {
-      // Nobody has said that it is finished, and k3s lists a zip while it is still writing it.
+      // Nothing has confirmed that it is finished, and k3s lists a zip while it is still writing it.
       if (appeared.path === seen?.path && appeared.bytes === seen.bytes) return withWarning(appeared);
       seen = appeared;
     } else {
       const result = await request().catch(unlessUnheard);
       const saved = result?.code === 0 && (await findNew(/Snapshot (\S+) saved\./.exec(result.stderr)?.[1]));
       if (saved) return withWarning(saved);
-      // While an unheard save is still running, k3s refuses another without saying why.
+      // While an earlier save is still running, k3s refuses another without saying why.
       unheard ||= !result || UNSETTLED.test(result.stderr);
       if (result && (result.code === 0 || !unheard)) throw notSaved(host, setup, result);
     }

@@ -105,7 +105,7 @@ export class Transport {
 function errorFor(asked: string, status: number, body: unknown, credentials: Credentials): Failure {
   const error = errorSchema.safeParse(body).data?.error ?? { code: `HTTP ${status}`, message: 'no readable reply' };
   const { context, token } = credentials;
-  // Only a token in the environment is hidden further up.
+  // Callers hide only tokens that are in the environment, so this one is hidden here.
   const message = context ? error.message.replaceAll(token, HIDDEN) : error.message;
   const said = `Hetzner's API answered ${asked} with: ${message} (${error.code})`;
   if (status < 300 || status === 429 || status >= 500 || PASSING_CODES.includes(error.code)) {

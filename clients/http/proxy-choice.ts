@@ -1,4 +1,4 @@
-// The rules of Go's net/http, so that we go the way that Terraform, its providers and kubectl go.
+// The proxy rules of Go's net/http, so that we take the same route as Terraform, its providers and kubectl.
 import { BlockList, isIP } from 'node:net';
 
 export interface Proxy {

@@ -62,7 +62,7 @@ export function routeOf(url: string, env = process.env): string {
     : ` (with no proxy, because ${proxy.variable} is not an http:// or https:// address)`;
 }
 
-/** What lies beneath "fetch failed". */
+/** The underlying cause of "fetch failed". */
 export function rootCause(error: unknown): unknown {
   return error instanceof Error && error.cause instanceof Error ? rootCause(error.cause) : error;
 }

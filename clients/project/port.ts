@@ -42,7 +42,7 @@ export interface Checkout {
   readonly snapshots: SnapshotFiles;
   /** The latest run logs, oldest first. One that cannot be read is left out. */
   recentRuns(): ParsedLog[];
-  /** Terraform, in a directory that is synthesised and initialised if that is ours to do. */
+  /** Terraform, in a directory that has been synthesised and initialised if we are responsible for that. */
   terraform(): Promise<Infrastructure>;
   /** Saves cluster.yaml, and synthesises the configuration from it. */
   edit(text: string): Promise<void>;

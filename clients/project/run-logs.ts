@@ -18,7 +18,7 @@ export class RunLog {
   private readonly file: string;
   private state: 'new' | 'open' | 'broken' = 'new';
 
-  /** A log that cannot be written is told to `onProblem`, once, and never fails the run. */
+  /** A log that cannot be written is reported to `onProblem` once, and never fails the run. */
   constructor(
     private readonly project: string,
     command: string,

@@ -24,7 +24,9 @@ interface Found {
   readonly transport: Transport;
 }
 
-/** Finds the way in to one machine. The first that works is kept for the run, so that a reboot cannot change it. */
+/**
+ * Finds a way to log in to one machine. The first that works is kept for the run, so that a reboot cannot change it.
+ */
 export class Entrance {
   private kept: { readonly hop: Hop; readonly transport: Transport } | undefined;
 
@@ -113,13 +115,16 @@ function isSilence(error: unknown): boolean {
   return error instanceof Unreachable && !(error instanceof ConnectionLost);
 }
 
-/** A host key that the program refuses is final: it knows of more reasons than we do. */
+/** If the ssh program refuses a host key, that is final: it knows more reasons to refuse one than we do. */
 function anotherWayMayWork(error: unknown, transport: Transport): error is Failure {
   if (error instanceof UnknownHost) return transport === 'ssh2';
   return error instanceof LoginRefused || error instanceof NoAgreement || error instanceof NoUsableKey;
 }
 
-/** The first, but that ssh2 lacks an algorithm or a key does not say why the program did not get in. */
+/**
+ * Prefers the first error, unless it only says that ssh2 lacks an algorithm or a key, which does not explain why the
+ * ssh program failed.
+ */
 function mostTelling(errors: readonly Failure[]): Failure {
   const [first, next] = errors as [Failure, ...Failure[]];
   if (first instanceof NoAgreement) return next ?? first;

@@ -8,12 +8,17 @@ import type { Query, Resolver } from './resolver.js';
 import type { SshConfig } from './ssh-config.js';
 import type { Values } from './ssh-dump.js';
 
-/** The ways in that `ssh NODE` and `ssh root@NODE` have. The usual one comes first, and is tried alone if it works. */
+/**
+ * The ways to log in that `ssh NODE` and `ssh root@NODE` would use. The usual one comes first, and no other is tried if
+ * it works.
+ */
 export interface Ways {
   readonly usual: Hop;
   /** For when the usual user, whom nobody chose for this node, is refused. */
   asOtherUser?(): Promise<Hop | undefined>;
-  /** For when the server's own block does not get in: with those for its address or alias too, which ssh leaves out. */
+  /**
+   * For when the server's own config block fails: adds the blocks for its address or alias, which ssh would not apply.
+   */
   withMoreBlocks?(): Promise<Hop>;
   /** For when the address does not answer: the server's name, as a VPN or /etc/hosts may know it. */
   byName?(): Promise<Hop>;
@@ -86,7 +91,7 @@ export class Hops {
     };
   }
 
-  /** A ProxyCommand that runs `ssh` has a jump host too, which must not be turned off unawares. */
+  /** A ProxyCommand that runs `ssh` has a jump host too, which we must not turn off by accident. */
   async routeOf(hop: Hop): Promise<Route> {
     const { user, host, port, via } = hop;
     if (via) {
@@ -171,9 +176,9 @@ export function likelyRoute(server: ServerAddresses, settings: SshSettings): Rou
 }
 
 /**
- * A name with a `HostName` is all that `ssh NODE` goes by, and so is it for us. Otherwise the blocks of all the
- * server's names count, and ssh is asked about the first name that has any. An alias stands in only for a
- * name that has no block of its own.
+ * If the server's name has a `HostName`, `ssh NODE` uses only that name, and so do we. Otherwise the blocks of all the
+ * server's names count, and ssh is asked about the first name that has any. An alias is used only for a name that has
+ * no block of its own.
  */
 function namesFor(
   name: string,

@@ -8,7 +8,10 @@ import { NoUsableKey } from './connection.js';
 import type { Hop } from './hop.js';
 import { readSshFile } from './local-files.js';
 
-/** A key to offer. A locked one is known by its public half, and is unlocked only once a server has shown interest. */
+/**
+ * A key to offer. An encrypted one is offered by its public half, and is decrypted only once a server has accepted
+ * that.
+ */
 export type Identity = { readonly name: string; readonly key: ParsedKey } & (
   { readonly kind: 'private' | 'locked' } | { readonly kind: 'agent'; readonly socket: string }
 );
@@ -18,7 +21,7 @@ const PASSPHRASE_TRIES = 3;
 const AGENT_TIMEOUT = 10 * SECOND;
 const REMEDY = 'Name the key with ssh.identityFile in rescale.yaml, or load it with ssh-add.';
 
-/** The user's keys, from files and from the agent. A passphrase is asked for once a run. */
+/** The user's keys, from files and from the agent. A passphrase is asked for once per run. */
 export class Keyring {
   private readonly unlocked = new Map<string, ParsedKey>();
   private asking: Promise<unknown> = Promise.resolve();
@@ -45,7 +48,7 @@ export class Keyring {
     const others = hop.identitiesOnly ? [] : inAgent;
     const all = named ? [...fromFiles, ...others] : [...others, ...fromFiles];
     if (all.length === 0) {
-      // A named key that is not there is a mistake, which no other key may cover up.
+      // A named key that does not exist is a mistake, so no other key is tried in its place.
       const isMissing = hop.identitiesOnly && named && !files.some(existsSync);
       throw new (isMissing ? UsageError : NoUsableKey)(
         problems.join('\n') || `No SSH key for ${hop.label}: none in ~/.ssh, none in an agent. ${REMEDY}`,

@@ -25,7 +25,7 @@ const ALGORITHMS: readonly ServerHostKeyAlgorithm[] = [
   'rsa-sha2-256',
 ];
 
-/** The host shows another key than the one that is known for its address. */
+/** The host presents a different key from the one that is known for its address. */
 export class ChangedHostKey extends Failure {
   constructor(
     message: string,
@@ -113,7 +113,7 @@ export class KnownHosts {
       .join('');
   }
 
-  /** Takes in what the program has added to those lines. */
+  /** Records the keys that the ssh program has added to those lines. */
   adopt(hop: Hop, added: string): void {
     for (const [key] of added.matchAll(/(?<= )AAAA\S+/g)) this.verify(hop, Buffer.from(key, 'base64'));
   }

@@ -30,7 +30,7 @@ export class LockedKeyWanted extends Error {
   }
 }
 
-/** A host that loses power sends no goodbye: it is given up after half a minute of silence. */
+/** A host that loses power does not close the connection, so it is dropped after half a minute of silence. */
 const KEEPALIVE = { keepaliveInterval: 5 * SECOND, keepaliveCountMax: 5 };
 
 const LONGEST_BANNER = 300;
@@ -113,7 +113,7 @@ function authMethod(identity: Identity, username: string, fail: (error: Error) =
 
 type Sign = (data: Buffer, options: SigningRequestOptions, done: SignCallback) => void;
 
-/** ssh2 offers all that an agent holds, and a server may allow only two tries. */
+/** ssh2 offers every key that an agent holds, and a server may allow only two tries. */
 class OneKeyAgent extends ssh2.BaseAgent<ParsedKey> {
   constructor(
     private readonly key: ParsedKey,

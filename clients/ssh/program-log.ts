@@ -9,7 +9,7 @@ const NO_ANSWER =
   /connect to host|timed out|Could not resolve hostname|No route to host|is unreachable|Connection refused|connect failed/i;
 const BROKEN_OFF = /^(kex_exchange_identification|ssh_exchange_identification|Connection (closed|reset) by)/;
 
-/** What `ssh` says while it logs in. It exits with 255 whatever went wrong, so its words must tell what did. */
+/** What `ssh` prints while it logs in. It exits with 255 whatever went wrong, so only its output shows the cause. */
 export class LoginLog {
   /** The server would take a key that is on a security key. */
   waitsForTouch = false;
@@ -30,7 +30,7 @@ export class LoginLog {
     this.fingerprint ??= /^debug1: Server host (?:key|certificate): \S+ (SHA256:[\w+/]+)/.exec(line)?.[1];
     this.waitsForTouch ||= /^debug1: Server accepts key: .* \w+-SK(-CERT)? SHA256:/.test(line);
     if (/^(debug\d: |OpenSSH_|Warning: Permanently added|@+$|\s*$)/.test(line)) return;
-    // We name the default keys, so ssh misses them aloud.
+    // We name the default keys explicitly, so ssh complains about those that do not exist.
     if (line.startsWith('no such identity') && this.hop.identityFiles.length === 0) return;
     this.signingFailed ||= line.includes('signing failed');
     this.said.push(line.trim().replace(/\.$/, ''));
@@ -46,7 +46,7 @@ export class LoginLog {
     const words = (reasons.length > 0 ? reasons : this.said).slice(-4).join('; ') || 'ssh gave no reason';
 
     if (/^Host key verification failed|revoked by file/m.test(said)) {
-      // Without a fingerprint, it was an ssh inside the ProxyCommand that spoke.
+      // Without a fingerprint, the message came from an ssh inside the ProxyCommand.
       const known =
         fingerprint === undefined || /revoked/i.test(said) ? undefined : this.knownHosts.refusal(hop, fingerprint);
       const remedy = `\`ssh ${hop.user}@${hop.destination}\` says more, and can record a new key.`;

@@ -130,7 +130,7 @@ function privateDirectory(): string {
   }
 }
 
-/** A login's time, which stands still while a person is being asked. */
+/** Times a login, and pauses while the user is being prompted. */
 class LoginClock {
   private startedAt = performance.now();
   private questions = 0;

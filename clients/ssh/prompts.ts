@@ -20,8 +20,8 @@ export interface Interview {
 }
 
 /**
- * The passphrases and PINs that `ssh` asks for. Each is asked for once a run, and goes to a second login only after it has
- * worked: a token locks itself after a few wrong PINs, and many nodes are logged in to at once.
+ * The passphrases and PINs that `ssh` asks for. Each is asked for once per run, and is reused for a second login only
+ * after it has worked: a token locks itself after a few wrong PINs, and many nodes are logged in to at once.
  */
 export class Prompts {
   private readonly proven = new Map<string, string>();

@@ -24,10 +24,13 @@ export interface Query {
 const LISTS = ['identityfile', 'certificatefile'];
 const FILE_LISTS = ['userknownhostsfile', 'globalknownhostsfile'];
 const COMMANDS = ['proxycommand', 'knownhostscommand'];
-/** They decide where a connection goes, or how it logs in. */
+/** The keywords that decide where a connection goes, or how it logs in. */
 const WEIGHTY = /^(hostname|user|port|identit\w+|proxy\w+|userknownhostsfile|certificatefile)$/;
 
-/** Says what the user's configuration sets for a host: by `ssh -G`, or where that cannot be had, by its plain rules. */
+/**
+ * What the user's configuration sets for a host: from `ssh -G` or, if that is not available, from our own reading of
+ * its simple rules.
+ */
 export class Resolver {
   readonly config: SshConfig;
   private readonly fileArgs: readonly string[];

@@ -2,7 +2,10 @@ import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
 import type { Writable } from 'node:stream';
 import { SECOND } from '../../model/util/duration.js';
 
-/** A line on descriptor 3 lets the watcher go. Its end, which our death also brings, takes the whole group with it. */
+/**
+ * A line on descriptor 3 makes the watcher exit. If the descriptor closes instead, as when we die, it kills the whole
+ * process group.
+ */
 const WATCHED = `
 (trap '' TERM; read -r _ <&3 && exit; [ -z "$1" ] || rm -rf -- "$1"; kill -s KILL 0) </dev/null >/dev/null 2>&1 &
 shift

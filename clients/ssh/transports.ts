@@ -21,9 +21,9 @@ export interface TransportOptions {
   readonly knownHosts: KnownHosts;
   readonly connectTimeoutMs: number;
   readonly askPassphrase: ((file: string) => Promise<string>) | undefined;
-  /** Says a thing once a run. */
+  /** Prints a message once per run. */
   readonly notify: (text: string) => void;
-  /** Says it each time. */
+  /** Prints a message every time. */
   readonly tell: (text: string) => void;
   /** A TCP connection made from a jump host. */
   readonly dialFrom: (via: Hop, host: string, port: number) => Promise<Duplex>;

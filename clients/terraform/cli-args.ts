@@ -38,7 +38,7 @@ export function inheritedFlags(subcommand: Subcommand, env: NodeJS.ProcessEnv): 
   if (subcommand === 'init') return own;
   if (subcommand === 'apply') return flagsAmong([...own, ...ofAll], ['lock', 'lock-timeout', 'parallelism', 'backup']);
   if (subcommand !== 'plan') return variablesAmong(own);
-  // A plan's lock is how we notice an apply at work, so it goes only where applies take none.
+  // A plan's lock is how we detect a running apply, so it is turned off only where applies take none.
   const lock = flagsAmong([...wordsOf(env, 'TF_CLI_ARGS_apply'), ...ofAll], ['lock']);
   return [...lock, ...flagsAmong([...own, ...ofAll], ['lock-timeout', 'parallelism'])];
 }

@@ -13,7 +13,7 @@ export class VariablesDiffer extends Failure {}
 /** A `validation`, `precondition` or `postcondition` of the configuration forbids the plan. */
 export class RuleBroken extends Failure {}
 
-/** The subcommand did nothing, for want of these variables. */
+/** The subcommand did nothing, because these variables are missing. */
 export class MissingVariables extends UsageError {
   constructor(
     message: string,
@@ -36,7 +36,7 @@ export class RemoteExecution extends Failure {
 
 export class StateLocked extends Unreachable {}
 
-/** Hetzner's passing errors, as the provider words them. It does not retry all of them itself. */
+/** Hetzner's temporary errors, as the provider words them. It does not retry all of them itself. */
 const PASSING =
   /\((locked|conflict|rate_limit_exceeded|server_error|unavailable|timeout|bad_gateway)[,)]|status code 5\d\d|connection reset|socket hang up|other side closed|fetch failed|i\/o timeout|: EOF\b/;
 

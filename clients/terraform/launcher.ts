@@ -20,7 +20,7 @@ export interface LaunchOptions extends Variables {
 export interface Extras {
   /** Whether the subcommand gets the `-var` and `-var-file` flags. */
   readonly variables: boolean;
-  /** The operator's own flags beat these. */
+  /** The operator's own flags override these. */
   readonly flags?: readonly string[];
   readonly env?: Environment;
 }

@@ -12,7 +12,7 @@ export interface PlanScope {
   readonly unlocked?: boolean;
   /** The servers that the plan resizes or deletes. They go into the file's name, by which a later run finds an apply of it. */
   readonly serverId?: number | readonly number[];
-  /** It will be applied, so it is no survey although it may have neither a target nor a server. */
+  /** It will be applied, so it is not a survey even if it has no target and no server. */
   readonly toApply?: boolean;
 }
 
@@ -28,7 +28,7 @@ export interface Infrastructure {
   readonly options: { readonly program: string; readonly directory: string; readonly workspace?: string };
   /** What Terragrunt runs, once it has run it. */
   readonly wrappedProgram?: string;
-  /** One with no target, made for no server, is a survey: it is never applied, and may be narrowed to the servers. */
+  /** A plan with no target and no server is a survey: it is never applied, and may be narrowed to the servers. */
   plan(scope?: PlanScope): Promise<SavedPlan>;
   stateServers(): Promise<StateServer[]>;
   backend(): Backend;

@@ -1,4 +1,4 @@
-// Many modules give the hcloud provider its token in a variable, and it then pays no heed to HCLOUD_TOKEN.
+// Many modules give the hcloud provider its token in a variable, and it then ignores HCLOUD_TOKEN.
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { asObject, asString } from '../../inspector/json.js';
@@ -16,7 +16,7 @@ export function providerTokenVariables(directory: string): string[] {
     .flatMap(({ text }) => /^(?:\$\{)?var\.([\w-]+)\}?$/.exec(text)?.[1] ?? []);
 }
 
-/** A read-only token plans as well as any. With several, there is no telling which of them the server's provider has. */
+/** A read-only token is enough to plan. With several tokens, it is not known which one the server's provider uses. */
 export async function requireWritableToken(
   directory: string,
   { variables }: Plan,

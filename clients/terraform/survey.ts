@@ -24,7 +24,9 @@ const DELIBERATE = /(pre|post)condition failed|Instance cannot be destroyed/;
 
 /** Makes the plans that are only read: the work list, and the last check. */
 export class Survey {
-  /** Once it is narrowed it stays so, or the last check would take what the first did not see for new changes. */
+  /**
+   * Once narrowed it stays narrowed, or the final check would mistake what the first plan did not see for new changes.
+   */
   private narrowed: { readonly targets: readonly string[]; readonly unseen: string } | undefined;
 
   async make(surveyor: Surveyor): Promise<SavedPlan> {
@@ -34,7 +36,7 @@ export class Survey {
       return await surveyor.plan([]);
     } catch (error) {
       const saved = await this.narrow(surveyor, error).catch((other: unknown) => {
-        // The first error says more, unless this one may pass.
+        // The first error says more, unless this one is temporary.
         if (other instanceof Unreachable || !(other instanceof Failure)) throw other;
       });
       if (saved) return saved;

@@ -12,7 +12,10 @@ import { providerTokenVariables } from './provider-token.js';
 /** A variable of the environment may have 128 KiB. */
 const LONGEST_VALUE = 32_000;
 
-/** Gets the variables to each subcommand in a way that it takes. Every second try follows an error that came before any act. */
+/**
+ * Passes the variables to each subcommand in a way that it accepts. A retry only ever follows an error that came before
+ * any change.
+ */
 export class VariableSupply {
   private readonly needing = new Set<Subcommand>();
   /** The 11 of 1.11.4, once a plan has shown it. */
@@ -32,7 +35,8 @@ export class VariableSupply {
     try {
       await run();
     } catch (error) {
-      // Not sooner: in the environment it would beat a default or a Terragrunt input, with which the provider has a token.
+      // Only now: in the environment it would override a default or a Terragrunt input that already gives the provider
+      // a token.
       const { token } = this;
       if (!(error instanceof MissingVariables) || token === undefined) throw error;
       const lacking = providerTokenVariables(this.workingDirectory()).filter((name) => error.names.includes(name));

@@ -30,6 +30,6 @@ export interface Workstation {
   runShell(line: string, options: ShellOptions): Promise<ProgramResult>;
   /** What a program prints when it is asked for its version. */
   versionOutput(program: string, args: readonly string[]): Promise<string>;
-  /** Whether a run that was killed has left an apply for this server at work on this machine. It needs no Terraform. */
+  /** Whether a killed run has left an apply for this server running on this machine. It needs no Terraform. */
   hasOrphanedApply(serverId: number): Promise<boolean>;
 }

@@ -64,6 +64,6 @@ function giveTo(file: number, uid: number, gid: number): void {
   try {
     fchownSync(file, uid, gid);
   } catch {
-    // Only root may give a file away, and for root it matters: the owner would be locked out.
+    // Only root may change a file's owner, and only for root does it matter: otherwise the owner would be locked out.
   }
 }

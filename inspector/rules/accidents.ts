@@ -12,7 +12,7 @@ interface Pair {
   readonly to: Change;
 }
 
-/** An edit after which Terraform takes one server for two: an old one to delete and a new one to create. */
+/** An edit that makes Terraform see one server as two: an old one to delete and a new one to create. */
 interface Accident {
   /** A deleted and a created server with the same identity are a pair. */
   readonly identity: (change: Change) => string | undefined;

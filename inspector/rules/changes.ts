@@ -7,7 +7,7 @@ import type { Observation, Rule, Subject } from '../subject.js';
 
 type ChangeRule = (change: Change, subject: Subject) => Observation | undefined;
 
-/** The first of these that applies speaks for a change. The last applies to all, so nothing passes unjudged. */
+/** The first of these that applies decides on a change. The last applies to everything, so no change goes unchecked. */
 const BY_KIND: readonly ChangeRule[] = [
   unknownAction,
   deposedObject,

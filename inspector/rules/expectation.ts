@@ -32,7 +32,10 @@ function noResize({ mode, resizes, servers }: Subject): Observation[] {
   ];
 }
 
-/** A plan holds no lifecycle block. But nothing else makes it keep a type that the configuration does not ask for. */
+/**
+ * A plan does not show lifecycle blocks, but only ignore_changes can make it keep a type that the configuration does
+ * not ask for.
+ */
 function ignoredTypes({ plan, servers }: Subject): Observation[] {
   const writtenFor = writtenTypes(plan);
   return servers.flatMap(({ address, action, change, typeBefore, typeAfter }): Observation[] => {

@@ -5,8 +5,8 @@ import { type Budget, type KubeObject, nameOf, type Pod } from '../kube/objects.
 import type { ClusterView } from '../kube/view.js';
 
 /**
- * All that we know of one database or storage operator. Its functions are also asked about clusters where it is not
- * installed, and then find none of its objects. It leaves out the ones for which it has nothing to say.
+ * Support for one database or storage operator. Its functions are also called for clusters where it is not installed,
+ * and then find none of its objects. It leaves out the functions that it does not need.
  */
 export interface Addon {
   /** Every view of the cluster lists those that are installed, for `objectsOf`. */
@@ -21,9 +21,9 @@ export interface Addon {
   servesOnlyItsNode?(pod: Pod): boolean;
   /** A name that is shared by the pods among which the operator moves a Service when one of them goes. */
   failoverGroupOf?(pod: Pod): string | undefined;
-  /** The objects that may be no worse after a node's turn than they were at the baseline. */
+  /** The objects that must be no less healthy after a node's turn than at the baseline. */
   watch?(view: ClusterView): Watched[];
-  /** The data that it keeps in several copies, each with the nodes that hold one. No wave takes two of those. */
+  /** The data that it replicates, each with the nodes that hold a copy. A wave never includes two of those nodes. */
   replicaSets?(view: ClusterView): { readonly name: string; readonly nodes: readonly string[] }[];
   readonly switchovers?: Switchovers;
 }
@@ -31,20 +31,22 @@ export interface Addon {
 export interface Drain {
   readonly nodeName: string;
   readonly evicted: readonly Pod[];
-  /** Tells whether a pod has no controller, or no other node that takes it. */
+  /** Tells whether a pod has no controller, or no other node that can run it. */
   readonly isIrreplaceable: (pod: Pod) => boolean;
 }
 
-/** One object as it is now. `watchFault` makes one for an object whose health can be put in a word. */
+/** One object's current state. `watchFault` makes one for an object whose health is a single word. */
 export interface Watched {
   readonly object: KubeObject;
-  /** Writes what is out of the ordinary into a baseline that is being taken, over any entry of the same name. */
+  /** Records anything unusual in a new baseline, replacing any entry of the same name. */
   readonly record: (baseline: Baseline) => void;
-  /** How it is worse than at the baseline. An object that is newer than that, or is being deleted, is not asked. */
+  /**
+   * How it is worse than at the baseline. Not called for an object that is newer than the baseline or is being deleted.
+   */
   readonly problems: (baseline: Baseline) => string[];
 }
 
-/** The hand-overs that a cordon starts, and that the drain waits for. */
+/** The switchovers that a cordon starts, and that the drain waits for. */
 export interface Switchovers {
   /**
    * One line for each that has not ended. During the wait, only the nodes, the add-on's resources and the pods of

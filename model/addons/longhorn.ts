@@ -89,7 +89,7 @@ function faultOf({ status: { state, robustness } }: LonghornVolume): string | un
   return state === 'attaching' ? state : undefined;
 }
 
-/** What the replicas on the node mean for its drain is up to `node-drain-policy`. */
+/** `node-drain-policy` decides how the replicas on the node affect its drain. */
 function replicaConcerns(view: ClusterView, { nodeName }: Drain): Concern[] {
   const policy = settingOf(view, 'node-drain-policy') || DEFAULT_POLICY;
   const otherNodes = new Set(

@@ -40,7 +40,7 @@ export function adoptedCluster(running: readonly RunningNode[], name?: string): 
   return HEADING + stringify(config, { aliasDuplicateObjects: false });
 }
 
-/** What all its nodes have in common is said once, for the pool. */
+/** Settings that all its nodes share are written once, on the pool. */
 function describePool(
   members: readonly (RunningNode & { readonly key: string })[],
   location: string | undefined,

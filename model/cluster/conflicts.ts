@@ -36,7 +36,9 @@ function poolSizes({ pools }: ClusterConfig): Explained[] {
     }));
 }
 
-/** Worked out from the pools alone: a short file can declare more than there is time to list. */
+/**
+ * Computed from the pools alone, because a short file can declare more nodes than could be listed in reasonable time.
+ */
 function tooLarge({ name, pools }: ClusterConfig): Explained[] {
   let [total, inherited] = [0, 0];
   for (const [pool, { count = 0, nodes, labels, volumes = {} }] of Object.entries(pools)) {

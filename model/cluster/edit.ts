@@ -80,7 +80,7 @@ interface Intent {
   readonly byHand: string;
 }
 
-/** Reads the edited text again, and returns it only if it differs from the original by the intent and nothing else. */
+/** Parses the edited text, and returns it only if the intended change is the only difference from the original. */
 function proved(text: string, edited: string | undefined, { pool, change, byHand }: Intent): string {
   const before = unsharedData(text) as Pick<ClusterConfig, 'pools'>;
   const pools = Object.entries(before.pools).map(([name, old]) => [name, name === pool ? change(old) : old] as const);

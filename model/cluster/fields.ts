@@ -43,7 +43,10 @@ export const labels = z.record(
   z.string().regex(new RegExp(`^(${LABEL_NAME})?$`), 'must be at most 63 letters, digits, and inner "-", "_" and ".".'),
 );
 
-/** A name in the shape of Hetzner's passes even if the catalog lacks it: new types appear, and `plan` asks the API. */
+/**
+ * Any name that looks like a Hetzner type passes, even if the catalog lacks it: new types appear, and `plan` asks the
+ * API.
+ */
 export const serverType = z.string().regex(/^c[a-z]{0,2}x\d{2,3}$/, {
   error: ({ input }) => {
     const known = findServerType(String(input));

@@ -15,7 +15,10 @@ export { configAfter, type NodesChange } from './nodes-change.js';
 
 type Edit = (text: string) => string | undefined;
 
-/** The text of cluster.yaml with the change made, and all else as it was; the same text if it is so already. */
+/**
+ * The text of cluster.yaml with the change made and everything else untouched. Unchanged if the change is already
+ * there.
+ */
 export function changeNodes(text: string, change: NodesChange): string {
   const before = parseCluster(text);
   const after = configAfter(before, change);

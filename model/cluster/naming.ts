@@ -36,7 +36,7 @@ function wordsOf({ server }: Named): string[] {
   return server.name.toLowerCase().match(/[a-z0-9]+/g) ?? [];
 }
 
-/** Leaves every name a word of its own. */
+/** The prefix that all names share, leaving at least one word in each name. */
 function sharedStart(names: readonly (readonly string[])[]): string[] {
   const [first = []] = names;
   const end = first.findIndex((word, index) => names.some((name) => name[index] !== word || index === name.length - 1));

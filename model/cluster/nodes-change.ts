@@ -10,7 +10,7 @@ export type NodesChange =
 
 type Nodes = NonNullable<PoolConfig['nodes']>;
 
-/** The config after the change, which is not validated. It is the same object if it is so already. */
+/** The config after the change, not yet validated. It is the same object if nothing changes. */
 export function configAfter(config: ClusterConfig, change: NodesChange): ClusterConfig {
   if (change.kind === 'bootstrap') return withBootstrap(config, change.to);
   const before = findPool(config, change.pool);
@@ -18,7 +18,7 @@ export function configAfter(config: ClusterConfig, change: NodesChange): Cluster
   const pool = change.kind === 'add' ? withNode(before, change.key, change.entry) : withoutNode(before, change.key);
   const after = { ...config, pools: { ...config.pools, [change.pool]: pool } };
   if (pool.role === 'worker' || config.bootstrapNode !== undefined) return after;
-  // Which node has the role unnamed depends on the other control planes, so it is named before it could change hands.
+  // The default bootstrap node depends on the other control planes, so it is written out before a change could move it.
   const [was, is] = [bootstrapNode(config), bootstrapNode(after)];
   return was && was.address !== is?.address ? { ...after, bootstrapNode: nodeId(was) } : after;
 }

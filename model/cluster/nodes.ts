@@ -45,12 +45,12 @@ export function nodeId({ pool, key }: NodeRef): string {
   return `${pool}/${key}`;
 }
 
-/** The name in the node's Terraform addresses. To change it is to destroy every server. */
+/** The name in the node's Terraform addresses. Changing it would destroy every server. */
 export function logicalId({ pool, key }: NodeRef): string {
   return `${pool}_${key}`;
 }
 
-/** Which of its pool's placement groups a node is in: ten numbers a group, and named keys in the first. */
+/** Which of its pool's placement groups a node is in: ten numbered keys per group, and named keys in the first. */
 export function spreadGroup({ key }: NodeRef): number {
   return Math.floor((keyNumber(key) ?? 0) / PLACEMENT_GROUP_SIZE);
 }

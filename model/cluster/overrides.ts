@@ -3,7 +3,7 @@ import { groupBy } from '../util/group.js';
 import type { ClusterConfig } from './config.js';
 import { clusterNodes, nodeId } from './nodes.js';
 
-/** Pools whose own `serverType` no node has, because every key names another. Editing that line does nothing. */
+/** Pools whose `serverType` is overridden by every node, so that editing it has no effect. */
 export function ineffectiveEdits(config: ClusterConfig): (Concern & { readonly pool: string })[] {
   const byPool = groupBy(clusterNodes(config), ({ pool }) => pool);
   return Object.entries(config.pools).flatMap(([pool, { serverType }]) => {

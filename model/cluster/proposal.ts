@@ -36,7 +36,7 @@ export interface Proposal extends Summary {
   readonly text: string;
 }
 
-/** Judges by the file and the offline catalog alone. What needs the real server is for `plan` to check. */
+/** Uses only the file and the offline catalog. `plan` checks whatever needs the real server. */
 export function proposeType(text: string, target: EditTarget, typeName: string): Proposal {
   const type = knownType(typeName);
   const original = parseCluster(text);

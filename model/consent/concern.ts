@@ -63,7 +63,7 @@ export function about(names: readonly string[], rule: string, severity: Concern[
   return names.length === 0 ? [] : [{ rule, severity, message: `${text}: ${listed(names)}.` }];
 }
 
-/** The cause, the remedy and the consent that would do instead, as one paragraph. */
+/** The cause, the remedy and any --accept flag, as one paragraph. */
 export function describeConcern(concern: Concern): string {
   const { message, remedy, risk } = concern;
   const consent =

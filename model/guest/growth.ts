@@ -13,7 +13,9 @@ export interface Measurement {
   /** In words, such as "at most 3% less". */
   readonly tolerance: string;
   readonly ok: boolean;
-  /** Set where the layer is not held to its figure, with the reason. `ok` is then true, and the operator should be told. */
+  /**
+   * The reason why this layer's size is not checked, if it is not. `ok` is then true, and the operator should be told.
+   */
   readonly caveat?: string;
   /** Explains a figure that is right, but smaller than an operator would expect. */
   readonly note?: string;
@@ -30,8 +32,8 @@ const GIB = 2 ** 30;
 /** Hetzner's disk GB, from what guests measure: 40 of them are 40,961,572,864 bytes. */
 const DISK_GB = 1.024e9;
 
-// Each lies between what healthy servers lose and the smallest step between two server types, which is from 600 to
-// 640 GB of disk (6.25% less) and from 24 to 32 GB of memory (25% less).
+// Each tolerance is larger than what healthy servers lose, and smaller than the smallest step between two server types:
+// from 600 to 640 GB of disk (6.25% less), and from 24 to 32 GB of memory (25% less).
 const EXACT: Tolerance = { below: 0, above: 0 };
 /** Firmware and the kernel keep 3 to 7%, and a crash kernel up to an eighth more. */
 const MEMORY: Tolerance = { below: 22, above: 2 };
@@ -51,7 +53,10 @@ export function checkHardware(guest: GuestFacts, type: { cores: number; memoryGb
   ];
 }
 
-/** Each layer is held to the one below it, so the first that is not `ok` is the one that lags. */
+/**
+ * Compares the block device with Hetzner's size, the partition with the device, and the filesystem with the partition.
+ * So the first that is not `ok` is the one that did not grow.
+ */
 export function checkStorage(guest: GuestFacts, diskGb: number): Measurement[] {
   const { disk, partition, filesystem, fixedLayout } = guest;
   const beneath = partition?.bytes ?? (fixedLayout === undefined ? disk.bytes : filesystem.bytes);

@@ -1,4 +1,4 @@
-// What the files say about every server, by which an edit of a pool is checked before any plan is made.
+// What the files say about every server. An edit of a pool is checked against this before any plan is made.
 import { listed } from '../util/text.js';
 import type { Modules } from './modules.js';
 import { layoutOf } from './repetition.js';

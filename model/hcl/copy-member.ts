@@ -1,4 +1,4 @@
-// Writes a new member of a list or map of nodes after the model of another, with names and addresses of its own.
+// Writes a new member of a list or map of nodes by copying another, with its own names and addresses.
 import { NETWORK_ZONES } from '../cluster/fields.js';
 import { literal } from './edit.js';
 import { type Expression, keyOf, type Scalar } from './syntax.js';
@@ -37,7 +37,7 @@ export function copyMember(copying: Copying): { readonly written: string } | { r
   return { written };
 }
 
-/** What stands for the copy where `word` stands for the model, as when the key "web-2" is made from "2". */
+/** The copy's version of `word`, as when the key "web-2" is made from "2". */
 export function renamed(word: string, [model, copy]: readonly [string, string]): string | undefined {
   if (word === model) return copy;
   const [own, from, to] = [word, model, copy].map(splitNumber);
@@ -62,7 +62,7 @@ export function withNumber({ stem, width, number: own }: Numbered, number: numbe
 }
 
 function nextValue(name: string, value: Scalar, peers: readonly Scalar[], copying: Copying): Scalar | undefined {
-  // What two nodes share already need not be unique.
+  // A value that two nodes already share need not be unique.
   if (value === null || typeof value === 'boolean' || new Set(peers).size < peers.length) return value;
   if (typeof value === 'number') {
     if (name.endsWith('_id')) return OWNED.test(name) ? undefined : value;

@@ -1,4 +1,4 @@
-// An edit as the lines to paste. A diff would show their neighbours, and in a .tfvars those are tokens.
+// An edit as the lines to paste. A diff would also show the neighbouring lines, which in a .tfvars may hold tokens.
 import { diffArrays } from 'diff';
 import { isSecretName } from '../util/secrets.js';
 import type { HclEdit } from './edit.js';

@@ -11,7 +11,7 @@ const MERE_KIND = /^(null|true|false|an? [a-z, ]+|empty \w+|[a-z ]+ with \d+ \w+
 const LOG_ENTRY = /\d{4}-\d\d-\d\dT\S+ \[(?:TRACE|DEBUG|INFO|WARN|ERROR)\]/;
 const ADDRESS = /^\s+with \S+,$/;
 
-/** In these errors, what stands in quotes is a value, which may be computed or read from any file. */
+/** In these errors the quoted text is a value, which may be computed or read from any file. */
 const ABOUT_A_VALUE = /function (argument|call)|Duplicate object key|Invalid (JSON|template control) keyword/;
 const QUOTED = /(\b(?:function|argument|attribute|element|variable|named|mean)\s+)?"((?:[^"\\]|\\.)*)"(\s+parameter)?/g;
 

@@ -1,4 +1,4 @@
-// Finds the edit that meets some goals and disturbs no other server. It is a draft until a plan has proved it.
+// Finds an edit that meets the goals and changes no other server. It is a draft until a plan has confirmed it.
 import { literal } from './edit.js';
 import { type Forecast, forecaster, type Goal, normalised } from './forecast.js';
 import { expandPool } from './kube-hetzner.js';
@@ -11,7 +11,7 @@ export interface Draft {
   readonly rewrites: readonly Rewrite[];
   /** Names the places that it edits. To get another draft, pass them back as `ruledOut`. */
   readonly moves: readonly string[];
-  /** It rests on a value that we could not follow, so only a plan can tell what it does. */
+  /** It depends on a value that we could not evaluate, so only a plan can tell what it does. */
   readonly isGuess: boolean;
   /** The servers that it changes too, though they were not asked for. */
   readonly alsoChanges: readonly Goal[];
@@ -20,10 +20,10 @@ export interface Draft {
 export interface Problem {
   readonly sources: Sources;
   readonly variables: ReadonlyMap<string, unknown>;
-  /** Of every server, also of those that are to stay as they are. */
+  /** One for every server, including those that must stay as they are. */
   readonly goals: readonly Goal[];
   readonly ruledOut?: ReadonlySet<string>;
-  /** The files as they were before our earlier edits. An edit of those leaves no scaffolding behind. */
+  /** The files before our earlier edits. Editing those leaves no temporary per-node overrides behind. */
   readonly original?: Sources;
 }
 
@@ -38,7 +38,7 @@ export function draftEdit(problem: Problem): Draft | undefined {
   const { sources, goals, original } = problem;
   const forecast = forecaster(sources, problem.variables);
   const now = forecast(sources);
-  // Where the files seem to say something else than the plan, we have misread them.
+  // If the files seem to disagree with the plan, we have misread them.
   const isMisread = goals.some(
     (goal) =>
       goal.wanted !== goal.configured && (normalised(now.valueOf(goal), goal) ?? goal.configured) !== goal.configured,
@@ -64,7 +64,7 @@ class Search {
     private readonly forecast: (edited: Sources) => Forecast,
   ) {}
 
-  /** Meets one goal after the other. No move undoes another's work, so it never has to go back. */
+  /** Meets the goals one by one. No move undoes another, so it never has to backtrack. */
   from(start: Forecast): Draft | undefined {
     const { goals } = this.problem;
     const moves: string[] = [];
@@ -94,7 +94,7 @@ class Search {
     return draft && isExact(draft) && draft.rewrites.every(({ file }) => file.owner !== 'given') ? draft : undefined;
   }
 
-  /** `draft`, or a shorter one without the exceptions that the goals make needless. */
+  /** `draft`, or a shorter one without the per-node overrides that the goals make unnecessary. */
   tidied(start: Sources, draft: Draft | undefined): Draft | undefined {
     const first = this.forecast(start);
     const tried = new Set<string>();
@@ -123,10 +123,11 @@ class Search {
       const met = ({ after }: Move): number => goals.filter((other) => after.outcomeOf(other) === other.wanted).length;
       const [best] = working.filter((move) => disturbed(move).length === 0).sort((a, b) => met(b) - met(a));
       if (best) return best;
-      // What spills from inside a module reaches its other calls, which are other pools and may be control planes.
+      // An edit inside a module also affects the module's other calls, which are other pools and may be control planes.
       tried.push(...working.filter(({ file }) => file.owner !== 'module'));
     }
-    // An edit that gives others the same value is at least of use for their pool. One that loses track of them is not.
+    // An edit that gives other servers the same value is still useful for the whole pool. One that makes their value
+    // unknown is not.
     const wider = tried
       .filter((move) => disturbed(move).every((other) => move.after.outcomeOf(other) === goal.wanted))
       .sort((a, b) => disturbed(a).length - disturbed(b).length);
@@ -134,7 +135,10 @@ class Search {
     return early ?? this.guesses(state, goal)[0] ?? wider[0];
   }
 
-  /** In the order of preference: the root module as it is; with something written out; and then our own modules. */
+  /**
+   * In order of preference: the root module as it is, the root module with a default written out, then the operator's
+   * own modules.
+   */
   private *candidates(state: Forecast, goal: Goal): Generator<Move[]> {
     yield* this.edits(state, goal, ['root', 'given']);
     const { sources } = state.modules;
@@ -155,7 +159,10 @@ class Search {
       yield* this.edits(this.forecast(sources.spliced(splice)), goal, ['module']);
   }
 
-  /** The literal itself; an entry that would override it, or an expression on its way; and then an exception. */
+  /**
+   * First the literal itself, then an entry that would override it or an expression that it passes through, then a
+   * per-node override.
+   */
   private *edits(state: Forecast, goal: Goal, owners: readonly SourceFile['owner'][]): Generator<Move[]> {
     const { sources } = state.modules;
     const { trail, gaps } = state.valueOf(goal);
@@ -177,7 +184,7 @@ class Search {
     for (const site of sites) yield this.move(state, 'except', makeException(sources, site, goal.wanted));
   }
 
-  /** For a value that we cannot follow: each literal of the operator's that it may come from. */
+  /** For a value that we cannot evaluate: each of the operator's literals that it may come from. */
   private guesses(state: Forecast, goal: Goal): Move[] {
     const value = state.valueOf(goal);
     if (value.kind !== 'unknown') return [];

@@ -25,7 +25,7 @@ export interface Scope {
   readonly instance?: Site['instance'];
   /** The data in a JSON or YAML file. */
   readonly decode?: (path: string) => Value | undefined;
-  /** Is told of each expression that is evaluated, which shows what a value depends on. */
+  /** Called for each expression that is evaluated, which shows what a value depends on. */
   readonly visit?: (site: Site) => void;
 }
 

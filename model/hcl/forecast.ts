@@ -3,20 +3,23 @@ import { Modules } from './modules.js';
 import type { Sources } from './sources.js';
 import { plain, scalarsIn, type Value } from './values.js';
 
-/** One argument of one server: what a plan says that it is, and what it is to be. */
+/** One argument of one server: its value in the plan, and the value that it should get. */
 export interface Goal {
   readonly address: string;
   readonly argument: 'server_type' | 'keep_disk';
   readonly configured: string | boolean;
   readonly wanted: string | boolean;
-  /** What it is to be later in the same run. It gets that early if the files cannot tell it from another server. */
+  /**
+   * The value that it should get later in the same run. It gets that early if the files cannot set it apart from
+   * another server.
+   */
   readonly later?: string | boolean;
 }
 
 export interface Forecast {
   readonly modules: Modules;
   readonly valueOf: (goal: Goal) => Value;
-  /** Undefined if it may have changed, to we know not what. */
+  /** Undefined if it may have changed to an unknown value. */
   readonly outcomeOf: (goal: Goal) => Goal['wanted'] | undefined;
 }
 
@@ -36,7 +39,7 @@ export function forecaster(saved: Sources, variables: ReadonlyMap<string, unknow
     const valueOf = reader(modules);
     const outcomeOf: Forecast['outcomeOf'] = (goal) => {
       const [before, after] = [savedValueOf(goal), valueOf(goal)];
-      // A value that we cannot follow stays as it is while nothing that it may be made of has changed.
+      // A value that we cannot evaluate counts as unchanged while none of its possible inputs has changed.
       const isSame = before.kind === after.kind && fingerprint(before, goal) === fingerprint(after, goal);
       return isSame ? goal.configured : normalised(after, goal);
     };

@@ -37,7 +37,7 @@ function ofScalars(compute: (...values: Scalar[]) => Scalar | Scalar[] | undefin
 const ofNumbers = (compute: (...values: number[]) => Scalar | Scalar[] | undefined): Implementation =>
   ofScalars((...values) => compute(...values.map(Number)));
 
-/** The result is the argument in another form, so an edit of the one is an edit of the other. */
+/** The result is the argument in another form, so editing the argument edits the result. */
 const conversion =
   (convert: (value: string) => Scalar): Implementation =>
   (value) => {
@@ -160,7 +160,7 @@ const STRICT = new Map<string, Implementation>(
   } satisfies Record<string, Implementation>),
 );
 
-/** The first that will do. Each that was passed over is a place where another value could be written. */
+/** The first usable argument. Each one that was skipped is a place where another value could be written. */
 function first(options: readonly Lazy[], isPassedOver: (value: Value) => boolean): Value {
   const [option, ...rest] = options;
   const value = option?.();

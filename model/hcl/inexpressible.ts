@@ -1,4 +1,4 @@
 import { Failure } from '../util/errors.js';
 
-/** The operator's files cannot be made to say this by an edit of ours. The message says why, and what does work. */
+/** We cannot edit the operator's files to make this change. The message says why, and what to do instead. */
 export class Inexpressible extends Failure {}

@@ -1,4 +1,4 @@
-// The edits that might give a pool one key more or less. Each is a guess until the files have been evaluated again.
+// The edits that might add a key to a pool or remove one. Each is a guess until the files have been evaluated again.
 import { copyMember, leavesOf, renamed } from './copy-member.js';
 import { literal } from './edit.js';
 import { appendItem, removeMember } from './members.js';
@@ -69,7 +69,10 @@ export function* removals(change: KeyChange): Generator<Candidate> {
   }
 }
 
-/** The count where it is written; an argument in place of its default; and then any number that the keys rest on. */
+/**
+ * First the count where it is written, then an argument that replaces its default, then any number that the keys depend
+ * on.
+ */
 function* recounts(change: KeyChange, sites: readonly Site[], step: 1 | -1): Generator<Candidate> {
   const { sources, variables, address } = change;
   const { count, keys = [] } = repetitionAt(new Modules(sources, variables), address) ?? {};

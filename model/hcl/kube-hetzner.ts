@@ -7,7 +7,7 @@ import { indentAt, indentUnit, lineEndOf, startsLine } from './splices.js';
 import { entryIn, keyOf, stepsOf } from './syntax.js';
 import { dataOf, member, plain, scalar, type Site, type Value } from './values.js';
 
-/** In a `nodes` map each of these has a default of its own, which beats the pool's value. */
+/** In a `nodes` map each of these has its own default, which overrides the pool's value. */
 const OVERRIDDEN = ['kubelet_args', 'swap_size', 'zram_size', 'selinux', 'placement_group_compat_idx'];
 const SERVER = /^(.+)\.module\.(agents|control_planes)\["(\d+)-(\d+)-([^"]+)"\]\.hcloud_server\.server$/;
 

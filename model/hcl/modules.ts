@@ -50,7 +50,7 @@ export interface Instance {
 
 type Input = (name: string, fallback: string | undefined) => { readonly value?: Value; readonly gaps?: Value['gaps'] };
 
-/** One state of the files, evaluated as far as is asked for. */
+/** One version of the files, evaluated lazily. */
 export class Modules {
   private readonly root: Module;
   private readonly instances = new Map<string, Instance | undefined>();

@@ -1,4 +1,5 @@
-// Adds a server to a pool in the operator's own files, or takes one out. Every edit is a draft until a plan has proved it.
+// Adds a server to a pool in the operator's own files, or removes one. Every edit is a draft until a plan has confirmed
+// it.
 import { addressesIn, type Census, censusOf, objectionTo } from './census.js';
 import { splitNumber, withNumber } from './copy-member.js';
 import { Inexpressible } from './inexpressible.js';
@@ -80,7 +81,7 @@ export function withServer(
   const before = censusOf(modules);
   const candidates = additions({ sources, variables, address, key, model, type, takenIps: addressesIn(before) });
   const added = firstSound({ sources, variables }, candidates, before, address, 'add');
-  // A copy that was not asked for does not pass on a type of its own.
+  // Unless `like` was given, the copy does not inherit the copied entry's own type.
   const usual = nodePool && like === undefined ? plain(member(nodePool, scalar('server_type'))) : undefined;
   return typed(added, type ?? (typeof usual === 'string' ? usual : undefined));
 }
@@ -155,7 +156,7 @@ function emptying({ nodePool, count }: Repetition): Candidate[] {
   return [{ file, start: slot.entry.start, end: slot.entry.end, text: 'count = 0' }];
 }
 
-/** The first edit after which the server has come or gone, and every other is as it was. */
+/** The first edit that adds or removes the server, and changes no other. */
 function firstSound(
   { sources, variables }: Files,
   candidates: Iterable<Candidate>,

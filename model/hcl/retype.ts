@@ -1,4 +1,5 @@
-// Gives servers a type while all others keep theirs, and clears away the exceptions that are needless afterwards.
+// Changes the type of some servers while all others keep theirs, and removes per-node overrides that are no longer
+// needed.
 import { draftEdit, isExact, type Problem } from './draft.js';
 import type { Goal } from './forecast.js';
 import { removeMember } from './members.js';
@@ -11,7 +12,7 @@ import { member, plain, scalar } from './values.js';
 
 export type Files = Omit<Problem, 'goals'>;
 
-/** Stands for a type that we cannot follow. It stays as it is while nothing that it is made of changes. */
+/** Stands for a type that we cannot evaluate. It counts as unchanged while none of its inputs changes. */
 const UNREAD = '?';
 
 export function typeIn(modules: Modules, address: string): string | undefined {
@@ -36,7 +37,7 @@ export function retyped(files: Files, wanted: ReadonlyMap<string, string>): Sour
   return sources.with(...reset, ...draft.rewrites);
 }
 
-/** The same types in fewer words, for the pool in which `address` is or was. */
+/** Writes the same types more briefly, for the pool in which `address` is or was. */
 export function tidied(files: Files, address: string): Sources {
   const { sources, variables } = files;
   const modules = new Modules(sources, variables);

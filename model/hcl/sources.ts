@@ -9,7 +9,7 @@ export interface Splice extends Span {
   readonly text: string;
 }
 
-/** The configuration's files, with edits that are not saved. It never changes: an edit makes another. */
+/** The configuration's files, with unsaved edits. It is immutable: an edit returns a new one. */
 export class Sources {
   constructor(
     readonly places: Places,

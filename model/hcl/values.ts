@@ -12,7 +12,7 @@ export interface Site {
   readonly instance?: { readonly reference: string; readonly key: string };
 }
 
-/** An argument or member that was looked for and is not written. Had it been, it might have been the value. */
+/** An argument or member that was looked up but is not written. If it were, it might have supplied the value. */
 export interface Gap {
   readonly file: SourceFile;
   readonly container: Container;
@@ -29,7 +29,7 @@ export type Content =
   | { readonly kind: 'object'; readonly members: ReadonlyMap<string, Lazy>; readonly gapsAt: (key: string) => Gap[] }
   /** An error, such as `try` catches. */
   | { readonly kind: 'failure' }
-  /** Beyond what we can work out. It was made of `inputs`. */
+  /** A value that we cannot evaluate. It was computed from `inputs`. */
   | { readonly kind: 'unknown'; readonly inputs: readonly Lazy[] };
 
 export type Value = Content & {

@@ -5,7 +5,7 @@ export const PRICE_RISE_DAY = PRICE_RISE.slice(0, 10);
 
 type Prices = Readonly<Record<string, number>>;
 
-// Net EUR a month without IPv4, from Hetzner's notice of the rise. It does not say what retired types pay.
+// Net EUR per month without IPv4, from Hetzner's notice of the rise. It does not say what retired types pay.
 // prettier-ignore
 const EUROPE: Prices = {
   cx23: 3.99, cx33: 6.49, cx43: 11.99, cx53: 22.49,
@@ -28,7 +28,7 @@ const BY_LOCATION = new Map(
   Object.entries({ fsn1: EUROPE, nbg1: EUROPE, hel1: EUROPE, ash: AMERICA, hil: AMERICA, sin: SINGAPORE }),
 );
 
-/** Net EUR a month before the rise. */
+/** Net EUR per month before the rise. */
 export function earlierPrice(type: string, location: string): number | undefined {
   const prices = BY_LOCATION.get(location) ?? {};
   return Object.hasOwn(prices, type) ? prices[type] : undefined;

@@ -6,7 +6,7 @@ import { earlierPrice, PRICE_RISE } from './price-rise.js';
 /** `old` and `old-unknown` are likely, not certain: Hetzner may have forgotten a change of type. */
 export type PriceBasis = 'list' | 'old' | 'old-unknown' | 'stated';
 
-/** A month of one server, with its backups if they are on. A figure that is not known is absent. */
+/** The monthly cost of one server, with its backups if they are on. A figure that is not known is absent. */
 export interface Price {
   readonly basis: PriceBasis;
   readonly list: Cost | undefined;
@@ -59,7 +59,7 @@ export function priceChange(
   return { before, after, likelyChange: difference(before.likely, after.likely) };
 }
 
-/** Whether a change of type would end a price that is not the list's. */
+/** Whether the server has a price other than the list price, which a change of type would end. */
 export function hasOwnPrice({ basis, list, likely }: Price): boolean {
   return basis !== 'list' && (likely === undefined || likely.net !== list?.net);
 }

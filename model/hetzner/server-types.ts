@@ -7,7 +7,7 @@ export interface ServerType {
   readonly cores: number;
   readonly memoryGb: number;
   readonly diskGb: number;
-  /** EUR a month in the EU locations, without VAT and the IPv4 address. */
+  /** EUR per month in the EU locations, without VAT and the IPv4 address. */
   readonly listPrice?: number;
 }
 

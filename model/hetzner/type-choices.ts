@@ -9,13 +9,16 @@ export interface TypeChoice {
   readonly memoryGb: number;
   readonly diskGb: number;
   readonly stock: Stock;
-  /** By the list, and without backups. */
+  /** At list prices, without backups. */
   readonly monthlyChange: Cost | undefined;
   readonly downsize: boolean;
   readonly wayBack: WayBack;
 }
 
-/** To the type that the server has now. A disk never shrinks, and a type that is no longer sold cannot be had again. */
+/**
+ * Whether the server could return to its current type. A disk never shrinks, and a type that is no longer sold cannot
+ * be ordered again.
+ */
 export type WayBack = 'yes' | 'keep-disk' | 'no';
 
 /** The types sold in the server's location that fit it, sold-out ones too, cheapest first. */
@@ -37,7 +40,7 @@ export function typeChoices(server: HetznerServer, types: readonly HetznerType[]
     .sort((a, b) => price(a) - price(b));
 }
 
-/** Whether Hetzner can change the server to this type in place, if it has one to give. */
+/** Whether Hetzner can change the server to this type in place, assuming that it is in stock. */
 export function canBecome(
   { server_type: current, primary_disk_size: diskGb }: HetznerServer,
   type: HetznerType,

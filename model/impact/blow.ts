@@ -18,7 +18,7 @@ export interface DrainTerms {
   readonly limitMs: number;
 }
 
-/** One node's turn, as it is foreseen. */
+/** The forecast of one node's turn. */
 export interface Scene {
   readonly view: ClusterView;
   readonly terms: DrainTerms;
@@ -56,7 +56,7 @@ function readyOf({ pods }: Owner, { serves }: Scene): number {
   return pods.filter(serves).length;
 }
 
-/** For pods whose own life matters, because a replacement does not carry on where they stopped. */
+/** For pods that do work which a replacement would not continue. */
 function toWork(hit: readonly Pod[], { terms, unrepeatable, left }: Scene): Omit<Blow, 'fewestReady'> | undefined {
   const precious = hit.find((pod) => unrepeatable.has(pod));
   if (precious) return { ...toAwaited(precious, String(unrepeatable.get(precious)), terms), isAwaited: true };
@@ -141,7 +141,7 @@ function toService(owner: Owner, hit: readonly Pod[], scene: Scene): Blow {
   return { effect: 'interrupted', fewestReady, reason, remedy, unsure };
 }
 
-/** A drain evicts all its pods together, but for those that a budget holds back. */
+/** A drain evicts all its pods together, except those that a budget holds back. */
 function goingAtOnce(view: ClusterView, leaving: readonly Pod[]): number {
   const held = standingsOf(view, leaving).map(({ evicted, ready, required }) =>
     Math.max(evicted.length - Math.max(ready - required, 1), 0),

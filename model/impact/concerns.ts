@@ -1,4 +1,4 @@
-// What reaches beyond the workloads that a run moves. None of it is a reason to refuse.
+// Effects of a run beyond the workloads that it moves. None of them is a reason to refuse.
 import type { Concern } from '../consent/concern.js';
 import { nameOf, type Service } from '../kube/objects.js';
 import { loadBalancersOf, podsBehind, servedWebhooks } from '../kube/services.js';

@@ -2,21 +2,21 @@
 export const EFFECTS = ['down', 'killed', 'awaited', 'interrupted', 'degraded', 'unaffected'] as const;
 export type Effect = (typeof EFFECTS)[number];
 
-/** What a workload is to others, who suffer with it. */
+/** What other workloads depend on this one for. */
 export type WorkloadRole = 'dns' | 'ingress' | 'webhook' | 'load-balancer';
 
 /** What the turn of one node does to one workload. */
 export interface Blow {
   readonly effect: Effect;
   readonly fewestReady: number;
-  /** Reads on from the effect and the workload's name. */
+  /** Continues the line that starts with the effect and the workload's name. */
   readonly reason: string;
   readonly remedy?: string;
   /** Why the scheduler may find no place for a pod, which would make it worse. */
   readonly unsure?: string;
   /** The drain waits for its work to end, whatever follows. */
   readonly isAwaited?: boolean;
-  /** That wait is in vain, so the node will be given back. */
+  /** That work never ends, so the node will return to service unresized. */
   readonly neverEnds?: boolean;
 }
 

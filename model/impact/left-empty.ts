@@ -9,7 +9,7 @@ export interface Drained {
   readonly lostPods: boolean;
 }
 
-/** Nothing moves a pod back, so the node that was drained last stays idle while the others carry its share. */
+/** Kubernetes never moves a pod back, so the node that was drained last stays idle while the others carry its share. */
 export function leftEmpty(view: ClusterView, drained: readonly Drained[]): string | undefined {
   const occupied = new Set(
     ownersIn(view).flatMap(({ perNode, pods }) => (perNode ? [] : pods.flatMap(({ spec }) => spec.nodeName ?? []))),
@@ -28,7 +28,7 @@ export function leftEmpty(view: ClusterView, drained: readonly Drained[]): strin
   );
 }
 
-/** Beside workers, an empty control plane is as it should be. */
+/** In a cluster with workers, an empty control plane is normal. */
 function isMeantForPods(view: ClusterView, name: string): boolean {
   const node = nodeNamed(view, name);
   if (!node || node.spec.unschedulable) return false;

@@ -7,7 +7,7 @@ import { groupBy } from '../util/group.js';
 export interface Owner {
   readonly kind: string;
   readonly name: string;
-  /** Those that have neither finished nor been told to. */
+  /** The pods that are neither finished nor terminating. */
   readonly pods: readonly Pod[];
   readonly perNode: boolean;
 }

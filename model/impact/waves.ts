@@ -13,7 +13,7 @@ import { standingsOf } from '../rules/budgets.js';
 /** The pods of any other controller keep state, or are run by an operator that may count on a majority of them. */
 const INTERCHANGEABLE = ['ReplicaSet', 'ReplicationController', 'DaemonSet', 'Node'];
 
-/** The first of the candidates, and up to `most` in all of those that can go with it. */
+/** The first candidate, plus the others that can go out with it, up to `most` in total. */
 export function chooseWave(
   view: ClusterView,
   candidates: readonly string[],

@@ -22,7 +22,10 @@ export interface Observation {
   readonly back: boolean;
 }
 
-/** Kubernetes gives times in whole seconds, so a pod that was ready in the second of its birth is given half of one. */
+/**
+ * Kubernetes gives times in whole seconds, so a pod that became ready in the second of its creation counts as taking
+ * half a second.
+ */
 const SHORTEST_START_MS = 500;
 
 export class Witness {
@@ -113,7 +116,10 @@ export class Witness {
     };
   }
 
-  /** A controller creates a replacement as the pod goes. One that served while all of them were still there left no absence. */
+  /**
+   * A controller creates a replacement as the pod goes. A replacement that served before any evicted pod had gone means
+   * no gap.
+   */
   #untilReplaced(evicted: readonly Pod[], newcomers: readonly Pod[], end: number): Absence[] {
     const isEarly = (pod: Pod): boolean => !evicted.some((old) => this.#servedAfter.get(uidOf(pod))?.has(uidOf(old)));
     const late = newcomers.filter((pod) => !isEarly(pod)).sort((a, b) => readySince(a, end) - readySince(b, end));

@@ -4,7 +4,7 @@ import type { KubeNode, Pod } from './objects.js';
 import { type LabelSelector, selects } from './selector.js';
 import type { ClusterView } from './view.js';
 
-/** `maybe` if it turns on match conditions, or on the labels of a namespace that could not be read. */
+/** `maybe` if it depends on match conditions, or on the labels of a namespace that could not be read. */
 export type Coverage = 'yes' | 'maybe' | 'no';
 
 const NAME_LABEL = 'kubernetes.io/metadata.name';
@@ -26,7 +26,7 @@ export function coversPatch(webhook: Webhook, { metadata }: KubeNode): Coverage 
   return matches ? byConditions(webhook) : 'no';
 }
 
-/** For a resource of the core group. `*` takes in no subresource, and `pods/*` takes in `pods` itself. */
+/** For a resource of the core group. `*` matches no subresource, and `pods/*` also matches `pods` itself. */
 function hasRule({ rules }: Webhook, operation: string, scope: string, resource: string, subresource = ''): boolean {
   const fits = (wanted: string) => (pattern: string) => pattern === '*' || pattern === wanted;
   return rules.some(

@@ -14,9 +14,11 @@ const ownerRecordSchema = z.object({
   node: z.string().optional(),
 });
 
-/** How the cluster was at the start. It has to fit in an annotation, so it holds only what is out of the ordinary. */
+/** How the cluster was at the start. It must fit in an annotation, so it holds only what is unusual. */
 export const baselineSchema = z.object({
-  /** When the youngest object was made, by the cluster's own clock. Whatever is younger is none of our doing. */
+  /**
+   * When the newest object was created, by the cluster's own clock. Anything newer is not this run's responsibility.
+   */
   newest: z.string(),
   /** Faults by node. */
   nodes: z.record(z.string(), names),
@@ -35,7 +37,10 @@ export const baselineSchema = z.object({
    * release requires. It ignores this one and the next two, and drops them when it writes the marker again.
    */
   addons: z.record(z.string(), z.record(z.string(), z.json())).optional(),
-  /** By `ownerKey`: each owner of pods that is no workload. Its pods may be all that shows it, so none is left out. */
+  /**
+   * By `ownerKey`: each owner of pods that is not a built-in workload. It may be known only through its pods, so all
+   * are listed.
+   */
   owners: z.record(z.string(), ownerRecordSchema).optional(),
   /** The node of each long-running pod that has no controller, or an empty name once that node's drain may delete it. */
   barePods: z.record(z.string(), z.string()).optional(),

@@ -1,4 +1,4 @@
-// Why pods do not serve, or are not made, in the words of Kubernetes itself.
+// Why pods are not serving or are not being created, in Kubernetes's own messages.
 import { groupBy } from '../util/group.js';
 import { listed, printable } from '../util/text.js';
 import {
@@ -26,17 +26,17 @@ export interface OwnerName {
 
 /** What a wait was waiting for. */
 export interface Awaited {
-  /** Each is explained if it does not serve, or is stuck on its way out. */
+  /** Each is explained if it is not serving, or is stuck terminating. */
   readonly pods?: readonly Pod[];
   /** Each is explained with those of its pods that do not serve. */
   readonly workloads?: readonly Workload[];
   /** Custom resources, of which only the events are known. */
   readonly owners?: readonly OwnerName[];
-  /** Each is explained by those of its conditions that are amiss. */
+  /** Each is explained by its unhealthy conditions. */
   readonly nodes?: readonly KubeNode[];
 }
 
-/** One way in which the cluster is not well, with the objects that can tell why. */
+/** One health problem, with the objects that can explain it. */
 export interface Finding extends Awaited {
   readonly problem: string;
 }

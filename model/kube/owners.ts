@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { listOf, metadataSchema, optionalText } from './metadata.js';
 
-/** `namespace` is that of the pods. The owner itself may belong to the whole cluster. */
+/** `namespace` is that of the pods. The owner itself may be cluster-scoped. */
 export interface OwnerRef {
   readonly apiVersion: string;
   readonly kind: string;
@@ -42,8 +42,8 @@ const SIZE_FIELDS = ['replicas', 'instances', 'size', 'members', 'pods'];
 const AT_REST = /^(stopped|suspended|hibernated|idle|completed?|succeeded|finished)$/i;
 
 /**
- * How many pods an owner is still sure to want, if it may be fewer than at `since`, in seconds. A field that looks like a
- * size may count something else, such as the members of one shard, so it is believed only after an edit.
+ * How many pods an owner still certainly wants, if that may be fewer than at `since` (in seconds). A field that looks
+ * like a size may count something else, such as the members of one shard, so it is trusted only after an edit.
  */
 export function loweredTo(owner: PodOwner | 'gone', since: number): number | undefined {
   if (owner === 'gone') return 0;

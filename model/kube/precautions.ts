@@ -1,4 +1,5 @@
-// What a run adds to a cluster to spare its applications. Each can be told from the object alone, so any run can remove it.
+// What a run adds to a cluster to protect its applications. Each is recognisable from the object alone, so any run can
+// remove it.
 import { listed } from '../util/text.js';
 import { type KubeNode, type KubeObject, nameOf, type Taint, type Workload } from './objects.js';
 
@@ -9,7 +10,7 @@ export const STEERING_TAINT: Taint = { key: 'k3s-rescale/prefer-elsewhere', valu
 export const SURGED_LABEL = 'k3s-rescale/surged';
 
 export const EXCLUSION_LABEL = 'node.kubernetes.io/exclude-from-external-load-balancers';
-/** Written in the same patch as that label, which is somebody else's without it. */
+/** Written in the same patch as the exclusion label. Without this annotation, the label is somebody else's. */
 export const EXCLUSION_IS_OURS = 'k3s-rescale/excluded-from-load-balancers';
 
 /** The value of our label and our annotation, which versions their meaning. */

@@ -9,13 +9,19 @@ const AFTER_BOOT_MS = MINUTE;
 /** The runtime's reason for a container that it found dead when it started. */
 export const DIED_WITH_ITS_NODE = 'Unknown';
 
-/** When the last reboot that this pod felt was over: its own node's, or a control plane's, which costs controllers their leases. */
+/**
+ * When the last reboot that affected this pod ended: its own node's, or a control plane's, which makes controllers lose
+ * their leases.
+ */
 export function calmSince({ spec }: Pod, view: ClusterView): number {
   const { byNode, ofControlPlanes } = bootTimes(view);
   return Math.max(ofControlPlanes, byNode.get(spec.nodeName ?? '') ?? 0) + AFTER_BOOT_MS;
 }
 
-/** While the only API is down, nothing marks its Node as not Ready. Then only the containers on it tell of the boot. */
+/**
+ * While the only API server is down, nothing marks its Node as not Ready. Then only its containers show that it
+ * rebooted.
+ */
 const bootTimes = perView((view) => {
   const byNode = new Map<string, number>();
   const note = (node = '', time = ''): void => {

@@ -17,7 +17,10 @@ export function runsToCompletion(pod: Pod): boolean {
   return RUN_TO_COMPLETION.includes(controllerOf(pod)?.kind ?? '');
 }
 
-/** Any other operator's pod that is not restarted is taken for such work too. Longhorn replaces its own, which run for good. */
+/**
+ * Any other operator's pod that is not restarted counts as such work too. Longhorn's do not: they run indefinitely, and
+ * it replaces them.
+ */
 export function doesOneTask(pod: Pod): boolean {
   const owner = controllerOf(pod);
   const isRestarted = (pod.spec.restartPolicy ?? 'Always') === 'Always';
@@ -31,14 +34,14 @@ export function isOfJob(pod: Pod): boolean {
   return kind === 'Job' && apiVersion.startsWith('batch/');
 }
 
-/** A pod that is marked as not to be evicted may well run for good. */
+/** A pod that is annotated as not safe to evict may well run indefinitely. */
 export function endsByItself(pod: Pod): boolean {
   return runsToCompletion(pod) || (pod.spec.restartPolicy ?? 'Always') !== 'Always';
 }
 
 /**
- * Of the pods that one drain would evict, those that it waits for, each with the reason.
- * `jobs` is undefined if they could not be read, and then no Job is trusted to try again.
+ * The evicted pods that a drain must wait for, each with the reason. `jobs` is undefined if they could not be read, and
+ * then no Job is assumed to retry.
  */
 export function unrepeatableAmong(evicted: readonly Pod[], jobs: readonly BatchJob[] | undefined): Map<Pod, string> {
   const running = evicted.filter((pod) => !isTerminating(pod));
@@ -76,7 +79,10 @@ function lossOf(pod: Pod, evicted: readonly Pod[], jobs: readonly BatchJob[] | u
   return isLastTry ? 'its Job has no retry left' : undefined;
 }
 
-/** The first rule that matches decides. The exit code is not known beforehand, so a rule on it counts only against us. */
+/**
+ * The first rule that matches decides. The exit code is not known in advance, so a rule on it counts only if it would
+ * fail the Job.
+ */
 function actionOnEviction({ spec }: BatchJob): string {
   const rule = spec.podFailurePolicy?.rules.find(({ action, onExitCodes, onPodConditions }) =>
     onExitCodes

@@ -30,7 +30,7 @@ export function nodeNamed(view: Pick<ClusterView, 'nodes'>, name: string): KubeN
   return view.nodes.find((node) => node.metadata.name === name);
 }
 
-/** Works something out once for each view. A preflight asks about every node, and must not index the cluster for each. */
+/** Caches a result per view. A preflight asks about every node, and must not index the cluster again for each. */
 export function perView<Value>(derive: (view: ClusterView) => Value): (view: ClusterView) => Value {
   const known = new WeakMap<ClusterView, Value>();
   return (view) => {

@@ -38,7 +38,7 @@ export function workloadsWithPods(view: ClusterView): { workload: Workload; pods
     .map((workload) => ({ workload, pods: podsOf.get(workloadName(workload)) ?? [] }));
 }
 
-/** Tells whether a pod serves. On a node that is not Ready, a pod's own Ready condition is only its last word. */
+/** Tells whether a pod is serving. On a node that is not Ready, the pod's own Ready condition may be stale. */
 export function servingIn(view: ClusterView): (pod: Pod) => boolean {
   const readyNodes = new Set(view.nodes.filter(isReady).map((node) => node.metadata.name));
   return (pod) => isServing(pod) && readyNodes.has(pod.spec.nodeName ?? '');

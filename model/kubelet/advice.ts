@@ -4,7 +4,7 @@ import { parseQuantity } from '../util/quantity.js';
 import { type Figures, thresholdOf } from './allocatable.js';
 import { entriesOf, idOf, isSame, isSwitchedOff, RESERVATIONS, SETTINGS, valueAt, type Values } from './values.js';
 
-/** What a change loses, and what is pointless in its result. None of it stops a kubelet. */
+/** Warns about what a change would lose, and about settings that would have no effect. None of it stops a kubelet. */
 export function advise(now: Values, after: Values, capacity?: Figures): Concern[] {
   return [
     ...lostKeys(now, after),
@@ -28,7 +28,7 @@ export function adviseForKubeHetzner(values: Values): Concern[] {
   ];
 }
 
-/** Kubelets that pin cores or memory have a say of their own in the reservations. */
+/** A kubelet that pins cores or memory treats the reservations differently. */
 export function managerConcerns(wanted: Values, now: Values, after: Values, configz: Configz): Concern[] {
   const { reservedSystemCPUs, cpuManagerPolicy, memoryManagerPolicy } = configz;
   if (reservedSystemCPUs && RESERVATIONS.some((setting) => valueAt(wanted, setting, 'cpu') !== undefined)) {

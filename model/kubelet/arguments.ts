@@ -12,7 +12,7 @@ export interface Argument {
 export interface Flag extends Argument {
   readonly name: string;
   readonly value: string;
-  /** `name+=` follows the flag's earlier values and `name-=` precedes them. Both keep k3s's own. */
+  /** `name+=` goes after the flag's earlier values, and `name-=` before them. Both keep k3s's own. */
   readonly position: string;
   readonly setting: Setting | undefined;
 }
@@ -70,7 +70,7 @@ export function argumentsFrom(source: string, texts: readonly string[]): Argumen
   return texts.map((text) => ({ text, source }));
 }
 
-/** From 1.32, k3s takes the entry after one without `=` for its value, and does not pass it on to the kubelet. */
+/** From 1.32, k3s treats the entry after one without `=` as its value, and does not pass it on to the kubelet. */
 export function swallowedIn(args: readonly Argument[]): { by: Argument; lost: Argument }[] {
   const pairs: { by: Argument; lost: Argument }[] = [];
   for (const [index, lost] of args.entries()) {

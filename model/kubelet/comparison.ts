@@ -4,7 +4,7 @@ import { entriesIn, idOf, isSame, type Setting, type Values, valuesOf } from './
 
 export interface Expected {
   readonly values: Values;
-  /** The settings that may have no key but those. */
+  /** The settings that must have no keys other than the expected ones. */
   readonly owned: readonly Setting[];
 }
 
@@ -15,7 +15,7 @@ export interface Difference {
   readonly live: string | null;
 }
 
-/** A running kubelet, held to what it should have. */
+/** A running kubelet's settings, compared with what it should have. */
 export interface Comparison {
   readonly keysCompared: number;
   readonly allocatable: Figures;

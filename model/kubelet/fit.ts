@@ -10,7 +10,7 @@ export function fitConcerns(outlook: Outlook, load: Load): Concern[] {
   return [...requestConcerns(outlook, load), ...memoryConcerns(outlook, load), ...thresholdConcerns(outlook, load)];
 }
 
-/** A kubelet that starts admits its pods anew, and ends those that no longer fit. */
+/** A kubelet that starts admits its pods again, and stops those that no longer fit. */
 function requestConcerns({ allocatable: { now, after } }: Outlook, { requested }: Load): Concern[] {
   return RESOURCES.filter((name) => after[name] < now[name] && requested[name] > after[name]).map((name) =>
     refusal(
@@ -22,7 +22,10 @@ function requestConcerns({ allocatable: { now, after } }: Outlook, { requested }
   );
 }
 
-/** The whole node's use is held to what pods may have. That errs on the safe side, by about the reservations. */
+/**
+ * Compares the whole node's use with what is allocatable to pods. That errs on the safe side, by about the
+ * reservations.
+ */
 function memoryConcerns({ capacity, allocatable: { now, after } }: Outlook, { memoryInUse }: Load): Concern[] {
   if (after.memory >= now.memory) return [];
   if (memoryInUse === undefined) {

@@ -7,7 +7,7 @@ import { valuesIn } from './layers.js';
 import { exampleFor, mistakeIn, softWithoutGrace } from './mistakes.js';
 import { entriesOf, type Entry, RESERVATIONS, RESOURCES, SETTINGS, valueAt, type Values } from './values.js';
 
-/** The rule of every refusal that the kubelet itself would make, by exiting. */
+/** The rule id for every setting that would make the kubelet exit. */
 export const WOULD_NOT_START = 'kubelet-would-not-start';
 
 const CONSEQUENCE = 'The kubelet would exit, and k3s with it.';

@@ -8,9 +8,9 @@ export interface OptionsFile {
   readonly options: K3sOptions;
 }
 
-/** What lies under a node's arguments. */
+/** The configuration that a node's arguments override. */
 export interface Foundation {
-  /** From 1.32, k3s gives its defaults as a file. Until then they are flags, which beat the user's file. */
+  /** From 1.32, k3s passes its defaults as a file. Before that they are flags, which override the user's file. */
   readonly defaultsAreFlags: boolean;
   /** The kubelet's own configuration files, in its order, without k3s's defaults. */
   readonly kubeletFiles: readonly OptionsFile[];
@@ -43,7 +43,10 @@ export function argumentsIn(files: readonly OptionsFile[], commandLine: K3sOptio
   return [...collected, ...argumentsFrom(COMMAND_LINE, listOf(commandLine['kubelet-arg']))];
 }
 
-/** What `configz` will show. Files merge key by key, and so do repeats of a flag; but a flag empties its map of what files gave. */
+/**
+ * What `configz` will show. Files merge key by key, and so do repeats of a flag. But a flag discards the keys that
+ * files set in its map.
+ */
 export function resolveValues(args: readonly Argument[], foundation: Foundation): Values {
   const { defaultsAreFlags, kubeletFiles } = foundation;
   const given = passedOn(args, foundation).map(parseFlag);

@@ -14,9 +14,9 @@ import {
 } from './values.js';
 
 export interface Mistake {
-  /** The kubelet would exit, and take k3s with it. Otherwise it would start, and do what nobody meant. */
+  /** The kubelet would exit, and k3s with it. Otherwise it would start, but not do what was intended. */
   readonly fatal: boolean;
-  /** Reads on from the key's name, and ends with a valid example. */
+  /** Continues a sentence that starts with the key's name, and ends with a valid example. */
   readonly message: string;
 }
 
@@ -43,7 +43,7 @@ export function mistakeIn(entry: Given): Mistake | undefined {
   };
 }
 
-/** The soft thresholds that would stop the kubelet for want of a grace period. */
+/** The soft thresholds that would stop the kubelet because they lack a grace period. */
 export function softWithoutGrace(values: Values): Entry[] {
   return entriesOf(values, 'evictionSoft').filter(
     ({ key, value }) => !isSwitchedOff(value) && valueAt(values, 'evictionSoftGracePeriod', key) === undefined,

@@ -16,7 +16,7 @@ export interface Change {
   readonly argsNow: readonly Argument[];
   readonly argsAfter: readonly Argument[];
   readonly wanted: Values;
-  /** The settings whose every key we answer for. Of the others, only the wanted keys count. */
+  /** The settings whose keys we manage completely. In the others, only the wanted keys count. */
   readonly owned: readonly Setting[];
 }
 
@@ -28,7 +28,7 @@ export interface Outlook {
   readonly allocatable: { readonly now: Figures; readonly after: Figures };
   /** What `configz` must show for the change to count as made. */
   readonly expected: Expected;
-  /** It shows that already, and the Node agrees. */
+  /** `configz` already shows the expected values, and the Node agrees. */
   readonly inForce: boolean;
   readonly concerns: readonly Concern[];
 }
@@ -53,7 +53,7 @@ export interface PlannedKubelet {
   readonly load: Load;
 }
 
-/** What `kubelet apply` would do, in order, and all that speaks against it. */
+/** What `kubelet apply` would do, in order, with its refusals and warnings. */
 export interface KubeletPlan {
   readonly cluster: { readonly context: string; readonly server: string };
   readonly through: 'drop-in' | 'kube-hetzner';
@@ -120,7 +120,7 @@ export function keyChanges({ now, after }: Pick<Outlook, 'now' | 'after'>): KeyC
     }));
 }
 
-/** An entry that is lost today already, and is none of the wanted ones, is not this change's doing. */
+/** An entry that is already lost today, and is not one of the wanted ones, is not caused by this change. */
 function swallowed({ foundation, argsNow, argsAfter, wanted }: Change): Concern[] {
   if (foundation.defaultsAreFlags) return [];
   const isWanted = (argument: Argument): boolean =>

@@ -80,7 +80,7 @@ export function wantedBy(section: KubeletSection, pool?: string): Values {
   return valuesOf(entriesIn({ ...shared, ...own }, 'the kubelet: section'));
 }
 
-/** Overrides for pools that there are not. */
+/** Overrides for pools that do not exist. */
 export function unknownPools(section: KubeletSection | undefined, pools: readonly string[]): Explained[] {
   const known = new Set(pools);
   const allowed = listed(pools, MOST_NAMED) || 'none';

@@ -4,7 +4,7 @@ import type { WarningEvent } from '../kube/warning-event.js';
 /** A sign that settings may be too tight, or not tight enough. */
 export interface Symptom {
   readonly kind: 'oom-kill' | 'eviction' | 'pressure' | 'unschedulable';
-  /** The same at every look, so that old and new are told apart without trusting anybody's clock. */
+  /** Stable across checks, so that old and new symptoms can be told apart without trusting any clock. */
   readonly id: string;
   readonly node: string | undefined;
   readonly message: string;

@@ -1,6 +1,9 @@
 import { parseQuantity } from '../util/quantity.js';
 
-/** The settings that we manage, by their names in `KubeletConfiguration`. A map has what stands between key and value. */
+/**
+ * The settings that we manage, by their names in `KubeletConfiguration`. A map setting also has its key-value
+ * separator.
+ */
 export const SETTINGS = {
   kubeReserved: { flag: 'kube-reserved', separator: '=' },
   systemReserved: { flag: 'system-reserved', separator: '=' },

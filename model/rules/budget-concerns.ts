@@ -1,4 +1,4 @@
-// Which budgets would hold a drain, and whether anybody can be expected to open them.
+// Which budgets would block a drain, and whether anything can be expected to relax them.
 import { ADDONS } from '../addons/list.js';
 import { type Concern, isRefusal, refusal } from '../consent/concern.js';
 import { isServing, nameOf } from '../kube/objects.js';
@@ -12,7 +12,7 @@ import { disruptionsNeeded, eitherOf, looserBudget, moreReplicas } from './budge
 import { doublyGuarded, heldBy, type Standing, standingsOf, withMoreReplicas } from './budgets.js';
 import type { DrainOutlook } from './drain-outlook.js';
 
-/** How a budget holds a drain if nobody opens it. `ways` are what ends that, besides a looser budget. */
+/** How a budget blocks a drain if nothing relaxes it. `ways` are the remedies other than a looser budget. */
 type Hold = Concern & { readonly ways: readonly string[] };
 
 export function budgetConcerns(view: ClusterView, drain: DrainOutlook): Concern[] {
@@ -41,7 +41,7 @@ function concernAbout(present: Standing, view: ClusterView, drain: DrainOutlook)
   if (operator) {
     const opens = leader ? 'moves the leader' : 'opens the budget';
     const remedy = `The drain ends only if ${operator} ${opens} within timeouts.drain.`;
-    // An operator writes its budget anew, so an edit of it is no remedy.
+    // A Kubernetes operator rewrites its budget, so editing the budget is no remedy.
     if (!isRefusal(concern)) return { ...concern, remedy: ways.length > 0 ? eitherOf(ways) : remedy };
     return { rule: 'budget-of-operator', severity: 'warning', message: concern.message, remedy };
   }
@@ -99,7 +99,7 @@ function usedUp(standing: Standing, view: ClusterView, drain: DrainOutlook): Hol
   };
 }
 
-/** Each evicted pod that cannot start elsewhere uses up one of the budget's disruptions for good. */
+/** Each evicted pod that cannot start elsewhere uses up one of the budget's disruptions until the node returns. */
 function cannotRefill(standing: Standing, { nodeName, isIrreplaceable }: DrainOutlook): Hold | undefined {
   const leaving = standing.evicted.filter(isServing);
   const lost = leaving.filter(isIrreplaceable);
@@ -107,7 +107,7 @@ function cannotRefill(standing: Standing, { nodeName, isIrreplaceable }: DrainOu
   if (lost.length === 0 || lost.length < allowed || leaving.length <= allowed) return undefined;
   return {
     rule: 'budget-cannot-refill',
-    // With just as many as it allows, the drain ends if they happen to go last.
+    // If the budget allows exactly that many, the drain succeeds only if they happen to be evicted last.
     severity: lost.length > allowed ? 'refusal' : 'warning',
     message: `Budget ${nameOf(standing.budget)} lets ${allowed} of its ${leaving.length} pods on ${nodeName} go, and no other node can take ${listed(lost.map(nameOf))}.`,
     ways: ['give those pods another node to run on'],

@@ -1,4 +1,4 @@
-// Who can open a budget: the operator that wrote it, or whoever moves the leader that it guards.
+// Who can relax a budget: the operator that wrote it, or whoever moves the leader that it protects.
 import { type Budget, controllerOf } from '../kube/objects.js';
 import { selects } from '../kube/selector.js';
 import type { ClusterView } from '../kube/view.js';

@@ -1,4 +1,4 @@
-// What would let a drain past one very budget. Each remedy is worked out from that budget's figures.
+// What would let a drain past one particular budget. Each remedy is computed from that budget's figures.
 import { claimsOf, controllerOf, isServing, type Pod } from '../kube/objects.js';
 import type { ClusterView } from '../kube/view.js';
 import { workloadsWithPods } from '../kube/workloads.js';

@@ -12,7 +12,7 @@ import {
 import { selects } from '../kube/selector.js';
 import { type ClusterView, perView } from '../kube/view.js';
 
-/** A budget, as it stands towards the pods that a drain wants to evict. */
+/** A budget's state with respect to the pods that a drain wants to evict. */
 export interface Standing {
   readonly budget: Budget;
   readonly evicted: readonly Pod[];
@@ -32,7 +32,7 @@ const livingPods = perView((view) =>
   ),
 );
 
-/** The budgets that guard any of these pods. The API server asks no budget about a pending or terminating pod. */
+/** The budgets that cover any of these pods. The API server checks no budget for a pending or terminating pod. */
 export function standingsOf(view: ClusterView, evicted: readonly Pod[]): Standing[] {
   const guarded = groupBy(
     evicted.filter((pod) => pod.status.phase !== 'Pending' && !isTerminating(pod)),
@@ -51,7 +51,7 @@ export function standingsOf(view: ClusterView, evicted: readonly Pod[]): Standin
   });
 }
 
-/** As it would stand with this many more replicas, all of them ready on other nodes. */
+/** The budget's state with this many more replicas, all of them ready on other nodes. */
 export function withMoreReplicas(standing: Standing, count: number): Standing {
   const expected = standing.expected + count;
   return { ...standing, expected, ready: standing.ready + count, required: requiredOf(standing.budget, expected) };

@@ -7,8 +7,8 @@ import { destinationOf, forecastRun, type Prospect, type Turn } from '../schedul
 import { listed } from '../util/text.js';
 
 /**
- * For each turn, whether a node that shrinks still holds its reservations, and the pods that no other node takes.
- * The turns are judged together, since a node that has shrunk has less room for the pods of the next.
+ * For each turn, whether a node that shrinks still fits its reservations and the pods that no other node can run. The
+ * turns are checked together, because a node that has shrunk has less room for the pods of the next.
  */
 export function downsizeConcerns(view: ClusterView, turns: readonly Turn[], scope: DrainScope = {}): Concern[][] {
   const forecast = forecastRun(view, turns, scope);

@@ -15,7 +15,7 @@ export interface DrainOutlook extends Drain {
 export function outlookOf(view: ClusterView, nodeName: string, scope: DrainScope): DrainOutlook {
   const evicted = evictablePods(view, nodeName, scope).filter((pod) => !isTerminating(pod));
   const prospects = prospectsOf(view, nodeName, evicted.filter(controllerOf));
-  // Few drains have a reason to ask, and the answer takes a look at every workload.
+  // Computed lazily, because few drains need it and it scans every workload.
   let lone: ReadonlySet<Pod> | undefined;
   return {
     nodeName,

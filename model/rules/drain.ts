@@ -26,8 +26,8 @@ export function drainConcerns(view: ClusterView, nodeName: string, scope: DrainS
 }
 
 /**
- * What holds a drain at this moment: one line a cause, and none once the node is empty.
- * `denials` has what admission control last said against a pod's eviction, by the pod's name.
+ * What blocks a drain now: one line per cause, and none once the node is empty. `denials` has admission control's last
+ * reason for refusing each pod's eviction, by pod name.
  */
 export function drainBlockers(
   view: ClusterView,
@@ -80,7 +80,7 @@ export function awaitedByDrain(view: ClusterView, nodeName: string, scope: Drain
   };
 }
 
-/** The controller's figure is the one that the API server goes by, also while it lags. */
+/** The API server uses the controller's figure, even while that lags. */
 function holding(standings: readonly Standing[]): (Standing & { readonly held: readonly Pod[] })[] {
   return standings
     .map((standing) => ({

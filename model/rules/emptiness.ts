@@ -9,7 +9,7 @@ export interface Emptiness {
   readonly toEvict: readonly Pod[];
   /** The drain's scope, with the pods that may stay. */
   readonly scope: DrainScope;
-  /** For each budget that would be broken if the pods that came back went down with the node, a line. */
+  /** One line for each budget that would be broken if the pods that came back went down with the node. */
   readonly brokenBudgets: readonly string[];
 }
 

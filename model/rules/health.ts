@@ -19,9 +19,9 @@ import { barePodFindings, ownerFindings } from './other-pods-health.js';
 import { isLiving } from './other-pods.js';
 
 /**
- * How the cluster is worse than at the baseline, one line each. None means healthy.
- * Any node may come and go, as autoscaled ones do, except those in `requiredNodes`.
- * Without a reading in `owners`, a custom owner is taken to want as many pods as it had.
+ * How the cluster is worse than at the baseline, one line each. None means healthy. Any node may come and go, as
+ * autoscaled ones do, except those in `requiredNodes`. Without a reading in `owners`, a custom owner is assumed to want
+ * as many pods as it had.
  */
 export function healthProblems(
   view: ClusterView,
@@ -110,7 +110,7 @@ function workloadFindings(view: ClusterView, baseline: Baseline, watchedNodes: R
   );
 }
 
-/** Whoever scales a workload down lowers the bar; scaling it up does not raise it. */
+/** Scaling a workload down lowers the number of pods that must be ready. Scaling it up does not raise it. */
 export function readyPodsNeeded(workload: Workload, { ready }: Baseline): number {
   return Math.min(ready[workloadName(workload)] ?? 1, workload.spec.replicas);
 }

@@ -15,7 +15,7 @@ const GITOPS = {
 export interface LoneDeployment {
   readonly deployment: Workload;
   readonly pod: Pod;
-  /** Why it gets no second pod from us. */
+  /** Why we do not give it a second pod. */
   readonly obstacle: string | undefined;
   /** False if nobody else could give it one either. */
   readonly canRunTwice: boolean;
@@ -71,7 +71,7 @@ function ownObstacle({ details }: ClusterView, deployment: Workload, pod: Pod): 
   return exclusive && `volume ${exclusive} serves one node at a time`;
 }
 
-/** Whoever else sets the number of replicas would take ours back. */
+/** Anything else that sets the number of replicas would undo our change. */
 function rivalOf({ details }: ClusterView, deployment: Workload): string | undefined {
   const { namespace, name, labels, annotations, managedFields } = deployment.metadata;
   const owner = controllerOf(deployment);

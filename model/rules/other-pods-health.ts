@@ -7,7 +7,7 @@ import { type ClusterView, nodeNamed } from '../kube/view.js';
 import { causesOf, servingIn, withCause } from '../kube/workloads.js';
 import { isLiving, podsByOwner } from './other-pods.js';
 
-/** The owners that have lost a ready pod. Only they themselves can tell whether that is meant. */
+/** The owners that have lost a ready pod. Only the owner object can show whether that is intended. */
 export function ownersInDoubt(view: ClusterView, baseline: Baseline): OwnerRef[] {
   const serves = servingIn(view);
   return Object.entries(baseline.owners ?? {})
@@ -57,8 +57,8 @@ export function barePodFindings(view: ClusterView, baseline: Baseline): Finding[
 }
 
 /**
- * An operator may replace a pod under a new owner. So the pods of a younger owner of the same kind and namespace stand in
- * for missing ones, each for one.
+ * An operator may replace a pod under a new owner. So each pod of a newer owner of the same kind and namespace counts
+ * in place of one missing pod.
  */
 function succession(
   view: ClusterView,

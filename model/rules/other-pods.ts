@@ -13,7 +13,7 @@ export const MOST_RECORDS = 800;
 
 const WORKLOAD_KINDS = ['StatefulSet', 'DaemonSet', 'ReplicaSet'];
 
-/** Their pods have restartPolicy Never although they run for good, because Longhorn replaces them itself. */
+/** Their pods have restartPolicy Never although they run indefinitely, because Longhorn replaces them itself. */
 const LONGHORN_SERVERS = ['InstanceManager', 'ShareManager', 'BackingImageManager'];
 
 /** By `ownerKey`. A static pod's owner is its Node. */
@@ -55,7 +55,7 @@ export function recordOtherPods(baseline: Pick<Baseline, 'owners' | 'barePods'>,
   return Math.max(0, newOwners.length + newBare.length - room);
 }
 
-/** A drain deletes its node's bare pods only with consent, so from then on they are not missed. */
+/** A drain deletes its node's bare pods only with consent, so the health gate no longer expects them. */
 export function beforeDrainOf(baseline: Baseline, nodeName: string): Baseline {
   if (!baseline.barePods) return baseline;
   const entries = Object.entries(baseline.barePods).map(([pod, node]) => [pod, node === nodeName ? '' : node] as const);

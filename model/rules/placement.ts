@@ -7,7 +7,9 @@ import { isWantedElsewhere, type Prospect, prospectsOf } from '../scheduling/for
 import { groupBy } from '../util/group.js';
 import { listed } from '../util/text.js';
 
-/** Names the evicted pods that no other node takes, or may not, and that are then down until this one returns. */
+/**
+ * Names the evicted pods that no other node can run, or perhaps cannot, and that are then down until this one returns.
+ */
 export function placementConcerns(view: ClusterView, nodeName: string, scope: DrainScope = {}): Concern[] {
   const prospects = prospectsOf(
     view,

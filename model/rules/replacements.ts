@@ -5,7 +5,7 @@ import type { ClusterView } from '../kube/view.js';
 import { isUnschedulable, servingIn, workloadsWithPods } from '../kube/workloads.js';
 import { readyPodsNeeded } from './health.js';
 
-/** What does not serve yet after a drain, and could if it were given time. */
+/** What is not serving yet after a drain, but could be if given time. */
 export interface Replacements {
   readonly pods: readonly Pod[];
   /** Those whose controller has yet to make a pod. */

@@ -57,7 +57,7 @@ function unlessEmpty(names: string[]): string[] | undefined {
   return names.length > 0 ? names : undefined;
 }
 
-/** The baseline for a cluster that will lose these pods for good. Each of their owners needs that many fewer. */
+/** The baseline for a cluster that will lose these pods permanently. Each of their owners needs that many fewer. */
 export function withoutPods(baseline: Baseline, view: ClusterView, names: readonly string[]): Baseline {
   if (names.length === 0) return baseline;
   const whole = healthBaseline(view);

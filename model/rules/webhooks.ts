@@ -70,7 +70,10 @@ function isKeptByBudget(view: ClusterView, pods: readonly Pod[], { evicted }: Dr
   );
 }
 
-/** Those that cannot come back, because each of their pods needs a webhook of their own, or of another that cannot. */
+/**
+ * The servers that cannot come back, because creating each of their pods needs their own webhook, or that of another
+ * such server.
+ */
 function deadlocked(view: ClusterView, servers: readonly Server[], counted: readonly Coverage[]): readonly Server[] {
   const webhooks = servers.flatMap((server) => server.webhooks);
   const stuck = servers.filter(({ pods }) =>

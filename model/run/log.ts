@@ -130,7 +130,7 @@ export interface ParsedLog {
   readonly damagedLines: readonly number[];
 }
 
-/** Reads whatever is whole. Only a file that does not start as a run log is refused. */
+/** Reads every intact line. Only a file that does not start as a run log is refused. */
 export function parseRunLog(content: string, fileName: string): ParsedLog {
   const [first, ...rest] = content
     .split(/\r\n?|\n/)

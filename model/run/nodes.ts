@@ -41,7 +41,7 @@ export interface RunEnd {
   readonly ok: boolean | undefined;
 }
 
-/** The likely change of the bill. A log from before prices were told apart has only the list's. */
+/** The likely change of the bill. An older log has only the change at list prices. */
 export function costChangeOf(planned: Planned | undefined): Cost | undefined {
   return planned?.price ? planned.price.likelyChange : planned?.monthlyChange;
 }
@@ -109,7 +109,7 @@ function turnOf(
     const step = steps.find((each) => each.name === name && each.outcome === 'passed');
     return step && endOf(step);
   };
-  // The run's own figure, where it has one, is by a clock that cannot be set.
+  // Prefer the run's own figure, which normally comes from a monotonic clock.
   const outage = (from: string | undefined, to: string | undefined, ms: number | undefined): Outage | undefined =>
     from === undefined ? undefined : { from, ms: ms ?? between(from, to ?? end.time), ended: to !== undefined };
   const shutdown = steps.find(({ name, outcome }) => name === 'shut down' && outcome !== 'failed')?.startedAt;

@@ -20,7 +20,7 @@ export interface Report extends Omit<ParsedLog['header'], 'type' | 'time'> {
   readonly cluster: { readonly context: string; readonly server: string } | undefined;
   readonly confirmations: readonly Omit<Entry<'confirmed'>, 'type'>[];
   readonly concerns: Entry<'planned'>['plan']['concerns'];
-  /** A month's change: for all that was planned, and for the servers whose type was seen to change. */
+  /** The change of the monthly cost: for all that was planned, and for the servers whose type was seen to change. */
   readonly cost: { readonly currency: string; readonly planned?: Cost; readonly done?: Cost } | undefined;
   readonly snapshots: readonly Omit<Entry<'snapshot'>, 'type'>[];
   /** How many turns the run meant to take. */

@@ -1,4 +1,4 @@
-// What tells of an unfinished resize while its marker is out of reach, behind a Kubernetes API that is down.
+// Evidence of an unfinished resize, for when its marker cannot be read because the Kubernetes API is down.
 import type { HetznerAction, HetznerServer } from '../hetzner/objects.js';
 import { HOUR } from '../util/duration.js';
 import type { Entry, ParsedLog } from './log.js';
@@ -17,7 +17,7 @@ export interface UnfinishedResize {
   readonly snapshot?: string;
 }
 
-/** A server that runs has no API for some other reason, if its type was changed longer ago than this. */
+/** If a running server's type was changed longer ago than this, the resize is not why its API is down. */
 const RECENT_MS = 24 * HOUR;
 
 /** The nodes that a resize has cordoned and no later run has unmarked. `logs` are oldest first. */

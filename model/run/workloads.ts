@@ -16,7 +16,7 @@ export interface WorkloadReport {
   readonly observed: Omit<Observed, 'kind' | 'name' | 'perNode'> | undefined;
 }
 
-/** Those that the plan gave a line, in its order, and those that lost a pod all the same. */
+/** The workloads that the plan listed, in its order, and any others that lost a pod. */
 export function workloadsOf(
   plan: readonly Predicted[],
   turns: readonly Entry<'workloads-observed'>[],

@@ -110,8 +110,9 @@ function keepsOne(
 }
 
 /**
- * A pigeonhole bound. Each node gets a price, and each rival can pay the most that it does towards closing nodes from
- * any one place. If all rivals together cannot pay for all nodes, one stays open. That holds for any prices, so we try two.
+ * A pigeonhole bound. Give each node a price, and each rival a budget: the most that it contributes to closing nodes
+ * from any one place. If all budgets together are less than all prices, one node stays open. That holds for any prices,
+ * so we try two sets.
  */
 function cannotAllClose(threats: ReadonlyMap<Room, readonly Threat[]>): boolean {
   if ([...threats.values()].some((some) => some.length === 0)) return true;

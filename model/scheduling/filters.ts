@@ -5,7 +5,7 @@ import type { Occupancy } from './occupancy.js';
 import type { Room } from './room.js';
 import { spreadFilter } from './spread.js';
 
-/** The filters that pods which arrive can turn against this one, and never in its favour. */
+/** The filters that arriving pods can make this pod fail, but never make it pass. */
 export function crowdingFilters(pod: Pod, cluster: Occupancy): Filter[] {
   const needs = cluster.needsOf(pod);
   return [antiAffinityFilter(pod, cluster), (room) => room.shortage(needs)];
@@ -28,7 +28,10 @@ export function admitting(pod: Pod, rooms: readonly Room[], cluster: Occupancy):
   return rooms.filter((room) => passes(filters, room));
 }
 
-/** Why no node but `home` takes a pod. It names what stops the nodes that come nearest to it, as the easiest to mend. */
+/**
+ * Why no node but `home` accepts a pod. It names the obstacle on the nodes that come closest, because that is the
+ * easiest to fix.
+ */
 export function obstacleOf(pod: Pod, home: Room, cluster: Occupancy): string {
   const others = cluster.rooms.filter((room) => room !== home);
   if (others.length === 0) return 'there is no other node';

@@ -75,7 +75,7 @@ export function isWantedElsewhere(pod: Pod): boolean {
   return controllerOf(pod) !== undefined && !isTerminating(pod) && !servesOnlyItsNode(pod);
 }
 
-/** A cordon that somebody else set is still there after the turn. One beside a marker is taken to be ours. */
+/** A cordon that somebody else set is still there after the turn. A cordon on a marked node is assumed to be ours. */
 function hasForeignCordon(node: KubeNode | undefined): boolean {
   return node !== undefined && node.spec.unschedulable && !isMarked(node);
 }

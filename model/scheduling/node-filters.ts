@@ -11,7 +11,7 @@ const ZONE_LABELS = ['zone', 'region'].map(
   (name) => [`topology.kubernetes.io/${name}`, `failure-domain.beta.kubernetes.io/${name}`] as const,
 );
 
-/** From the most lasting cause to the most passing. */
+/** Ordered from the most permanent cause to the most temporary. */
 export function nodeFilters(pod: Pod, volumes: readonly Volume[]): Filter[] {
   return [
     (room) => (suits(room, pod) ? undefined : 'node selector or affinity'),

@@ -9,7 +9,7 @@ export interface Shunner {
 /** The key under which every pod is filed. */
 const ANY = '';
 
-/** Narrows a search for a pod's neighbours. Both lists can hold pods that do not match, and lack none that does. */
+/** Narrows a search for a pod's neighbours. Both lists may include pods that do not match, but omit none that do. */
 export class PodIndex {
   readonly #byLabel = new Map<string, Pod[]>();
   readonly #shunners = new Map<string, Shunner[]>();

@@ -12,7 +12,7 @@ export function priorityOf(pod: Pod): number {
   return pod.spec.priority ?? 0;
 }
 
-/** Whether the pod may push others out, and one of these nodes would take it with its lesser pods gone. */
+/** Whether the pod may preempt others, and would fit on one of these nodes without its lower-priority pods. */
 export function fitsByPreempting(pod: Pod, rooms: readonly Room[], cluster: Occupancy): boolean {
   if (pod.spec.preemptionPolicy === 'Never' || priorityOf(pod) <= lowestPriority(cluster.view)) return false;
   return rooms.some((room) => {

@@ -10,7 +10,7 @@ import { fitsByPreempting, isExposedTo, priorityOf } from './preemption.js';
 import type { Prospect } from './prospect.js';
 import type { Room } from './room.js';
 
-/** Plays drains through as kube-scheduler would with its default filters. */
+/** Simulates drains as kube-scheduler would schedule them with its default filters. */
 export class Scheduler {
   readonly #cluster: Occupancy;
 
@@ -90,7 +90,7 @@ export class Scheduler {
     const suitable = new Map([...pods, ...cluster.pending].map((pod) => [pod, suitableRooms(pod, cluster)]));
     const elsewhere = (pod: Pod): Room[] => suitable.get(pod)?.filter((room) => room !== home) ?? [];
 
-    // All this is judged before any pod is placed, so that it does not rest on our choice of nodes.
+    // All this is decided before any pod is placed, so that it does not depend on our choice of nodes.
     const contest = new Contest(suitable, home, cluster);
     const atRisk = pods.filter((pod) => !contest.isSure(pod));
     const fitsAlone = new Set(atRisk.filter((pod) => admitting(pod, elsewhere(pod), cluster).length > 0));

@@ -10,7 +10,9 @@ export class Skew {
   readonly #counts = new Map<string | undefined, number>();
   readonly #alike: Readonly<Record<string, string>>;
 
-  /** By default a cordoned node is still a domain, so once it is empty it holds every other to `maxSkew` pods. */
+  /**
+   * By default a cordoned node is still a domain, so once it is empty it limits every other domain to `maxSkew` pods.
+   */
   constructor(
     private readonly pod: Pod,
     private readonly spread: Spread,

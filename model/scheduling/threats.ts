@@ -82,7 +82,7 @@ function threat(
   const total = rivals.reduce((sum, { needs }) => sum + amountOf(needs), 0);
   if (total <= slack) return [];
   const amounts = new Map(rivals.map((rival) => [rival, amountOf(rival.needs)]));
-  // Pods come whole, so any sum of them is a multiple of this.
+  // Pods are indivisible, so any sum of their amounts is a multiple of this.
   const unit = Math.max([...amounts.values()].reduce(commonDivisor, 0), 1);
   return [{ topologyKey, threshold: (Math.floor(slack / unit) + 1) * unit, amounts, total }];
 }

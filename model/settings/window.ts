@@ -99,7 +99,7 @@ function parseDay(name: string): number {
 }
 
 function parseZone(name: string): string {
-  // An abbreviation is a trap: IST is three zones, and EST knows no daylight saving.
+  // An abbreviation is unsafe: IST is three zones, and EST has no daylight saving.
   if (!name.includes('/') && name.toUpperCase() !== 'UTC') {
     const city = Intl.supportedValuesOf('timeZone').find((zone) =>
       zone.toLowerCase().endsWith(`/${name.toLowerCase()}`),

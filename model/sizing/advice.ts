@@ -30,8 +30,8 @@ export interface Advice extends Picture {
 }
 
 /**
- * For each of the `wanted` pools. Every pool is judged all the same, so that the first options can be taken together, or
- * any of them alone, also if they were asked for one at a time.
+ * Advice for each of the `wanted` pools. Every pool is evaluated anyway, so that the first options are safe together or
+ * alone, even if they were requested one at a time.
  */
 export function advise(
   cluster: Cluster & Market,
@@ -87,7 +87,10 @@ function verdictOn(cluster: Cluster & Market, judge: Judge, unmeasured: readonly
     : { verdict: 'right', reason: figure };
 }
 
-/** Those of its architecture with no more of anything and less of something, which the list prices lower. The cheapest come first. */
+/**
+ * The types of the same architecture that are no larger in anything, smaller in something, and have a lower list price.
+ * The cheapest come first.
+ */
 function smallerTypes(market: Market, pool: readonly Member[]): HetznerType[] {
   const listPrice = (type?: HetznerType): number => costAs(market, pool, type).list?.net ?? Infinity;
   const own = pool.map(({ server }) => server.server_type);

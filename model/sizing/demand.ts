@@ -1,4 +1,4 @@
-// What the pods really use, held against the room that nodes of some size would have for them.
+// What the pods really use, compared with the room that nodes of a given size would have for them.
 import type { StatsSummary } from '../kube/objects.js';
 import { type Member, type Resource, type Sizes, slowdown } from './member.js';
 import type { Exits, Reach } from './reach.js';
@@ -6,7 +6,7 @@ import { coresIn } from './reading.js';
 import { usualSystemUse } from './reservations.js';
 import { percentile } from './timeline.js';
 
-/** A want of memory kills pods, so its peak counts. A want of CPU only slows them, so its worst twentieth does not. */
+/** A memory shortage kills pods, so the peak counts. A CPU shortage only slows them, so the top 5% is ignored. */
 const PERCENTILES: Readonly<Record<Resource, number>> = { memory: 1, cpu: 0.95 };
 
 /** In bytes, or in thousandths of a core. */
@@ -26,7 +26,7 @@ interface Demand {
   readonly values: Float64Array;
   /** Its percentile. */
   readonly level: number;
-  /** What the pods use that stay with the node, and so need no room elsewhere. */
+  /** The use of the pods that stay with the node, and so need no room elsewhere. */
   readonly ofStaying: number;
   /** The largest of the pods that move. */
   readonly largest: { readonly pod: string; readonly amount: number } | undefined;
@@ -155,8 +155,8 @@ export class Demands {
 }
 
 /**
- * The reservations stand for k3s and the system, so their use is taken off, or it would count twice. What a node uses
- * beyond its pods and beyond the usual for those two, such as caches, is taken to follow the pods.
+ * The reservations cover k3s and the system, so their use is subtracted, or it would count twice. Whatever a node uses
+ * beyond its pods and the usual amount for those two, such as caches, is assumed to move with the pods.
  */
 function demandOf({ use, summary, role }: Member, resource: Resource, { staying, takers }: Exits): Demand | undefined {
   const unit = resource === 'cpu' ? 1000 : 1;

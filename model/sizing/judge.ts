@@ -56,7 +56,7 @@ export class Bench {
   readonly demands: Readonly<Record<Resource, Demands>>;
   /** One resource of Terraform can hold nodes of both roles, which are judged apart. */
   readonly pools: readonly (readonly Member[])[];
-  /** The smaller sizes that have been advised. No pool may count on room that another is told to give up. */
+  /** The smaller sizes that have been recommended. No pool may rely on room that another is advised to give up. */
   readonly shrunk = new Map<Member, Size>();
 
   constructor(readonly cluster: Cluster) {
@@ -77,7 +77,7 @@ export class Bench {
   }
 }
 
-/** Holds one pool to the rules. Without a choice, each method is about the pool as it is. */
+/** Checks one pool against the rules. Without a choice, each method is about the pool as it is. */
 export class Judge {
   readonly #breaches = new Map<Choice | undefined, Breach | undefined>();
   readonly #seenAWeek: Readonly<Record<Resource, boolean>>;
@@ -104,7 +104,7 @@ export class Judge {
     return this.#breaches.get(choice);
   }
 
-  /** No size of a pool of one makes room for that node's own pods once it is gone. */
+  /** In a pool of one node, no size makes room for that node's own pods once it is gone. */
   loadsOf(choice?: Choice): Load[] {
     const { bench, pool } = this;
     const sizes = this.#sizesWith(choice);
@@ -189,7 +189,7 @@ export class Judge {
     if (shortage) return { kind: 'requests', shortage };
     if (!this.shrinks(choice)) return undefined;
     const others = members.filter((member) => !pool.includes(member));
-    // The room of a node that is removed cannot be given back to compare with, so any want of room counts.
+    // A removed node's room cannot be added back for comparison, so any shortage counts.
     const forOthers = placement.shortageWithOneGone(others, pool, (member) =>
       isCount(choice) ? UNLIMITED : sizeAs(member).allocatable,
     );
@@ -206,7 +206,10 @@ export class Judge {
     return new Placement(bench.view, bench.cluster.members, unmoved).shortageOf(pool, []);
   }
 
-  /** This spares a large cluster a play of the whole roll for each larger type. New servers leave the pods elsewhere than a roll. */
+  /**
+   * This avoids simulating the whole run for each larger type on a large cluster. It does not hold for new servers,
+   * which leave the pods in other places.
+   */
   #outgrowsOneThatPassed(type: HetznerType): boolean {
     return [...this.#breaches].some(
       ([other, breach]) =>
@@ -231,7 +234,7 @@ export class Judge {
       .filter((type) => pool.every(({ server }) => canBecome(server, type)))
       .sort((a, b) => b.memory - a.memory || b.cores - a.cores);
     if (waiting.length === 0 || !largest) return [];
-    // With the type left as it is, no roll is played.
+    // If the type stays the same, no run is simulated.
     const roomy: Sizes = (member) => ({
       ...sizeAs(member, pool.includes(member) ? largest : undefined),
       type: member.server.server_type,

@@ -10,7 +10,7 @@ export interface Market {
   readonly pricing: Pricing;
 }
 
-/** What the pool would cost a month with this choice, or as it is. */
+/** What the pool would cost per month with this choice, or as it is. */
 export function costAs(
   { types, pricing }: Market,
   pool: readonly Member[],

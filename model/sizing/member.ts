@@ -89,7 +89,7 @@ export function sizeAs(member: Member, type = member.server.server_type): Size {
   return { type, capacity, allocatable: { cpu: left('cpu'), memory: left('memory') } };
 }
 
-/** What its kubelet keeps from pods now. */
+/** What its kubelet reserves now. */
 export function ownReserve({ node: { status } }: Member): Resources {
   const [capacity, allocatable] = [resourcesIn(status.capacity), resourcesIn(status.allocatable)];
   return { cpu: capacity.cpu - allocatable.cpu, memory: capacity.memory - allocatable.memory };

@@ -45,11 +45,11 @@ function otherCounts(cluster: Cluster & Market, pool: readonly Member[]): number
   );
 }
 
-/** More nodes do where fewer do, so a large pool is spared a play of every count. */
+/** If a count is enough, so is any larger one, so a binary search avoids simulating every count of a large pool. */
 function firstOf<T>(rising: readonly T[], passes: (item: T) => boolean): T | undefined {
   let [low, high] = [0, rising.length];
   while (low < high) {
-    // The last comes first, since it mostly fails too.
+    // The last count is tried first, because it usually fails too.
     const middle = high === rising.length ? high - 1 : (low + high) >> 1;
     if (passes(rising[middle] as T)) high = middle;
     else low = middle + 1;

@@ -9,7 +9,9 @@ import { type Choice, isCount, type Member, type Resource } from './member.js';
 import { choicesOfNewServers } from './new-servers.js';
 
 const MOST_OPTIONS = 3;
-/** Creating or deleting servers is more work and risk, so it must cost less than this share of what can be had in place. */
+/**
+ * Creating or deleting servers is more work and risk, so it must cost less than this share of the best in-place option.
+ */
 const WORTH_NEW_SERVERS = 0.9;
 
 /** A size that meets every rule. */
@@ -20,7 +22,7 @@ export interface Option {
   readonly type?: string;
   readonly cores?: number;
   readonly memoryGb?: number;
-  /** Only if it is another than the pool has. */
+  /** Set only if it differs from the pool's. */
   readonly architecture?: string;
   /** The number of nodes, for `scale`. */
   readonly count?: number;
@@ -45,7 +47,7 @@ export function choicesFor(
   smaller: HetznerType | undefined,
 ): { readonly choice: Choice | undefined; readonly option: Option }[] {
   const { pool } = judge;
-  // A price that is not known is ranked as the list's, which is the most that it can be.
+  // An unknown price is ranked as the list price, which is the most that it can be.
   const rankOf = (choice: Choice | undefined): number => {
     const { likely, list } = costAs(cluster, pool, choice);
     return (likely ?? list)?.net ?? (choice ? Infinity : 0);
@@ -82,7 +84,7 @@ export function choicesFor(
     [...new Set<Candidate<Choice>>(wanted.filter((each) => each !== undefined))].slice(0, MOST_OPTIONS),
   );
   while (chosen.size < MOST_OPTIONS) {
-    // Nobody needs a dearer type for a pool that can stay as it is.
+    // A pool that can stay as it is does not need a more expensive type.
     const next = cheapest((candidate) => !chosen.has(candidate) && candidate.rank <= (keep?.rank ?? Infinity));
     if (!next) break;
     chosen.add(next);

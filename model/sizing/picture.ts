@@ -1,4 +1,4 @@
-// How a pool stands now: figures, and no advice.
+// A pool's current figures, with no advice.
 import { isFinished } from '../kube/objects.js';
 import { requestsOf } from '../kube/requests.js';
 import { type Load, shareOf, worstOf } from './demand.js';
@@ -23,7 +23,7 @@ export interface Picture {
   readonly requests: Readonly<Record<Resource, Gauge>>;
   /** Against capacity, as the kubelets read it now. */
   readonly use: Readonly<Record<Resource | 'disk', Gauge>>;
-  /** The highest share of its present capacity that one node has used, and how much of the past that rests on. */
+  /** The highest share of its current capacity that one node has used, and how much history that is based on. */
   readonly history: Readonly<Record<Resource, Coverage & { readonly peakShare: number | undefined }>>;
   /** OOM kills, evictions and pressure. */
   readonly signs: readonly string[];

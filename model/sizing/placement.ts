@@ -132,7 +132,7 @@ export class Placement {
     return prospects;
   }
 
-  /** With fewer nodes, a pod can be left with none for another reason than room, such as its anti-affinity. */
+  /** With fewer nodes, a pod can be unschedulable for a reason other than room, such as its anti-affinity. */
   #homeless(pool: readonly Member[]): Shortage | undefined {
     for (const member of pool.filter((each) => this.#thinned.has(each.pool))) {
       const pods = [...this.#lose(member)].filter(([, prospect]) => rankOf(prospect) === 0);
@@ -188,7 +188,7 @@ export class Placement {
   }
 }
 
-/** A pool is sized for ordinary times, so a cordon or a node that is down for now is left out of account. */
+/** A pool is sized for normal operation, so a cordon or a node that is temporarily down is ignored. */
 export function inService(view: ClusterView, members: readonly Member[]): ClusterView {
   const names = new Set(members.map(({ nodeName }) => nodeName));
   const restored = (node: KubeNode): KubeNode => ({

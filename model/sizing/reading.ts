@@ -13,7 +13,7 @@ export function readingOf({ node: { cpu, memory, fs } }: StatsSummary): Reading 
   const { usedBytes, capacityBytes } = fs ?? {};
   return {
     cores: coresIn(cpu),
-    // No running node uses nothing.
+    // A running node never uses zero, so zero means that it was not measured.
     memoryBytes: memory?.workingSetBytes === 0 ? undefined : memory?.workingSetBytes,
     disk: usedBytes !== undefined && capacityBytes ? { usedBytes, capacityBytes } : undefined,
   };

@@ -35,12 +35,12 @@ export function suggestedSettings(role: Role, memoryGb: number): KubeletSettings
   };
 }
 
-/** What the suggested settings keep from pods. */
+/** What the suggested settings reserve. */
 export function suggestedReserve(role: Role, memoryGb: number): Resources {
   return keptBy(suggestedSettings(role, memoryGb));
 }
 
-/** The most that we take k3s and the system to use for themselves. Every size reserves at least this much. */
+/** The most that we assume k3s and the system use themselves. Every size reserves at least this much. */
 export function usualSystemUse(role: Role): Resources {
   return keptBy({ ...suggestedSettings(role, 0), evictionHard: {} });
 }

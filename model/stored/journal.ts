@@ -19,10 +19,10 @@ const entrySchema = z.object({
   marker: markerSchema,
 });
 
-/** A baseline that the cluster has yet to be seen to meet, although no node is marked any more. */
+/** A baseline that the cluster has not yet been seen to meet, although no node is marked any more. */
 const soakSchema = z.object({
   version: z.literal(1),
-  /** The server's name, of the last node that was worked on. */
+  /** The server name of the last node that was worked on. */
   node: z.string(),
   /** When the pause after that node ends. */
   until: z.string(),
@@ -66,8 +66,8 @@ export function parseJournal(records: Readonly<Record<string, string>>): Journal
 }
 
 /**
- * The unfinished work on a server: its Node's marker, or else the journal's copy. The copy is void if the marker was
- * taken off a node that is in service, as an older release does when it finishes the work.
+ * The unfinished work on a server: its Node's marker, or else the journal's copy. The copy is obsolete if the marker
+ * was removed from a node that is in service, as an older release does when it finishes the work.
  */
 export function openMarker(
   server: HetznerServer | undefined,

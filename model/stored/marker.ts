@@ -36,7 +36,7 @@ const removalSchema = handMadeSchema.extend({
   successor: z.object({ address: z.string(), type: z.string(), isSpare: z.boolean().optional() }).optional(),
 });
 
-/** What a rerun could not read back from the world. It never expires, and while it is there no other node is touched. */
+/** What a rerun could not find out from the cluster. It never expires, and while it exists no other node is touched. */
 export const markerSchema = z.object({
   version: z.literal(1),
   /** The procedure that began it. `prepare` hands the server over, off, to somebody else's deploy. */

@@ -8,10 +8,10 @@ export class UsageError extends Failure {
   override readonly exitCode = 2;
 }
 
-/** The operator, or the operator's window, ended a run that had not gone wrong. It is not done all the same. */
+/** The operator, or the maintenance window, stopped a run that had not failed. The run is still not done. */
 export class Stopped extends Failure {}
 
-/** A question got no answer, which is not the same as a bad answer. Asking again may work. */
+/** A request got no answer, which is not the same as a bad answer. Retrying may work. */
 export class Unreachable extends Failure {}
 
 export function messageOf(error: unknown): string {
@@ -26,7 +26,10 @@ export function adviceAfterStop(message: string, signal: AbortSignal | undefined
 
 const NOTHING_CHANGED = /Nothing was changed\.|(?:, so|, and) nothing was changed(?=\.)/.source;
 
-/** For a refusal that is passed on by a run which has changed something, or which says so itself. */
+/**
+ * Removes "Nothing was changed" from a refusal that is passed on by a run which has changed something, or which says
+ * that itself.
+ */
 export function withoutNothingChanged(message: string): string {
   return message.replace(new RegExp(` ?(?:${NOTHING_CHANGED})`, 'g'), '');
 }

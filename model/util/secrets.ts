@@ -15,7 +15,7 @@ export function redactor(variables: Readonly<Record<string, string | undefined>>
     .concat(proxyPasswords(variables))
     .filter((value) => value.length >= SHORTEST)
     .sort((a, b) => b.length - a.length);
-  // However short a proxy's password is, it can be told by its place.
+  // A proxy's password is recognised by its place in the URL, however short it is.
   const logins = proxyPasswords(variables).map((password) => `:${password}@`);
   return (text) => {
     const withoutLogins = logins.reduce((hidden, login) => hidden.replaceAll(login, `:${HIDDEN}@`), text);

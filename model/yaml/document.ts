@@ -35,7 +35,7 @@ interface Extent {
 const NOTHING: Extent = { size: 0, depth: 0 };
 const TOO_DEEP = `this is nested more than ${DEEPEST} deep.`;
 
-/** The library's own words for these would quote the text, which may be a secret without its quotes. */
+/** The library's own messages for these would quote the text, which may be an unquoted secret. */
 const REWORDED: Partial<Record<ErrorCode, string>> = {
   MULTIPLE_DOCS: 'a second YAML document starts here. Keep only one.',
   TAG_RESOLVE_FAILED: 'this "!" starts a tag that cannot be used. If it is part of a value, put that in quotes.',
@@ -150,7 +150,7 @@ class Expansion {
 
   private pair(pair: Pair, level: number, isPrivate: boolean): Extent {
     const name = isScalar(pair.key) ? pair.key.value : undefined;
-    // Zod drops this key without a word.
+    // Zod silently drops this key.
     if (name === '__proto__') this.refuse(pair.key, '"__proto__" cannot be a key.');
     const [, key] = this.expand(pair.key, level, isPrivate);
     const [value, { size, depth }] = this.expand(

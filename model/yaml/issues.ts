@@ -20,7 +20,7 @@ const KINDS: Readonly<Record<string, string>> = {
   boolean: 'true or false',
 };
 
-/** One entry for each thing to mend. Zod gathers unknown keys into one issue, and nests those of keys and unions. */
+/** One entry for each thing to fix. Zod gathers unknown keys into one issue, and nests those of keys and unions. */
 export function explainIssues(issues: readonly core.$ZodIssue[], above: Path = []): Explained[] {
   return issues.flatMap((issue) => {
     const path = [...above, ...issue.path];

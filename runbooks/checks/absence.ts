@@ -32,13 +32,16 @@ export const absence: Check = {
   },
 };
 
-/** Says once, in the plan, what the forecast of the drains had to do without. */
+/** Reports once, in the plan, which objects could not be read for the drain forecast. */
 export const unreadDetails: Check = {
   at: ['plan'],
   run: ({ fleet: { view }, outage }) => (powerCycled(outage).length > 0 ? unreadConcerns(view) : []),
 };
 
-/** A budget or a webhook may lack only the pod of the node that is out. */
+/**
+ * Whether a concern will still apply once the node that is out is back. A budget or a webhook may lack only that node's
+ * pod.
+ */
 function outlastsOutage(concern: Concern): boolean {
   const { risk } = concern;
   return !isRefusal(concern) || (risk !== undefined && risk !== 'operator-budget' && risk !== 'webhook-deadlock');
@@ -57,12 +60,15 @@ function ofRestart(view: ClusterView, { target: { name, nodeName } }: Job): Conc
 function ofPowerCycle(view: ClusterView, { target }: Job, scope: DrainScope, ofSize: readonly Concern[]): Concern[] {
   const { nodeName, server, node, marker } = target;
   const ofEtcd = [...etcdConcerns(view, nodeName), ...redundancyConcerns(view, nodeName)];
-  // Halfway through a drain the budgets look spent. If they really are, the drain says so and is rolled back.
+  // Halfway through a drain the budgets look used up. If they really are, the drain reports it and is rolled back.
   if (!node || (marker && node.spec.unschedulable)) return server.status === 'running' ? ofEtcd : [];
   return [...ofEtcd, ...drainConcerns(view, nodeName, scope), ...placementConcerns(view, nodeName, scope), ...ofSize];
 }
 
-/** Its member is removed, and its replicas are moved, before the node goes. The `removal` check has where its pods go. */
+/**
+ * The node's etcd member is removed and its replicas are moved before it is deleted. The `removal` check covers where
+ * its pods go.
+ */
 function ofRemoval(view: ClusterView, upToIt: Outage, { target }: Job, scope: DrainScope): Concern[] {
   const { nodeName, node, marker, server } = target;
   const ofEtcd = etcdConcerns(view, nodeName).filter(({ rule }) => rule === 'etcd-member-down');

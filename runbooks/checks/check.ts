@@ -7,7 +7,7 @@ import type { Fleet, TypeGoal } from '../fleet/fleet.js';
 /** `plan` is before anything is changed, for the whole run. `turn` is just before one node's cordon, for that node. */
 export type Moment = 'plan' | 'turn';
 
-/** The nodes that are to go out, in order, and how each of them does. */
+/** The jobs that take nodes out of service, in order. */
 export type Outage = readonly Job[];
 
 export interface Subject {
@@ -45,7 +45,7 @@ export function resumed([first]: Outage): Job | undefined {
   return marker || server.status === 'off' || isDown ? first : undefined;
 }
 
-/** That job and, after a wave that was cut short, those of the wave's other nodes. They all come back first. */
+/** The first job if its node is already out, plus the other nodes of an interrupted wave. They all come back first. */
 export function outAlready(outage: Outage): Job[] {
   return outage.filter((job) => job === resumed(outage) || (job.resumes && job.outage === 'return'));
 }

@@ -11,7 +11,7 @@ import { type Check, type Outage, resized } from './check.js';
 
 type Resizes = ReturnType<typeof resized>;
 
-/** Wherever in the plan these are, the set of nodes is about to change. */
+/** Anywhere in the plan, these findings mean that nodes would be added or removed. */
 const SCALING: readonly RuleId[] = [
   'node-count',
   'server-created',
@@ -22,7 +22,7 @@ const SCALING: readonly RuleId[] = [
   'keys-changed',
   'map-renames',
 ];
-/** These would come along with a node's own targeted plan. */
+/** Findings that a node's own targeted plan would have too. */
 const ON_THE_SERVER: readonly RuleId[] = ['server-attribute', 'unknown-value', 'import', 'type-spelling'];
 
 /** Whether the configuration allows each resize to be applied alone. */

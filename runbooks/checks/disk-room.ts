@@ -5,7 +5,9 @@ import { Failure, Unreachable } from '../../model/util/errors.js';
 import { groupBy } from '../../model/util/group.js';
 import { type Check, powerCycled } from './check.js';
 
-/** Each is a request through the API to a kubelet, so a big cluster is sampled where the scheduler will go first. */
+/**
+ * Each disk costs a request to a kubelet, so a large cluster is sampled on the nodes that the scheduler will prefer.
+ */
 const DISKS_ASKED = 6;
 
 /** Whether the nodes that take the next drain's pods have room. A full disk is often the very reason for a resize, so this can be consented to. */

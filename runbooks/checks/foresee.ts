@@ -31,13 +31,13 @@ export async function foresee(
   return {
     workloads,
     floatingIps,
-    // The sum by which the maintenance window is judged.
+    // The estimated duration, which the maintenance window check also uses.
     estimate: nodes > 0 ? { totalMs: nodes * nodeMs + (nodes - 1) * soakMs, nodeMs, soakMs } : undefined,
     concerns: [...impactConcerns(view, nodeNames, workloads), ...floatingIpConcerns(floatingIps)],
   };
 }
 
-/** An address that cannot be looked up goes by its id: the warning matters more than the figure. */
+/** If the address cannot be looked up, its id is shown, so that the warning is not lost. */
 function floatingIpsOf(session: Session, jobs: readonly Job[]): Promise<FloatingAddress[]> {
   return Promise.all(
     jobs.flatMap(({ target: { name: node, server } }) =>

@@ -9,7 +9,10 @@ import { turnOf } from './turns.js';
 
 const KUBELETS_AT_ONCE = 12;
 
-/** Whether the nodes that take evicted pods have the memory that those really use. It only warns, so no turn repeats it. */
+/**
+ * Whether the nodes that receive evicted pods have the memory that those pods really use. It only warns, so it is not
+ * repeated per node.
+ */
 export const memoryRoom: Check = {
   at: ['plan'],
   async run({ session: { kubernetes, settings }, fleet: { view }, outage }) {

@@ -4,7 +4,7 @@ import { runOperatorChecks } from '../operator/hooks.js';
 import { windowConcerns } from '../operator/window.js';
 import { type Check, resumed } from './check.js';
 
-/** The operator's window and checks. Neither keeps a node that is out already from coming back. */
+/** The maintenance window and the operator's own checks. Neither stops a node that is already out from coming back. */
 export const operatorControls: Check = {
   at: ['plan'],
   async run({ session, outage }) {

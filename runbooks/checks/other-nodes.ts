@@ -9,7 +9,7 @@ export const otherNodes: Check = {
   async run({ session, fleet, outage }, moment) {
     const marked = othersMarked(
       fleet,
-      // A successor that is taken away again has no marker yet, and its predecessor's does not hold it up.
+      // A successor that is being removed again has no marker yet, and its predecessor's marker must not block it.
       outage.flatMap(({ target, resumes, removal }) =>
         resumes || (removal && !removal.successor && !target.marker) ? target.nodeName : [],
       ),
@@ -26,7 +26,7 @@ export const otherNodes: Check = {
       );
     if (takenDown(outage).every(({ target, removal }) => removal && isDeadWorker(target))) return [...marked, ...dead];
     const own = (moment === 'turn' ? outage.slice(0, 1) : outAlready(outage)).map(({ target }) => target);
-    // The `access` check names a guest that is silent at the start.
+    // The `access` check already reports a guest that does not answer at the start.
     const asked = fleet.nodes.filter(
       ({ name }) => own.every((each) => each.name !== name) && (moment === 'turn' || fleet.guests.answered.has(name)),
     );

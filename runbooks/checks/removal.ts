@@ -12,7 +12,7 @@ import type { ManagedNode } from '../fleet/fleet.js';
 import type { Check, Outage } from './check.js';
 import { turnOf } from './turns.js';
 
-/** Whether the cluster can do without each node for good. */
+/** Whether the cluster can do without each node permanently. */
 export const removal: Check = {
   at: ['plan', 'turn'],
   run({ session, fleet: { view }, outage }) {
@@ -28,7 +28,7 @@ export const removal: Check = {
   },
 };
 
-/** The pods that no other node takes, as `namespace/name`. */
+/** The pods that no other node can run, as `namespace/name`. */
 export function strandedBy(view: ClusterView, job: Job, scope: DrainScope): string[] {
   const [prospects = []] = forecastRun(view, [turnOf(job)], scope);
   return [...prospects].flatMap(([pod, { kind }]) => (kind === 'stays' ? nameOf(pod) : []));

@@ -18,7 +18,7 @@ export const undoneResizes: Check = {
     resized(outage).flatMap(({ target, goal }) => undoConcerns(target, goal, session.accepted)),
 };
 
-/** What Hetzner would say only once the server is off, by its list of types as it is now. */
+/** Checks the new type against Hetzner's current list. Hetzner itself would reject it only after the server is off. */
 export function typeConcerns({ name, server }: ManagedNode, to: string, types: readonly HetznerType[]): Concern[] {
   const current = server.server_type;
   const location = server.location.name;
@@ -69,7 +69,7 @@ export function typeConcerns({ name, server }: ManagedNode, to: string, types: r
   return concerns;
 }
 
-/** A configuration that is merely behind the server must not be taken for a wish to go back. */
+/** An outdated configuration must not be mistaken for a request to undo a resize. */
 export function undoConcerns(target: ManagedNode, { to, needsEdit }: TypeGoal, accepted: readonly Risk[]): Concern[] {
   const { name, server, lastResize, declared, marker } = target;
   if (needsEdit) return [];

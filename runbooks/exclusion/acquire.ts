@@ -58,7 +58,8 @@ export async function describeHolder(access: LockAccess): Promise<string | undef
 
 /**
  * Returns the Lease once its holder is known to be dead, or undefined if it was released. The times in the Lease come
- * from another machine's clock, so the only evidence is that we watched it not change. An API gap starts that afresh.
+ * from another machine's clock, so the only evidence is that it does not change while we watch. An API outage restarts
+ * the watch.
  */
 async function outwait(
   access: LockAccess,
@@ -80,7 +81,7 @@ async function outwait(
     const lease = await kubernetes.readLock();
     if (!lease?.spec.holderIdentity) return lease;
     if (lease.metadata.resourceVersion !== first.metadata.resourceVersion) throw heldBy(lease);
-    // A look that took long may have spanned a gap, in which the holder could not renew.
+    // A slow read may have spanned an API outage, during which the holder could not renew.
     watched += Math.min(clock.now() - start, timing.renewMs);
   }
   return first;

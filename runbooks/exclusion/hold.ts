@@ -4,12 +4,12 @@ import { Failure } from '../../model/util/errors.js';
 import { parseJson } from '../../model/util/json.js';
 import { type KubeObject, nameOf } from '../../model/kube/objects.js';
 
-/** On each object that we changed to hold maintenance off, written in the same patch as the change. */
+/** An annotation on each object that we changed to pause maintenance. It is written in the same patch as the change. */
 export const HOLD = 'k3s-rescale/hold';
 
 const holdSchema = z.object({ version: z.literal(1), before: z.record(z.string(), z.string().nullable()) });
 
-/** A merge patch for an object's metadata, which holds only if the object is still as it was read. */
+/** A merge patch for an object's metadata, which applies only if the object is unchanged since it was read. */
 export interface Edit {
   readonly kind: 'node' | 'daemonset.apps';
   readonly object: KubeObject;

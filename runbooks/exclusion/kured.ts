@@ -23,14 +23,14 @@ export function isKured(daemonSet: DaemonSet): boolean {
  */
 export function kuredAtWork(kured: DaemonSet, nodes: readonly KubeNode[], now: number): string[] {
   return locksIn(kured.metadata.annotations[lockKey(kured)]).flatMap((lock) => {
-    // A lock in any other name, such as "manual", is somebody's way of keeping kured still.
+    // A lock under any other name, such as "manual", is somebody's way of pausing kured.
     const node = nodes.find((node) => nameOf(node) === lock.nodeID);
     const over = node === undefined || (hasExpired(lock, now) && isReady(node) && !node.spec.unschedulable);
     return over ? [] : [`kured holds its lock to reboot ${lock.nodeID}`];
   });
 }
 
-/** Takes every free place in the lock. */
+/** Takes every free slot in kured's lock. */
 export function holdKured(kured: DaemonSet, now: number): Edit | undefined {
   const key = lockKey(kured);
   const current = kured.metadata.annotations[key];
@@ -39,9 +39,9 @@ export function holdKured(kured: DaemonSet, now: number): Edit | undefined {
     parseJson(current, multiLockSchema)?.maxOwners ?? 1,
   );
   const multi = places > 1;
-  // The single form does not hold back a kured that uses the multiple one.
+  // A lock in the single-node format does not stop a kured that uses the multi-node format.
   const locks = multi ? (parseJson(current, multiLockSchema)?.locks ?? []) : locksIn(current);
-  // Others' locks may go at any time, so they are no substitute for ours. The single form has room for only one.
+  // Other holders may release their locks at any time, so we need our own. The single-node format has only one slot.
   const lasting = locks.filter((lock) => isOurs(lock) || (!multi && !lock.TTL));
   if (lasting.length >= places) return undefined;
 
@@ -69,7 +69,7 @@ export function releaseKured(kured: DaemonSet): Edit | undefined {
   return { kind: 'daemonset.apps', object: kured, annotations: { ...Object.fromEntries(restored), [HOLD]: null } };
 }
 
-/** The old value to the letter, unless someone has changed the lock since: then only our part is taken out. */
+/** Restores the exact old value. If someone has changed the lock since, only our entries are removed. */
 function withoutOurs(current: string | undefined, before: string | null): string | null {
   if (!locksIn(current).some(isOurs)) return current ?? null;
   const multi = parseJson(current, multiLockSchema);

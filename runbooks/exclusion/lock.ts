@@ -8,7 +8,7 @@ export interface LockTiming {
   /** A Lease that stays unchanged for this long has lost its holder. */
   readonly durationSeconds: number;
   readonly renewMs: number;
-  /** The pause between two looks at another's Lease, and after a renewal that failed. */
+  /** The pause between two reads of another run's Lease, and after a failed renewal. */
   readonly pollMs: number;
 }
 
@@ -41,15 +41,17 @@ export class Lock {
   }
 
   /**
-   * The date at which this process stopped for long enough to lose the lock, if no renewal has succeeded since. Without
-   * such a stop, an API that does not answer us has let nobody else take the lock either.
+   * When this process was suspended for long enough to lose the lock, if no renewal has succeeded since. Without a
+   * suspension, an API that does not answer us has not let anybody else take the lock either.
    */
   get asleepSince(): number | undefined {
     this.#noteAwake();
     return this.#asleepSince;
   }
 
-  /** Proves that the lock is ours by renewing it. Throws `LockLost`, or `Unreachable` if there is no telling. */
+  /**
+   * Verifies that the lock is ours by renewing it. Throws `LockLost`, or `Unreachable` if that cannot be determined.
+   */
   async assertHeld(): Promise<void> {
     do {
       this.signal.throwIfAborted();
@@ -71,7 +73,10 @@ export class Lock {
     this.#over.abort(new LockLost('This run has released its lock.'));
   }
 
-  /** A failure in the background is not lost: `assertHeld` meets it again. Time without an API never ends the lock. */
+  /**
+   * A failure in the background is not lost, because `assertHeld` runs into it again. An API outage alone never ends
+   * the lock.
+   */
   async #keepRenewing(): Promise<void> {
     const { renewMs, pollMs } = this.#timing;
     for (let pause = renewMs; !this.signal.aborted;) {
@@ -96,7 +101,7 @@ export class Lock {
     } finally {
       this.#noteAwake();
     }
-    // A reply that was sent before this process stopped says nothing of now.
+    // A reply from before this process was suspended says nothing about the present.
     if (this.#stops === stops) this.#asleepSince = undefined;
   }
 
@@ -111,7 +116,7 @@ export class Lock {
     this.#lastAwake = now;
   }
 
-  /** A conflict need not be a rival: a renewal whose reply was lost has moved the resourceVersion too. */
+  /** A conflict does not always mean another run: a renewal whose reply was lost also changes the resourceVersion. */
   async #change<Result>(write: (lease: Lease) => Promise<Result>): Promise<Result> {
     for (let attempt = 0; attempt < 3; attempt++) {
       try {

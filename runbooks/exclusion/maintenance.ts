@@ -1,4 +1,4 @@
-// Keeps the others that drain nodes, kured and the system-upgrade-controller, still for the length of a run.
+// Pauses kured and the system-upgrade-controller, which also drain nodes, for the length of a run.
 import type { Clients } from '../../clients/clients.js';
 import { Conflict, NotFound } from '../../clients/kubernetes/kubectl-errors.js';
 import type { UpgradeJob, UpgradePlan } from '../../model/kube/upgrade-plans.js';
@@ -34,20 +34,22 @@ export async function heldObjects(access: Access): Promise<string[]> {
 }
 
 /**
- * Holds both off, and returns nothing once they are held. While either is at work it returns what they are doing,
- * and holds neither, so that they can finish: call it again until the list is empty.
- * `permit` is called between each look and its edits, and throws to prevent them.
+ * Pauses both, and returns an empty list once they are paused. While either is busy, it returns what they are doing and
+ * pauses neither, so that they can finish: call it again until the list is empty. `permit` is called between each read
+ * and its edits, and throws to prevent them.
  */
 export async function holdMaintenance(access: Access, permit?: () => Promise<void>): Promise<string[]> {
   return atWork(await converge(access, (found) => (atWork(found).length > 0 ? releases(found) : holds(found)), permit));
 }
 
-/** Puts back a hold that somebody has removed. A node may be out by now, so work that has begun gets no more room. */
+/**
+ * Restores a hold that somebody has removed. A node may be out by now, so this does not wait for work that has begun.
+ */
 export async function renewHold(access: Access, permit?: () => Promise<void>): Promise<string[]> {
   return atWork(await converge(access, (found) => (atWork(found).length > 0 ? [] : holds(found)), permit));
 }
 
-/** Puts back what any run has held, from this machine or another. */
+/** Releases the holds of any run, from this machine or another. */
 export async function releaseMaintenance(access: Access, permit?: () => Promise<void>): Promise<void> {
   await converge(access, releases, permit);
 }
@@ -64,7 +66,7 @@ function releases({ kureds, nodes }: Maintenance): (Edit | undefined)[] {
   return [...kureds.map(releaseKured), ...nodes.map(releaseUpgrades)];
 }
 
-/** Edits until a fresh look finds nothing left to do, which also catches work that began between a look and an edit. */
+/** Edits until a fresh read finds nothing left to do, which also catches work that began between a read and an edit. */
 async function converge(
   access: Access,
   editsFor: (found: Maintenance) => (Edit | undefined)[],

@@ -4,10 +4,10 @@ import type { Timeouts } from '../../model/settings/settings.js';
 import { formatDuration } from '../../model/util/duration.js';
 import { Failure } from '../../model/util/errors.js';
 
-/** Only a plan takes the lock, and a plan for an address that is not there costs nothing else. */
+/** Only a plan tests the state lock, and a plan that targets a missing address does no other work. */
 const NO_RESOURCE = 'terraform_data.k3s_rescale_lock_probe';
 
-/** Tells whether a Terraform apply is at work. One that finds a server running cuts its power to change its type. */
+/** Detects a running Terraform apply. An apply that finds a server running cuts its power to change its type. */
 export class ApplyWatch {
   private atWorkSince: number | undefined;
   private unknownSince: number | undefined;
@@ -23,7 +23,7 @@ export class ApplyWatch {
     return isAtWork ? ['the Terraform apply of a run that was killed is still running on this machine'] : [];
   }
 
-  /** What speaks against a power-on now. Throws once an apply has been in the way for `timeouts.plan`. */
+  /** What prevents a power-on now. Throws once an apply has been in the way for `timeouts.plan`. */
   async obstacles(serverId: number): Promise<string[]> {
     const { clock } = this.clients;
     const { plan: patienceMs, unattended } = this.timeouts;

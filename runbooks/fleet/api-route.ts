@@ -4,7 +4,7 @@ import { addressesOf, type HetznerServer } from '../../model/hetzner/objects.js'
 import { Failure } from '../../model/util/errors.js';
 import { hostOf } from './guests.js';
 
-/** A way to one control plane's own API. */
+/** A connection to one control plane's own API server. */
 interface Way {
   readonly url: string;
   readonly close: () => void;
@@ -12,7 +12,7 @@ interface Way {
 
 const API_PORT = 6443;
 
-/** The kubeconfig may lead to the very control plane that is out. This leads around it, through another one. */
+/** The kubeconfig may point at the control plane that is out. This routes requests through another one. */
 export class ApiRoute {
   /** By server id. */
   private readonly ways = new Map<number, Way>();
@@ -20,7 +20,10 @@ export class ApiRoute {
 
   constructor(private readonly clients: Clients) {}
 
-  /** Goes through the first of these whose API answers, and returns it. With none, it goes by the kubeconfig. */
+  /**
+   * Routes through the first of these servers whose API answers, and returns it. If none does, it uses the kubeconfig's
+   * address.
+   */
   async through(servers: readonly HetznerServer[]): Promise<HetznerServer | undefined> {
     for (const server of servers) {
       const way = await this.wayTo(server);

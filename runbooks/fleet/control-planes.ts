@@ -5,7 +5,10 @@ import { Failure } from '../../model/util/errors.js';
 
 export const CONTROL_PLANE_WORDS = /control.?plane|master|\bcp\d*\b/i;
 
-/** Roles are on the Nodes, which cannot be read with the API down. So this goes by what else there is. */
+/**
+ * Roles are on the Nodes, which cannot be read while the API is down. So this uses cluster.yaml, the kubeconfig and
+ * names.
+ */
 export async function findControlPlanes({ project, hetzner, kubernetes }: Clients): Promise<HetznerServer[]> {
   const servers = await hetzner.servers();
   const { server: apiUrl } = await kubernetes.identity();

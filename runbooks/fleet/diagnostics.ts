@@ -6,7 +6,9 @@ import { hostOf } from './guests.js';
 const LAST_EVENTS = 8;
 const JOURNAL_LINES = 20;
 
-/** What the operator would look up first about a node that has not come back. A source that is silent is said to be. */
+/**
+ * What the operator would look up first about a node that has not come back. It names any source that does not answer.
+ */
 export function diagnose(clients: Clients, { server, nodeName, role }: ManagedNode): Promise<string[]> {
   const { hetzner, kubernetes } = clients;
   return Promise.all([

@@ -17,14 +17,14 @@ import { Failure, Unreachable, withoutNothingChanged } from '../../model/util/er
 import { listed } from '../../model/util/text.js';
 import { type Named, obstacleTo } from './hcl-edits.js';
 
-/** Each costs a plan. */
+/** Each draft costs one Terraform plan. */
 const MOST_DRAFTS = 6;
 
 type Prover = Pick<Clients, 'project'> & { readonly settings: Settings; readonly signal: AbortSignal };
 
 export interface Trial {
   readonly problem: Problem;
-  /** Of the files as they are. */
+  /** The plan of the unedited files. */
   readonly before: Plan;
   readonly nodes: readonly Named[];
   readonly allowAttributes?: readonly string[];
@@ -41,14 +41,14 @@ export interface Proved {
 
 /** One way in which a plan is not what was asked for. */
 interface Objection {
-  /** It follows "the plan would". */
+  /** Completes the sentence "the plan would". */
   readonly text: string;
-  /** Of a resized server, which `--allow-attribute` would let change. */
+  /** The attribute of a resized server that `--allow-attribute` would allow to change. */
   readonly attribute?: string;
   readonly breaksRule?: boolean;
 }
 
-/** Tries one draft after the other. Whatever comes of it, the files are as they were when it ends. */
+/** Tries each draft in turn. The files are always restored before it returns. */
 export async function findProvedEdit(session: Prover, trial: Trial): Promise<Proved> {
   const ruledOut = new Set<string>();
   let firstRefuted: Failure | undefined;
@@ -56,7 +56,7 @@ export async function findProvedEdit(session: Prover, trial: Trial): Promise<Pro
   let remark: string | undefined;
   for (let tries = 0; tries < MOST_DRAFTS; tries++) {
     const draft = draftEdit({ ...trial.problem, ruledOut, original: tries === 0 ? trial.problem.original : undefined });
-    // An edit further on would go round the operator's own rule. A guess may just have hit the wrong literal.
+    // Another edit would bypass the operator's own validation rule. A guess may just have hit the wrong literal.
     if (forbidden && !draft?.isGuess) break;
     const obstacle = obstacleTo(draft, trial.problem, trial.nodes) ?? unwritable(session, draft?.rewrites ?? []);
     if (obstacle || !draft)
@@ -141,7 +141,7 @@ function whyNot(rewrites: readonly Rewrite[], objections: readonly Objection[]):
   return `With an edit of ${files}, the plan would ${listed(texts, 10).replace(/\.$/, '')}.${allow}`;
 }
 
-/** All in which the plan after an edit differs from the plan before it, other than as asked. */
+/** Every difference between the plans before and after an edit, apart from the requested change. */
 function objectionsTo(
   after: Plan,
   {
@@ -163,7 +163,7 @@ function objectionsTo(
   });
   const unmet = problem.goals.filter((goal) => goal.wanted !== goal.configured && !granted.includes(goal));
 
-  // What kube-hetzner 3 reserves on a control plane follows its type, and `apply` ends with that.
+  // kube-hetzner 3 derives a control plane's reservations from its type, and `apply` handles that change at its end.
   const followers = configWriters(after).filter(
     ({ role, file, serverAddress }) =>
       role === 'control-plane' &&
@@ -180,7 +180,7 @@ function objectionsTo(
       return { text: `also ${action} ${nameOf(address)}` };
     const asked: string[] = granted.filter((goal) => goal.address === address).map(({ argument }) => argument);
     const [was, is] = [changedAttributes(old), changedAttributes(change)];
-    // Also a change that was pending already must stay the same change.
+    // A change that was already pending must also stay the same.
     const differs = (name: string): boolean =>
       was.includes(name) !== is.includes(name) || !isDeepStrictEqual(old.after[name], change.after[name]);
     return [...new Set([...is, ...was])]

@@ -37,7 +37,7 @@ export interface ManagedNode {
 
 /** Configuration, state, Hetzner, guests and Kubernetes, joined. */
 export interface Fleet {
-  /** In the order of a roll: workers first, then by name. */
+  /** In the order in which a run takes them: workers first, then by name. */
   readonly nodes: readonly ManagedNode[];
   /** In the state but not in the cluster, such as a NAT router. */
   readonly otherServers: readonly HetznerServer[];
@@ -48,7 +48,7 @@ export interface Fleet {
   readonly state: readonly StateServer[] | undefined;
   readonly view: ClusterView;
   readonly journal: Journal;
-  /** Untargeted: all that is pending. It is the work list, and is never applied. */
+  /** The plan of everything that is pending, with no -target. It is the work list, and is never applied. */
   readonly plan: Plan | undefined;
   readonly guests: GuestReadings;
   readonly types: readonly HetznerType[];

@@ -14,7 +14,7 @@ export interface Guest {
   readonly facts: GuestFacts;
 }
 
-/** By server name. A node that is in neither was not asked: it is off, or SSH is not used. */
+/** By server name. A node that is in neither map was not contacted: it is off, or SSH is not used. */
 export interface GuestReadings {
   readonly answered: ReadonlyMap<string, Guest>;
   readonly silent: ReadonlyMap<string, { readonly reason: string; readonly remedy: string }>;
@@ -42,7 +42,7 @@ export async function readGuests(clients: Clients, servers: readonly HetznerServ
   return { answered, silent };
 }
 
-/** Undefined if the error may be of SSH itself. */
+/** Undefined if the error may come from SSH itself. */
 export function remedyBeyondSsh(error: unknown): string | undefined {
   return error instanceof NoK3s || error instanceof NoKubelet
     ? 'SSH works. Find out there why k3s has not started, with "journalctl -u k3s -u k3s-agent -u cloud-final".'

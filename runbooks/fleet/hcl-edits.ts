@@ -25,7 +25,7 @@ export interface Wish {
 
 export type Named = Pick<ManagedNode, 'name' | 'address' | 'poolKey'>;
 
-/** The files as they are now, and what is asked of them. `later` are the wishes that this run will come to. */
+/** The current files and the changes wanted in them. `later` are the changes that this run will make afterwards. */
 export async function readProblem(
   { project }: Pick<Clients, 'project'>,
   plan: Plan,
@@ -101,7 +101,7 @@ export async function ignoresType(
   return found && `${found.file.name}:${lineAt(found.file.text, found.start)}`;
 }
 
-/** Why the draft, or the lack of one, will not do. */
+/** Why the draft cannot be used, or why there is none. */
 export function obstacleTo(draft: Draft | undefined, problem: Problem, nodes: readonly Named[]): Concern | undefined {
   const asked = problem.goals.filter(({ configured, wanted }) => configured !== wanted);
   const names = namesOf(asked, nodes);

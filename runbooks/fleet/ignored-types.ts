@@ -11,7 +11,7 @@ import { attempt } from './reader.js';
 
 export interface IgnoredType {
   readonly address: string;
-  /** Undefined if the files do not tell, so that it may be the type that the server has. */
+  /** Undefined if the files do not reveal it, in which case it may match the server's type. */
   readonly written: string | undefined;
   /** A clause, in lower case. */
   readonly cause: string;
@@ -33,7 +33,7 @@ export async function ignoredTypes(
       !isKubeHetznerServer(server),
   );
   if (suspects.length === 0) return [];
-  // Files that cannot be read must not stop a command that a plan is enough for.
+  // Unreadable files must not stop a command that needs only the plan.
   const { value: modules } = await attempt(async () => {
     const { sources, variables } = await readProblem(clients, plan, []);
     return new Modules(sources, variables);

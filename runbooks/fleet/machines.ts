@@ -32,8 +32,8 @@ export interface Machine {
   /** The server's name, if there is a server. */
   readonly name: string;
   /**
-   * Only a `node` is ours to resize. A server whose Node was deleted stays one while the journal has it. Where a source
-   * is silent, a machine is taken for one.
+   * Only a `node` may be resized. A server whose Node was deleted stays a `node` while the journal has it. If a source
+   * does not answer, the machine is assumed to be a `node`.
    */
   readonly kind: 'node' | 'not-a-node' | 'not-in-state';
   readonly configured?: ConfiguredServer;
@@ -48,7 +48,7 @@ export interface Machine {
 
 const byName = new Intl.Collator('en', { numeric: true });
 
-/** Joins the sources by server id. Nodes come first, in the order of a roll: workers first, then by name. */
+/** Joins the sources by server id. Nodes come first, workers before control planes, then by name. */
 export function joinMachines({ config = [], state, servers, nodes, journal }: Sources): Machine[] {
   const serverById = new Map(servers?.map((server) => [server.id, server]));
   const nodeById = new Map(nodes?.map((node) => [serverIdOf(node), node]));

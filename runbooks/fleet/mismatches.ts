@@ -10,7 +10,7 @@ import {
 import type { HetznerServer } from '../../model/hetzner/objects.js';
 import { bootId, capacityOf, isReady, type KubeNode } from '../../model/kube/objects.js';
 
-/** A way in which a node has fallen behind its server, and that `apply` repairs without changing a type. */
+/** A way in which a node's records or sizes lag behind its server. `apply` repairs it without changing the type. */
 export interface Mismatch {
   /** These are public, as kinds of drift. */
   readonly kind: 'server-off' | 'storage-lags' | 'capacity-lags' | 'state-lags' | 'label-lags';
@@ -47,7 +47,7 @@ export function needsCordon({ kind }: Mismatch): boolean {
   return kind !== 'state-lags' && kind !== 'label-lags';
 }
 
-/** Without Hetzner's cloud controller the label says "k3s", which is not ours to change. */
+/** Without Hetzner's cloud controller the label says "k3s", and is left alone. */
 export function staleTypeLabels({ metadata }: KubeNode, server: HetznerServer): string[] {
   return TYPE_LABELS.filter((label) => {
     const value = metadata.labels[label] ?? '';
@@ -55,7 +55,10 @@ export function staleTypeLabels({ metadata }: KubeNode, server: HetznerServer): 
   });
 }
 
-/** Whether a server left this type behind Terraform's back. Any apply refreshes the state; the label outlasts that. */
+/**
+ * Whether the server was changed from this type outside Terraform. Any apply refreshes the state, but the Node's label
+ * keeps the old type.
+ */
 export function wasLastSeenAs({ server, inState, node }: Seen, type: string): boolean {
   const labelled = TYPE_LABELS.some((label) => node?.metadata.labels[label] === type);
   return server.server_type.name !== type && (inState?.serverType === type || labelled);
@@ -66,8 +69,8 @@ function staleCapacity(server: HetznerServer, node: KubeNode, guest: GuestFacts 
   const capacity = capacityOf(node);
   if (guest && isReady(node) && bootId(node) === guest.bootId)
     return checkCapacity(guest, capacity).find(({ ok }) => !ok);
-  // A kubelet that has not reported since the boot is held to the server's type. That leaves out the disk, because
-  // there is no telling how much of it the kubelet should see.
+  // If the kubelet has not reported since the boot, compare the Node with the server's type. That leaves out the disk,
+  // because it is not known how much of it the kubelet should see.
   const { cores, memory: memoryGb } = server.server_type;
   const diskGb = server.primary_disk_size;
   return checkNodeAlone(capacity, { cores, memoryGb }, { diskGb, capacity }, diskGb).find(

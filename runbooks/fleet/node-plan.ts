@@ -56,7 +56,7 @@ export class NodePlan {
     return (target) => new NodePlan(saved, targeted, terraform.options, planner.accepted, fleet, target, options);
   }
 
-  /** The addresses of the servers that this one depends on, in whatever way: `-target` brings in just those. */
+  /** The addresses of the servers that this one depends on, directly or not. `-target` includes exactly those. */
   get dependencies(): string[] {
     return this.others(this.saved.plan).map(({ address }) => address);
   }
@@ -66,7 +66,10 @@ export class NodePlan {
     return this.judge(this.saved.plan, goal, earlier);
   }
 
-  /** For a node that has yet to be edited: the pending changes that would ride along, which no proved edit takes away. */
+  /**
+   * For a node whose type is not edited yet: the pending changes that its targeted plan would also apply, whatever the
+   * edit.
+   */
   refusalsAfterEdit(goal: TypeGoal, earlier: ReadonlySet<string>): Concern[] {
     if (!this.targeted) return [];
     const plan = afterEditing(this.saved.plan, this.target.address, { server_type: goal.to, keep_disk: goal.keepDisk });
@@ -83,7 +86,7 @@ export class NodePlan {
       to: goal.to,
       targeted,
       allowAttributes: this.options.allowAttributes,
-      // A type named with --to is meant, whatever it undoes.
+      // A type that is named with --to is intended, even if it undoes a resize.
       accept: goal.needsEdit ? ['undo-resize'] : this.accepted,
       serverTypes: [...this.fleet.types, target.server.server_type].map(asServerType),
     });
@@ -190,7 +193,7 @@ export function asConcern({ rule, severity, address, message, remedy, fix, risk 
   return { rule, severity, message: address ? `${address}: ${message}` : message, remedy: advice, risk };
 }
 
-/** Of the gate's waivers, a resize has only the one for an attribute. */
+/** Of the gate's waivers, a resize offers only --allow-attribute. */
 export function asResizeConcern(finding: Observation): Concern {
   const { attribute, remedy, fix } = finding;
   if (attribute === undefined || fix !== undefined) return asConcern(finding);

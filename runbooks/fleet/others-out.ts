@@ -1,4 +1,4 @@
-// Whether the cluster is already without a node. The preflight and the guard ask the same questions.
+// Whether a node is already out of service. The preflight and the guard use the same checks.
 import type { Clients } from '../../clients/clients.js';
 import { type Concern, refusal } from '../../model/consent/concern.js';
 import { isEtcdMember, isReady } from '../../model/kube/objects.js';
@@ -15,7 +15,7 @@ export function othersMarked(fleet: Fleet, except: readonly string[]): Concern[]
   return marked
     .filter(({ nodeName }) => !except.includes(nodeName) && !waiting.includes(nodeName))
     .map(({ nodeName, marker }) => {
-      // With two nodes marked, each would be refused its finish because of the other.
+      // With two nodes marked, finishing either one would be refused because of the other.
       const finish = marked.length > 1 ? '' : `"k3s-rescale ${finishingCommand(marker, nodeName)}" or `;
       const remedy = `Run ${finish}"k3s-rescale abort ${nodeName}" first, in the project that manages it.`;
       return refusal('another-node-marked', `On ${nodeName}, ${describeMarker(marker)}.`, remedy);
@@ -29,12 +29,12 @@ export function predecessorOf({ nodes }: Pick<Fleet, 'nodes'>, { address }: Mana
   );
 }
 
-/** A worker that was off before we began to remove it. To delete it takes nothing down, whatever else is down. */
+/** A worker that was off before we began to remove it. Deleting it takes nothing down, whatever else is down. */
 export function isDeadWorker({ role, server, marker }: ManagedNode): boolean {
   return role === 'worker' && server.status === 'off' && (!marker || marker.removal?.wasOff === true);
 }
 
-/** A Node stays Ready for most of a minute after its server went off, so Hetzner's word counts too. */
+/** A Node stays Ready for most of a minute after its server went off, so Hetzner's status is checked too. */
 export function othersDown({ nodes, missingNodes }: Fleet, except: readonly ManagedNode[]): Concern[] {
   const others = nodes.filter(({ name }) => except.every((own) => own.name !== name));
   const notReady = [
@@ -50,7 +50,7 @@ export function othersDown({ nodes, missingNodes }: Fleet, except: readonly Mana
       refusal('node-not-ready', `Node ${name} is not Ready, ${harm}`, `Bring ${name} back first.`),
     ),
     ...notRunning.map(({ name, status }) => {
-      // A marked node's own refusal names its command, and `abort` knows no server that has lost its Node.
+      // A marked node has its own refusal, and `abort` cannot find a server that has lost its Node.
       const canAbort = status === 'off' && others.some((other) => other.name === name && !other.marker);
       const remedy = canAbort
         ? `Bring it back first: "k3s-rescale abort ${name}" starts and verifies it.`

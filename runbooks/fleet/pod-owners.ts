@@ -8,7 +8,7 @@ import { attempt } from './reader.js';
 
 const OWNERS_AT_ONCE = 8;
 
-/** Looks up each custom owner that has lost a pod. One that may not be read is taken to want all its pods still. */
+/** Looks up each custom owner that has lost a pod. If one cannot be read, it is assumed to still want all its pods. */
 export async function readOwners(
   kubernetes: Kubernetes,
   view: ClusterView,

@@ -3,8 +3,8 @@ import { groupBy } from '../../model/util/group.js';
 import type { ManagedNode } from './fleet.js';
 
 /**
- * A pool is named for its resource, so two calls of one module would make one pool of workers and control planes, with
- * two nodes to each key. Such pools are named for their calls instead.
+ * A pool is named after its resource, so two calls of one module would merge workers and control planes into one pool,
+ * with two nodes per key. Such pools are named after their module calls instead.
  */
 export function withDistinctPools<Node extends Pick<ManagedNode, 'address' | 'poolKey'>>(
   nodes: readonly Node[],

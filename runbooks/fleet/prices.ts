@@ -28,7 +28,7 @@ export function withPrices<Node extends Billed>(
 ): Promise<(Node & { readonly price: Price })[]> {
   const wasResized = async ({ server, lastResize }: Billed): Promise<boolean> =>
     (lastResize !== undefined && Date.parse(lastResize.at) >= Date.parse(PRICE_RISE)) ||
-    // Without an answer, the old price is as likely as it was.
+    // If Hetzner does not answer, keep assuming the old price.
     (await attempt(() => hetzner.hasChangedTypeSince(server.id, PRICE_RISE))).value === true;
   return mapInParallel(nodes, SERVERS_AT_ONCE, async (node) => {
     const stated = statedPrice(settings, namesOf(node), node.server);

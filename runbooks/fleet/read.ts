@@ -30,8 +30,8 @@ interface Reading extends Pick<Fleet, 'guests' | 'types' | 'pricing'> {
 }
 
 /**
- * Reads the rest while Terraform plans. That reading is thrown away at any sign of somebody at work: the apply of a
- * killed run may have been changing it, and only a plan that got the state lock shows that such an apply is over.
+ * Reads the other sources while Terraform plans. That reading is discarded at any sign of other activity: the apply of
+ * a killed run may have been changing things, and only a plan that got the state lock shows that such an apply is over.
  */
 export async function readFleet(reader: Reader): Promise<PlannedFleet> {
   const terraform = await reader.project.terraform();
@@ -40,7 +40,7 @@ export async function readFleet(reader: Reader): Promise<PlannedFleet> {
     attempts++;
     return terraform.plan();
   };
-  // Whatever goes wrong in the early reading is met again, and reported, by the second.
+  // Any error in the early reading occurs again in the second one, which reports it.
   const [planned, early] = await Promise.allSettled([
     reader.ask('plan', makePlan, 'plan'),
     readTheRest({ ...reader, ask: (_, question) => question() }),
@@ -64,7 +64,7 @@ export async function readBareFleet(clients: Clients): Promise<Fleet> {
   return fleetOf(clients, { live, history: new Map(), guests, types: [], pricing }, undefined);
 }
 
-/** The same nodes as they are now. One whose Node or server has gone stays in the list, so that it is missed. */
+/** Reads the same nodes again. One whose Node or server has gone stays in the list, so that its absence is noticed. */
 export async function refreshFleet<Kind extends Fleet>(clients: Clients, fleet: Kind): Promise<Kind> {
   const { view: fresh, journal, machines } = await readLive(clients, fleet.state);
   const view = { ...fresh, details: fleet.view.details };

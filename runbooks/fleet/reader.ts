@@ -2,7 +2,7 @@ import type { Clients } from '../../clients/clients.js';
 import type { Timeouts } from '../../model/settings/settings.js';
 import { Failure, withoutNothingChanged } from '../../model/util/errors.js';
 
-/** Puts a question as a named step, again and again until it gets an answer or the limit passes. */
+/** Runs a query as a named step, and retries it until it gets an answer or the limit passes. */
 export type Ask = <T>(name: string, question: () => Promise<T>, limit?: keyof Timeouts) => Promise<T>;
 
 export interface Reader extends Clients {

@@ -43,7 +43,7 @@ export function describeMissing({ name, status }: Fleet['missingNodes'][number])
   return `Server ${name} is ${status}, has no Node, and was marked by no run. ${remedy}, which registers the Node again.`;
 }
 
-/** A node whose configuration shows no pool is one of its own. */
+/** A node whose configuration shows no pool counts as a pool of its own. */
 export function poolOf({ name, poolKey }: Pick<ManagedNode, 'name' | 'poolKey'>): string {
   return poolKey?.split('/')[0] ?? name;
 }

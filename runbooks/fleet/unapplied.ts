@@ -1,4 +1,4 @@
-// What the configuration asks for and no command of ours has done, where a plain apply would do harm.
+// Changes that the configuration still has pending, and that a plain Terraform apply would carry out unsafely.
 import { withoutAwaitedValues } from '../../inspector/forecast.js';
 import type { Plan } from '../../inspector/plan.js';
 import { plannedServers } from '../../inspector/servers.js';
@@ -34,7 +34,7 @@ export function doomedIn(
   });
 }
 
-/** A deploy is just what such a node waits for. */
+/** A prepared node is waiting for exactly that deploy. */
 export function awaitsDeploy({
   server,
   marker,
@@ -54,7 +54,7 @@ export function lastWords({ resizes, isGuess, doomed, ignored = [] }: Unapplied)
     doomed.length > 0 &&
       `WARNING: a plain Terraform apply would ${describeDoom(doomed)}, with no drain. Do not run one until that is dealt with.`,
     resizes.length > 0 && `Still to resize, with "k3s-rescale apply": ${listed(resizes)}.`,
-    // It fits one line of a terminal, and so is the last one there too.
+    // This fits on one terminal line, so it is also the last line on the screen.
     resizes.length > 0 &&
       `${counted(resizes.length, 'resize')} ${verb}. Do not run a plain Terraform apply or deploy: it would cut the power.`,
   ].filter((line) => typeof line === 'string');

@@ -27,8 +27,8 @@ export function checksBeforeCordon(work: Work): Step {
 }
 
 /**
- * Both kinds of hook run only while the node is marked. So no kill can skip one, since the rerun finds the marker,
- * and whatever a hook before the drain has begun, those after the uncordon get to undo.
+ * Both kinds of hook run only while the node is marked. So a kill cannot skip one, because the rerun finds the marker,
+ * and the after-uncordon hooks always get to undo what a before-drain hook began.
  */
 export function beforeDrainHooks(work: Work): Step {
   const hooks = work.session.settings.hooks.beforeDrain;
@@ -71,7 +71,7 @@ function hookStep({ session, node }: Work, occasion: Occasion, hooks: readonly O
   });
 }
 
-/** A hook that has begun something must get to end it, even if somebody has taken the marker off the Node. */
+/** What a before-drain hook began must be undone, even if somebody has removed the marker from the Node. */
 function recorded({ seen, entry }: NodeHandle): ManagedNode {
   return { ...seen, marker: seen.marker ?? entry?.marker };
 }

@@ -44,7 +44,7 @@ export async function runOperatorCommand(
     cwd: project.directory,
     env,
     timeoutMs,
-    // After a Ctrl-C the node is given back, and the hooks that belong to that must still run.
+    // After a Ctrl-C the node returns to service, and the hooks for that must still run.
     signal: signal.aborted && occasion !== 'before-drain' ? undefined : signal,
   });
   const ok = code === 0 && !timedOut;

@@ -11,14 +11,14 @@ import { stoppable } from '../engine/session.js';
 import { nodeToAbort } from '../engine/soak.js';
 import { windowProblem } from './window.js';
 
-/** A node that was disturbed, and whose health is looked at again before the next one is. */
+/** A node that was disturbed. The cluster's health is checked again before the next node starts. */
 interface Watched {
   readonly work: Work;
   /** Undefined for a soak that has yet to begin. */
   readonly until: number | undefined;
 }
 
-/** Lets each node start after the soak, with the operator's word, and inside the window. */
+/** Starts each node only after the soak, with the operator's confirmation, and inside the maintenance window. */
 export class OperatorPace implements Pace {
   private readonly done: Job[] = [];
   private startedAt = 0;
@@ -48,14 +48,14 @@ export class OperatorPace implements Pace {
   finished(work: Work): void {
     const { clock, settings } = this.run.session;
     const { job } = work;
-    // A repair is quicker than the run's other work, so its time says nothing of theirs.
+    // A repair is quicker than the run's other jobs, so it is left out of the time estimate.
     const isBrief = job.outage === 'restart' && this.review.jobs.some(({ outage }) => outage === 'power-cycle');
     if (beginsOutage(job) && !isBrief) this.longestMs = Math.max(this.longestMs ?? 0, clock.now() - this.startedAt);
     if (settings.soak > 0 && job.outage !== 'none') this.watched = { work, until: undefined };
     this.done.push(job);
   }
 
-  /** The soak that an earlier run did not see to its end. */
+  /** Continues a soak that an earlier run did not finish. */
   private resume(soak: Soak): Watched | undefined {
     const { fleet } = this.review;
     const target = fleet.nodes.find((node) => node.name === nodeToAbort(soak, fleet));

@@ -122,10 +122,12 @@ export class Webhook {
   }
 }
 
-/** Slack's three entities; and, by a zero-width space, no mention or link for receivers that read Markdown. */
+/**
+ * Escapes Slack's three entities. A zero-width space also disables mentions and links for receivers that read Markdown.
+ */
 function inert(text: string): string {
   const half = LONGEST_TEXT / 2;
-  // A failure starts with its cause and ends with what to do.
+  // Keeps the start and the end of a failure, which give its cause and what to do.
   const short = text.length > LONGEST_TEXT ? `${text.slice(0, half)}\n…\n${text.slice(-half)}` : text;
   return printableLines(short)
     .replaceAll('&', '&amp;')

@@ -12,7 +12,9 @@ type Reviewed = Review<Job & { readonly editor?: { isWaiting(address: string): b
   readonly unapplied?: Unapplied;
 };
 
-/** Follows a run, to tell what it leaves pending however it ends. It goes by what the run reads, and asks nothing itself. */
+/**
+ * Follows a run, to report what it leaves pending however it ends. It uses the run's own reads, and makes none itself.
+ */
 export class LeftOver {
   private review: Reviewed | undefined;
   private finalPlan: Plan | undefined;

@@ -2,7 +2,10 @@ import type { Procedure } from '../engine/procedure.js';
 
 interface Listed {
   readonly load: () => Promise<Procedure>;
-  /** With these two, the command line offers it under this name, for nodes and pools. The others have a command file. */
+  /**
+   * With a name and a summary, the procedure gets a generic command that takes nodes and pools. The others have their
+   * own command file.
+   */
   readonly name?: string;
   readonly summary?: string;
 }

@@ -1,4 +1,4 @@
-// Steps that bring the records of a node up to its server. None of them disturbs a pod.
+// Steps that update a node's records to match its server. None of them disturbs a pod.
 import { StalePlan } from '../../clients/terraform/failures.js';
 import { pendingChanges } from '../../inspector/pending.js';
 import { HISTORY, type LastResize } from '../../model/stored/history.js';

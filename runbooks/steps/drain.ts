@@ -91,7 +91,7 @@ export function drain(work: Work): Step {
   };
 }
 
-/** There is none if the node has become empty at the last moment. */
+/** Undefined if the node became empty at the last moment. */
 async function timeoutOf(
   { session, node }: Work,
   scope: DrainScope,
@@ -135,8 +135,8 @@ async function progressOf({ session: { kubernetes, settings }, guard, node, base
 const OVER = new Error('The drain is over.');
 
 /**
- * kubectl notices an empty node late, and its retries go by name, so they could evict a pod's replacement elsewhere.
- * A look that fails changes nothing: the step's check has the last word.
+ * kubectl is slow to notice an empty node, and it retries by pod name, so it could evict a pod's replacement elsewhere.
+ * A failed read changes nothing: the step's check decides.
  */
 async function endWhenEmpty(work: Work, over: AbortController): Promise<void> {
   const { clock, settings } = work.session;

@@ -17,11 +17,11 @@ import { controlPlaneBack, diskGrew, guestHardware, nodeBack } from './verify.js
 export interface Manner {
   /** Whether the operator's after-uncordon hooks run. */
   readonly hooks: boolean;
-  /** A node that matches its server goes back into service, whatever else was hoped for. */
+  /** A node that matches its server goes back into service, even if the planned change did not happen. */
   readonly asItIs?: boolean;
   /** Run after the uncordon, before all else. */
   readonly first?: readonly Step[];
-  /** Taken in place of removing the marker. */
+  /** Runs instead of removing the marker. */
   readonly last?: Step;
 }
 

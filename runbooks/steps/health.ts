@@ -24,7 +24,7 @@ export function healthGate(work: Work): Step[] {
 export function healthSteps(work: Work): HealthGate {
   const { session, job, node, baseline } = work;
   const { kubernetes } = session;
-  // A node that leaves is not missed, and its successor has had a closer look of its own.
+  // A node that is being removed is not expected back, and its successor has been checked separately.
   const isExempt = ({ name, node: seen }: ManagedNode): boolean =>
     job.removal !== undefined && (name === node.name || !seen || isNewerThan(baseline, seen));
   const required = node.fleet.nodes.filter((each) => !isExempt(each)).map(({ nodeName }) => nodeName);
@@ -35,7 +35,7 @@ export function healthSteps(work: Work): HealthGate {
       limit: 'health',
       passes: 3,
       async check() {
-        // The lease gets the time of this step to move in.
+        // Read the lease now, so that the kubelet can renew it during this step.
         const [view] = await Promise.all([kubernetes.view(), heartbeats.listen(node.nodeName)]);
         const owners = await readOwners(kubernetes, view, baseline);
         const judged = job.removal ? asLeaving(view, node.nodeName) : view;
@@ -65,7 +65,9 @@ function asLeaving(view: ClusterView, nodeName: string): ClusterView {
   return { ...view, nodes };
 }
 
-/** So that a prompt rerun does not take pods that are still starting for the normal state. It stops nothing. */
+/**
+ * A short wait, so that a quick rerun does not take its baseline while pods are still starting. It never fails the run.
+ */
 export function briefly(step: Step): Step {
   return { ...step, limit: 'answer', optional: true };
 }

@@ -13,7 +13,7 @@ export function leaveLoadBalancers({ session, node }: Work): Step {
   return {
     name: 'leave load balancers',
     limit: 'answer',
-    // The pause between the two looks is the cloud controller's time to act.
+    // The pause between the two checks gives the cloud controller time to act.
     passes: 2,
     atOnce: true,
     when() {

@@ -16,7 +16,7 @@ export function replacementsServe({ session: { kubernetes, clock, settings }, no
   return {
     name: 'evicted pods serve',
     limit: 'drain',
-    // Between the two looks, their endpoints reach the other nodes.
+    // Between the two checks, their endpoints reach the other nodes.
     passes: 2,
     when: () => node.server.status === 'running' && stopsApi(node.fleet.view, node.nodeName),
     async check() {

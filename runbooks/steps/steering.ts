@@ -11,7 +11,10 @@ import { attempt } from '../fleet/reader.js';
 
 const HAVENS_ASKED = 6;
 
-/** Pods that land on a node which awaits its turn are evicted twice. A cluster that refuses the taint is resized without. */
+/**
+ * Pods that land on a node which is still to be resized get evicted twice. If the cluster refuses the taint, the run
+ * continues without it.
+ */
 export function steerPods(work: Work): Step {
   const { session, node, later } = work;
   const awaiting = new Set(later.flatMap(({ outage, target }) => (outage === 'power-cycle' ? target.nodeName : [])));

@@ -8,7 +8,7 @@ import { surge, unsurge } from '../engine/precautions.js';
 import type { Work } from '../engine/procedure.js';
 import { done, missing, type Step, waitingOn } from '../engine/runner.js';
 
-/** If a second pod cannot start, the first one's replacement could not either, so the node is given back. */
+/** If a second pod cannot start, the first one's replacement could not either, so the node returns to service. */
 export function addSecondPods({ session, node }: Work): Step {
   const { kubernetes, settings } = session;
   let details: Details | undefined;

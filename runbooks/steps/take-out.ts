@@ -14,7 +14,10 @@ import { attachedTo } from './attachments.js';
 import { backUp } from './back-up.js';
 import { floatingIpsOn } from './floating-ips.js';
 
-/** The checks that can have changed since the run began. One that fails is given time: the last node only just came back. */
+/**
+ * Repeats the checks whose result can have changed since the run began. A failing one gets time to pass, because the
+ * previous node has only just come back.
+ */
 export function preflight({ session, request, job, node }: Work, more?: () => Promise<string[]>): Step {
   return {
     name: 'preflight',
@@ -41,7 +44,7 @@ export function preflight({ session, request, job, node }: Work, more?: () => Pr
   };
 }
 
-/** Once a run, and again before each control plane. */
+/** Once per run, and again before each control plane. */
 export function snapshot(work: Work): Step {
   const { session, guard, job, node } = work;
   const take = async (): Promise<undefined> => {
@@ -62,7 +65,9 @@ export function snapshot(work: Work): Step {
   return { ...once('snapshot', 'snapshot', take), when };
 }
 
-/** The kubeconfig may lead to this very node, and there is no telling from here. So we go through another member. */
+/**
+ * The kubeconfig may lead to this very node, through DNS or a load balancer, so we always route through another member.
+ */
 export function useAnotherMember({ route, job, node }: Work): Step {
   const reroute = async (): Promise<string> => {
     const others = node.fleet.nodes.filter((other) => other.name !== node.name && other.node && servesApi(other.node));
@@ -77,8 +82,8 @@ export function useAnotherMember({ route, job, node }: Work): Step {
 }
 
 /**
- * Gives what stands in the way of the shutdown time to pass, and then records that the server may go off at any moment.
- * The guard looks once more when the shutdown is sent.
+ * Waits for any obstacle to the shutdown to clear, then records that the server may go off at any moment. The guard
+ * checks once more when the shutdown is sent.
  */
 export function lastLook(work: Work): Step {
   const {

@@ -1,4 +1,4 @@
-// Each layer is compared with the server as Hetzner has it, so these steps serve after a refused change too.
+// Each layer is compared with the server as Hetzner reports it, so these steps also work after a refused change.
 import {
   checkCapacity,
   checkHardware,
@@ -92,8 +92,8 @@ export function controlPlaneBack({ route, node }: Work): Step {
 }
 
 /**
- * `Ready` alone may be left over from before the shutdown, so the boot id says which boot is speaking. A kubelet reads
- * its capacity, and registers its Node, only when it starts: if either is wrong for long, k3s is restarted once.
+ * `Ready` may be left over from before the shutdown, so the boot id is checked too. A kubelet reads its capacity and
+ * registers its Node only when it starts, so if either stays wrong, k3s is restarted once.
  */
 export function nodeBack({ session, guard, node }: Work): Step {
   const { clock, settings, emit } = session;

@@ -39,7 +39,7 @@ async function readAnswer(
   const terminal = createInterface({ input: process.stdin, ...options });
   let giveUp = (): void => undefined;
   const unanswered = new Promise<string>((resolve) => (giveUp = () => resolve('')));
-  // A terminal that has gone fails both the read and the change of mode that closing makes.
+  // Once the terminal has closed, both the read and the mode change in `close` emit an error.
   terminal.on('close', giveUp).on('error', giveUp);
   process.on('SIGHUP', giveUp);
   try {

@@ -29,7 +29,10 @@ export interface ControlOptions {
   readonly webhookEnv?: string;
 }
 
-/** Takes every control, so that one set of flags serves `plan`, `apply` and both halves; `--help` shows those named. */
+/**
+ * Adds every control flag, so that the same flags work for `plan`, `apply`, `prepare` and `finish`. `--help` lists only
+ * those in `shown`.
+ */
 export function addControlOptions(command: Command, shown?: readonly (keyof ControlOptions)[]): Command {
   const option = (flags: string, description: string, read: (text: string) => unknown): Option =>
     new Option(flags, description).argParser(asParser(read));
@@ -79,7 +82,7 @@ export function addControlOptions(command: Command, shown?: readonly (keyof Cont
   return command;
 }
 
-/** The flags laid over rescale.yaml. Checks and hooks are added to the file's. */
+/** The flags override rescale.yaml. Checks and hooks are added to those in the file. */
 export function withControls(settings: Settings, flags: ControlOptions): Settings {
   const { drain, timeouts, checks, hooks } = settings;
   if (flags.interactive && !process.stdin.isTTY) {

@@ -20,7 +20,7 @@ export async function withInterrupts<T>(work: (signal: AbortSignal) => Promise<T
   };
   outliveTerminal();
   for (const name of SIGNALS) process.on(name, onSignal);
-  // Left to itself, SIGQUIT runs no exit handler, and would leave an edit that is on trial in the file.
+  // By default SIGQUIT runs no exit handler, which would leave a trial edit in the Terraform files.
   process.on('SIGQUIT', leave);
   try {
     return await work(controller.signal);

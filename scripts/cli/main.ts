@@ -3,7 +3,7 @@ import { createRequire } from 'node:module';
 
 type Program = typeof import('./program.js');
 
-// The build joins program.js and its imports twice: into a few files, and for the gate alone into one that loads faster still.
+// The build bundles program.js twice: into a few files for all commands, and into one faster file for `assert-plan`.
 const JOINED = '../joined/program.js';
 const args = process.argv.slice(2);
 const { run } = (

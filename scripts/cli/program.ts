@@ -15,7 +15,7 @@ Examples:
 
 /** Runs the command that `args` name, and sets the exit code. */
 export async function run(args: readonly string[]): Promise<void> {
-  // A reader that has gone away must not end a run with a server off.
+  // A closed pipe must not end the run while a server is off.
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
   process.once('exit', releaseClosedTerminal);
   try {

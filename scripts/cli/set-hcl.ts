@@ -80,7 +80,7 @@ async function resize(
     resized.flatMap((target) => typeConcerns(target, to, fleet.types)),
     [],
   );
-  // What needs consent gets it at `apply`.
+  // A risk is accepted later, at `apply`, so it does not stop the edit.
   const impossible = concerns.filter((concern) => isRefusal(concern) && !concern.risk);
   if (impossible.length > 0) throw new Failure(`${describeConcerns(impossible)}\nNothing was changed.`);
   for (const { message, risk } of concerns) {

@@ -10,7 +10,7 @@ export function settingsFor(options: ClusterOptions): Settings {
   const path = (flag: string | undefined): string | undefined => flag && absolutePath(flag);
   const { TERRAFORM_BINARY_NAME: usual = '' } = process.env;
   const program = options.terraform ?? terraform.binary ?? (usual === '' ? undefined : usual);
-  // A flag beats a node's own setting too.
+  // A flag also overrides a node's own setting.
   const perNode = Object.entries(ssh.nodes ?? {}).map(([name, node]) => {
     const { sshUser: user = node.user, sshPort: port = node.port, sshJump: jumpHost = node.jumpHost } = options;
     return [name, { ...node, user, port, jumpHost }] as const;
@@ -40,7 +40,7 @@ export function settingsFor(options: ClusterOptions): Settings {
   };
 }
 
-/** Not an argument parser, whose error would quote a value that may be a secret. */
+/** Parsed here, because Commander's error would print a value that may be a secret. */
 function assignment(text: string): [string, string] {
   const [, name, value] = /^([\w-]+)=(.*)$/s.exec(text) ?? [];
   if (name === undefined || value === undefined) throw new UsageError('Each --var must be NAME=VALUE.');

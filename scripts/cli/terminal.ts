@@ -7,14 +7,17 @@ export function terminalHasClosed(): boolean {
 }
 
 /**
- * From now on SIGHUP does not kill us. A closing terminal sends it late, and often twice, when whoever was listening
- * has already stopped and there is only the record left to write.
+ * Ignores SIGHUP from now on. A closing terminal sends it late and often twice, when the other handlers are gone and
+ * only the run log is left to write.
  */
 export function outliveTerminal(): void {
   if (!process.listeners('SIGHUP').includes(ignore)) process.on('SIGHUP', ignore);
 }
 
-/** For the very end. Node then restores each terminal's modes, and aborts if it has gone, unless we have closed it. */
+/**
+ * Call this at exit. Node then restores each terminal's modes, and aborts if a terminal has gone and its descriptor is
+ * still open.
+ */
 export function releaseClosedTerminal(): void {
   for (const descriptor of [0, 1, 2]) {
     try {

@@ -62,7 +62,7 @@ export function kubeletResults(finished: readonly Finished<KubeletJob | CrashJob
   });
 }
 
-/** A node on which k3s crashes with what a killed run gave it is rolled back, which needs no valid settings. */
+/** Rolls back a node whose k3s crashes with the settings from a killed run. This needs no valid settings. */
 async function reviewCrash({ session, guard }: Run): Promise<Review<CrashJob> | undefined> {
   const fleet = await session.ask('look for an unfinished run', () => readBareFleet(session));
   for (const target of fleet.nodes.filter(isResumed)) {

@@ -21,7 +21,7 @@ export function writerSteps(
 
   const inspect = async (): Promise<SavedPlan> => {
     const terraform = await session.project.terraform();
-    // After a rollback or an edit by hand, the state believes in a file that the node does not have.
+    // After a rollback or a manual edit, the state records a file that the node does not have.
     const saved = await terraform.plan({ target: address, replace: action === 'no-op' ? address : undefined });
     const findings = refusalsOf(saved.plan, { expect: 'kubelet', node: String(node.serverId), targeted: true });
     const refusals = findings.map(asConcern).map(describeConcern);

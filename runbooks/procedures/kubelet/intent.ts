@@ -23,18 +23,21 @@ import type { Session } from '../../engine/session.js';
 
 const RESERVATIONS = ['kubeReserved', 'systemReserved'] as const;
 
-/** What one node's kubelet is to have. Without `module`, our drop-in takes it there. */
+/** The settings that one node's kubelet should have. Without `module`, our drop-in file delivers them. */
 export interface Intent {
   readonly wanted: Values;
   readonly module?: {
     readonly lists: KubeletLists;
     readonly writer: ConfigWriter;
-    /** What the writer last wrote was taken back. Only the node knows, so this is unset until its files are read. */
+    /**
+     * The config writer's last file was rolled back. Only the node shows that, so this is unset until its files are
+     * read.
+     */
     readonly wasRolledBack?: boolean;
   };
 }
 
-/** `wanted` cannot tell: a writer also removes keys, and writes arguments that are none of our settings. */
+/** `wanted` is not enough to tell: a writer also removes keys, and writes arguments that we do not manage. */
 export function awaitsWriter({ module }: Intent): boolean {
   return module !== undefined && (module.writer.action !== 'no-op' || module.wasRolledBack === true);
 }
@@ -110,8 +113,9 @@ export function changeOf(
 }
 
 /**
- * A node whose config writer has run. The module reserves memory by itself, on 3.x as much as suits the node, and only
- * the file shows how much. So the kubelet is held to the file's reservations, beside what the operator has written.
+ * For a node whose config writer has run. The module reserves memory by itself, on 3.x depending on the node's size,
+ * and only the file shows how much. So the kubelet is compared with the file's reservations as well as the operator's
+ * settings.
  */
 export function asWritten({ wanted }: Intent, setup: K3sSetup, foundation: Foundation): Change {
   const argsNow = argumentsIn(setup.files, setup.flags);

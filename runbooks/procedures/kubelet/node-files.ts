@@ -8,14 +8,14 @@ import type { ManagedNode } from '../../fleet/fleet.js';
 import { asWritten, changeOf, type Intent } from './intent.js';
 
 export interface NodeFiles {
-  /** With what only the node knows. */
+  /** The intent, completed with what the node's files show. */
   readonly intent: Intent;
   /** The one that carries the settings. */
   readonly file: GuardedFile;
   readonly change: Change;
 }
 
-/** What the settings mean for this node's files. `check`, `apply` and `verify` all go by this, so that they agree. */
+/** What the settings mean for this node's files. `check`, `apply` and `verify` all use this, so that they agree. */
 export async function readNodeFiles(
   host: GuestAccess,
   setup: K3sSetup,

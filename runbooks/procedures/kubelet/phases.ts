@@ -1,4 +1,4 @@
-// One node's way through a change of its kubelet's settings.
+// The phases that change one node's kubelet settings.
 import { Failure } from '../../../model/util/errors.js';
 import type { Phase, WayBack, Work } from '../../engine/procedure.js';
 import { askUntilAnswered, once, type Step } from '../../engine/runner.js';

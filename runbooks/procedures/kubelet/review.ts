@@ -25,7 +25,7 @@ export interface KubeletReview {
   /** Those with work to do, in order. */
   readonly jobs: readonly KubeletJob[];
   readonly plan: KubeletPlan;
-  /** Of the settings, whichever nodes were selected. */
+  /** A digest of the settings, whichever nodes were selected. */
   readonly digest: string;
 }
 

@@ -11,7 +11,7 @@ import { findControlPlanes } from '../../fleet/control-planes.js';
 import { hostOf } from '../../fleet/guests.js';
 import { Crashed, K3sWatch } from './watch-k3s.js';
 
-/** A change on a node that nobody has seen to be good. */
+/** A change on a node that has not been verified yet. */
 export interface Unproven {
   readonly files: readonly GuardedFile[];
   readonly k3s: K3sWatch;
@@ -48,7 +48,7 @@ export function whereTheCopiesAre({ files }: Unproven): string {
   return files.map(({ path, copy }) => `${copy} holds the old ${path}, and is empty if there was none.`).join('\n');
 }
 
-/** The files whose change an earlier run did not see through: our drop-in, or the one that kube-hetzner writes. */
+/** The files whose change an earlier run did not finish: our drop-in, or the one that kube-hetzner writes. */
 export async function findUnproven(session: Session, server: HetznerServer): Promise<Unproven | undefined> {
   const host = server.status === 'running' ? hostOf(session, server) : undefined;
   if (!host) return undefined;
@@ -80,8 +80,8 @@ export function askToRollBack(name: string): string {
 }
 
 /**
- * Lock and marker are behind the API, which a bad file on a control plane takes down. An API that answers is no reason
- * to skip this: in a crash loop it does so for some seconds at a time.
+ * The lock and the marker are stored behind the API, which a bad file on a control plane takes down. This runs even if
+ * the API answers, because in a crash loop it does so for a few seconds at a time.
  */
 export async function rescueControlPlanes(run: Run): Promise<void> {
   const { session } = run;

@@ -29,7 +29,7 @@ export async function readRollout(kubernetes: Kubernetes): Promise<Rollout | und
   );
 }
 
-/** A run with the same settings carries on the same rollout, so that it cannot write off what the first one caused. */
+/** A run with the same settings continues the same rollout, so that symptoms caused by the first run still count. */
 export async function recordRollout(
   { kubernetes, workstation, clock }: Session,
   digest: string,

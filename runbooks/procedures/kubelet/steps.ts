@@ -84,14 +84,14 @@ export class SettingsChange {
     };
   }
 
-  /** `Ready` and the boot id outlast a restart. `configz` is the new process itself speaking. */
+  /** `Ready` and the boot id survive a restart of k3s. Only `configz` comes from the new process. */
   inForce(): Step {
     const { session, node } = this.work;
     const { guest, target, intent, outlook } = this.assessment;
     const check: Step['check'] = async () => {
       const [seen, configz] = await Promise.all([node.requireNode(), session.kubernetes.configz(node.nodeName)]).catch(
         (error: unknown) => {
-          // Whatever the way to a starting kubelet answers, it is no reason yet to roll back.
+          // An error from a kubelet that is still starting is no reason to roll back yet.
           throw error instanceof Failure ? new Unreachable(error.message) : error;
         },
       );

@@ -6,14 +6,16 @@ import type { ManagedNode } from '../../fleet/fleet.js';
 import { awaitsWriter, type Intent } from './intent.js';
 import { readNodeFiles } from './node-files.js';
 
-/** What `verify` holds one node to. */
+/** What `verify` expects of one node. */
 export interface Target {
   readonly name: string;
   readonly nodeName: string;
   readonly expected: Expected;
   /** What is still to be done there, and `configz` cannot show. */
   readonly undone: readonly Difference[];
-  /** Why its files were not read. Only they tell a key that we once set from one that somebody else sets. */
+  /**
+   * Why its files were not read. Only the files distinguish a key that we once set from one that somebody else sets.
+   */
   readonly unread?: string;
 }
 

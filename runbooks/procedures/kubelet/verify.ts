@@ -18,10 +18,10 @@ export interface Gap {
   readonly reason: string;
 }
 
-/** What one look saw. */
+/** The result of one check. */
 export interface Findings {
   readonly nodes: readonly ({ readonly node: string } & Comparison)[];
-  /** Since the rollout; with none on record, all that there are. */
+  /** Symptoms since the rollout, or all symptoms if no rollout is recorded. */
   readonly regressions: readonly Symptom[];
   /** Those that were there before it. */
   readonly known: readonly Symptom[];
@@ -36,12 +36,12 @@ export interface Verification extends Findings {
   /** The watch was stopped before its end. */
   readonly interrupted: boolean;
   readonly gaps: readonly Gap[];
-  /** Nodes whose files were not read, and which are held only to the keys that the settings name. */
+  /** Nodes whose files were not read. Only the keys that the settings name are checked on them. */
   readonly unread: readonly { readonly node: string; readonly reason: string }[];
 }
 
 export interface Watch {
-  /** 0 for one look. */
+  /** 0 for a single check. */
   readonly lengthMs: number;
   readonly intervalMs: number;
 }
@@ -63,7 +63,10 @@ export async function verifyKubelets(whole: Session, selection: Selection, watch
   return { ...watched, unread, rollout: rollout ? { since: rollout.since, by: rollout.by } : null };
 }
 
-/** Ends at the first bad news. A gap is not bad news, unless it outlasts the watch by the time that an answer may take. */
+/**
+ * Ends at the first failure. A gap in the answers is a failure only if it lasts past the watch by more than the answer
+ * timeout.
+ */
 export async function keepLooking(
   { settings: { timeouts }, signal, emit, clock }: Pick<Session, 'settings' | 'signal' | 'emit' | 'clock'>,
   lookOnce: () => Promise<Findings>,

@@ -10,7 +10,10 @@ import type { Session } from '../../engine/session.js';
 /** k3s ended by itself, and systemd is starting it again. */
 export class Crashed extends Failure {}
 
-/** Follows one node's k3s from look to look. A server reports ready whatever becomes of its kubelet, so one look proves nothing. */
+/**
+ * Follows one node's k3s across checks. A k3s server reports ready even if its kubelet then fails, so one check proves
+ * nothing.
+ */
 export class K3sWatch {
   readonly service: K3sControl;
   private restarts: number | undefined;
@@ -41,7 +44,7 @@ export class K3sWatch {
     return this.running && clock.now() - this.running.since;
   }
 
-  /** Forgets the past, and waits until k3s says that it is ready. */
+  /** Restarts k3s, resets what was seen so far, and waits until k3s reports ready. */
   async restart(guard: Guard, act: 'restart k3s' | 'revive k3s', server: ServerRef): Promise<void> {
     this.restarts = this.running = undefined;
     await guard.restartK3s(act, server, this.service);

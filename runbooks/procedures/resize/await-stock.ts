@@ -142,7 +142,7 @@ class StockWait {
     );
   }
 
-  /** `known` is an obstacle that is not looked at, and only waited out for one pause. */
+  /** `known` is an obstacle that is not checked. The run just waits for one polling interval. */
   private async wait(known: string | undefined): Promise<void> {
     const { session, limitMs, deadline } = this;
     const { clock, settings, emit } = session;
@@ -173,7 +173,7 @@ class StockWait {
     );
   }
 
-  /** One request a look, and none while the window is closed. */
+  /** Makes one request per check, and none while the window is closed. */
   private async obstacle(): Promise<string | undefined> {
     const { hetzner, clock, settings } = this.session;
     const closed = settings.window && windowProblem(settings.window, clock.date(), settings.nodeEstimate);

@@ -82,7 +82,7 @@ export class TypeChange {
     [this.saved, this.planned] = [saved, members];
   }
 
-  /** After either error that lets it go on, the runner looks at the servers, and a new plan is made if there is still something to do. */
+  /** For the two errors that can be retried, the runner checks the servers, and a new plan is made if work remains. */
   private async whatNext(members: readonly Work[], error: unknown): Promise<unknown> {
     this.saved = undefined;
     if (!(error instanceof Failure) || error instanceof LockLost) return error;

@@ -18,7 +18,7 @@ type Market = Pick<Fleet, 'nodes' | 'types'>;
 export function chooseTypes(fleet: Market, selected: readonly ManagedNode[], wanted: readonly string[]): TypeChoices {
   const [first] = wanted;
   if (first === undefined) return { typeOf: new Map(), notes: [] };
-  // Passing over a misspelt type could give a node a larger disk than was meant, for good. The preflight refuses it.
+  // Skipping a misspelt type could permanently give a node a larger disk than intended. The preflight refuses it.
   const only = wanted.length === 1 ? first : wanted.find((name) => fleet.types.every((type) => type.name !== name));
   if (only !== undefined) return { typeOf: new Map(selected.map((node) => [node, only])), notes: [] };
 

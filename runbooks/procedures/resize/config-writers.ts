@@ -11,7 +11,7 @@ import type { Session } from '../../engine/session.js';
 import type { ManagedNode, PlannedFleet } from '../../fleet/fleet.js';
 
 export interface FollowingWriters {
-  /** The control planes whose writer this run ends with. */
+  /** The control planes whose config writer runs at the end of this run. */
   readonly due: readonly { readonly name: string; readonly writer: string }[];
   readonly concerns: readonly Concern[];
 }
@@ -46,7 +46,7 @@ export function followingWriters(session: Session, fleet: PlannedFleet, jobs: re
     const remedy = 'Apply each control_plane_config with -target, one at a time, and check the node in between.';
     return left(session.guests ? 'rescale.yaml has kubelet settings of its own' : 'SSH is not used', remedy);
   }
-  // A worker's writer never follows a resize.
+  // A resize never makes a worker's config writer pending.
   if (pending.some(({ role }) => role === 'worker')) {
     return left('it would also apply another pending edit', 'Run "k3s-rescale kubelet apply" afterwards.');
   }

@@ -4,7 +4,7 @@ import type { Concern } from '../../../model/consent/concern.js';
 import type { PlannedFleet } from '../../fleet/fleet.js';
 import { describeDoom, type Doomed } from '../../fleet/unapplied.js';
 
-/** The warning for a plan that deletes or replaces nodes. No command of ours applies that, and a deploy would. */
+/** The warning for a plan that deletes or replaces nodes. k3s-rescale never applies that, but a deploy would. */
 export function doomWarnings({ plan }: PlannedFleet, doomed: readonly Doomed[]): Concern[] {
   if (doomed.length === 0) return [];
   const addresses = new Set<string | undefined>(doomed.map(({ address }) => address));

@@ -21,9 +21,9 @@ interface Made {
   readonly undo: () => Promise<void> | void;
 }
 
-/** The edit of the configuration for one wave, which can be taken back. */
+/** The edit of the configuration for one wave, which can be undone. */
 export class TypeEdit {
-  /** What became of it after a failure, as a sentence. */
+  /** A sentence that says what happened to the edit after a failure. */
   outcome = '';
   private readonly made = new Map<Work, Made>();
   private undoing: Promise<void> | undefined;
@@ -34,7 +34,10 @@ export class TypeEdit {
     return work.job.target.declared ? this.inClusterFile(work) : this.inTerraformFiles(work);
   }
 
-  /** Once another node of the wave has been shut down, it is told that the configuration has the new type. */
+  /**
+   * The edit stays once another node of the wave has been shut down, because that node's message says the configuration
+   * has the new type.
+   */
   undo(work: Work): Step {
     const undo = async (): Promise<void> => {
       const made = [...this.made.values()].reverse();
@@ -79,7 +82,7 @@ export class TypeEdit {
     return {
       name: 'edit and prove',
       limit: 'plan',
-      // A node that is out must come back whatever its configuration says. The verdict holds the two together.
+      // A node that is out must come back whatever its configuration says. The verdict compares the two afterwards.
       optional: outage === 'return',
       when: () => wishOf(work.job) !== undefined && (editor?.isWaiting(target.address) ?? false),
       check: () => {

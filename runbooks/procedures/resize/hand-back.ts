@@ -31,7 +31,7 @@ export async function reviewHandBack({ session, request, procedures }: Run): Pro
   return { fleet, jobs: [jobAsItIs(fleet, target)], concerns: [], question };
 }
 
-/** The procedure that marked the node says what has to be taken back first, and whether hooks belong to its work. */
+/** The procedure that marked the node decides what must be undone first, and whether hooks run. */
 export async function handBackPhases(work: Work, { asItIs }: { readonly asItIs: boolean }): Promise<Phase[]> {
   const { node, procedures } = work;
   const owner = (await procedures()).find(({ command }) => command === node.marker?.command);

@@ -13,7 +13,7 @@ import { findProvedEdit, unwritable } from '../../fleet/edit-proof.js';
 import type { PlannedFleet } from '../../fleet/fleet.js';
 import { namesOf, obstacleTo, readProblem, type Wish } from '../../fleet/hcl-edits.js';
 
-/** What the configuration has yet to say for this job. */
+/** The edit that the configuration still needs for this job. */
 export function wishOf({ target, goal, outage }: Job): Wish | undefined {
   const keepDisk = outage === 'power-cycle' && goal?.keepDisk === true && !target.planned?.keepDiskAfter;
   if (!goal?.needsEdit && !keepDisk) return undefined;
@@ -27,14 +27,14 @@ export interface HclReview {
   readonly editor?: HclEditor;
 }
 
-/** It writes nothing, and leaves the proof to each node's turn. */
+/** Writes nothing. Each edit is checked with a plan later, when its node's turn comes. */
 export async function reviewHclEdits(
   session: Session,
   fleet: PlannedFleet,
   jobs: readonly Job[],
   request: Request,
 ): Promise<HclReview> {
-  // A node that an earlier run left out is not held up for want of --write, unless its disk would then grow.
+  // A node that an earlier run left out of service is finished even without --write, unless its disk would then grow.
   const wishes = jobs
     .filter(({ target, goal }) => !target.declared && goal?.toType !== undefined)
     .filter((job) => request.write === true || !job.target.marker || wishOf(job)?.keepDisk)
@@ -60,7 +60,10 @@ export async function reviewHclEdits(
   return { concerns: [refusal('edit-by-hand', message, `Add --write.${byHand}`)] };
 }
 
-/** One run's edits. They are made node by node, so that a run that ends early leaves no resize to a plain apply. */
+/**
+ * One run's edits. They are made node by node, so that a run that ends early leaves no resize pending for a plain
+ * Terraform apply.
+ */
 export class HclEditor {
   private waiting: readonly Wish[];
   /** Each file that this run has edited: as it found it, and as it left it. */
@@ -79,7 +82,9 @@ export class HclEditor {
     return this.waiting.some((wish) => wish.address === address);
   }
 
-  /** Proves and saves one node's edit. Returns the files that it changed, and the way back. */
+  /**
+   * Checks one node's edit with a plan, and saves it. Returns the files that it changed, and a function that undoes it.
+   */
   async write(address: string): Promise<{ files: string[]; isWhole: boolean; putBack: () => void }> {
     const { session, fleet, request, waiting, history } = this;
     const { plan: before } = await (await session.project.terraform()).plan();

@@ -11,7 +11,7 @@ import type { HclEditor } from './hcl-editor.js';
 /** Only a `power-cycle` changes the server's type. In any other job, the goal is the type that the server has. */
 export interface ResizeJob extends Job {
   readonly goal: TypeGoal;
-  /** What the operator is told that it is, and why. */
+  /** The kind of work and the reasons for it, as shown to the operator. */
   readonly work: Extract<PlannedNode['work'], 'resize' | 'resume' | 'mend'>;
   readonly reasons: readonly string[];
   /** Shared by the run's jobs, if it may edit the operator's own Terraform files. */
@@ -22,7 +22,7 @@ export interface ResizeJob extends Job {
 export function planJobs(fleet: Fleet, request: Request, accepted: readonly Risk[]): ResizeJob[] {
   const selected = new Set(selectNodes(fleet, request));
   const { typeOf } = chooseTypes(fleet, [...selected], request.to ?? []);
-  // What a wave has left out comes back whole before any of its nodes goes out again.
+  // All nodes of an interrupted wave return to service before any of them goes out again.
   const wasWave = fleet.nodes.filter(({ marker, role }) => marker?.command === 'apply' && role === 'worker').length > 1;
   const jobs = fleet.nodes.flatMap((target): ResizeJob[] => {
     const { marker, server, node } = target;
@@ -48,7 +48,7 @@ export function planJobs(fleet: Fleet, request: Request, accepted: readonly Risk
       work: 'resize',
       reasons: [],
     };
-    // Only a node that is there can be cordoned, and only one that runs can be drained. Any other comes back first.
+    // A cordon needs a Node, and a drain needs a running server. A node that lacks either is brought back first.
     const isReadyForIt =
       server.status === 'off' ? marker?.shutdownAsked && node?.spec.unschedulable : node !== undefined;
     if (isReadyForIt && !(marker && wasWave)) return [{ ...resize, ...resumed }];
@@ -86,14 +86,14 @@ function goalFor({ types }: Fleet, { server, planned, configured }: ManagedNode,
   };
 }
 
-/** A configuration that still has the old type is a checkout that never saw the resize, not a request to undo it. */
+/** A configuration that still has the old type is an outdated checkout, not a request to undo the resize. */
 function resumedType({ configured, server, declared }: ManagedNode, marker: Marker, accepted: readonly Risk[]): string {
   if (configured !== marker.before.type || accepted.includes('undo-resize')) return configured;
   const live = server.server_type.name;
   return live === marker.before.type && declared ? marker.to.type : live;
 }
 
-/** The engine hands a procedure its own jobs back. */
+/** The cast is safe, because the engine gives a procedure only its own jobs. */
 export function jobOf({ job }: Work): ResizeJob {
   return job as ResizeJob;
 }

@@ -20,11 +20,11 @@ import { doomWarnings } from './doomed.js';
 interface Scope {
   readonly request: Request;
   readonly jobs: readonly Job[];
-  /** The config writers that the run ends with. */
+  /** The config writers that run at the end of this run. */
   readonly writers: readonly string[];
 }
 
-/** What is pending and that this run will not do, and edits that do nothing. None of it stops the run. */
+/** Reports pending changes that this run will not apply, and edits that have no effect. None of them stops the run. */
 export async function leftAlone(
   session: Session,
   fleet: PlannedFleet,
@@ -38,7 +38,7 @@ export async function leftAlone(
   const resized = new Set(jobs.filter(({ outage }) => outage === 'power-cycle').map(({ target }) => target.address));
   const settled = new Set(jobs.filter(({ goal }) => goal?.needsEdit).map(({ target }) => target.address));
   const left = pending.filter(({ address }) => !resized.has(address) && !settled.has(address));
-  // With a type of its own to give, the run finds ignore_changes when it looks for the edit.
+  // With --to, ignore_changes is reported later, when the run looks for the edit.
   const asked = fleet.nodes.filter((node) => !node.declared && request.to === undefined && isSelected(node, request));
   const ignored = await ignoredTypes(session, fleet.plan, new Set(asked.map(({ address }) => address)));
   const namesOf = (some: readonly IgnoredType[]): string[] =>

@@ -18,7 +18,7 @@ export interface Ordered {
   readonly concerns: Concern[];
 }
 
-/** The jobs in an order that Terraform allows, and what speaks against each one's plan as it will be at its turn. */
+/** The jobs in an order that Terraform allows, with the refusals that each one's plan will have at its turn. */
 export async function inDependencyOrder(
   session: Session,
   fleet: PlannedFleet,
@@ -47,7 +47,10 @@ export async function inDependencyOrder(
   return { jobs, concerns: [...refusals.values(), ...orderNote(ahead)] };
 }
 
-/** Dependencies join resource blocks, so one plan a block finds them. Our own stack's servers have none on each other. */
+/**
+ * Dependencies are between resource blocks, so one plan per block finds them. The servers of our own stack have none on
+ * each other.
+ */
 function samples({ plan }: PlannedFleet, jobs: readonly ResizeJob[], { write }: Request): ResizeJob[] {
   const pending = new Set(
     plannedServers(withoutAwaitedValues(plan)).flatMap((server) => (isResize(server) ? server.address : [])),

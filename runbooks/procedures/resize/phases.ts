@@ -1,4 +1,4 @@
-// One node's way through a resize. Start reading here.
+// The phases of one node's resize. Start reading here.
 import { shutDown } from '../../engine/power.js';
 import type { Phase, Work } from '../../engine/procedure.js';
 import { RERUN } from '../../engine/way-back.js';
@@ -39,7 +39,7 @@ export function resizePhases(work: Work, job: ResizeJob): Phase[] {
       ];
     case 'restart':
     case 'return': {
-      // A repair may restart k3s, so it takes a cordon, but no drain: containers outlive a restart.
+      // A repair may restart k3s, so it needs a cordon. It needs no drain, because containers survive a restart.
       const begin: Phase = { steps: [cordon(work)], stoppable: true, wayBack: () => beforeChange(work, job, edit) };
       return job.work === 'mend' ? [begin, ...comeBack()] : comeBack();
     }
@@ -82,7 +82,7 @@ export function takeOut(work: Work, job: ResizeJob, edit: TypeEdit, change: Type
   return [
     { steps: emptyTheNode, stoppable: true, together: true, wayBack },
     { steps: [shutDown(work, work.node)], stoppable: false, together: true, wayBack },
-    // A grown disk cannot be taken back, so a stop that came during the shutdown still counts.
+    // A disk cannot shrink again, so a stop that was requested during the shutdown still takes effect here.
     { steps: [], stoppable: true, together: true, wayBack },
   ];
 }

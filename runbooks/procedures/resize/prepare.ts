@@ -45,7 +45,7 @@ async function review({ session, request }: Run): Promise<Review<ResizeJob> & Pi
         `Run "k3s-rescale finish ${name}" or "k3s-rescale abort ${name}".`,
       ),
     );
-  // What `apply` would leave to a deploy, or end with, is here the deploy's own business.
+  // Drop the notes about what `apply` would leave pending or run afterwards: here the deploy does all of that.
   const others = whole.concerns.filter(({ rule }) => !/^(other-changes$|resizes-left$|writer-)/.test(rule));
   const inspected = await session.ask('plan and inspect', inspect, 'plan');
   const ofApi = job ? withConsent(deployNeedsApi(fleet, target), session.accepted) : [];

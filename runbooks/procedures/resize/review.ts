@@ -55,7 +55,7 @@ export async function reviewResizes(session: Session, request: Request): Promise
   const waves = maxUnavailable > 1 ? foreseeWaves(fleet.view, jobs, maxUnavailable, session.settings.drain) : undefined;
   const turns = waves?.filter((wave) => takenDown(wave).length > 0).length;
   const { concerns: ofImpact, ...foreseen } = await foresee(session, fleet, jobs, turns);
-  // A webhook that cannot come back has no short gap.
+  // If the webhook cannot come back at all, the warning about a short gap would mislead.
   const isDeadlocked = checked.some(({ rule }) => rule === 'webhook-deadlock');
   const gaps = ofImpact.filter(({ rule }) => !(isDeadlocked && rule === 'webhook-gap'));
   const costs = await costsOf(session, fleet, jobs);
@@ -101,7 +101,7 @@ export async function reviewResizes(session: Session, request: Request): Promise
   };
 }
 
-/** With `--wait-for-stock`, what time alone may cure is no refusal. But a node that is out cannot wait. */
+/** With `--wait-for-stock`, a problem that waiting can solve is not a refusal. But a node that is out cannot wait. */
 function unlessAwaited({ settings, clock }: Session, fleet: PlannedFleet, request: Request, concern: Concern): Concern {
   const { waitForStockMs: limitMs } = request;
   const isOut = fleet.marked.length > 0 || fleet.nodes.some(({ server }) => server.status !== 'running');
@@ -130,7 +130,7 @@ function describeCandidates(fleet: PlannedFleet, request: Request): string {
     : '';
 }
 
-/** A run over all nodes cannot be done while one that has lost its Node is to be resized. */
+/** A run over all nodes cannot succeed while a node that needs a resize has lost its Node object. */
 function outOfReach({ plan, missingNodes }: PlannedFleet, { names, role, to }: Request): Concern[] {
   if (names.length > 0 || role) return [];
   const pending = new Set(plannedServers(plan).flatMap((server) => (isResize(server) ? server.id : [])));
@@ -139,7 +139,7 @@ function outOfReach({ plan, missingNodes }: PlannedFleet, { names, role, to }: R
     .map((server) => refusal('node-not-ready', `${server.name} cannot be resized.`, describeMissing(server)));
 }
 
-/** kube-hetzner's config writers are run as `kubelet apply` would, with its checks and its way back. */
+/** kube-hetzner's config writers run as they would in `kubelet apply`, with its checks and its rollback. */
 function writersOf(names: readonly string[]): Review['followUp'] {
   return {
     command: 'kubelet apply',

@@ -40,7 +40,7 @@ export function foreseeWaves(
 }
 
 /**
- * The first resize goes alone, to show on one node whatever is wrong with the new type. The servers of one resource
+ * The first resize runs alone, so that a problem with the new type affects only one node. The servers of one resource
  * block cannot depend on each other, and neither do those of our own stack.
  */
 function candidatesAmong(left: readonly ResizeJob[], finished: readonly Job[], most: number): ResizeJob[] {

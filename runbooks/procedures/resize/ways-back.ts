@@ -7,7 +7,7 @@ import { giveBack, returnToService } from '../../steps/give-back.js';
 import type { TypeEdit } from './edit.js';
 import type { ResizeJob } from './jobs.js';
 
-/** Something failed, or the operator stopped us, before this run changed the type. How the server stands now decides. */
+/** Recovers from a failure or a stop before this run changed the type. The server's current state decides how. */
 export async function beforeChange(work: Work, job: ResizeJob, edit: TypeEdit): Promise<WayBack> {
   const { session, guard, node } = work;
   const { name } = node;
@@ -41,7 +41,7 @@ export async function beforeChange(work: Work, job: ResizeJob, edit: TypeEdit): 
   };
 }
 
-/** The server is off, or Hetzner is at work on it. It goes back into service at whatever type it has. */
+/** The server is off, or Hetzner is working on it. It goes back into service at whatever type it has. */
 export function afterChange(work: Work, { goal }: ResizeJob): WayBack {
   const { name } = work.node;
   const describe = ({ inService, marked, type }: Standing): string | false => {

@@ -18,11 +18,11 @@ import { USUAL_AGENT_UNIT } from './commands.js';
 import type { FoundServers } from './servers.js';
 
 export interface Aftermath {
-  /** The nodes that are not seen to be well. Those that a run was working on keep their marker. */
+  /** The nodes that could not be verified as healthy. Those that a run was working on keep their marker. */
   readonly stillMarked: readonly string[];
   /** Those of them that `prepare` had turned off for a deploy. */
   readonly prepared?: readonly string[];
-  /** Those of them whose kubelet may still hold the cluster from before. */
+  /** The nodes whose kubelet may still have the cluster from before the restore in its cache. */
   readonly notRestarted: readonly string[];
   /** What is wrong with them, and what was not checked. */
   readonly remarks: readonly string[];
@@ -36,8 +36,8 @@ interface Machines extends Pick<FoundServers, 'workers' | 'otherWorkers'> {
 }
 
 /**
- * A snapshot from the middle of a run brings back that run's lock, marker, cordon and hold on kured, and any snapshot
- * takes away the markers that are newer, which are in `unfinished`. A node keeps either kind only if it is not well.
+ * A snapshot from the middle of a run brings back that run's lock, marker, cordon and hold on kured. Any snapshot also
+ * removes newer markers, which are in `unfinished`. A node keeps a marker of either kind only if it is unhealthy.
  */
 export async function settleAfterRestore(
   session: Session,
@@ -85,7 +85,7 @@ export async function settleAfterRestore(
       };
     });
   } catch (error) {
-    // What such an error advises, and its word that nothing was changed, are not for a restore that is done.
+    // Such an error's advice, and its "Nothing was changed", are wrong after a completed restore.
     const cause = withoutAdvice(messageOf(error));
     throw new Failure(
       [
@@ -123,7 +123,7 @@ async function giveBack(
   }
 }
 
-/** The workers that the snapshot has, and the Terraform state has not. */
+/** The workers that are in the snapshot but not in the Terraform state. */
 function workersBeside({ view, nodes }: Fleet): string[] {
   const all = view.nodes.filter((node) => roleOf(node) === 'worker').map(nameOf);
   return all.filter((name) => !nodes.some(({ nodeName }) => nodeName === name));
@@ -160,7 +160,7 @@ async function release(
   if (!newer && !node.marker) return;
   const markAgain = async (): Promise<void> => {
     const seen = await node.readNode();
-    // Whose cordon the Node has is for the snapshot to say.
+    // The snapshot decides whether the Node's cordon is ours.
     if (seen && newer) await writeMarker(session, seen, { ...newer, cordonIsOurs: node.marker?.cordonIsOurs ?? false });
     await node.readNode();
   };
@@ -182,7 +182,7 @@ async function cordonAgain({ session, guard }: { session: Session; guard: Guard 
   await runSteps([{ ...once('cordon', 'answer', cordon), optional: true }], stoppable(session, node.name));
 }
 
-/** What the Node says is as old as the snapshot, until its kubelet has been heard from. */
+/** The Node's status is as old as the snapshot until its kubelet reports again. */
 function reportsAgain(session: Session, node: NodeHandle): Step {
   const heartbeats = new Heartbeats(session);
   return {

@@ -27,7 +27,7 @@ const MOST_CRASHES = 3;
 /** Restarts k3s on the workers, one at a time, and remembers which of them still need that. */
 export class AgentRestarts {
   readonly restarted: string[] = [];
-  /** With the reason, if there is one. */
+  /** The workers that still need a restart, each with the reason if there is one. */
   private readonly owed = new Map<string, string>();
 
   constructor(private readonly workers: readonly Worker[]) {
@@ -46,12 +46,12 @@ export class AgentRestarts {
     });
   }
 
-  /** For Nodes whose servers are not ours to log in to, such as an autoscaler's. */
+  /** For Nodes whose servers we cannot log in to, such as an autoscaler's. */
   cannotReach(names: readonly string[]): void {
     for (const name of names) this.owed.set(name, 'it is not in the Terraform state.');
   }
 
-  /** One that fails does not keep the others from their turn. */
+  /** A failure on one worker does not stop the restarts of the others. */
   async carryOut(session: Session, guard: Guard): Promise<void> {
     for (const worker of this.workers) {
       const { name, id } = worker.server;
@@ -74,7 +74,7 @@ function restartAdvice(name: string, unit = USUAL_AGENT_UNIT): string {
   );
 }
 
-/** A worker that is off, or whose k3s somebody has stopped, has no cache, and is left so. */
+/** A worker that is off, or whose k3s is stopped, has no cache, and is left as it is. */
 async function restart(session: Session, worker: Worker, options: RunnerOptions): Promise<boolean> {
   const find = async (): Promise<{ agent: K3sAgent; invocation: string } | undefined> => {
     const { server } = worker;
@@ -111,7 +111,7 @@ function isOfOneWorker(error: unknown): error is Failure {
   return error instanceof Failure && !(error instanceof LockLost || error instanceof Stopped);
 }
 
-/** Pods are the operator's to restart: one of them may be a database, or the only ingress. */
+/** Restarting pods is left to the operator, because one of them may be a database or the only ingress. */
 export function controllerAdvice(view: ClusterView, kubectl: readonly string[]): string[] {
   const { workloads, pods } = controllersIn(view);
   const commands = workloads.map(

@@ -9,7 +9,7 @@ export interface Command {
   readonly input?: Input;
 }
 
-/** What a command reads, and how to say that without giving a secret away. */
+/** A command's input, with a description that reveals no secret. */
 export type Input = { readonly description: string } & ({ readonly text: string } | { readonly file: string });
 
 export interface Roles {
@@ -38,13 +38,15 @@ export function stageSecrets(server: K3sServer): Command[] {
   ];
 }
 
-/** The checked and unzipped file goes up, whatever its source: some releases of k3s cannot restore a zip. */
+/**
+ * Always uploads the verified, unzipped file, whatever its source, because some releases of k3s cannot restore a zip.
+ */
 export function stageSnapshot(first: K3sServer, file: string): Command[] {
   const { snapshot } = pathsOn(first);
   return [{ argv: ['tee', snapshot], input: { description: 'the snapshot', file } }];
 }
 
-/** It outlasts a run that is killed, so that the rerun can tell the data from before the restore from a first attempt's. */
+/** The note survives a killed run, so that the rerun can tell the original data from that of a first attempt. */
 export function noteOldData(first: K3sServer, text: string): Command[] {
   return [
     {
@@ -68,7 +70,7 @@ export function restartAgent(unit = USUAL_AGENT_UNIT): Command[] {
   return [{ argv: ['systemctl', 'restart', '--no-block', unit] }];
 }
 
-/** k3s wants its own token file to exist even when it is told of another. */
+/** k3s needs its own token file to exist, even when it is given another one. */
 export function prepareReset(first: K3sServer): Command[] {
   const { work, resetFlag } = pathsOn(first);
   const token = `${first.setup.dataDir}/server/token`;
@@ -95,14 +97,17 @@ export function reset(first: K3sServer): Command {
     server: textOf(setup.config.server) === undefined ? undefined : '',
     // It would take the path for the name of an object in the bucket.
     'etcd-s3': isOn(setup.config['etcd-s3']) ? false : undefined,
-    // Only its words tell a finished reset from one that was cut short, and a log file may hold an earlier reset's.
+    // Only k3s's output distinguishes a finished reset from an interrupted one, and a log file may hold an earlier
+    // reset's output.
     ...(textOf(setup.config.log) !== undefined && { alsologtostderr: true }),
   };
   const flags = Object.entries(options).flatMap(([name, value]) => listOf(value).map((text) => `--${name}=${text}`));
   return { argv: ['k3s', 'server', '--cluster-reset', `--cluster-reset-restore-path=${snapshot}`, ...flags] };
 }
 
-/** This outlasts the restore, since k3s cannot start with another token than its data's. A token file beats a token. */
+/**
+ * This stays after the restore, because k3s can start only with the token of its data. A token file overrides a token.
+ */
 export function keepToken(first: K3sServer): Command[] {
   if (!first.changesToken) return [];
   const { work, keptToken, tokenDropIn } = pathsOn(first);
@@ -152,7 +157,7 @@ export function pointAt(first: K3sServer, peer: K3sServer): Command[] {
   ];
 }
 
-/** Under the name that k3s gives the data that it replaces. The peer's own snapshots lie beside it, and stay. */
+/** Uses the name that k3s gives to data that it replaces. The peer's own snapshots are next to it, and stay. */
 export function setAside(peer: K3sServer, seconds: number): Command[] {
   const { etcd } = pathsOn(peer);
   return [{ argv: ['mv', '-T', etcd, `${etcd}-old-${seconds}`] }];

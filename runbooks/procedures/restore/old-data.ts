@@ -1,4 +1,5 @@
-// k3s, and we, keep the etcd data that a restore replaces. Only the first directory of a restore is the way back.
+// The etcd data that a restore replaces is kept, by k3s or by us. Only the first such directory of a restore has the
+// original data.
 import { z } from 'zod';
 import { entriesIn, readIfPresent } from '../../../clients/guest/replies.js';
 import { parseJson } from '../../../model/util/json.js';

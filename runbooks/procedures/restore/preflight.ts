@@ -13,7 +13,7 @@ const COPIES = 3;
 /** etcd's two write-ahead logs, which are in that last copy too. */
 const LOG_BYTES = 2 * 128 * 2 ** 20;
 
-/** Any member can be first, except that a `--server` in a peer's unit cannot be overridden: that one's target is. */
+/** Any member can go first. But a `--server` in a peer's unit cannot be overridden, so its target must go first. */
 export function assignRoles(servers: readonly K3sServer[]): Roles | undefined {
   const members = servers.filter(({ setup }) => setup.datastore === 'etcd');
   const first =
@@ -37,7 +37,10 @@ export function withSnapshotsToken(server: K3sServer, { token, tokenHashes }: So
   return { ...server, changesToken: true, secrets: new Map(server.secrets).set('token', token) };
 }
 
-/** No drop-in overrides the unit. And an agent token has probably changed too, while no snapshot has the old one beside it. */
+/**
+ * A drop-in cannot override the unit. And an agent token has probably changed too, and the old one is not saved with a
+ * snapshot.
+ */
 function keepsItsToken({ setup, secrets }: K3sServer): boolean {
   const hasAgentToken = secrets.has('agent-token') || textOf(setup.config['agent-token-file']) !== undefined;
   return hasAgentToken || setup.flags['token-file'] !== undefined;
@@ -67,7 +70,7 @@ export function noEtcd(servers: readonly K3sServer[]): Concern {
   );
 }
 
-/** All that would go wrong after k3s has been stopped, as far as it can be known before. */
+/** Everything that would fail after k3s has been stopped, as far as it can be known in advance. */
 export function restoreConcerns(roles: Roles, source: Source, firstFreeBytes: number): Concern[] {
   const { first, peers } = roles;
   const rebuilt = rebuiltOf(roles);

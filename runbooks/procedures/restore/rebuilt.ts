@@ -12,7 +12,10 @@ export function isRebuiltSince(snapshot: string, { name, created }: Pick<Hetzner
   return taken !== undefined && stem.endsWith(`-${name.toLowerCase()}`) && Date.parse(created ?? '') >= taken.getTime();
 }
 
-/** A changed host key is taken for the rebuild's only while that is recent: the server is about to get every secret. */
+/**
+ * A changed host key is attributed to the rebuild only if that is recent, because the server is about to get every
+ * secret.
+ */
 export function isYoung({ created }: Pick<HetznerServer, 'created'>, now: number): boolean {
   return now - Date.parse(created ?? '') < 24 * HOUR;
 }

@@ -48,7 +48,10 @@ export async function restoreSnapshot(session: Session, options: RestoreOptions)
   return { ...plan, restored: true, kept, ...(await settleAfterRestore(session, unfinished, servers)) };
 }
 
-/** The lock cannot be held through a restore, and a broken cluster may not take it at all. So it is only asked for if it seems taken. */
+/**
+ * The lock cannot be held through a restore, and a broken cluster may not be able to store it. So it is requested only
+ * if somebody seems to hold it.
+ */
 async function requireNoOtherRun(session: Session): Promise<void> {
   const holder = await describeHolder(session).catch(() => undefined);
   if (holder !== undefined)

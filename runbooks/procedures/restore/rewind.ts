@@ -9,8 +9,8 @@ import * as steps from './steps.js';
 import type { Restore } from './steps.js';
 
 /**
- * Replaces etcd's data on every server. The signal is heeded until k3s is first stopped. An upload can take minutes, so
- * `lastLook` is called just before that, and throws to call the restore off.
+ * Replaces etcd's data on every server. A signal can stop it until k3s is first stopped. An upload can take minutes, so
+ * `lastLook` is called just before that point, and throws to cancel the restore.
  */
 export async function rewind(
   restore: Restore,

@@ -32,14 +32,14 @@ export interface K3sServer {
   readonly tokenOnDisk: string | undefined;
   /** Its server's id, if an earlier server of its name took the snapshot. */
   readonly rebuiltAs?: number;
-  /** Its configuration has another token than the one in `secrets`. */
+  /** Its configuration has a different token from the one in `secrets`. */
   readonly changesToken?: boolean;
 }
 
 /** A machine that runs `k3s agent`. */
 export type K3sAgent = Pick<K3sServer, 'guest' | 'host' | 'setup'>;
 
-/** A server that is known to run an agent, or to be meant to. */
+/** A server that runs an agent, or is supposed to. */
 export interface Worker {
   readonly server: HetznerServer;
   /** Its unit; or else, if it runs, why that could not be read. */
@@ -118,7 +118,7 @@ export async function readAgent(session: Session, server: HetznerServer): Promis
   return { guest, host: guest.rootShell(), setup };
 }
 
-/** A worker never stands in the way of a restore. */
+/** A worker never blocks a restore. */
 async function readWorker(session: Session, server: HetznerServer): Promise<Worker> {
   if (server.status !== 'running') return { server };
   try {

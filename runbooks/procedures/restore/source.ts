@@ -19,7 +19,7 @@ export interface Source extends SnapshotCheck {
 
 const SHOWN_NAMES = 10;
 
-/** The file that SNAPSHOT means on this machine, if any. A path that leads nowhere is a `UsageError`. */
+/** The local file that SNAPSHOT names, if any. A path that does not exist is a `UsageError`. */
 export function localFileOf(given: string, copies: SnapshotFiles): string | undefined {
   const isPath = given !== basename(given);
   const candidates = isPath ? [given] : [given, join(copies.directory, given.replace(/\.zip$/, ''))];
@@ -35,7 +35,7 @@ export function localFileOf(given: string, copies: SnapshotFiles): string | unde
   return found;
 }
 
-/** Finds the snapshot, here or else on a server, and proves it whole. */
+/** Finds the snapshot, here or else on a server, and verifies its checksum. */
 export async function fetchSource(
   given: string,
   copies: SnapshotFiles,

@@ -10,7 +10,7 @@ import { type DoctorCheck, check, failed, type Observation, ok, skipped, warning
 import { permissions } from './permissions.js';
 import { kubectlVersion, nodeVersion, providerVersion, terraformVersion } from './programs.js';
 
-/** The `doctor` command: every check, whichever fail. It changes nothing. */
+/** The `doctor` command. It runs every check even if some fail, and changes nothing. */
 export async function examine(session: Session): Promise<DoctorCheck[]> {
   const { project, settings } = session;
   const sources = await askSources(session);
@@ -37,7 +37,7 @@ export async function examine(session: Session): Promise<DoctorCheck[]> {
     check('cluster', () => sameCluster(session, sources, machines)),
     check('ssh', () => ssh(session, sources, machines)),
   ]);
-  // One cause, such as a missing program, is told once.
+  // One cause, such as a missing program, is reported once.
   return checks.map((each) => {
     const first = checks.find(({ result, detail }) => result === 'failed' && detail === each.detail);
     return first && first !== each ? { name: each.name, ...skipped(`See ${first.name}.`) } : each;

@@ -3,7 +3,7 @@ import { failed, type Observation, ok } from './check.js';
 
 const OWN_OBJECTS = { namespace: 'kube-system' };
 
-/** A refusal of one of these would come halfway through a run. */
+/** Without any one of these permissions, a run would fail halfway. */
 const NEEDED = [
   { verb: 'list', resource: 'pods' },
   { verb: 'patch', resource: 'nodes' },

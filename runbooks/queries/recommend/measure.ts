@@ -18,7 +18,7 @@ export interface Source {
   readonly source: 'kubelet' | 'hetzner' | 'prometheus';
   /** Which Prometheus. */
   readonly address?: string;
-  /** The nodes that it has figures for, and for a history the least that it has of any of them. */
+  /** How many nodes it has figures for and, for a history, the shortest coverage among them. */
   readonly gives: readonly ({ readonly resource: Resource; readonly nodes: number } & Partial<Coverage>)[];
   /** Each is about the whole source if it names no node. */
   readonly problems: readonly { readonly nodes: readonly string[]; readonly problem: string }[];
@@ -97,7 +97,7 @@ async function askHetzner<Node extends Known>(
 ): Promise<{ history: History<Node>; source: Source }> {
   let failure: Answer<Samples> | undefined;
   const answers = await askEach(nodes, async ({ server }) => {
-    // Each failure has been tried several times already, and the request budget is shared with the cluster.
+    // Each failure has been retried several times already, and Hetzner's rate limit is shared with the cluster.
     const answer = failure ?? (await attempt(() => hetzner.cpuHistory(server.id, now - HISTORY_MS, now)));
     if (answer.problem !== undefined)
       failure ??= { problem: answer.problem.replace(/ GET \S+/, ' a request for metrics') };

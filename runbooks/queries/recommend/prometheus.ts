@@ -16,10 +16,10 @@ export type History<Node> = Readonly<Record<Resource, ReadonlyMap<Node, readonly
 const STEP = `[${STEP_MS / SECOND}s]`;
 const DAY_MS = 24 * HOUR;
 
-/** Each step gets the most that was seen in it, so that a short peak is not lost. */
+/** Each step takes the maximum within it, so that a short peak is not lost. */
 const QUERIES: Readonly<Record<Resource, readonly string[]>> = {
   memory: [
-    // With the least total, a step in which the node was resized shows no peak that never was.
+    // Using the smallest total keeps a step in which the node was resized from showing a false peak.
     `min_over_time(node_memory_MemTotal_bytes${STEP}) - min_over_time(node_memory_MemAvailable_bytes${STEP})`,
     `max_over_time(container_memory_working_set_bytes{id="/"}${STEP})`,
   ],
@@ -57,7 +57,9 @@ export async function readHistory<Node extends Known>(
   return { memory: await read('memory'), cpu: await read('cpu'), boots: new Map(boots) };
 }
 
-/** A name beats an address, because one store may hold several clusters that have the same private addresses. */
+/**
+ * Names are matched before addresses, because one Prometheus may hold several clusters with the same private addresses.
+ */
 function matcher<Node extends Known>(
   nodes: readonly Node[],
   unames: readonly Series[],

@@ -38,7 +38,7 @@ export interface Recommendation {
   readonly margin: number;
   readonly sources: readonly Source[];
   readonly pools: readonly PoolAdvice[];
-  /** For the first options. */
+  /** The kubelet settings that suit each pool's first option. */
   readonly kubelet: KubeletSection | undefined;
   readonly concerns: readonly Concern[];
 }

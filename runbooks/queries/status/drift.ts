@@ -75,7 +75,7 @@ export function findDrift(machines: readonly AskedMachine[], sources: Answers, d
   return [...drift, ...leftovers(machines, sources)];
 }
 
-/** A run that was killed between two nodes has marked none, and has not taken back what it had put on the cluster. */
+/** A run that was killed between two nodes leaves no marker, but its holds and precautions are still on the cluster. */
 function leftovers(machines: readonly AskedMachine[], { kubernetes }: Answers): Drift[] {
   const { held = [], precautions, lockHolder } = kubernetes.value ?? {};
   if (machines.some((machine) => unfinishedRun(machine, undefined))) return [];
@@ -139,7 +139,7 @@ function driftOf(machine: AskedMachine, sources: Answers, declared: ReadonlySet<
   return found;
 }
 
-/** All else that is odd about such a node is part of the run. */
+/** Any other drift on such a node is caused by that run, and is not reported separately. */
 function unfinishedRun(machine: AskedMachine, lockHolder: string | undefined): Found | undefined {
   const { name, node, server } = machine;
   let marker: Marker | undefined;

@@ -61,7 +61,7 @@ export interface Silence {
   readonly problem: string;
 }
 
-/** Picks what is shown. Plans and states hold secrets, so nothing else of them may get into the result. */
+/** Picks the fields to show. Plans and states hold secrets, so nothing else from them may get into the result. */
 export function statusOf(machine: AskedMachine, price?: Price): NodeStatus {
   const { name, kind, configured, inState, server, node, guest, kubelet, usage } = machine;
   const facts = guest?.value;

@@ -39,7 +39,7 @@ export interface Answers {
   readonly kubernetes: Answer<Cluster>;
 }
 
-/** Asks the four that answer for all nodes, at once. One that fails costs only its own answer. */
+/** Queries the four sources that cover all nodes, in parallel. If one fails, the others are still used. */
 export async function askSources(session: Session): Promise<Answers> {
   const terraform = session.project.terraform();
   const inState = attempt(async () => (await terraform).stateServers());

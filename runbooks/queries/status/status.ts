@@ -30,7 +30,7 @@ export interface Status {
   readonly drift: readonly Drift[];
   /** While this has an entry, an empty `drift` proves nothing. */
   readonly unreachable: readonly Silence[];
-  /** Looked for only while Kubernetes does not answer. Otherwise the markers tell, as drift. */
+  /** Looked for only while Kubernetes does not answer. Otherwise the markers show it, as drift. */
   readonly unfinished: readonly UnfinishedResize[];
   readonly guestsAsked: boolean;
   readonly lockHolder: string | undefined;
@@ -113,7 +113,7 @@ async function adoptionOf(
   for (const node of file ? clusterNodes(file.config) : []) {
     const type = types.get(node.address);
     if (type === undefined) continue;
-    // A file that cannot be edited must not cost the operator the status.
+    // `status` must still work if the file cannot be edited.
     const { value, problem } = await attempt(() => setServerType(after, node, type));
     if (problem !== undefined) session.emit({ type: 'notice', message: problem });
     after = value ?? after;

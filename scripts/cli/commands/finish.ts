@@ -13,7 +13,7 @@ Example:
 Run it even if the deploy failed. It then puts the node back in service with its old type, and exits 1.`;
 
 export function define(command: Command): void {
-  // --accept is taken so that a pipeline can give both halves the same flags.
+  // --accept is allowed here so that a pipeline can pass the same flags to `prepare` and `finish`.
   command
     .argument('<node>', 'a server name, or POOL/KEY such as worker-nbg1/0')
     .addOption(acceptOption().hideHelp())

@@ -41,7 +41,8 @@ async function checkCluster(names: string[], options: CheckOptions): Promise<voi
   await runQuery(options, async (session) => {
     const { plan, jobs } = await reviewKubelets(session, { names, role: options.role });
     const needsConsent = [...new Set(plan.concerns.filter(isRefusal).flatMap(({ risk }) => risk ?? []))];
-    // That the only control plane's API stops is no fault of the settings or the nodes.
+    // API downtime on a single control plane is not a fault of the settings or the nodes, so it does not fail the
+    // check.
     const concerns = plan.concerns.map((concern): Concern =>
       concern.risk === 'api-downtime' ? awaitingConsent(concern) : concern,
     );
@@ -56,7 +57,7 @@ async function checkCluster(names: string[], options: CheckOptions): Promise<voi
   });
 }
 
-/** Judges the arguments as if they were all that a fresh k3s had. */
+/** Checks the arguments as if they were the only ones on a fresh k3s. */
 function checkList(texts: readonly string[], { print, format }: CheckOptions): void {
   const args = texts.map((text, index) => ({ text, source: `argument ${index + 1}` }));
   const [now, after] = [resolveValues([], BARE_K3S), resolveValues(args, BARE_K3S)];

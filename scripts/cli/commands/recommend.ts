@@ -38,7 +38,7 @@ export function define(command: Command): void {
 
 async function run(names: string[], options: RecommendOptions): Promise<void> {
   const { margin, prometheus: given } = options;
-  // Not an argument parser, whose error would quote a URL that has a password.
+  // Parsed here, because Commander's error would print the URL with its password.
   const prometheus = given === false ? 'none' : given === undefined ? undefined : parseAddress(given);
   await runQuery<Outcome & { readonly json: Recommendation }>(
     { ...options, ssh: false },

@@ -10,7 +10,7 @@ Examples:
   k3s-rescale scale worker-nbg1 2 --accept delete-server
   k3s-rescale scale      add and remove servers to match the configuration`;
 
-/** Far more than one project may have, so a larger number is a slip. */
+/** Far more servers than a Hetzner project may have, so a larger number is a typo. */
 const MOST_NODES = 1000;
 
 export function define(command: Command): void {

@@ -4,14 +4,14 @@ import { shellQuote } from '../../../clients/workstation/program.js';
 export const SHELLS = ['bash', 'zsh', 'fish'] as const;
 export type Shell = (typeof SHELLS)[number];
 
-/** One command, by the words that lead to it: `/`, `/apply/`, `/lab/up/`. */
+/** A command's path in the command tree: `/`, `/apply/`, `/lab/up/`. */
 interface Place {
   readonly path: string;
   readonly words: readonly { readonly word: string; readonly meaning: string }[];
   readonly options: readonly Option[];
 }
 
-/** A script made from the commands themselves, so that it cannot fall behind them. Where it knows no word, files are offered. */
+/** Generates the script from the command definitions, so that it is never out of date. It falls back to file names. */
 export function completionScript(shell: Shell, program: Command): string {
   return { bash, zsh, fish }[shell](program.name(), placesOf(program, '/'));
 }
@@ -69,7 +69,7 @@ ${cases(places, offer, words, flags)}
 compdef _k3s_rescale ${name}`;
 }
 
-/** The arms that bash and zsh share. They match the place, the previous word and the current one. */
+/** The `case` branches that bash and zsh share. They match the command path, the previous word and the current word. */
 function cases(
   places: readonly Place[],
   values: (choices: readonly string[]) => string,

@@ -6,14 +6,16 @@ const ENTITIES = new Map([
   ['>', '&gt;'],
 ]);
 
-/** No markup, HTML or table cell; and, by a zero-width space, no mention, reference, link or emoji. */
+/**
+ * Escapes Markdown, HTML and table separators. A zero-width space also disables mentions, references, links and emoji.
+ */
 export function escapeMarkdown(text: string): string {
   return printable(text)
     .replace(/[\\`*[\]|~$]|(?<![a-z0-9])_|_(?![a-z0-9])/gi, '\\$&')
     .replace(/[&<>]|[@#](?=\S)|:(?=\S)(?!(?<=\d:)\d)|www(?=\.)/gi, (found) => ENTITIES.get(found) ?? `${found}&#8203;`);
 }
 
-/** A code block that no text can end. */
+/** A code block whose fence is longer than any run of backticks in the text. */
 export function fenced(text: string, language: string): string {
   const longest = Math.max(2, ...(text.match(/`+/g) ?? []).map((run) => run.length));
   const fence = '`'.repeat(longest + 1);

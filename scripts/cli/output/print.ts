@@ -23,7 +23,7 @@ export function printProgress(text: string): void {
 
 let writeProgress = writePlainly;
 
-/** While a live view is on the screen, progress has to go above it. `undefined` goes back. */
+/** Sends progress to the live view, which prints it above the board. `undefined` restores stderr. */
 export function divertProgress(write: ((text: string) => void) | undefined): void {
   writeProgress = write ?? writePlainly;
 }

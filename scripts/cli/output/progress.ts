@@ -11,7 +11,7 @@ import { heightOf, widthOf, wrap } from './wrap.js';
 /** How a run is shown. */
 export interface Display {
   readonly show: Emit;
-  /** Leaves the terminal to a prompt. */
+  /** Pauses the display while a prompt uses the terminal. */
   readonly whileAsking: <T>(ask: () => Promise<T>) => Promise<T>;
   readonly close: () => void;
 }
@@ -24,12 +24,12 @@ export interface Verbosity {
 
 type Wait = Extract<RunEvent, { type: 'step-waiting' }>;
 
-/** The lines of the question, or of a refusal's last words. */
+/** Screen lines to leave for the confirmation question, or for the last lines of a refusal. */
 const AFTER_THE_PLAN = 5;
 const INSTANT_MS = SECOND;
 const REMINDER_MS = MINUTE / 2;
 const MOST_REMINDERS = 60;
-/** Steps of a node's turn that are news only when they are slow. */
+/** Per-node steps that are shown only when they are slow. */
 const BOOKKEEPING = new Set([
   'instance-type label',
   'record',
@@ -39,7 +39,7 @@ const BOOKKEEPING = new Set([
   'record the return',
 ]);
 
-/** Timestamped lines on stderr. A step that lasts says now and then that it does, and why. */
+/** Timestamped lines on stderr. A long step reports at intervals that it is still running, and why. */
 export function plainLines(verbosity: Verbosity): Display {
   const running = new Map<string, RunningStep>();
   return {
@@ -84,7 +84,7 @@ export function printJsonLine(event: { readonly type: string; readonly [field: s
   process.stdout.write(`${JSON.stringify({ version: 1, time: new Date().toISOString(), ...event })}\n`);
 }
 
-/** The line, if any, that an event leaves behind. */
+/** Prints the permanent line for an event, if it has one. */
 export function printEvent(event: RunEvent, { verbose, quiet }: Verbosity): void {
   const width = widthOf(process.stderr);
   if (event.type === 'planned') {

@@ -8,13 +8,13 @@ import { change } from './run-plan.js';
 import { tableWithin } from './table.js';
 import { widthOf, wrap } from './wrap.js';
 
-/** A command's outcome, with the verdict's remarks below its text and among its JSON. */
+/** Adds the verdict's remarks to a command's text and JSON output. */
 export function withVerdict({ remarks }: Verdict, text: string, json: object): { text: string; json: object } {
   const lines = remarks.map((remark) => wrap(remark, widthOf(process.stdout), '  '));
   return { text: [text, ...lines].join('\n'), json: { ...json, remarks } };
 }
 
-/** For a run that found no work. `lastWords` follow it, and mean that not all is well. */
+/** For a run that found no work. If there are `lastWords`, something else is pending, so it avoids "Nothing to do". */
 export function describeIdle(scope: string, lastWords: readonly string[]): string {
   return lastWords.length > 0
     ? `No resize is pending for ${scope}, so nothing was changed.`

@@ -24,7 +24,7 @@ export function describePlan(plan: RunPlan, width = Infinity, { height = Infinit
   if (verbose) return layOut(plan, VERBOSE, width);
   const layouts = [USUAL, ...SHORTER].map((detail) => ({ detail, text: layOut(plan, detail, width) }));
   const fitting = layouts.find(({ text }) => linesTaken(text, width) <= height);
-  // A plan that scrolls anyway is cut no further than costs nothing.
+  // If no layout fits, the plan scrolls anyway, so use the shortest one that still shows every concern.
   const whole = layouts.findLast(({ detail }) => detail.allConcerns);
   return (fitting ?? whole)?.text ?? '';
 }

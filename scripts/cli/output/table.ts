@@ -2,7 +2,10 @@ import { printable } from '../../../model/util/text.js';
 
 type Rows = readonly (readonly string[])[];
 
-/** The first layout that fits. If none does, the last becomes one paragraph a row, each cell after its heading. */
+/**
+ * Uses the first layout that fits. If none does, prints the last as one paragraph per row, with a heading before each
+ * cell.
+ */
 export function tableWithin(width: number, ...layouts: readonly Rows[]): string {
   const fitting = layouts.map(table).find((text) => text.split('\n').every((line) => line.length <= width));
   if (fitting !== undefined) return fitting;

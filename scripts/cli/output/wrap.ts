@@ -1,4 +1,7 @@
-/** A word; or what is copied whole: something quoted, a command of ours with its node, a consent. */
+/**
+ * A word, or something that must stay on one line to be copied: a quotation, a k3s-rescale command with its node, or an
+ * --accept flag.
+ */
 const WORD = / *(?:"[^"]{1,70}"\S*|k3s-rescale [a-z-]+ \S+|--accept \S+|\S+)/g;
 
 const USUAL_WIDTH = 80;
@@ -10,17 +13,23 @@ export function widthOf({ isTTY, columns }: { readonly isTTY?: boolean; readonly
   return columns === undefined || columns === 0 ? USUAL_WIDTH : columns;
 }
 
-/** The lines that a page should keep to. A low terminal scrolls, rather than be told next to nothing. */
+/**
+ * The height that a page should fit. A very short terminal scrolls, because a page cut to its size would say too
+ * little.
+ */
 export function heightOf({ isTTY, rows = 0 }: { readonly isTTY?: boolean; readonly rows?: number }): number {
   return isTTY ? Math.max(rows, LEAST_HEIGHT) : Infinity;
 }
 
-/** On a screen, which breaks a line that is too long for it. */
+/** How many screen lines the text takes, given that the terminal wraps long lines. */
 export function linesTaken(text: string, width: number): number {
   return text.split('\n').reduce((sum, line) => sum + Math.max(1, Math.ceil(line.length / width)), 0);
 }
 
-/** Breaks lines at spaces. The rest of a line goes under its start, or by `hanging` further in; no word is cut. */
+/**
+ * Breaks lines at spaces, never inside a word. Continuation lines get `hanging` as their indent, or else follow the
+ * line's own.
+ */
 export function wrap(text: string, width: number, hanging = ''): string {
   return text
     .split('\n')

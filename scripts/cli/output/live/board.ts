@@ -20,7 +20,7 @@ interface Row {
   started?: number;
   finished?: number;
   failed?: boolean;
-  /** Resuming or mending is quick, and says nothing of how long a resize takes. */
+  /** A resumed job or a repair is quick, so it is left out of the time estimate. */
   readonly isAtypical?: boolean;
 }
 
@@ -79,7 +79,7 @@ export class Board {
     return lines.slice(0, Math.max(rows - 2, 0)).map((line) => ({ ...line, text: clip(printable(line.text), width) }));
   }
 
-  /** In a wave there are several, and the name tells which. */
+  /** The row of the node in progress. A wave has several, and `name` picks one. */
   private current(name?: string): Row | undefined {
     const open = this.rows.filter(({ started, finished }) => started !== undefined && finished === undefined);
     return open.find(({ node }) => node === name) ?? open.at(-1);

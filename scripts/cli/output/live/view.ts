@@ -4,7 +4,10 @@ import { type Display, printEvent, type Verbosity } from '../progress.js';
 import { widthOf } from '../wrap.js';
 import { Board, FRAME_MS } from './board.js';
 
-/** This line, then all from the next: erasing in one go from the top left makes tmux copy the screen to its history. */
+/**
+ * Erases this line, then everything below it. One erase from the top left would make tmux copy the screen to its
+ * history.
+ */
 const ERASE_BELOW = '\r\x1b[K\x1b[B\x1b[J\x1b[A';
 const [WRAP_OFF, WRAP_ON] = ['\x1b[?7l', '\x1b[?7h'];
 
@@ -13,8 +16,9 @@ export function canShowLive(): boolean {
 }
 
 /**
- * A board that is redrawn below the lines that stay. The cursor rests on an empty line above the board and is never
- * hidden. So erasing needs no count of lines, which a resize would upset, and not even a kill leaves anything to restore.
+ * A status board that is redrawn below the permanent lines. The cursor stays on an empty line above the board and is
+ * never hidden. So erasing needs no line count, which resizing the window would break, and a kill leaves no terminal
+ * state to restore.
  */
 export function liveView(verbosity: Verbosity, soakMs: number): Display {
   const { stderr } = process;

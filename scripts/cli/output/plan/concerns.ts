@@ -11,12 +11,12 @@ const SEVERITIES = [
   ['refusal', 'REFUSED'],
 ] as const;
 
-/** The lines of the effects say all that these do. */
+/** Rules that only repeat what the workload lines say. */
 const RESTATED = ['pods-down', 'empty-dir', 'database-switchover'];
-/** These add what follows from such a line. */
+/** Rules that explain a workload line in more detail. */
 const EXPLAINING = ['dns-gap', 'ingress-gap', 'webhook-gap', 'floating-ip', 'unrepeatable-work'];
 
-/** The gravest come last, nearest the prompt. */
+/** The most severe come last, nearest the prompt. */
 export function describeConcerns(concerns: readonly Concern[], width = Infinity): string {
   return SEVERITIES.flatMap(([severity, label]) =>
     concerns
@@ -31,7 +31,7 @@ export function describeConcerns(concerns: readonly Concern[], width = Infinity)
   ).join('\n');
 }
 
-/** The warnings and notes that the effects leave to be said. */
+/** The warnings and notes that the workload lines do not already cover. */
 export function remainingConcerns({ concerns, workloads = [] }: RunPlan, detail: Detail): Concern[] {
   const said =
     detail.everything || workloads.length === 0 ? [] : [...RESTATED, ...(detail.explanations ? [] : EXPLAINING)];

@@ -7,16 +7,16 @@ export interface Detail {
   /** The concerns that explain a line of the effects at more length. */
   readonly explanations: boolean;
   readonly diff: boolean;
-  /** Every column of the nodes, even if that takes a paragraph for each. */
+  /** Show every column of the node table, even if that needs one paragraph per node. */
   readonly allColumns: boolean;
-  /** The effects for which like workloads share a line. */
+  /** The effects for which workloads with the same reason share a line. */
   readonly packed: readonly Effect[];
-  /** Without it, a note is only its rule's name, and one warning stands for the others of its rule. */
+  /** If false, a note shows only its rule's name, and only the first warning of each rule is shown. */
   readonly allConcerns: boolean;
   readonly blankLines: boolean;
   /** For these effects, this many workloads without a role are named, and the others counted. */
   readonly named: Partial<Record<'interrupted' | 'degraded', number>>;
-  /** Without it, the workloads that have an effect in common share a line, whatever their reasons. */
+  /** If false, all workloads with the same effect share a line, without their reasons. */
   readonly reasons: boolean;
 }
 
@@ -34,7 +34,10 @@ export const USUAL: Detail = {
 
 export const VERBOSE: Detail = { ...USUAL, everything: true };
 
-/** What is given up to fit a screen, least missed first. No refusal is, nor the name of what is down, killed or awaited. */
+/**
+ * What to drop to fit the screen, least important first. Refusals are never dropped, and nor are the names of workloads
+ * that are down, killed or waited for.
+ */
 const CUTS: readonly Partial<Detail>[] = [
   { explanations: false },
   { diff: false },

@@ -18,7 +18,7 @@ export interface Row {
 
 const ROLES = { dns: 'cluster DNS', ingress: 'ingress', webhook: 'webhook', 'load-balancer': 'load balancer' };
 const INDENT = 'interrupted  '.length;
-/** A longer name pushes its own reason to the right, and not everybody's. */
+/** A name longer than this does not widen the column for the other rows. */
 const WIDEST_COLUMN = 30;
 
 /** One for each floating IP, and for each workload that is worth a line, worst first. */
@@ -43,7 +43,7 @@ export function rowsOf({ workloads = [], floatingIps = [] }: RunPlan, everything
   return [...addresses, ...rows];
 }
 
-/** An ingress is behind a load balancer as a matter of course. */
+/** An ingress is always behind a load balancer, so that role is not shown for it. */
 function roleOf({ roles }: WorkloadImpact): string {
   return roles
     .filter((role) => role !== 'load-balancer' || !roles.includes('ingress'))
@@ -51,7 +51,7 @@ function roleOf({ roles }: WorkloadImpact): string {
     .join(', ');
 }
 
-/** What has no line of its own. */
+/** Summarises the workloads that have no line of their own. */
 export function summaryOf({ workloads = [] }: RunPlan): string[] {
   const quiet = workloads.filter((workload) => !isNoteworthy(workload));
   const perNode = quiet.filter(({ effect }) => effect !== 'unaffected').length;
@@ -106,7 +106,7 @@ function namesOnly(rows: readonly Row[], width: number): string[] {
   return rows.slice(0, 1).map(({ effect }) => line(effect, names.join(', '), width));
 }
 
-/** The indent gives way to a name that would otherwise run over the edge, where the terminal would break it. */
+/** Reduces the indent if a long name would otherwise pass the edge of the terminal and be split. */
 function line(label: string, text: string, width: number): string {
   const safe = printable(text);
   const longest = Math.max(...safe.split(' ').map((word) => word.length));

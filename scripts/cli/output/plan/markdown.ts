@@ -6,7 +6,7 @@ import { USUAL } from './detail.js';
 import { rowsOf, summaryOf } from './effects.js';
 import { consequences, nodeRows } from './nodes.js';
 
-/** It shares a comment of 65,536 characters with the gate's verdict. */
+/** GitHub allows 65,536 characters per comment, and the gate's verdict goes into the same comment. */
 const MAX_LENGTH = 30_000;
 const MAX_TEXT = 1000;
 
@@ -17,7 +17,7 @@ export interface PlanVerdict {
   readonly remarks: readonly string[];
 }
 
-/** For a pull request, whose readers are not told the API's address. What matters most comes first, and is cut last. */
+/** For a pull request, so it leaves out the API address. The most important parts come first and are cut last. */
 export function planAsMarkdown(plan: RunPlan, { refused, verdict, remarks }: PlanVerdict): string {
   const effects = rowsOf(plan).map(({ effect, name, role, reason, remedy = '' }) => [
     effect,
@@ -52,7 +52,7 @@ function item(concern: Concern): string {
   return code.length > 0 ? `${text}\n\n${fenced(shortened(code.join('\n\n')), 'text')}\n` : text;
 }
 
-/** The text starts with a word of ours, so it cannot begin a heading or a list. */
+/** The text never starts with user input, so it cannot begin a heading or a list. */
 function fact(text: string): string {
   return `- ${escape(text)}`;
 }

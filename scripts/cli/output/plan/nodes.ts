@@ -11,7 +11,7 @@ export function change(before: string | number, after: string | number): string 
   return before === after ? String(before) : `${before} → ${after}`;
 }
 
-/** With a heading. */
+/** The first row is the heading. */
 export function nodeRows({ nodes, currency }: RunPlan, prices: 'net/gross' | 'net' = 'net/gross'): string[][] {
   const describe = (cost: Cost | undefined): string =>
     prices === 'net' ? formatChange(cost?.net) : `${formatChange(cost?.net)} / ${formatChange(cost?.gross)}`;

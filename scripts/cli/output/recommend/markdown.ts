@@ -5,7 +5,7 @@ import type { PoolAdvice, Recommendation } from '../../../../runbooks/queries/re
 import { escapeMarkdown, fenced } from '../markdown.js';
 import * as wording from './wording.js';
 
-/** For a ticket or a pull request, whose readers are not told the API's address. */
+/** For a ticket or a pull request, so it leaves out the API address. */
 export function recommendationAsMarkdown(found: Recommendation): string {
   const { cluster, currency, pools, concerns } = found;
   const kubelet = found.kubelet && sectionText(found.kubelet).trimEnd();
@@ -35,7 +35,7 @@ function describePool(pool: PoolAdvice, currency: string): string[] {
   ];
 }
 
-/** Each sentence starts with a word of ours, so it cannot begin a heading or another list. */
+/** No sentence starts with user input, so none can begin a heading or another list. */
 function list(sentences: readonly string[]): string {
   return sentences.map((sentence) => `- ${escapeMarkdown(sentence)}`).join('\n');
 }

@@ -106,7 +106,7 @@ export function describeOption(option: Option, currency: string): string {
     .join(' ');
 }
 
-/** Only the likely real change can be called a saving. */
+/** Leads with the likely change of the bill, because list prices can show a saving that is not real. */
 function describeChange({ likelyChange: likely, listChange: list }: Option): string {
   const words = (net: number): string =>
     net === 0 ? 'the same' : `${formatAmount(Math.abs(net))} ${net > 0 ? 'more' : 'less'}`;

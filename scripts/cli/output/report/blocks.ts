@@ -2,7 +2,7 @@ import type { Tone } from './wording.js';
 
 export type Cell = string | { readonly text: string; readonly tone: Tone } | { readonly code: string };
 
-/** What the Markdown and the HTML both say. All text in it is plain, and is escaped by them. */
+/** The content that the Markdown and HTML reports share. Its text is plain, and each renderer escapes it. */
 export type Block =
   | { readonly kind: 'paragraph' | 'output'; readonly text: string }
   | { readonly kind: 'facts'; readonly rows: readonly (readonly [string, Cell])[] }

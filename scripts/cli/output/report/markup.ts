@@ -1,6 +1,6 @@
 import { printableLines } from '../../../../model/util/text.js';
 
-/** HTML that we wrote. Anything else that goes into a page is escaped. */
+/** Trusted HTML. Any other value that goes into a page is escaped. */
 export class Markup {
   constructor(readonly text: string) {}
 }

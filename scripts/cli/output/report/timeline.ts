@@ -6,7 +6,7 @@ import type { StepReport } from '../../../../model/run/steps.js';
 import { type Markup, markup } from './markup.js';
 import { describeOutage, timeOfDay } from './wording.js';
 
-/** Steps by what they do to the node. Any other is drawn as a check. */
+/** Groups the steps by what they do to the node. A step that is not listed is drawn as a check. */
 const PHASES = [
   { kind: 'look', label: 'plan and check', steps: [] },
   { kind: 'save', label: 'snapshot', steps: ['snapshot'] },
@@ -28,12 +28,12 @@ const PHASES = [
   },
 ];
 
-/** About how many fit across a lane. */
+/** Roughly how many characters fit across a lane. */
 const LANE_CHARACTERS = 135;
 const MOST_TICKS = 8;
 const TICKS = [SECOND, MINUTE].flatMap((unit) => [1, 2, 5, 10, 15, 30].map((count) => count * unit));
 
-/** A lane a node, on one time axis. Empty for a run that took no node's turn. */
+/** One lane per node, on a shared time axis. Empty if the run worked on no node. */
 export function timeline(report: Report): Markup {
   const turns = report.nodes.filter(({ steps }) => steps.length > 0);
   if (turns.length === 0) return markup``;

@@ -116,7 +116,7 @@ export function describeNodeOutcome({ outcome, outOfService, steps, fate, succes
   return { text: wasUncordoned ? 'failed, back in service' : 'failed', tone: 'bad' };
 }
 
-/** What it became; or else what was planned. */
+/** The actual change of type, or the planned one if the node was not finished. */
 export function describeTypes({ before, after, planned, typeChanged }: NodeReport): string {
   if (before && after) return change(before.type, after.type);
   if (!planned) return before?.type ?? '';

@@ -17,7 +17,7 @@ export function verdictAsAnnotations(verdict: Verdict): string {
   return [summary, ...verdict.findings.map(findingAnnotation)].join('\n');
 }
 
-/** `title` must be our own text; `lines` may be anyone's. */
+/** `title` must be trusted text. `lines` are escaped. */
 export function annotation(command: 'error' | 'warning' | 'notice', title: string, lines: readonly string[]): string {
   const data = lines.map((line) => inertInLogs(printable(line)).replaceAll('%', '%25')).join('%0A');
   return `::${command} title=${title}::${data}`;

@@ -64,7 +64,7 @@ function groupSection(group: Group): string {
 }
 
 function item(finding: Finding): string {
-  // The text after the dash is never the plan's, where it could start a heading or a list.
+  // The item never starts with text from the plan, which could begin a heading or a list.
   return `- ${finding.address ? code(finding.address) : 'The plan'}: ${escape(messageOf(finding))}`;
 }
 

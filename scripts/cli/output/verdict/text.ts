@@ -13,7 +13,10 @@ export function verdictAsText(verdict: Verdict): string {
   return inertInLogs(sections.join('\n\n'));
 }
 
-/** GitHub's runner obeys `##[command]` anywhere in a line. It obeys `::command` only at the start, which is always ours. */
+/**
+ * GitHub's runner obeys `##[command]` anywhere in a line. It obeys `::command` only at the start of a line, where we
+ * never put text from the plan.
+ */
 export function inertInLogs(text: string): string {
   return text.replaceAll('##[', '##\\u005b');
 }

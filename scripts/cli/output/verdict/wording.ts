@@ -39,7 +39,7 @@ export function groupFindings(findings: readonly Finding[]): Group[] {
     const key = JSON.stringify([finding.severity, finding.rule, finding.remedy, finding.fix]);
     if (!groups.get(key)?.push(finding)) groups.set(key, [finding]);
   }
-  // A fix to paste names the cause of the other findings, so it is read before their advice to waive them.
+  // A finding with a fix to paste explains the others, so it comes before their advice to waive them.
   return [...groups.values()].sort(([a], [b]) => Number(b.fix !== undefined) - Number(a.fix !== undefined));
 }
 
