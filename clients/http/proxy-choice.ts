@@ -1,5 +1,6 @@
 // The proxy rules of Go's net/http, so that we take the same route as Terraform, its providers and kubectl.
 import { BlockList, isIP } from 'node:net';
+import { hostIn } from '../../model/util/url.js';
 
 export interface Proxy {
   /** The variable that names it. */
@@ -22,7 +23,7 @@ function firstSet(env: NodeJS.ProcessEnv, name: string): string | undefined {
 }
 
 function isExempt(target: URL, noProxy: string): boolean {
-  const host = target.hostname.replace(/^\[|\]$/g, '');
+  const host = hostIn(target);
   const port = target.port === '' ? ({ 'https:': '443' }[target.protocol] ?? '80') : target.port;
   if (host === 'localhost' || isWithin(host, '127.0.0.0/8') || isWithin(host, '::1')) return true;
   return noProxy.split(',').some((each) => {

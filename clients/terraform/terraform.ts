@@ -105,7 +105,7 @@ export class Terraform implements Infrastructure {
 
   /** A server's plan is first made before its cordon. What only the apply would miss has to show then. */
   private async requireApplicable({ file, plan }: SavedPlan): Promise<void> {
-    await this.supply.rehearse(file, plan);
+    await this.supply.requireApplicable(file, plan);
     const { isReadOnly } = this.options;
     if (isReadOnly) await requireWritableToken(this.workingDirectory, plan, isReadOnly);
   }

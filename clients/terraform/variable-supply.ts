@@ -73,7 +73,7 @@ export class VariableSupply {
   }
 
   /** OpenTofu 1.8 to 1.10 need the variables to open the plan and the state, yet take no flag for them at the apply. */
-  async rehearse(file: string, plan: Plan): Promise<void> {
+  async requireApplicable(file: string, plan: Plan): Promise<void> {
     if (this.minor > 10 || !this.needing.has('show')) return;
     const extras = { variables: false, env: { ...this.tokens, ...asEnvironment(plan) } };
     try {

@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { z } from 'zod';
 import { UsageError } from '../../model/util/errors.js';
+import { hostIn } from '../../model/util/url.js';
 import { findProgram } from '../workstation/program.js';
 import { UNIT_FILE } from './terragrunt.js';
 
@@ -49,7 +50,7 @@ export function backendOf(directory: string): Backend {
     .filter((value) => typeof value === 'string')
     .map((value) => (value.includes('://') ? value : `https://${value}`))
     .filter((url) => URL.canParse(url))
-    .map((url) => new URL(url).hostname.replace(/^\[|\]$/g, ''));
+    .map(hostIn);
   return { type: backend?.type ?? 'local', hosts };
 }
 

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { hostIn } from '../util/url.js';
 
 const deprecation = z.object({ unavailable_after: z.string() }).nullish();
 const amount = z.string().regex(/^\d+(\.\d+)?$/);
@@ -85,7 +86,7 @@ export function allAddressesOf(server: HetznerServer): string[] {
 
 /** Whether the URL's host is one of the server's own addresses. A DNS name is not resolved. */
 export function isAddressOf(server: HetznerServer, url: string): boolean {
-  return URL.canParse(url) && allAddressesOf(server).includes(new URL(url).hostname.replace(/^\[|\]$/g, ''));
+  return URL.canParse(url) && allAddressesOf(server).includes(hostIn(url));
 }
 
 /** Whether Hetzner is in the middle of something, so that the server's type and power state may be about to change. */

@@ -1,5 +1,5 @@
 import { ADDONS } from '../addons/list.js';
-import { controllerOf, isFinished, isTerminating, nameOf, type Pod } from '../kube/objects.js';
+import { controllerOf, isActive, nameOf, type Pod } from '../kube/objects.js';
 import type { ClusterView } from '../kube/view.js';
 import { groupBy } from '../util/group.js';
 
@@ -17,14 +17,12 @@ export function ownersIn(view: ClusterView): Owner[] {
   const above = new Map(
     view.workloads.filter(({ kind }) => kind === 'ReplicaSet').map((set) => [nameOf(set), controllerOf(set)]),
   );
-  const owned = view.pods
-    .filter((pod) => !isFinished(pod) && !isTerminating(pod))
-    .map((pod) => {
-      const { namespace } = pod.metadata;
-      const own = isStatic(pod) ? undefined : controllerOf(pod);
-      const top = (own?.kind === 'ReplicaSet' ? above.get(`${namespace}/${own.name}`) : undefined) ?? own;
-      return { pod, kind: top?.kind ?? 'Pod', name: top ? `${namespace}/${top.name}` : nameOf(pod) };
-    });
+  const owned = view.pods.filter(isActive).map((pod) => {
+    const { namespace } = pod.metadata;
+    const own = isStatic(pod) ? undefined : controllerOf(pod);
+    const top = (own?.kind === 'ReplicaSet' ? above.get(`${namespace}/${own.name}`) : undefined) ?? own;
+    return { pod, kind: top?.kind ?? 'Pod', name: top ? `${namespace}/${top.name}` : nameOf(pod) };
+  });
   return [...groupBy(owned, titleOf).values()].flatMap((members) => {
     const pods = members.map(({ pod }) => pod);
     return members.slice(0, 1).map(({ kind, name }) => ({ kind, name, pods, perNode: pods.every(servesItsNode) }));

@@ -4,8 +4,7 @@ import { listed, printable } from '../util/text.js';
 import {
   conditionOf,
   controllerOf,
-  isFinished,
-  isTerminating,
+  isActive,
   type KubeNode,
   type KubeObject,
   nameOf,
@@ -53,7 +52,7 @@ export function causesFor(awaited: Awaited, view: ClusterView, events: readonly 
   const names = new Set(workloads.map(workloadName));
   const theirPods = workloadsWithPods(view)
     .filter(({ workload }) => names.has(workloadName(workload)))
-    .flatMap(({ pods }) => pods.filter((pod) => !isFinished(pod) && !isTerminating(pod)));
+    .flatMap(({ pods }) => pods.filter(isActive));
   const found = [
     ...nodes.flatMap((node) => attributed(`node ${nameOf(node)}`, nodeCauses(node))),
     ...workloads.flatMap((workload) => attributed(workloadName(workload), workloadCauses(workload, view, warningsOn))),

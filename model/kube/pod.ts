@@ -126,9 +126,14 @@ export function isFinished(pod: Pod): boolean {
   return pod.status.phase === 'Succeeded' || pod.status.phase === 'Failed';
 }
 
+/** Neither finished nor terminating. */
+export function isActive(pod: Pod): boolean {
+  return !isFinished(pod) && !isTerminating(pod);
+}
+
 /** Ready, and not on its way out. */
 export function isServing(pod: Pod): boolean {
-  return isReady(pod) && !isTerminating(pod) && !isFinished(pod);
+  return isReady(pod) && isActive(pod);
 }
 
 export function tolerates(pod: Pod, taint: { key: string; value: string; effect: string }): boolean {

@@ -1,17 +1,7 @@
 import { MINUTE } from '../util/duration.js';
 import { groupBy } from '../util/group.js';
 import { listed } from '../util/text.js';
-import {
-  conditionOf,
-  controllerOf,
-  isFinished,
-  isReady,
-  isServing,
-  isTerminating,
-  nameOf,
-  type Pod,
-  type Workload,
-} from './objects.js';
+import { conditionOf, controllerOf, isActive, isReady, isServing, nameOf, type Pod, type Workload } from './objects.js';
 import { calmSince, containersOf, DIED_WITH_ITS_NODE } from './reboots.js';
 import type { ClusterView } from './view.js';
 
@@ -80,6 +70,6 @@ export function withCause(pod: Pod): string {
 
 /** The end of a sentence that says why these pods do not serve. It is empty if none of them is waited for. */
 export function causesOf(pods: readonly Pod[]): string {
-  const waiting = pods.filter((pod) => !isFinished(pod) && !isTerminating(pod));
+  const waiting = pods.filter(isActive);
   return waiting.length === 0 ? '' : `: ${listed(waiting.map(withCause), 3)}`;
 }

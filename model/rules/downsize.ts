@@ -1,6 +1,6 @@
 import type { Concern } from '../consent/concern.js';
 import { type DrainScope, evictablePods } from '../kube/eviction.js';
-import { controllerOf, isFinished, isTerminating, nameOf, type Pod } from '../kube/objects.js';
+import { controllerOf, isActive, nameOf, type Pod } from '../kube/objects.js';
 import { addTo, type Amounts, amountsOf, formatAmount, requestsOf } from '../kube/requests.js';
 import { type ClusterView, nodeNamed } from '../kube/view.js';
 import { destinationOf, forecastRun, type Prospect, type Turn } from '../scheduling/forecast.js';
@@ -19,7 +19,7 @@ export function downsizeConcerns(view: ClusterView, turns: readonly Turn[], scop
 
 /** Those that are never evicted, and those that wait for the node to return. */
 function podsAfter(view: ClusterView, nodeName: string, prospects: Map<Pod, Prospect>, scope: DrainScope): Pod[] {
-  const here = view.pods.filter((pod) => pod.spec.nodeName === nodeName && !isFinished(pod) && !isTerminating(pod));
+  const here = view.pods.filter((pod) => pod.spec.nodeName === nodeName && isActive(pod));
   const deleted = evictablePods(here, nodeName, scope).filter((pod) => !controllerOf(pod));
   return [...new Set([...here, ...prospects.keys()])].filter(
     (pod) => !deleted.includes(pod) && destinationOf(prospects.get(pod)) === undefined,

@@ -1,7 +1,7 @@
 // Which long-running pods belong to no workload and no add-on, and what the baseline keeps of them.
 import { ADDONS } from '../addons/list.js';
 import type { Baseline, OwnerRecord } from '../kube/baseline.js';
-import { controllerOf, isFinished, isTerminating, nameOf, type Pod } from '../kube/objects.js';
+import { controllerOf, isActive, nameOf, type Pod } from '../kube/objects.js';
 import { ownerKey, type OwnerRef } from '../kube/owners.js';
 import { runsToCompletion } from '../kube/unrepeatable.js';
 import { type ClusterView, perView } from '../kube/view.js';
@@ -28,7 +28,7 @@ export const podsByOwner = perView((view) => {
 /** Not one that has ended, is on its way out, or has done its work and waits for a sidecar. */
 export function isLiving(pod: Pod): boolean {
   const hasDoneItsWork = mayEnd(pod) && pod.status.containerStatuses.some(({ state }) => state.terminated);
-  return !isFinished(pod) && !isTerminating(pod) && !hasDoneItsWork;
+  return isActive(pod) && !hasDoneItsWork;
 }
 
 /** Adds the owners and bare pods that the baseline does not know yet. Returns how many it had no room for. */

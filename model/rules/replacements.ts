@@ -1,5 +1,5 @@
 import { type Baseline, isNewerThan } from '../kube/baseline.js';
-import { controllerOf, isFinished, isTerminating, type Pod, type Workload } from '../kube/objects.js';
+import { controllerOf, isActive, isTerminating, type Pod, type Workload } from '../kube/objects.js';
 import { runsToCompletion } from '../kube/unrepeatable.js';
 import type { ClusterView } from '../kube/view.js';
 import { isUnschedulable, servingIn, workloadsWithPods } from '../kube/workloads.js';
@@ -22,9 +22,8 @@ export function replacementsIn(
   before: ClusterView,
 ): Replacements {
   const serves = servingIn(view);
-  const isLiving = (pod: Pod): boolean => !isFinished(pod) && !isTerminating(pod);
   const isOnItsWay = (pod: Pod): boolean =>
-    isLiving(pod) && !serves(pod) && !isUnschedulable(pod) && pod.spec.nodeName !== nodeName;
+    isActive(pod) && !serves(pod) && !isUnschedulable(pod) && pod.spec.nodeName !== nodeName;
 
   const all = workloadsWithPods(view);
   const short = all.filter(
@@ -37,7 +36,7 @@ export function replacementsIn(
   const builtIn = new Set(all.flatMap(({ pods }) => pods));
   const served = servingIn(before);
   const earlier = new Set(before.pods.map(({ metadata }) => metadata.uid));
-  const unwell = new Set(before.pods.filter((pod) => isLiving(pod) && !served(pod)).map(ownerOf));
+  const unwell = new Set(before.pods.filter((pod) => isActive(pod) && !served(pod)).map(ownerOf));
   const ofOperators = view.pods.filter(
     (pod) =>
       !builtIn.has(pod) &&
@@ -50,8 +49,8 @@ export function replacementsIn(
   return {
     pods: needed.filter(isOnItsWay),
     // A StatefulSet makes no further pod while one is not ready.
-    unmade: short.flatMap(({ workload, pods }) => (pods.filter(isLiving).every(serves) ? workload : [])),
-    hasHomeless: needed.some((pod) => isLiving(pod) && (isUnschedulable(pod) || pod.spec.nodeName === nodeName)),
+    unmade: short.flatMap(({ workload, pods }) => (pods.filter(isActive).every(serves) ? workload : [])),
+    hasHomeless: needed.some((pod) => isActive(pod) && (isUnschedulable(pod) || pod.spec.nodeName === nodeName)),
   };
 }
 

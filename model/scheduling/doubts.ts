@@ -2,7 +2,7 @@
 import {
   claimOf,
   CORDON_TAINT,
-  isFinished,
+  isActive,
   isTerminating,
   nameOf,
   type Pod,
@@ -23,9 +23,7 @@ const factsOf = perView((view) => ({
   claims: new Map(view.details?.claims?.map((claim) => [nameOf(claim), claim])),
   drivers: new Map(view.details?.csiNodes?.map((node) => [nameOf(node), node.spec.drivers.map(({ name }) => name)])),
   mounts: groupBy(
-    view.pods
-      .filter((pod) => !isFinished(pod) && !isTerminating(pod))
-      .flatMap((pod) => lastingClaimsOf(pod).map((claim) => ({ claim, pod }))),
+    view.pods.filter(isActive).flatMap((pod) => lastingClaimsOf(pod).map((claim) => ({ claim, pod }))),
     ({ claim }) => claim,
   ),
 }));

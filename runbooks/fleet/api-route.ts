@@ -2,6 +2,7 @@ import type { Clients } from '../../clients/clients.js';
 import { apiIsReady } from '../../clients/kubernetes/port.js';
 import { addressesOf, type HetznerServer } from '../../model/hetzner/objects.js';
 import { Failure } from '../../model/util/errors.js';
+import { hostIn } from '../../model/util/url.js';
 import { hostOf } from './guests.js';
 
 /** A connection to one control plane's own API server. */
@@ -77,13 +78,13 @@ export class ApiRoute {
   /** Where sshd forbids a tunnel: the server's address of the same kind as the kubeconfig's. */
   private async addressOf(server: HetznerServer): Promise<Way | undefined> {
     const { kubernetes, hetzner } = this.clients;
-    const { hostname, port } = new URL((await kubernetes.identity()).server);
+    const url = new URL((await kubernetes.identity()).server);
     const known = (await hetzner.servers()).map(addressesOf);
     const kind = (['ipv4', 'ipv6', 'privateIp'] as const).find((each) =>
-      known.some((addresses) => addresses[each] === hostname.replace(/^\[|\]$/g, '')),
+      known.some((addresses) => addresses[each] === hostIn(url)),
     );
     const address = kind && addressesOf(server)[kind];
     if (!address) return undefined;
-    return { url: `https://${kind === 'ipv6' ? `[${address}]` : address}:${port || 443}`, close: () => undefined };
+    return { url: `https://${kind === 'ipv6' ? `[${address}]` : address}:${url.port || 443}`, close: () => undefined };
   }
 }

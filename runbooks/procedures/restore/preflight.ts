@@ -3,6 +3,7 @@ import { textOf } from '../../../model/guest/k3s-options.js';
 import { listed } from '../../../model/util/text.js';
 import { formatBytes } from '../../../model/util/quantity.js';
 import { authorityOf, tokenHash } from '../../../model/stored/snapshot.js';
+import { hostIn } from '../../../model/util/url.js';
 import { rebuiltOf, type Roles } from './commands.js';
 import { pathsOn } from './paths.js';
 import type { K3sServer } from './servers.js';
@@ -163,6 +164,6 @@ function tokenConcerns(members: readonly K3sServer[], source: Source, isRebuilt:
 
 function isBoundTo(peer: K3sServer, target: K3sServer): boolean {
   const url = textOf(peer.setup.flags.server) ?? '';
-  const host = URL.canParse(url) ? new URL(url).hostname.replace(/^\[|\]$/g, '') : undefined;
+  const host = URL.canParse(url) ? hostIn(url) : undefined;
   return host !== undefined && [target.name, ...target.setup.addresses].includes(host);
 }
