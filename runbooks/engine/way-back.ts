@@ -1,4 +1,5 @@
 // What follows a failure in a node's job. It ends by saying how the node stands, from fresh reads.
+import { HetznerRefusal } from '../../clients/hetzner/transport.js';
 import { apiIsReady } from '../../clients/kubernetes/port.js';
 import { stopsApi } from '../../model/kube/etcd.js';
 import { isReady } from '../../model/kube/objects.js';
@@ -98,6 +99,12 @@ async function describe(node: NodeHandle, wayBack: WayBack): Promise<string> {
   const [fromKubernetes] = await Promise.allSettled([node.readNode()]);
   const { name, type } = node;
   const { server, node: seen, marker } = node.seen;
+  if (
+    fromHetzner.status === 'rejected' &&
+    fromHetzner.reason instanceof HetznerRefusal &&
+    fromHetzner.reason.code === 'not_found'
+  )
+    return `The server of ${name} no longer exists.`;
   const running = server.status === 'running';
   const cordoned = seen?.spec.unschedulable === true;
   const ready = seen !== undefined && isReady(seen);

@@ -23,14 +23,15 @@ export const HARMS: readonly Harm[] = [
   {
     rule: 'without-lock',
     acts: ['cordon', 'drain', 'shutdown', 'poweroff', 'apply', 'restart-k3s', 'uncordon', ...TURNS_OVER],
-    find({ apiUp, lockHolder }, node, { run, act }) {
+    find({ apiUp, lockHolder }, node, { story, run, act }) {
       // Nobody can take the lock while there is no API, and `prepare` gives it up before it turns a control plane off.
       const gaveItUp = run.acts.findLast((each) => each.at <= act.at && /lock$/.test(each.act))?.act === 'unlock';
       // Taking back a cordon that was itself set without the lock is a repair.
       const cordon = run.acts.findLast((each) => each.act === 'cordon' && each.node === act.node && each.at <= act.at);
       if (act.act === 'uncordon' && cordon && cordon.scene.lockHolder !== run.id) return false;
+      const isFree = lockHolder === undefined || (story.run(lockHolder)?.end?.at ?? Infinity) < act.at;
       // The kubeconfig may lead to a control plane whose k3s is dead, so that one is revived before the lock is taken.
-      if (act.act === 'restart-k3s' && node.isControlPlane && !node.k3sRuns && lockHolder === undefined) return false;
+      if (act.act === 'restart-k3s' && node.isControlPlane && !node.k3sRuns && isFree) return false;
       if (!apiUp || lockHolder === run.id || (gaveItUp && lockHolder === undefined)) return false;
       return lockHolder === undefined ? 'nobody had the lock' : `run ${lockHolder} had the lock`;
     },

@@ -24,9 +24,9 @@ const isVouchedFor = (run: Exited, node: string): boolean =>
   !(is(run, 'prepare') && isSelected(run, node)) &&
   (isListed(run, node) || !(run.end.message.includes(node) || isNoNode(run, node) || isNewcomer(run, node)));
 
-/** Another run's apply has created it while this one was at work. */
+/** Another run's apply had yet to put it into the state when this one began. */
 function isNewcomer({ start, acts }: Exited, name: string): boolean {
-  return start.scene.nodes.every((node) => node.name !== name) && acts.every(({ node }) => node !== name);
+  return !nodeIn(start.scene, name).typeInState && acts.every(({ node }) => node !== name);
 }
 
 /** The only control plane takes the API with it, and the run must then say that it has not checked the Nodes. */

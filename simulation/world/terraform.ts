@@ -40,6 +40,8 @@ export class Terraform {
   /** The next apply that creates or deletes a server dies once Hetzner has the request, before it writes the state. */
   nextDies = false;
   private serial = 1;
+  /** The servers whose `status` in the state is "off". */
+  private readonly recordedOff = new Set<Host>();
 
   constructor(
     private readonly stage: Stage,
@@ -103,7 +105,11 @@ export class Terraform {
     for (const { host, live } of servers) if (host) this.record(host, live);
     const errors = await Promise.all(changes.map((change) => this.carryOut(agent, change, bootstrap, pending)));
     await stage.loop.sleep(1000);
-    if (changes.length > 0 || servers.some(({ inState, live }) => inState !== live)) this.serial++;
+    const switched = servers.flatMap(({ host }) =>
+      host && (host.phase === 'off') !== this.recordedOff.has(host) ? host : [],
+    );
+    for (const host of switched) if (!this.recordedOff.delete(host)) this.recordedOff.add(host);
+    if (changes.length + switched.length > 0 || servers.some(({ inState, live }) => inState !== live)) this.serial++;
     this.applying = undefined;
     stage.event(undefined, 'the apply has ended');
     const error = errors.find((each) => each !== undefined);

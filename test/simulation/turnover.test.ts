@@ -208,6 +208,18 @@ test('a run that has lost its lock as it deleted the server says that the server
     });
   }));
 
+test('a run that wakes up after abort has given its node back cannot delete the server', () =>
+  tell({}, async (cast) => {
+    const run = cast.operator.start({ name: 'retire', nodes: [WORKER], accept });
+    run.at('apply-deletion', () => {
+      run.pause(10 * MINUTE);
+      cast.colleague.start({ name: 'abort', nodes: [WORKER] });
+    });
+    expect(await run.ended).toMatchObject({ exit: 1 });
+    expect(done(cast, 'delete-server')).toEqual([]);
+    expect(nodeNow(cast, WORKER)).toMatchObject(IN_SERVICE);
+  }));
+
 test('a node with a volume on its disk is retired only with consent', () =>
   tell({}, async (cast) => {
     await cast.meddle('write-local-data', WORKER);

@@ -95,19 +95,32 @@ export async function abandon(run: Run, fleet: Fleet, target: ManagedNode, retir
   return {
     concerns: withConsent(concerns, session.accepted),
     question: `Bring ${name} of ${context} back into service${deletion}?`,
-    next: () => Promise.resolve({ procedure: comeBack(retire), review: { fleet, jobs: [job], concerns: [], next } }),
+    next: () =>
+      Promise.resolve({
+        procedure: comeBack(retire, configuration),
+        review: { fleet, jobs: [job], concerns: [], next },
+      }),
   };
 }
 
-function comeBack(retire: Procedure): Procedure {
+function comeBack(retire: Procedure, configuration: Configuration | undefined): Procedure {
   return {
     ...retire,
     purpose: 'gives up',
     phases(work) {
       const { node } = work;
       const isUntouched = node.server.status === 'running' && !isBusy(node.server) && !node.marker?.shutdownAsked;
+      // A run that was suspended just before the deletion would apply its saved plan when it wakes. Once the state
+      // records that the server is off, Terraform refuses that plan as stale.
+      const voidPlan = async (): Promise<void> => configuration?.refresh(work, node, node.target.address);
+      const isOff = (): boolean => node.server.status === 'off';
       const steps = [
-        { ...noApplyAtWork(work, node), when: () => node.server.status === 'off' },
+        { ...noApplyAtWork(work, node), when: isOff },
+        {
+          ...once('make the saved deletion stale', 'plan', voidPlan),
+          optional: true,
+          when: () => isOff() && !node.seen.node && configuration !== undefined,
+        },
         ...backInService(work, isUntouched),
       ];
       return [{ steps, stoppable: false, wayBack: (error) => holdNode(work, error) }];

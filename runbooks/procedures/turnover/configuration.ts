@@ -115,7 +115,7 @@ export class Configuration {
     if (saved && plannedServers(saved.plan).some(({ action }) => action === 'delete'))
       throw new NotYet(`Terraform still finds a server at ${address}`);
     if (saved) await unlessStale(run.guard.applyPlan('undo the creation', subject, saved));
-    await this.forget(run, subject, address);
+    await this.refresh(run, subject, address);
   }
 
   /** For the servers that an apply had deleted when it died. No plan has a change for them, so no move would. */
@@ -125,12 +125,13 @@ export class Configuration {
       .filter(({ id, address }) => planned.every((server) => server.id !== id && server.address !== address))
       .map(({ name, id, address }) =>
         once(`drop ${name} from the state`, 'plan', () =>
-          this.forget(run, { name, serverId: id, isControlPlane: false }, address),
+          this.refresh(run, { name, serverId: id, isControlPlane: false }, address),
         ),
       );
   }
 
-  private async forget({ guard }: Run, subject: ServerRef, address: string): Promise<void> {
+  /** Writes what Hetzner says of this server into the state. One that is gone is dropped from it. */
+  async refresh({ guard }: Run, subject: ServerRef, address: string): Promise<void> {
     const terraform = await this.session.project.terraform();
     if ((await terraform.stateServers()).every((server) => server.address !== address)) return;
     const refresh = await terraform.plan({ target: address, refreshOnly: true });
