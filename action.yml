@@ -9,16 +9,19 @@ inputs:
     description: resize, no-op, kubelet, routine, add, retire or auto.
     default: auto
   node:
-    description: The server that the plan must be about, by name, address, id or POOL/KEY.
+    description: The server that the plan must change, by name, address, id or POOL/KEY.
     default: ''
   to:
     description: The type that it must end up with.
     default: ''
   allow:
-    description: Addresses whose changes are waived, one a line.
+    description: Addresses whose changes are waived, one per line.
     default: ''
   allow-attributes:
-    description: Server attributes that may change, one a line.
+    description: Server attributes that may change, one per line.
+    default: ''
+  accept:
+    description: Risks to accept, one per line. They are undo-resize and lose-local-data.
     default: ''
   directory:
     description: Where a binary plan was made, if not in its own directory or the workspace.
@@ -50,14 +53,11 @@ outputs:
 runs:
   using: composite
   steps:
-    - name: Build, unless this copy is installed and built
+    - name: Build the gate, unless this copy is built already
       shell: bash
       run: |
         cd "$GITHUB_ACTION_PATH"
-        if [ ! -f dist/scripts/action/main.js ]; then
-          npm ci --ignore-scripts
-          npm run build
-        fi
+        if [ ! -f dist/scripts/action/main.js ]; then node scripts/action/build.js; fi
 
     - name: Judge the plan
       id: gate
@@ -69,6 +69,7 @@ runs:
         GATE_TO: ${{ inputs.to }}
         GATE_ALLOW: ${{ inputs.allow }}
         GATE_ALLOW_ATTRIBUTES: ${{ inputs.allow-attributes }}
+        GATE_ACCEPT: ${{ inputs.accept }}
         GATE_DIRECTORY: ${{ inputs.directory }}
         GATE_APPEND: ${{ inputs.append }}
         GATE_COMMENT: ${{ inputs.comment }}

@@ -11,6 +11,8 @@ import { problemAsMarkdown, verdictAsMarkdown } from '../cli/output/verdict/mark
 import { withAppendix } from './appendix.js';
 import { keepOneComment } from './comment.js';
 
+const RISKS = ['undo-resize', 'lose-local-data'] as const;
+
 const { env } = process;
 
 try {
@@ -32,13 +34,21 @@ async function judge(): Promise<Verdict> {
   if (!expect) throw new UsageError(`The input "expect" must be one of ${EXPECTATIONS.join(', ')}.`);
   const file = input('PLAN');
   if (!file) throw new UsageError('The input "plan" must name a plan file.');
+  const accept = lines('ACCEPT').map(readRisk);
   return inspectPlan(await readPlanInput(file, { directory: input('DIRECTORY') }), {
     expect,
     node: input('NODE'),
     to: input('TO'),
     allow: lines('ALLOW'),
     allowAttributes: lines('ALLOW_ATTRIBUTES'),
+    accept,
   });
+}
+
+function readRisk(name: string): (typeof RISKS)[number] {
+  const risk = RISKS.find((known) => known === name);
+  if (!risk) throw new UsageError(`The input "accept" takes only ${RISKS.join(' and ')}, one per line.`);
+  return risk;
 }
 
 /** The verdict stands even where the token cannot write, as on a pull request from a fork. */

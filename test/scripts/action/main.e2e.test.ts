@@ -1,4 +1,7 @@
+import { cpSync, existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { ROOT, scratchDirectory } from '../../support/command.js';
 import { standInGitHub } from '../../support/github.js';
 import { planPath } from '../../support/plans.js';
 
@@ -33,7 +36,7 @@ test("keeps one comment up to date, and leaves a person's alone even if it has t
   expect(github.comments()).toHaveLength(3);
 });
 
-test('takes waivers a line each, and its inputs as text', async () => {
+test('takes waivers one per line, and its inputs as text', async () => {
   const github = standInGitHub();
   const inputs = {
     plan: planPath('hcloud/resize-and-network'),
@@ -50,4 +53,30 @@ test('gives its verdict with a warning where the token cannot comment', async ()
   const { code, log } = await standInGitHub().runAction({ plan: SAFE, token: 'read-only' });
   expect(code).toBe(0);
   expect(log).toMatch(/^::warning .*HTTP 403.*pull-requests: write/m);
+});
+
+test('passes the undoing of a resize only when that risk is accepted', async () => {
+  const codeWith = async (accept: string) =>
+    (await standInGitHub().runAction({ plan: planPath('hcloud/drift-reverted'), comment: 'false', accept })).code;
+  expect([await codeWith(''), await codeWith('undo-resize'), await codeWith('everything')]).toEqual([1, 0, 2]);
+});
+
+test("in a bare checkout it installs only the gate's packages, and gives its verdict", async () => {
+  const cwd = scratchDirectory();
+  const sources = [
+    'clients',
+    'inspector',
+    'model',
+    'scripts',
+    'action.yml',
+    'package.json',
+    'package-lock.json',
+    'tsconfig.json',
+  ];
+  for (const name of sources) cpSync(join(ROOT, name), join(cwd, name), { recursive: true });
+  const env = { NODE_EXTRA_CA_CERTS: process.env.CA_CERTS_FOR_NPM ?? '' };
+  const { log, ...result } = await standInGitHub().runAction({ plan: SAFE }, { cwd, env });
+  expect(result, log).toMatchObject({ code: 0, outputs: { passed: 'true', node: 'worker-0' } });
+  expect(Number(/added (\d+) packages/.exec(log)?.[1])).toBeLessThanOrEqual(10);
+  expect(existsSync(join(cwd, 'node_modules'))).toBe(false);
 });
