@@ -1,6 +1,7 @@
 # Carries out the one resize that a merged pull request asked for, and then deploys whatever else has changed.
-# It takes the place of your deploy workflow: a second one could go first, and a plain apply cuts a server's power.
-# Copy it to .github/workflows/ and protect the environment "production". See docs/pull-requests.md in k3s-rescale.
+# It replaces your deploy workflow: a second one could run first, and a plain apply cuts a server's power.
+# Copy this file to .github/workflows/, or let "k3s-rescale init --github" do that.
+# Protect the environment "production". See docs/pull-requests.md in k3s-rescale.
 name: Resize and deploy
 
 on:
@@ -28,7 +29,7 @@ env:
 jobs:
   resize:
     runs-on: ubuntu-latest
-    # Above the steps' limits together, so that a time-out leaves the time to recover.
+    # More than the sum of the steps' limits, so that there is time to recover after a step times out.
     timeout-minutes: 170
     environment: production
     permissions:
@@ -50,7 +51,7 @@ jobs:
           tofu_wrapper: false
       - &install
         name: Install
-        run: npm ci
+        run: npm ci --ignore-scripts
 
       - &write-credentials
         name: Write the credentials
@@ -68,8 +69,7 @@ jobs:
           printf '%s\n' "$SSH_KNOWN_HOSTS" > ~/.ssh/known_hosts
 
       # A CDKTF project is synthesised and initialised by the commands themselves.
-      - &init
-        name: Init
+      - name: Init
         timeout-minutes: 10
         env: &credentials
           HCLOUD_TOKEN: ${{ secrets.HCLOUD_TOKEN }}
@@ -87,7 +87,7 @@ jobs:
           if [ "$ACCEPT_API_DOWNTIME" = true ]; then consent=(--accept api-downtime); fi
           exec node_modules/.bin/k3s-rescale apply --max-nodes 1 --yes "${consent[@]}"
 
-      # GitHub kills the run ten seconds after the signal. This takes only a node that the run was killed on, or left off.
+      # GitHub kills the run ten seconds after the signal. This finishes only the node that it was killed on, or left off.
       - name: Bring the node back
         if: ${{ cancelled() || failure() }}
         timeout-minutes: 30
@@ -115,30 +115,33 @@ jobs:
       - *terraform
       - *install
       - *write-credentials
-      - *init
 
       - name: Plan
         id: plan
         env: *credentials
         run: |
-          if compgen -G '*.tf' > /dev/null; then
-            echo 'file=tfplan' >> "$GITHUB_OUTPUT"
-            exec "$TERRAFORM_BINARY_NAME" plan -input=false -out=tfplan
+          if compgen -G '*.tf' > /dev/null; then dir=.; else dir="cdktf.out/stacks/$STACK"; fi
+          echo "dir=$dir" >> "$GITHUB_OUTPUT"
+          if [ "$dir" != . ]; then
+            # This is what "cdktf synth" does, without the 400 MB of cdktf-cli.
+            context=$(node -p 'JSON.stringify(require("./cdktf.json").context ?? {})')
+            app=$(node -p 'require("./cdktf.json").app')
+            CDKTF_OUTDIR=cdktf.out CDKTF_CONTEXT_JSON="$context" sh -c "$app"
           fi
-          echo "file=cdktf.out/stacks/$STACK/plan" >> "$GITHUB_OUTPUT"
-          exec node_modules/.bin/cdktf plan "$STACK" --skip-provider-lock
+          "$TERRAFORM_BINARY_NAME" -chdir="$dir" init -input=false
+          exec "$TERRAFORM_BINARY_NAME" -chdir="$dir" plan -input=false -out=tfplan
 
       # It refuses a pending resize, which this deploy would carry out by cutting the power.
       - name: Gate
         uses: ./node_modules/k3s-rescale
         env: *credentials
         with:
-          plan: ${{ steps.plan.outputs.file }}
+          plan: ${{ steps.plan.outputs.dir }}/tfplan
           expect: routine
 
-      # The saved plan, and never a new one.
+      # Applies the plan that the gate has checked, and never a new one.
       - name: Deploy
         env: *credentials
         run: |
-          if compgen -G '*.tf' > /dev/null; then exec "$TERRAFORM_BINARY_NAME" apply -input=false tfplan; fi
-          exec "$TERRAFORM_BINARY_NAME" -chdir="cdktf.out/stacks/$STACK" apply -input=false plan
+          if compgen -G '*.tf' > /dev/null; then dir=.; else dir="cdktf.out/stacks/$STACK"; fi
+          exec "$TERRAFORM_BINARY_NAME" -chdir="$dir" apply -input=false tfplan

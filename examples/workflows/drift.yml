@@ -1,5 +1,6 @@
 # Fails when config, state, Hetzner, the guests and Kubernetes disagree, or one of them does not answer.
-# Copy it to .github/workflows/. It changes nothing and takes no lock. See docs/status.md in k3s-rescale.
+# Copy this file to .github/workflows/, or let "k3s-rescale init --github" do that.
+# It changes nothing and takes no lock. See docs/status.md in k3s-rescale.
 name: Drift
 
 on:
@@ -16,7 +17,7 @@ jobs:
   status:
     runs-on: ubuntu-latest
     timeout-minutes: 15
-    # One without required reviewers, or each run waits for one.
+    # Give this environment no required reviewers, or each run would wait for an approval.
     environment: drift
     permissions:
       contents: read
@@ -31,7 +32,7 @@ jobs:
         with:
           tofu_wrapper: false
       - name: Install
-        run: npm ci
+        run: npm ci --ignore-scripts
 
       - name: Write the credentials
         env:
@@ -52,6 +53,7 @@ jobs:
         env:
           HCLOUD_TOKEN: ${{ secrets.HCLOUD_READ_ONLY_TOKEN }}
           TF_VAR_hcloud_token: ${{ secrets.HCLOUD_READ_ONLY_TOKEN }}
+          TF_VAR_k3s_token: ${{ secrets.K3S_TOKEN || 'unused' }}
           # Add your state backend's credentials here, and any variable that a plan needs.
         run: |
           # A CDKTF project is synthesised and initialised by the command itself.

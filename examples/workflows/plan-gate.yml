@@ -1,5 +1,6 @@
-# Plans each pull request, judges the plan, and keeps one comment with the verdict.
-# Copy it to .github/workflows/ and make "gate" a required check. See docs/pull-requests.md in k3s-rescale.
+# Plans each pull request, checks the plan, and keeps one comment with the verdict up to date.
+# Copy this file to .github/workflows/, or let "k3s-rescale init --github" do that.
+# Make "gate" a required check. See docs/pull-requests.md in k3s-rescale.
 name: Plan gate
 
 on: pull_request
@@ -32,7 +33,7 @@ jobs:
         with:
           tofu_wrapper: false
       - name: Install
-        run: npm ci
+        run: npm ci --ignore-scripts
 
       # kube-hetzner's kube.tf reads both files. A plan logs in nowhere, so a pull request gets no real private key.
       - name: Write the SSH key files
@@ -51,27 +52,32 @@ jobs:
         env: &credentials
           HCLOUD_TOKEN: ${{ secrets.HCLOUD_READ_ONLY_TOKEN }}
           TF_VAR_hcloud_token: ${{ secrets.HCLOUD_READ_ONLY_TOKEN }}
-          # In most projects it counts only when a server is created, and this plan is never applied.
+          # In most projects the token matters only when a server is created, and this plan is never applied.
           TF_VAR_k3s_token: ${{ secrets.K3S_TOKEN || 'unused' }}
           # Add your state backend's credentials here, and any other variable that a plan needs.
-          TF_CLI_ARGS_plan: -lock=false # never hold up a resize that is under way
+          TF_CLI_ARGS_plan: -lock=false # so that a plan never blocks a running resize
         run: |
-          if compgen -G '*.tf' > /dev/null; then file=tfplan; else file="cdktf.out/stacks/$STACK/plan"; fi
-          echo "file=$file" >> "$GITHUB_OUTPUT"
-          rm -f "$file"
-          if [ "$file" != tfplan ]; then exec node_modules/.bin/cdktf plan "$STACK" --skip-provider-lock; fi
+          if compgen -G '*.tf' > /dev/null; then dir=.; else dir="cdktf.out/stacks/$STACK"; fi
+          echo "file=$dir/tfplan" >> "$GITHUB_OUTPUT"
+          rm -f "$dir/tfplan"
+          if [ "$dir" != . ]; then
+            # This is what "cdktf synth" does, without the 400 MB of cdktf-cli.
+            context=$(node -p 'JSON.stringify(require("./cdktf.json").context ?? {})')
+            app=$(node -p 'require("./cdktf.json").app')
+            CDKTF_OUTDIR=cdktf.out CDKTF_CONTEXT_JSON="$context" sh -c "$app"
+          fi
+          "$TERRAFORM_BINARY_NAME" -chdir="$dir" init -input=false
+          "$TERRAFORM_BINARY_NAME" -chdir="$dir" plan -input=false -out=tfplan
 
-          "$TERRAFORM_BINARY_NAME" init -input=false
-          "$TERRAFORM_BINARY_NAME" plan -input=false -out=tfplan
-          # These resources of kube-hetzner hold the real token or key, so with ours they always show a change.
+          # These resources of kube-hetzner hold the real token or key, so they always show a change in this plan.
           holders='^module\..*\.(ssh_sensitive_resource\.kubeconfig|kube_system_secrets|ingress_load_balancer_destroy_cleanup\[0\])$'
-          { echo 'allow<<END'; "$TERRAFORM_BINARY_NAME" state list | grep -E "$holders" || true; echo END; } >> "$GITHUB_OUTPUT"
+          { echo 'allow<<END'; "$TERRAFORM_BINARY_NAME" -chdir="$dir" state list | grep -E "$holders" || true; echo END; } >> "$GITHUB_OUTPUT"
 
-      # Budgets, stock and the effect on each workload. The pull request's code can read this kubeconfig, so it must be
-      # one that can only read. Without that secret, this step does nothing.
+      # Reports disruption budgets, stock and the effect on each workload. The pull request's code can read this
+      # kubeconfig, so it must be read-only. Without that secret, this step does nothing.
       - name: Plan the resize on the cluster
         id: cluster
-        continue-on-error: true # it informs, and the gate decides
+        continue-on-error: true # only the gate decides the check
         timeout-minutes: 5
         env:
           KUBECONFIG_TEXT: ${{ secrets.KUBECONFIG_READ_ONLY }}
@@ -92,7 +98,7 @@ jobs:
           node_modules/.bin/k3s-rescale plan --format markdown --no-ssh --kubeconfig "$kubeconfig" > "$page.new" || true
           if [ -s "$page.new" ]; then mv "$page.new" "$page"; fi
 
-      # Also after a failed plan, so that the comment never shows an earlier verdict.
+      # This also runs after a failed plan, so that the comment never shows an earlier verdict.
       - name: Gate
         if: ${{ !cancelled() }}
         uses: ./node_modules/k3s-rescale

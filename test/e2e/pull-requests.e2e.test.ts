@@ -8,7 +8,7 @@ import { part } from '../support/story.js';
 
 // The reference story as five pull requests, in order. The lab's directory is the branch; each job gets a new checkout.
 
-const PLAN = 'cdktf.out/stacks/lab/plan';
+const PLAN = 'cdktf.out/stacks/lab/tfplan';
 
 let lab: Lab;
 let github: ReturnType<typeof standInGitHub>;

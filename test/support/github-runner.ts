@@ -96,7 +96,7 @@ export class Runner {
   }
 
   private async runScript({ name, run = '', shell }: Step, env: Values): Promise<Values> {
-    if (run === 'npm ci') return {};
+    if (run.startsWith('npm ci')) return {};
     if (run.includes('${{')) throw new Error(`Text is spliced into this script:\n${run}`);
     // A file, because with -c bash would exec the last command by itself.
     const [script, output] = [join(this.temp, `${randomUUID()}.sh`), join(this.temp, randomUUID())];

@@ -1,5 +1,5 @@
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { delimiter, join, resolve } from 'node:path';
 import { CLI, ROOT, scratchDirectory } from './command.js';
 import { expand, type Job, prefixed, readYaml, Runner, type Step, type Values } from './github-runner.js';
 import type { Checkout, Lab } from './lab.js';
@@ -17,8 +17,9 @@ interface WorkflowJob {
   'timeout-minutes': number;
 }
 
+/** An example's name, or the absolute path of a project's own copy. */
 export function readWorkflow(name: string): { env: Values; concurrency?: object; jobs: Record<string, WorkflowJob> } {
-  return readYaml(join(ROOT, 'examples/workflows', name));
+  return readYaml(resolve(ROOT, 'examples/workflows', name));
 }
 
 /** A pull request, and a runner for its jobs. Each job has a home directory of its own. */
@@ -45,7 +46,7 @@ export function standInGitHub(comments: Comment[] = []) {
     runJob(file: string, name: string, { context = {}, ...job }: Job, edits: Values = {}) {
       const workflow = readWorkflow(file);
       const { steps, env: ownEnv } = workflow.jobs[name]!;
-      const env = { ...workflow.env, ...edits, ...expand(ownEnv, context) };
+      const env = { ...expand(workflow.env, context), ...edits, ...expand(ownEnv, context) };
       return runSteps(steps, { ...job, env: { ...job.env, ...env }, context: { ...context, ...prefixed('env', env) } });
     },
   };
@@ -57,7 +58,6 @@ export function install(directory: string): void {
   mkdirSync(join(modules, '.bin'), { recursive: true });
   symlinkSync(ROOT, join(modules, 'k3s-rescale'));
   symlinkSync(CLI, join(modules, '.bin/k3s-rescale'));
-  symlinkSync(join(ROOT, 'node_modules/.bin/cdktf'), join(modules, '.bin/cdktf'));
 }
 
 export function installedCheckout(lab: Lab): Checkout {
