@@ -4,6 +4,8 @@ import { dirname, join, resolve } from 'node:path';
 import { parseCluster } from '../../model/cluster/config.js';
 import { type ProjectFile, starterFiles } from '../../model/cluster/starter.js';
 import { Failure, messageOf, UsageError } from '../../model/util/errors.js';
+import { packageRoot } from './own-package.js';
+import { tarballPath } from './team-files.js';
 
 const PACKAGE = 'k3s-rescale';
 
@@ -25,7 +27,7 @@ export function requireRoom(directory: string): void {
   );
 }
 
-/** Writes a project that works at once: like `npm install`, it links to this installation of the package. */
+/** Writes a project. Until its first `npm ci`, a link in node_modules lets it run on this installation of the package. */
 export async function writeProject(
   directory: string,
   clusterText: string,
@@ -36,8 +38,10 @@ export async function writeProject(
   const kept = files.filter(({ name }) => isTaken(join(directory, name)));
   const fresh = files.filter((file) => !kept.includes(file));
   try {
-    await mkdir(directory, { recursive: true });
-    for (const { name, content } of fresh) await writeFile(join(directory, name), content, { flag: 'wx' });
+    for (const { name, content } of fresh) {
+      await mkdir(dirname(join(directory, name)), { recursive: true });
+      await writeFile(join(directory, name), content, { flag: 'wx' });
+    }
     const link = join(directory, 'node_modules', PACKAGE);
     if (!isTaken(link)) {
       await mkdir(dirname(link), { recursive: true });
@@ -53,11 +57,7 @@ export async function writeProject(
 }
 
 function projectFiles(name: string, clusterText: string): ProjectFile[] {
-  return starterFiles(name, clusterText, `file:${packageRoot()}`);
-}
-
-function packageRoot(directory = import.meta.dirname): string {
-  return existsSync(join(directory, 'package.json')) ? directory : packageRoot(dirname(directory));
+  return starterFiles(name, clusterText, tarballPath());
 }
 
 function entriesOf(directory: string): string[] {
@@ -68,7 +68,7 @@ function entriesOf(directory: string): string[] {
   }
 }
 
-/** A link to nowhere takes its name too. */
+/** A broken symbolic link counts too. */
 function isTaken(path: string): boolean {
   return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
 }

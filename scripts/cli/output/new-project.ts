@@ -4,6 +4,7 @@ import { shellQuote } from '../../../clients/workstation/program.js';
 import { clusterNodes, nodeId } from '../../../model/cluster/nodes.js';
 import { APP_FILE } from '../../../model/cluster/starter.js';
 import { counted } from '../../../model/util/text.js';
+import type { NewProject } from '../../../runbooks/library/create-project.js';
 import type { Adoption } from '../../../runbooks/queries/adopt.js';
 import { table } from './table.js';
 
@@ -30,14 +31,14 @@ export function describeAdoption({ config, leftAlone }: Adoption): string {
   ].join('\n');
 }
 
-export function stepsToDeploy(name: string): string {
-  return `Edit cluster.yaml. Then, in that directory, with terraform or tofu:
+export function stepsToDeploy(name: string, program: string): string {
+  return `Edit cluster.yaml. Then run these in that directory (terraform and tofu both work):
 
   export HCLOUD_TOKEN=...    # a read and write token of the Hetzner project
   export TF_VAR_hcloud_token="$HCLOUD_TOKEN"
   export TF_VAR_k3s_token="$(openssl rand -hex 32)"    # keep it: every plan and every new node needs it
   export TF_VAR_ssh_public_key="$(cat ~/.ssh/id_ed25519.pub)"
-${deployCommands(name, 'terraform')}`;
+${deployCommands(name, program)}`;
 }
 
 export function stepsToAdopt(name: string, program: string): string {
@@ -51,6 +52,21 @@ ${deployCommands(name, program)}
    Never destroy it. Keep a copy ("state pull"), stop whatever applies it, and archive it.
    To go on managing its network and firewalls there, "state rm" the servers and what attaches to them,
    and delete their blocks.`;
+}
+
+export function stepsToShare({ written, workflows }: NewProject): string {
+  const install = written.includes('package-lock.json') ? '' : ' once npm has updated package-lock.json';
+  const share = `To share the project, commit all of it${install}, including vendor/. A colleague runs "npm ci" in a clone.`;
+  if (!workflows) return share;
+  return `${share}
+
+Before the workflows can run, add these on GitHub:
+
+  repository:             secret HCLOUD_READ_ONLY_TOKEN, variable SSH_PUBLIC_KEY
+  environment production: secrets HCLOUD_TOKEN, K3S_TOKEN, KUBECONFIG, SSH_PRIVATE_KEY; variable SSH_KNOWN_HOSTS
+  environment drift:      secrets KUBECONFIG, SSH_PRIVATE_KEY; variable SSH_KNOWN_HOSTS
+
+Add your backend's credentials where each workflow says so. The rest is in node_modules/k3s-rescale/docs/pull-requests.md.`;
 }
 
 function deployCommands(name: string, program: string): string {

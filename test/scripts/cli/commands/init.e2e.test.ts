@@ -8,19 +8,26 @@ import { succeeded } from '../../../support/stack-project.js';
 test('a starter project synthesises at once, and leaves a package.json that is there alone', async () => {
   const cwd = scratchDirectory();
   writeFileSync(join(cwd, 'package.json'), '{}');
-  const { stdout } = succeeded(await cli(['init', '--name', 'shop', '--location', 'ash'], { cwd }));
+  const args = ['init', '--name', 'shop', '--location', 'ash', '--github', '--terraform', 'terraform'];
+  const { stdout, stderr } = succeeded(await cli(args, { cwd }));
+  expect(stderr).toMatch(/warning: The state is a local file[^]*warning: .* to the whole internet/);
+  expect(existsSync(join(cwd, 'package-lock.json'))).toBe(false);
+  expect(readFileSync(join(cwd, '.github/workflows/drift.yml'), 'utf8')).not.toContain('tofu');
   expect(stdout).toContain('package.json was there and is unchanged');
   expect(readFileSync(join(cwd, 'package.json'), 'utf8')).toBe('{}');
 
   succeeded(await run('sh', ['-c', JSON.parse(readFileSync(join(cwd, 'cdktf.json'), 'utf8')).app], { cwd }));
   const { resource } = JSON.parse(readFileSync(join(cwd, 'cdktf.out/stacks/shop/cdk.tf.json'), 'utf8'));
   expect(resource.hcloud_server.worker_1).toMatchObject({ name: 'shop-worker-1', location: 'ash' });
+  expect(resource.hcloud_server.worker_1.user_data).toContain('kube-reserved=');
 });
 
 test.each([
   ['cluster.yaml', [], 'has a project already (cluster.yaml)'],
   ['main.tf', ['--import', '--yes'], 'has a project already (main.tf)'],
   ['notes', ['--name', 'My Cluster'], '--name must be lower-case letters'],
+  ['notes', ['--allow-from', 'office'], '--allow-from must be an address or a range'],
+  ['notes', ['--backend-config', 'key=prod'], '--backend-config needs --backend'],
   ['notes', ['--import', '--yes', '--terraform', 'tofu'], 'HCLOUD_TOKEN is not set'],
 ])('beside %s, init %j writes nothing', async (file, args, message) => {
   const cwd = scratchDirectory();
