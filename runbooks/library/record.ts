@@ -1,21 +1,23 @@
-import { appendFileSync } from 'node:fs';
-import { shellQuote } from '../../clients/workstation/program.js';
+import { ownManifest } from '../../clients/project/own-package.js';
 import { RunLog } from '../../clients/project/run-logs.js';
 import { operatorName } from '../../clients/workstation/this-machine.js';
-import { messageOf } from '../../model/util/errors.js';
 import { LOG_VERSION, parseRunLog } from '../../model/run/log.js';
-import { reportOf } from '../../model/run/report.js';
-import { redactDeep } from '../../model/util/secrets.js';
+import { type Report, reportOf } from '../../model/run/report.js';
 import type { Settings } from '../../model/settings/settings.js';
-import { Webhook } from '../../runbooks/operator/webhook.js';
-import type { RunEvent } from '../../runbooks/engine/events.js';
-import { reportAsMarkdown } from './output/report/markdown.js';
-import { ownVersion } from './version.js';
+import { redactDeep } from '../../model/util/secrets.js';
+import type { RunEvent } from '../engine/events.js';
+import { Webhook } from '../operator/webhook.js';
 
-export interface RecordOptions {
+/** How a run was started. */
+export interface Invocation {
+  /** Such as `apply` or `kubelet apply`. */
+  readonly command: string;
+  /** What the report shows. It must hold no secret. */
+  readonly commandLine: string;
+}
+
+export interface RecordOptions extends Invocation {
   readonly directory: string;
-  /** The command line, after the program's name. */
-  readonly args: readonly string[];
   readonly settings: Settings;
   readonly accepted: readonly string[];
   readonly webhookUrl: string | undefined;
@@ -28,27 +30,22 @@ export interface Ending {
   readonly message: string;
 }
 
-/** These take free text, in which a secret need not be one that we know of. */
-const PRIVATE_FLAG = /^--(var|check|before-drain|after-uncordon)(=|$)/;
-
-/** All that outlives a run: its log, the webhook's messages and a job summary. None of them can fail it. */
+/** A run's log and its webhook messages. A problem with either never fails the run. */
 export class RunRecord {
   private readonly log: RunLog;
   private readonly webhook: Webhook | undefined;
   private readonly lines: string[] = [];
 
   constructor(private readonly options: RecordOptions) {
-    const { directory, args, settings, accepted, webhookUrl, onProblem } = options;
-    const [first = '', second] = args;
-    const command = first === 'kubelet' ? `${first} ${String(second)}` : first;
+    const { directory, command, commandLine, settings, accepted, webhookUrl, onProblem } = options;
     this.log = new RunLog(directory, command, onProblem);
     const run = { id: this.log.id, command, by: operatorName() };
     this.webhook = webhookUrl === undefined ? undefined : new Webhook(webhookUrl, run, (message) => this.warn(message));
     this.write({
       type: 'run-started',
       ...run,
-      commandLine: ['k3s-rescale', ...args.map(withoutSecrets)].join(' '),
-      toolVersion: ownVersion(),
+      commandLine,
+      toolVersion: ownManifest().version,
       accepted,
       window: settings.window?.text,
       soakMs: settings.soak,
@@ -67,13 +64,13 @@ export class RunRecord {
     this.write({ type: 'cluster', context, server });
   }
 
-  confirmed(question: string, how: 'terminal' | '--yes'): void {
+  confirmed(question: string, how: string): void {
     this.write({ type: 'confirmed', question, how });
   }
 
   /** Takes events that have been redacted. */
   hear(event: RunEvent): void {
-    // Commands, and the text of cluster.yaml, are left out for the same reason as those flags.
+    // Commands and the text of cluster.yaml are left out, because they may hold a secret that we cannot recognise.
     if (event.type === 'command') return;
     this.write(event.type === 'planned' ? { ...event, plan: { ...event.plan, edit: undefined } } : event);
     this.webhook?.hear(event);
@@ -81,15 +78,13 @@ export class RunRecord {
 
   async end({ outcome, message }: Ending): Promise<void> {
     this.write({ type: 'run-finished', ok: outcome === 'finished', stopped: outcome === 'stopped', message });
-    // A result's last line is its verdict, and the report has the table above it.
+    // The webhook gets only the result's "Done" line. The report has the rest.
     await this.webhook?.end(outcome, outcome === 'finished' ? (message.match(/^Done: .*/m)?.[0] ?? message) : message);
-    const summary = process.env.GITHUB_STEP_SUMMARY;
-    if (!summary) return;
-    try {
-      appendFileSync(summary, `${reportAsMarkdown(reportOf(parseRunLog(this.lines.join('\n'), this.log.id)))}\n\n`);
-    } catch (error) {
-      this.options.onProblem(`The job summary cannot be written: ${messageOf(error)}.`);
-    }
+  }
+
+  /** It works even if the log could not be written. */
+  report(): Report {
+    return reportOf(parseRunLog(this.lines.join('\n'), this.log.id));
   }
 
   private warn(message: string): void {
@@ -105,13 +100,7 @@ export class RunRecord {
   }
 }
 
-function withoutSecrets(arg: string, index: number, args: readonly string[]): string {
-  const [flag, , joined] = PRIVATE_FLAG.exec(arg) ?? [];
-  if (joined) return `${String(flag)}…`;
-  return PRIVATE_FLAG.exec(args[index - 1] ?? '')?.[2] === '' ? '…' : shellQuote(arg);
-}
-
-/** On a runner the user's name says nothing, and the job's does. */
+/** On GitHub's runners every run has the same user name, so the job is recorded too. */
 function gitHubJob(): object | undefined {
   const { GITHUB_ACTOR: actor, GITHUB_SHA: commit, GITHUB_SERVER_URL: server } = process.env;
   const { GITHUB_REPOSITORY: repository, GITHUB_RUN_ID: id } = process.env;

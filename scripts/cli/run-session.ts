@@ -1,10 +1,9 @@
 import { absolutePath } from '../../clients/project/settings-file.js';
-import { Failure, messageOf, Stopped, UsageError } from '../../model/util/errors.js';
-import { redactDeep, redactor } from '../../model/util/secrets.js';
 import type { Settings } from '../../model/settings/settings.js';
-import { validateOperatorCommands } from '../../runbooks/operator/operator-command.js';
-import { webhookUrl } from '../../runbooks/operator/webhook.js';
-import { type Session, withSession } from '../../runbooks/engine/session.js';
+import { messageOf, UsageError } from '../../model/util/errors.js';
+import type { Session } from '../../runbooks/engine/session.js';
+import type { RunRecord } from '../../runbooks/library/record.js';
+import { type Caller, query, recordedRun } from '../../runbooks/library/run.js';
 import { askSecret, confirm } from './confirm.js';
 import { type ControlOptions, withControls } from './control-options.js';
 import { withInterrupts } from './interrupts.js';
@@ -12,10 +11,10 @@ import type { ClusterOptions } from './options.js';
 import { canShowLive, liveView } from './output/live/view.js';
 import { printJson, printProgress, printResult } from './output/print.js';
 import { type Display, jsonLines, plainLines, printJsonLine } from './output/progress.js';
-import { RunRecord } from './record.js';
+import { invocationOf, writeJobSummary } from './record.js';
 import { settingsFor } from './settings.js';
 
-/** What a command has to say at its end, in both formats. */
+/** What a command prints at its end, in both formats. */
 export interface Outcome {
   readonly text: string;
   readonly json: object;
@@ -27,36 +26,26 @@ type Options = ClusterOptions & ControlOptions;
 type Style = 'query' | 'runbook';
 type Work<Result = Outcome> = (session: Session) => Promise<Result>;
 
-interface Setting {
-  readonly options: Options;
-  readonly settings: Settings;
-  readonly display: Display;
-  readonly redact: (text: string) => string;
-  readonly record?: RunRecord;
-}
-
 /**
  * For a command that only reads: with `--format json` it prints one document. `asMarkdown` is given the outcome after
- * secrets are taken out, since one that has been escaped is no longer recognised.
+ * secrets are taken out, because an escaped secret would no longer be recognised.
  */
 export async function runQuery<Result extends Outcome>(
   options: Options,
   work: Work<Result>,
   asMarkdown?: (outcome: Result) => string,
 ): Promise<void> {
-  const settings = withControls(settingsFor(options), options);
-  const display = displayFor(options, settings, 'query');
-  const outcome = await inSession({ options, settings, display, redact: redactorFor(settings) }, work);
+  const outcome = await atTerminal(options, 'query', (caller) => query(caller, work));
   const text = options.format === 'markdown' && asMarkdown ? asMarkdown(outcome) : outcome.text;
   printDocument(options, { ...outcome, text });
 }
 
 /** For a command that changes things in one short step: it prints like a query, and is recorded like a runbook. */
 export async function runShortCommand(options: Options, work: Work): Promise<void> {
-  printDocument(options, await recorded(await openRecord(options, 'query'), work));
+  printDocument(options, await recorded(options, 'query', work));
 }
 
-/** For a command that changes things: with `--format json` it prints one event a line, and the last is the result. */
+/** For a command that changes things: with `--format json` it prints one event per line, and the last is the result. */
 export async function runRunbook(options: Options, work: Work): Promise<void> {
   const asJson = options.format === 'json';
   let record: RunRecord | undefined;
@@ -64,12 +53,10 @@ export async function runRunbook(options: Options, work: Work): Promise<void> {
     if (record?.id !== undefined && process.stderr.isTTY) printProgress(`\nRecord: k3s-rescale report ${record.id}\n`);
   };
   try {
-    const setting = await openRecord(options, 'runbook');
-    ({ record } = setting);
-    const { text, json, exitCode = 0 } = await recorded(setting, work);
+    const { text, json, exitCode = 0 } = await recorded(options, 'runbook', work, (opened) => (record = opened));
     process.exitCode = exitCode;
     if (asJson) {
-      printJsonLine({ type: 'run-finished', ok: exitCode === 0, run: record.id, ...json });
+      printJsonLine({ type: 'run-finished', ok: exitCode === 0, run: record?.id, ...json });
       return;
     }
     pointToRecord();
@@ -81,79 +68,57 @@ export async function runRunbook(options: Options, work: Work): Promise<void> {
   }
 }
 
-/** Refuses bad controls, then starts the record. */
-async function openRecord(options: Options, style: Style): Promise<Required<Setting>> {
-  const directory = absolutePath(options.dir);
-  const settings = withControls(settingsFor(options), options);
-  const url = webhookUrl(settings, process.env);
-  await validateOperatorCommands(settings, directory);
-  const redact = redactorFor(settings);
-  const display = displayFor(options, settings, style);
-  const record = new RunRecord({
-    directory,
-    args: process.argv.slice(2),
-    settings,
-    accepted: options.accept ?? [],
-    webhookUrl: url,
-    redact,
-    onProblem: (message) => display.show({ type: 'notice', message: redact(message) }),
-  });
-  return { options, settings, display, redact, record };
-}
-
-async function recorded(setting: Required<Setting>, work: Work): Promise<Outcome> {
-  const { record } = setting;
-  try {
-    const outcome = await inSession(setting, async (session) => {
-      // A kubeconfig that cannot be read is the work's to report, if the work needs one.
-      const cluster = await session.kubernetes.identity().catch(() => undefined);
-      if (cluster) record.reached(cluster);
-      return work(session);
-    });
-    await record.end({ outcome: outcome.exitCode ? 'failed' : 'finished', message: outcome.text });
-    return outcome;
-  } catch (error) {
-    await record.end({ outcome: error instanceof Stopped ? 'stopped' : 'failed', message: messageOf(error) });
-    throw error;
-  }
-}
-
-async function inSession<Result extends Outcome>(
-  { options, settings, display, redact, record }: Setting,
-  work: Work<Result>,
-): Promise<Result> {
-  try {
-    const outcome = await withInterrupts((signal) =>
-      withSession(
-        {
-          directory: absolutePath(options.dir),
-          settings,
-          accepted: options.accept ?? [],
-          useSsh: options.ssh,
-          tokenOptional: options.tokenOptional,
-          emit(event) {
-            const safe = redactDeep(event, redact);
-            record?.hear(safe);
-            display.show(safe);
-          },
-          async confirm(question, { evenWithYes } = { evenWithYes: false }) {
-            const yes = options.yes && !evenWithYes;
-            if (!yes) await display.whileAsking(() => confirm(redact(question), { signal }));
-            record?.confirmed(question, yes ? '--yes' : 'terminal');
-          },
-          askPassphrase: process.stdin.isTTY
-            ? (file) => display.whileAsking(() => askSecret(`Passphrase for ${file}:`))
-            : undefined,
-          signal,
+async function recorded(
+  options: Options,
+  style: Style,
+  work: Work,
+  onRecord?: (record: RunRecord) => void,
+): Promise<Outcome> {
+  return atTerminal(options, style, async (caller) => {
+    let record: RunRecord | undefined;
+    try {
+      return await recordedRun(caller, work, {
+        ...invocationOf(process.argv.slice(2)),
+        onRecord(opened) {
+          record = opened;
+          onRecord?.(opened);
         },
-        work,
-      ),
+        endingOf: ({ exitCode, text }) => ({ outcome: exitCode ? 'failed' : 'finished', message: text }),
+      });
+    } finally {
+      if (record) writeJobSummary(record, (message) => caller.onEvent({ type: 'notice', message }));
+    }
+  });
+}
+
+/** Gives a run its flags, its display, its questions at the terminal, and Ctrl-C. */
+async function atTerminal<Result>(
+  options: Options,
+  style: Style,
+  run: (caller: Caller) => Promise<Result>,
+): Promise<Result> {
+  const settings = withControls(settingsFor(options), options);
+  const display = displayFor(options, settings, style);
+  try {
+    return await withInterrupts((signal) =>
+      run({
+        directory: absolutePath(options.dir),
+        settings,
+        accepted: options.accept ?? [],
+        useSsh: options.ssh,
+        tokenOptional: options.tokenOptional,
+        onEvent: (event) => display.show(event),
+        async confirm(question, evenWithYes) {
+          if (options.yes && !evenWithYes) return '--yes';
+          await display.whileAsking(() => confirm(question, { signal }));
+          return 'terminal';
+        },
+        askPassphrase: process.stdin.isTTY
+          ? (file) => display.whileAsking(() => askSecret(`Passphrase for ${file}:`))
+          : undefined,
+        signal,
+      }),
     );
-    return redactDeep(outcome, redact);
-  } catch (error) {
-    if (!(error instanceof Error)) throw new Failure(redact(messageOf(error)));
-    error.message = redact(error.message);
-    throw error;
   } finally {
     display.close();
   }
@@ -163,10 +128,6 @@ function displayFor({ format, verbose }: Options, { soak }: Settings, style: Sty
   const quiet = style === 'query';
   if (format === 'json' && !quiet) return jsonLines({ verbose });
   return canShowLive() ? liveView({ verbose, quiet }, soak) : plainLines({ verbose, quiet });
-}
-
-function redactorFor({ terraform, webhook: { urlEnv } }: Settings): (text: string) => string {
-  return redactor({ ...process.env, ...terraform.vars, 'the webhook': urlEnv && process.env[urlEnv] });
 }
 
 function printDocument({ format }: Options, { text, json, exitCode }: Outcome): void {

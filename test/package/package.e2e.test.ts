@@ -4,8 +4,12 @@ import { realpathSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { isBuiltin } from 'node:module';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { type Options, ROOT, run, scratchDirectory, start } from '../support/command.js';
+import { standInGitHub } from '../support/github.js';
+import { startReceiver } from '../support/receiver.js';
+import { SSH_KEY, startStackProject } from '../support/stack-project.js';
+import { startStateServer } from '../support/state-server.js';
 
 const CONSUMER = `
 import { inspectPlan, readPlan, type Verdict } from 'k3s-rescale/inspector';
@@ -18,6 +22,10 @@ export const results: NodeResult[] = await resize({ to: 'cax21', accept: ['api-d
 // @ts-expect-error -- there is no such risk
 await resize({ accept: ['everything'], confirm: () => true });
 `;
+
+const LAB_PACKAGES = ['@grpc/grpc-js', '@grpc/proto-loader', '@msgpack/msgpack', '@peculiar/x509', 'fflate'];
+const GIT_USER = { GIT_AUTHOR_NAME: 'test', GIT_COMMITTER_NAME: 'test', EMAIL: 'test@example.com' };
+const COMMIT_ALL = 'git init -q && git add --all && git commit -qm first';
 
 const home = realpathSync(mkdtempSync(join(tmpdir(), 'rescale-package-')));
 const installed = join(home, 'lib/node_modules/k3s-rescale');
@@ -68,12 +76,60 @@ test('its code imports exactly its dependencies', () => {
   expect(new Set(imported)).toEqual(new Set(Object.keys(JSON.parse(read('package.json')).dependencies)));
 });
 
-test('a project made by init synthesises, finds its schema, and type-checks against the exports', async () => {
-  const cwd = scratchDirectory();
+test("the lab's packages are bundled with their licences, and are not installed", () => {
+  const licences = readFileSync(join(installed, 'dist/licences.txt'), 'utf8');
+  for (const name of [...LAB_PACKAGES, 'protobufjs']) {
+    expect(licences).toMatch(new RegExp(`===== ${name} .*\\n[^=]*(Permission|Redistribution|Apache License)`));
+    expect(existsSync(join(installed, 'node_modules', name)), name).toBe(false);
+  }
+});
+
+test('a colleague installs a clone of a new project, whose workflows, schema and typings work', async () => {
+  const { env, cloud, close } = await startStackProject();
+  onTestFinished(close);
+  const store = await startStateServer();
+  const [first, cwd] = [scratchDirectory(), scratchDirectory()];
+  const team = ['--github', '--backend', 'http', '--backend-config', `address=${store.address}`];
+  const flags = ['--name', 'shop', '--allow-from', '203.0.113.7', '--terraform', 'tofu', ...team];
+  const { stderr } = await run(command, ['init', ...flags], { cwd: first });
+  expect(stderr).not.toContain('whole internet');
+  await succeed('/bin/sh', ['-c', `${COMMIT_ALL} && git clone -q . "$0"`, cwd], { cwd: first, env: GIT_USER });
+  rmSync(first, { recursive: true });
+  expect((await run('git', ['grep', '-l', '-e', home, '-e', first, '-e', 'registry\\.'], { cwd })).stdout).toBe('');
+
+  const npm = ['ci', '--ignore-scripts', '--prefer-offline', '--no-audit', '--no-fund'];
+  await succeed('npm', npm, { cwd, env: { NODE_EXTRA_CA_CERTS: process.env.CA_CERTS_FOR_NPM } });
+  expect(realpathSync(join(cwd, 'node_modules/.bin/k3s-rescale'))).toContain(realpathSync(cwd));
+  expect(existsSync(join(cwd, 'node_modules/.bin/cdktf'))).toBe(false);
+
+  const secrets = { HCLOUD_TOKEN: env.HCLOUD_TOKEN, HCLOUD_READ_ONLY_TOKEN: env.HCLOUD_TOKEN, K3S_TOKEN: 'join' };
+  const unused = [
+    'secrets.KUBECONFIG',
+    'secrets.KUBECONFIG_READ_ONLY',
+    'secrets.SSH_PRIVATE_KEY',
+    'vars.SSH_KNOWN_HOSTS',
+  ];
+  const context = {
+    ...Object.fromEntries(unused.map((name) => [name, ''])),
+    ...Object.fromEntries(Object.entries(secrets).map(([name, value]) => [`secrets.${name}`, value])),
+    'vars.SSH_PUBLIC_KEY': SSH_KEY,
+  };
+  const job = { cwd, env: { ...env, TF_VAR_ssh_public_key: 'replaced by the workflow' }, context };
+  const runJob = (file: string, name: string) =>
+    standInGitHub().runJob(join(cwd, '.github/workflows', file), name, job);
+  const deploy = await runJob('apply-on-merge.yml', 'deploy');
+  expect(deploy.code, deploy.log).toBe(0);
+  expect(cloud.machines()).toHaveLength(3);
+  for (const text of ['shop-worker-1', '203.0.113.7/32', SSH_KEY]) expect(store.state()).toContain(text);
+  expect(store.state()).not.toContain('0.0.0.0/0');
+
+  await succeed(join(cwd, 'node_modules/.bin/k3s-rescale'), ['set', 'worker/1', 'cax21', '--yes'], { cwd });
+  rmSync(join(cwd, 'cdktf.out'), { recursive: true });
+  const { log, ...gate } = await runJob('plan-gate.yml', 'gate');
+  expect(gate, log).toMatchObject({ code: 0, outputs: { mode: 'resize', node: 'shop-worker-1' } });
+
+  // The installed copy also serves an editor and the TypeScript compiler.
   const read = (path: string) => readFileSync(join(cwd, path), 'utf8');
-  await succeed(command, ['init'], { cwd });
-  await succeed('/bin/sh', ['-c', JSON.parse(read('cdktf.json')).app], { cwd });
-  expect(Object.keys(JSON.parse(read('cdktf.out/stacks/prod/cdk.tf.json')).resource.hcloud_server)).toHaveLength(3);
   expect(JSON.parse(read(/\$schema=(.*)/.exec(read('cluster.yaml'))![1]!)).title).toBe('cluster.yaml');
 
   mkdirSync(join(cwd, 'node_modules/@types'));
@@ -85,25 +141,62 @@ test('a project made by init synthesises, finds its schema, and type-checks agai
   });
 });
 
-test('the library resizes a node of a lab, once it is confirmed', async () => {
+test('the library, the example runbook and the command each resize a node, with no code of the lab or CDKTF', async () => {
   const cwd = scratchDirectory();
   mkdirSync(join(cwd, 'node_modules'));
   symlinkSync(installed, join(cwd, 'node_modules/k3s-rescale'));
+  symlinkSync(join(installed, 'node_modules/zx'), join(cwd, 'node_modules/zx'));
   cpSync(join(import.meta.dirname, 'use-library.js'), join(cwd, 'use-library.mjs'));
+  cpSync(join(installed, 'examples/runbooks/resize.mjs'), join(cwd, 'resize.mjs'));
+  const { url, received } = await startReceiver();
+  const env = { ...GIT_USER, K3S_RESCALE_WEBHOOK_URL: url, LOADED_SCRIPTS: join(cwd, 'loaded.json') };
+  const inLab = (script: string, ...args: string[]) =>
+    succeed('/bin/sh', ['-c', `. ./lab.env && ${script}`, ...args], { cwd: join(cwd, 'lab'), env });
+
+  async function node(...args: string[]): Promise<string> {
+    const stdout = await inLab(
+      'exec "$0" --import "$@"',
+      process.execPath,
+      join(import.meta.dirname, 'list-loaded.js'),
+      ...args,
+    );
+    const loaded = (JSON.parse(readFileSync(env.LOADED_SCRIPTS, 'utf8')) as string[]).filter((url) =>
+      url.includes(installed),
+    );
+    expect(loaded.join()).toContain('/node_modules/ssh2/');
+    expect(loaded.filter((url) => /\/dist\/(lab|stacks|gen)\/|\/node_modules\/(cdktf|constructs)\//.test(url))).toEqual(
+      [],
+    );
+    return stdout;
+  }
+
   await succeed(command, ['lab', 'up', 'lab', '--layout', 'hcl', '--owner', String(process.pid)], { cwd });
   try {
+    await inLab('git init -q && git add terraform.tfvars && git commit -qm first');
     const tfvars = join(cwd, 'lab/terraform.tfvars');
     writeFileSync(tfvars, readFileSync(tfvars, 'utf8').replace('worker_type = "cax11"', 'worker_type = "cax21"'));
-    const script = '. lab/lab.env && exec "$0" use-library.mjs lab lab-worker-2';
-    expect(JSON.parse(await succeed('/bin/sh', ['-c', script, process.execPath], { cwd }))).toEqual({
+    const outcome = JSON.parse(await node('../use-library.mjs', '.', 'lab-worker-2'));
+    expect(outcome).toEqual({
       planned: ['lab-worker-2 to cax21'],
-      declined: expect.stringMatching(/^Not confirmed\. Nothing was changed\.\n.*3 resizes remain/s),
-      stopped: expect.stringContaining('the listener broke'),
+      declined: expect.stringMatching(/^Stopped: Not confirmed\. Nothing was changed\.\n.*3 resizes/s),
+      stopped: expect.stringMatching(/^NodeFailure: .*the listener broke/s),
       resized: ['lab-worker-2 is cax21'],
       snapshot: expect.stringMatching(/^on-demand-/),
+      unreachable: [],
+      outcomes: ['stopped', 'failed', 'done', 'done'],
+      run: expect.stringContaining('-apply-'),
     });
+    const eventsOf = (id: string) => received.filter((message) => message.run === id).map(({ event }) => event);
+    expect(eventsOf(outcome.run)).toEqual(['started', 'node-finished', 'finished']);
+
+    const printed = await node('../resize.mjs', 'lab-worker-1', 'cax21', '--yes');
+    expect(printed).toMatch(/The snapshot is in .*before-cax21[^]*lab-worker-1: cax11 to cax21, verified/);
+    expect(await inLab('git log -1 --format=%s')).toBe('Resize lab-worker-1 to cax21\n');
+
+    await node(command, 'apply', '--yes');
+    expect(eventsOf(received.at(-1)!.run)).toEqual(eventsOf(outcome.run));
     const { summary } = JSON.parse(await succeed(command, ['lab', 'ledger', 'lab'], { cwd }));
-    expect(summary).toMatchObject({ typeChanges: 1, hardPowerCuts: 0, serversOff: [], nodesCordoned: [] });
+    expect(summary).toMatchObject({ typeChanges: 3, hardPowerCuts: 0, serversOff: [], nodesCordoned: [] });
   } finally {
     await succeed(command, ['lab', 'down', 'lab'], { cwd });
   }
