@@ -15,7 +15,7 @@ export function hetznerAddons({ config, networkId, hcloudToken }: Installation):
     stringData: { token: Fn.jsonencode(hcloudToken), network: Fn.jsonencode(Fn.tostring(networkId)) },
   };
   const cloudController = helmChart('hcloud-cloud-controller-manager', CLOUD_CONTROLLER_VERSION, {
-    // Every node is tainted until this chart runs; only a bootstrap chart's installer tolerates that.
+    // Every node is tainted until this chart runs; only the installer of a bootstrap chart tolerates that taint.
     bootstrap: true,
     valuesContent: toYaml({
       networking: { enabled: true, clusterCIDR: K3S_POD_RANGE },

@@ -2,20 +2,20 @@
 // k3s's journal. Terraform reads them as templates, so they hold no `${x}`.
 import type { ClusterNode } from '../model/cluster/nodes.js';
 
-/** Each look is followed by a pause of two seconds. */
+/** Each attempt is followed by a pause of two seconds. */
 const LOOKS = 60;
-/** So many looks are left to the image, which should configure a new link itself. */
+/** For this many attempts the script only waits, because the image should configure a new link itself. */
 const GRACE = 5;
 
 /**
- * Names the private interface to k3s, since another server type may give it another name.
+ * Tells k3s which interface is the private one, because another server type may give it another name.
  *
  * The provider attaches the network after the boot has begun. cloud-init misses a link that comes between its first stage
  * and its last, and hc-utils now and then does too, so a link that stays without an address gets a DHCP client from us.
  */
 export function findInterfaces({ privateIp = '', role }: ClusterNode): string {
   const dropIn = '/etc/rancher/k3s/config.yaml.d/10-interfaces.yaml';
-  // So that the API's certificate is good for the public address, which is not known before the server exists.
+  // This makes the API's certificate valid for the public address, which is not known before the server exists.
   const addresses = `ip -o -4 address show scope global | awk '$2 ~ /^e/ { sub("/.*", "", $4); print "  - " $4 }'`;
   return `#!/bin/sh
 set -eu
@@ -71,11 +71,12 @@ ${role === 'control-plane' ? `{ echo "tls-san+:"; ${addresses}; } >> ${dropIn}\n
 }
 
 /**
- * Mounts the node's volumes where Hetzner would, and keeps k3s from its first start until then, so that nothing meant for
- * them goes to the root disk. Hetzner's own automount gives up silently after a few minutes.
+ * Mounts the node's volumes where Hetzner would. k3s does not start for the first time until then, so that no data meant
+ * for them goes to the root disk. Hetzner's own automount gives up silently after a few minutes.
  *
- * It counts them: their ids would make the server depend on them, and a resize's `-target` pull in their changes. Before
- * k3s has run, none can be the CSI driver's, unless the server was rebuilt; then there are too many, and it mounts none.
+ * It knows only how many volumes there are. With their ids the server would depend on them, and a resize's `-target`
+ * would include their changes. Before k3s has run, no attached volume belongs to the CSI driver, unless the server was
+ * rebuilt. In that case there are too many, and the script mounts none.
  */
 export function mountVolumes({ volumes }: ClusterNode, unit: string): string {
   const wanted = Object.keys(volumes).length;

@@ -35,7 +35,7 @@ export function cloudInit(node: ClusterNode, installation: Installation): string
     files.push({ path, permissions: '0600', content: hetznerAddons(installation) });
   }
   const runcmd = [
-    // A runcmd of our own replaces Hetzner's, which has this. Its automount is allowed for minutes only, so it comes first.
+    // Our runcmd replaces Hetzner's, which has this line. It comes first, because the automount gives up after minutes.
     ANNOUNCE_VOLUMES,
     `curl -sfL --retry 10 --retry-all-errors https://get.k3s.io | INSTALL_K3S_SKIP_START=true INSTALL_K3S_VERSION=${config.k3sVersion} sh -s - ${mode}`,
     // The start can take minutes, and cloud-init handles no hot-plugged interface until its runcmd has ended.
@@ -56,7 +56,7 @@ function beforeStart(unit: string, name: string, content: string): GuestFile[] {
 function k3sConfig(node: ClusterNode, { config, bootstrap, k3sToken }: Installation): object {
   const isOurs = bootstrap.adoptedId === undefined && !config.foundedElsewhere;
   // Any pod can read its node's user data, and the server token would make it the cluster's administrator.
-  // A cluster that we adopted knows no agent token of ours.
+  // An adopted cluster does not know our agent token, so its workers get the server token.
   const agentToken = isOurs ? Fn.sha256(Fn.join(':', ['agent', k3sToken])) : undefined;
   const common = {
     ...(isOurs && node.name === bootstrap.name
@@ -72,7 +72,7 @@ function k3sConfig(node: ClusterNode, { config, bootstrap, k3sToken }: Installat
     ...common,
     ...(agentToken === undefined ? {} : { 'agent-token': Fn.jsonencode(agentToken) }),
     'advertise-address': node.privateIp,
-    // Hetzner's cloud controller and CSI driver take these jobs. Traefik would order a load balancer unasked.
+    // Hetzner's cloud controller and CSI driver replace these. Traefik would create a paid load balancer.
     'disable-cloud-controller': true,
     disable: ['local-storage', 'servicelb', 'traefik'],
   };

@@ -7,7 +7,7 @@ import { pinned } from './pin.js';
 const BYPASS = 'allow_unsafe_resize';
 
 /**
- * Stops a bare apply from cutting a server's power: a type may change only while that server is off. It decides
+ * Stops a plain apply from cutting a server's power: a type may change only while that server is off. It decides
  * at apply time, so a pull request's plan passes with the server running.
  */
 export class ResizeGuard extends Construct {
@@ -24,7 +24,7 @@ export class ResizeGuard extends Construct {
       '${[for s in data.hcloud_servers.at_plan.servers : s.name if lookup(local.wanted_types, s.name, s.server_type) != s.server_type]}',
     );
 
-    // This selector is empty, but not known until apply, which puts off the read until then.
+    // This selector is empty, but Terraform does not know that until apply, so it reads the servers only then.
     const atApply = pinned(new DataHcloudServers(this, 'at_apply', { withSelector: '${substr(timestamp(), 0, 0)}' }));
     atApply.addOverride('count', '${length(local.resizing) > 0 ? 1 : 0}');
     this.local(

@@ -8,7 +8,7 @@ import type { Creation } from './foundation.js';
 import type { ResizeGuard } from './guard.js';
 import { pinned } from './pin.js';
 
-/** The provider would replace the server for a change to any of these. They count at creation only. */
+/** The provider would replace the server for a change to any of these. They matter only when the server is created. */
 const REPLACING = ['image', 'ssh_keys', 'user_data'];
 
 export interface NodeServerProps {
