@@ -18,7 +18,7 @@ export {
   type VerifyOptions,
 } from './library/kubelet.js';
 export type { Consent, NodeSelection, ProjectOptions, RiskOptions } from './library/options.js';
-export { doctor, recommend, type RecommendOptions, status } from './library/queries.js';
+export { adoptDrift, doctor, recommend, type RecommendOptions, status } from './library/queries.js';
 export {
   abort,
   finish,

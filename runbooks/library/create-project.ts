@@ -2,9 +2,7 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
-import { Hetzner } from '../../clients/hetzner/hetzner.js';
 import { findCredentials, providerEnvironment, tokenNotice } from '../../clients/hetzner/token.js';
-import { Kubectl } from '../../clients/kubernetes/kubectl.js';
 import { requireRoom, writeProject, type WrittenProject } from '../../clients/project/new-project.js';
 import { packageFiles, workflowFiles } from '../../clients/project/team-files.js';
 import { isTerragrunt } from '../../clients/terraform/terragrunt.js';
@@ -78,11 +76,7 @@ export async function adoptInto(
   const credentials = findCredentials();
   const notice = tokenNotice(credentials);
   if (notice) onNotice(notice);
-  const adoption = await describeRunningCluster(
-    new Hetzner({ credentials }),
-    new Kubectl(settings.kubernetes),
-    request.name,
-  );
+  const adoption = await describeRunningCluster(credentials, settings.kubernetes, request.name);
   onNotice(`Planning the adoption with ${terraform}. This only reads.`);
   // The backend is added afterwards, so that this plan touches no remote state.
   await proveAdoption(adoption, terraform, providerEnvironment(credentials));

@@ -1,11 +1,12 @@
-// `doctor`, `status` and `recommend`. They change nothing and take no lock.
+// `doctor`, `status` and `recommend`. They change nothing in the cluster, and take no lock.
 import { z } from 'zod';
 import { parseAddress } from '../../clients/prometheus/addresses.js';
 import type { DoctorCheck } from '../queries/doctor/check.js';
 import { examine } from '../queries/doctor/doctor.js';
 import { recommend as advise, type Recommendation, USUAL_MARGIN } from '../queries/recommend/recommend.js';
+import { isAdoptable } from '../queries/status/drift.js';
 import { readStatus, type Status } from '../queries/status/status.js';
-import { type ProjectOptions, text, texts } from './options.js';
+import { callback, type Consent, type ProjectOptions, text, texts } from './options.js';
 import { scriptQuery } from './script.js';
 
 export interface RecommendOptions extends ProjectOptions {
@@ -30,6 +31,17 @@ export function status(options: ProjectOptions = {}): Promise<Status & { readonl
   return scriptQuery({ name: 'status', tokenOptional: true }, options, async (session) => {
     const found = await readStatus(session);
     return { ok: found.drift.length === 0 && found.unreachable.length === 0, ...found };
+  });
+}
+
+/** Writes the types that were changed outside Terraform into cluster.yaml, and returns those nodes' names. */
+export function adoptDrift(options: ProjectOptions & Consent): Promise<string[]> {
+  return scriptQuery({ name: 'adoptDrift', takes: { confirm: callback } }, options, async (session) => {
+    const { drift, adoption } = await readStatus(session);
+    if (!adoption.clusterFile) return [];
+    await session.confirm(`Save ${adoption.clusterFile.file}?`);
+    await session.project.clusterFile?.save(adoption.clusterFile.after);
+    return drift.filter(isAdoptable).map(({ node }) => node);
   });
 }
 

@@ -125,7 +125,9 @@ async function requestOf(options: ResizeOptions): Promise<Request> {
 
 function describeResizes(nodes: readonly NodeResult[]): string {
   if (nodes.length === 0) return 'No resize is pending, so nothing was changed.';
-  const resized = nodes.filter(({ before, after }) => before.type !== after.type).length;
-  const work = Object.entries({ resized, repaired: nodes.length - resized }).filter(([, count]) => count > 0);
-  return `Done: ${work.map(([what, count]) => `${counted(count, 'node')} ${what}`).join(' and ')}, and verified.`;
+  // A node can have two turns in one run.
+  const count = (some: readonly NodeResult[]): number => new Set(some.map(({ node }) => node)).size;
+  const resized = count(nodes.filter(({ before, after }) => before.type !== after.type));
+  const work = Object.entries({ resized, repaired: count(nodes) - resized }).filter(([, total]) => total > 0);
+  return `Done: ${work.map(([what, total]) => `${counted(total, 'node')} ${what}`).join(' and ')}, and verified.`;
 }

@@ -81,12 +81,17 @@ async function inSession<Result>(caller: Caller, work: Work<Result>, record?: Ru
   try {
     return redactDeep(await withSession(options, work), redact);
   } catch (error) {
-    if (!(error instanceof Error)) throw new Failure(redact(messageOf(error)));
-    // The message of a DOMException, such as an abort's, cannot be assigned.
-    const message = redact(error.message);
-    if (message !== error.message) error.message = message;
-    throw error;
+    throw withoutSecrets(error, redact);
   }
+}
+
+/** Node prints the stack and the fields of an error that a script does not catch, so those are redacted too. */
+function withoutSecrets(error: unknown, redact: (text: string) => string): Error {
+  if (!(error instanceof Error)) return new Failure(redact(messageOf(error)));
+  const fields = error instanceof Failure ? redactDeep(Object.fromEntries(Object.entries(error)), redact) : {};
+  // The message of a DOMException cannot be assigned.
+  Object.defineProperty(error, 'message', { value: redact(error.message), writable: true, configurable: true });
+  return Object.assign(error, fields, { stack: error.stack && redact(error.stack) });
 }
 
 function redactorFor({ terraform, webhook: { urlEnv } }: Settings): (text: string) => string {

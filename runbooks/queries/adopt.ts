@@ -1,8 +1,9 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import type { Hetzner } from '../../clients/hetzner/hetzner.js';
-import type { Kubectl } from '../../clients/kubernetes/kubectl.js';
+import { Hetzner } from '../../clients/hetzner/hetzner.js';
+import type { Credentials } from '../../clients/hetzner/token.js';
+import { Kubectl } from '../../clients/kubernetes/kubectl.js';
 import { writeProject } from '../../clients/project/new-project.js';
 import { runProgram } from '../../clients/workstation/program.js';
 import { Terraform } from '../../clients/terraform/terraform.js';
@@ -11,6 +12,7 @@ import { adoptedCluster } from '../../model/cluster/adoption.js';
 import { type ClusterConfig, parseCluster } from '../../model/cluster/config.js';
 import { clusterNodes } from '../../model/cluster/nodes.js';
 import { APP_FILE } from '../../model/cluster/starter.js';
+import type { Settings } from '../../model/settings/settings.js';
 import { Failure } from '../../model/util/errors.js';
 import { joinMachines } from '../fleet/machines.js';
 
@@ -24,7 +26,12 @@ export interface Adoption {
 }
 
 /** Describes the servers that are nodes of this cluster. It only reads. */
-export async function describeRunningCluster(hetzner: Hetzner, kubectl: Kubectl, name?: string): Promise<Adoption> {
+export async function describeRunningCluster(
+  credentials: Credentials,
+  kubernetes: Settings['kubernetes'],
+  name?: string,
+): Promise<Adoption> {
+  const [hetzner, kubectl] = [new Hetzner({ credentials }), new Kubectl(kubernetes)];
   const [servers, kubeNodes] = await Promise.all([hetzner.servers(), kubectl.nodes()]);
   // There is no state yet, so every server of the project is a candidate.
   const state = servers.map((server) => ({ ...server, address: '', serverType: server.server_type.name }));

@@ -149,9 +149,12 @@ test('the library, the example runbook and the command each resize a node, with 
   cpSync(join(import.meta.dirname, 'use-library.js'), join(cwd, 'use-library.mjs'));
   cpSync(join(installed, 'examples/runbooks/resize.mjs'), join(cwd, 'resize.mjs'));
   const { url, received } = await startReceiver();
-  const env = { ...GIT_USER, K3S_RESCALE_WEBHOOK_URL: url, LOADED_SCRIPTS: join(cwd, 'loaded.json') };
+  const env = { ...GIT_USER, RECEIVER: url, LOADED_SCRIPTS: join(cwd, 'loaded.json') };
   const inLab = (script: string, ...args: string[]) =>
-    succeed('/bin/sh', ['-c', `. ./lab.env && ${script}`, ...args], { cwd: join(cwd, 'lab'), env });
+    succeed('/bin/sh', ['-c', `. ./lab.env && export K3S_RESCALE_WEBHOOK_URL=$RECEIVER && ${script}`, ...args], {
+      cwd: join(cwd, 'lab'),
+      env,
+    });
 
   async function node(...args: string[]): Promise<string> {
     const stdout = await inLab(

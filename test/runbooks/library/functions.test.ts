@@ -1,5 +1,6 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { inspect } from 'node:util';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import * as library from '../../../runbooks/index.js';
 import { scratchDirectory } from '../../support/command.js';
@@ -64,4 +65,15 @@ test('assertPlan reads a file, and takes the risks of the gate', async () => {
   const options = { file: planPath('hcloud/drift-reverted'), expect: 'resize' } as const;
   expect((await library.assertPlan(options)).passed).toBe(false);
   expect((await library.assertPlan({ ...options, accept: ['undo-resize'] })).passed).toBe(true);
+});
+
+test("a secret is in neither an error's message nor its stack", async () => {
+  const secret = 's'.repeat(64);
+  vi.stubEnv('HCLOUD_TOKEN', secret);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const directory = scratchDirectory();
+  writeFileSync(join(directory, 'main.tf'), '');
+  const error = await library.resize({ directory, reviewedPlan: secret, confirm }).catch((thrown) => thrown);
+  expect(error.stack).toContain('There is no such file');
+  expect(inspect(error) + error.message).not.toContain(secret);
 });
