@@ -18,7 +18,9 @@ test('every refusal and warning has a remedy that leads to a clean roll', async 
   await part('a shorter list is a warning that names the node, and not "Nothing to do"', async () => {
     const putBack = setVariable('worker_types', ['cax11']);
     const { stdout, stderr } = expectExit(await lab.cli(['apply', '--yes']), 0);
-    expect(stderr).toMatch(/destroys-nodes.*delete 1 live node \(lab-worker-1\).*kubectl drain lab-worker-1/);
+    expect(stderr).toMatch(
+      /destroys-nodes.*delete 1 live node \(lab-worker-1\).*"k3s-rescale scale --accept delete-server"/,
+    );
     expect(stdout).not.toMatch(/Nothing to do|usual deploy/);
     expect(lastLine(stdout)).toMatch(/^WARNING: a plain Terraform apply would delete 1 live node \(lab-worker-1\)/);
     putBack();
