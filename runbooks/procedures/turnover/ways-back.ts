@@ -7,7 +7,7 @@ import { Stopped } from '../../../model/util/errors.js';
 import { isRecorded, removeMarker, unlessChanged, writeMarker } from '../../engine/journal.js';
 import { keptOn, powerOn } from '../../engine/power.js';
 import type { Standing, WayBack, Work } from '../../engine/procedure.js';
-import { askUntilAnswered, done, missing, once, type Step } from '../../engine/runner.js';
+import { askUntilAnswered, done, missing, once, runSteps, type Step } from '../../engine/runner.js';
 import { unstoppable } from '../../engine/session.js';
 import { mayStillGoOff, RERUN } from '../../engine/way-back.js';
 import { attempt } from '../../fleet/reader.js';
@@ -36,8 +36,16 @@ export async function afterFailure(
   const { name, target } = node;
   const server = await node.readServer().catch(() => undefined);
   const isRequested = guard.lastSent(node, 'remove the member') !== undefined;
-  if (!isRequested)
-    await askUntilAnswered('look at the node', 'answer', () => node.readNode(), unstoppable(session, name));
+  if (!isRequested) {
+    await askUntilAnswered('look at the node', 'answer', () => node.readNode(), unstoppable(session, name)).catch(
+      async (cause: unknown) => {
+        // Of two members etcd needs both, so the API may be down because this k3s has stopped and may not start again.
+        if (!hasLeftEtcd(node.seen))
+          await runSteps([{ ...k3sRetired(work, false), optional: true }], unstoppable(session, name));
+        throw cause;
+      },
+    );
+  }
   const mayGoOff = guard.lastSent(node, 'shut down') !== undefined || target.marker?.shutdownAsked === true;
   // Somebody may have removed the records of a node that this run has taken out.
   if (!node.marker && !node.entry && !isRequested && !mayGoOff)
