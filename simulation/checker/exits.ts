@@ -124,6 +124,8 @@ function startedForDeploy(story: Story, run: Exited, node: NodeScene): Problem {
   const isStillAwaited =
     node.marker === 'prepare' && node.type === nodeIn(preparer?.start.scene ?? poweron.scene, name).type;
   if (!wasHandedOver || !isStillAwaited || !node.powered || node.halting) return undefined;
+  // Until its API answers, nobody can read that it was handed over.
+  if (run.acts.every(({ act }) => act !== 'lock') && run.end.message.includes(`powered on ${name}`)) return undefined;
   // With the API behind it, it had to be started to learn that. If it then stays on, or must, only a warning is left.
   const triedToUndo = run.steps.some(({ step, at }) => step === 'shut down' && at > poweron.at);
   if (triedToUndo && run.end.message.includes('A deploy now would cut its power')) return undefined;

@@ -220,6 +220,24 @@ test('a run that wakes up after abort has given its node back cannot delete the 
     expect(nodeNow(cast, WORKER)).toMatchObject(IN_SERVICE);
   }));
 
+test('if one of two members stops just before its removal, its k3s can be started again', () =>
+  tell({}, async (cast) => {
+    const run = cast.operator.start(replace(CP));
+    await run.at('step:remove the etcd member', () => void cast.meddle('stop-k3s', CP)).ended;
+    expect(cast.world.stage.scene.apiUp).toBe(false);
+    expect(nodeNow(cast, CP)).toMatchObject({ retired: false });
+  }));
+
+test('abort in another checkout deletes a successor that the apply did not get into the state', () =>
+  tell({}, async (cast) => {
+    await cast.meddle('kill-next-apply', WORKER);
+    await cast.operator.start(replace(WORKER)).at({ at: 'apply-creation', side: 'after' }, (run) => run.kill()).ended;
+    await cast.sleep(2 * MINUTE);
+    expect(await cast.colleague.run({ name: 'abort', nodes: [WORKER] })).toMatchObject({ exit: 0 });
+    expect(done(cast, 'delete-server')).toEqual(['prod-worker-2']);
+    expect(cast.colleague.copy.types).not.toHaveProperty('prod-worker-2');
+  }));
+
 test('a node with a volume on its disk is retired only with consent', () =>
   tell({}, async (cast) => {
     await cast.meddle('write-local-data', WORKER);

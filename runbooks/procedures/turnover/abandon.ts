@@ -35,7 +35,13 @@ export async function abandon(run: Run, fleet: Fleet, target: ManagedNode, retir
   const { value: planned, problem } = await attempt(() => readFleet(session));
   const configuration = planned && new Configuration(session, planned);
   const successor = marker?.removal?.successor;
-  const seat: Seat | undefined = successor && { ...successor, label: successor.address, role, location: undefined };
+  const seat: Seat | undefined = successor && {
+    ...successor,
+    label: successor.address,
+    like: address,
+    role,
+    location: undefined,
+  };
   const found = seat && nodeAt(fleet, seat.address, role);
   const concerns: Concern[] = [];
   const isWanted = configuration?.has(address) !== false;
@@ -84,7 +90,7 @@ export async function abandon(run: Run, fleet: Fleet, target: ManagedNode, retir
     };
     return Promise.resolve({
       procedure: retire,
-      review: { fleet, jobs: [], concerns: [], firstSteps: creation.abandon(), next },
+      review: { fleet, jobs: [], concerns: [], firstSteps: creation.abandon(marker?.since ?? ''), next },
     });
   };
 

@@ -1,6 +1,7 @@
 import { plannedServers } from '../../../inspector/servers.js';
 import type { SavedPlan } from '../../../clients/terraform/port.js';
 import type { HetznerServer } from '../../../model/hetzner/objects.js';
+import { MINUTE } from '../../../model/util/duration.js';
 import { Failure, Unreachable } from '../../../model/util/errors.js';
 import type { ServerRef } from '../../engine/node.js';
 import type { Run } from '../../engine/procedure.js';
@@ -78,10 +79,13 @@ export class Creation {
   }
 
   /** For `abort`: takes the seat out of the configuration, if no server is in it. */
-  abandon(): Step[] {
+  abandon(since: string): Step[] {
     const { seat, configuration, run } = this;
     const look = async (): Promise<void> => {
-      if (!(await this.readServer()) && configuration.has(seat.address)) await this.look();
+      if (await this.readServer()) return;
+      // The run may have been in another checkout, and only a plan with its edit says what it named the server.
+      if (await this.hasUnknownServer(since)) await configuration.edit(additionOf(seat));
+      if (configuration.has(seat.address)) await this.look();
       if (this.stray) await this.act().then(() => this.readServer());
     };
     const undo = async (): Promise<void> => {
@@ -99,6 +103,17 @@ export class Creation {
     const [state, servers] = await Promise.all([(await project.terraform()).stateServers(), hetzner.servers()]);
     const id = state.find(({ address }) => address === this.seat.address)?.id;
     return (this.server = servers.find((server) => server.id === id));
+  }
+
+  /** Whether the project has a server of the seat's type that is newer than `since`, and is not in the state. */
+  private async hasUnknownServer(since: string): Promise<boolean> {
+    const { project, hetzner } = this.run.session;
+    const [state, servers] = await Promise.all([(await project.terraform()).stateServers(), hetzner.servers()]);
+    const isNew = ({ created }: HetznerServer): boolean => Date.parse(created ?? '') > Date.parse(since) - MINUTE;
+    return servers.some(
+      (server) =>
+        server.server_type.name === this.seat.type && isNew(server) && state.every(({ id }) => id !== server.id),
+    );
   }
 
   private async look(): Promise<CheckResult> {
