@@ -1,5 +1,6 @@
 // `abort` for a node that is on its way out: the old node comes back, and then the new one goes.
 import { type Concern, refusal, withConsent } from '../../../model/consent/concern.js';
+import { describeCluster } from '../../../model/consent/question.js';
 import { finishingCommand } from '../../../model/stored/marker.js';
 import { spareOn } from '../../../model/stored/spare.js';
 import { isBusy } from '../../../model/hetzner/objects.js';
@@ -46,7 +47,7 @@ export async function abandon(run: Run, fleet: Fleet, target: ManagedNode, retir
   const concerns: Concern[] = [];
   const isWanted = configuration?.has(address) !== false;
   if (!isWanted) {
-    const message = `The configuration no longer has ${name}, so a plain apply would delete it with no drain.${found ? ` ${found.name} stays.` : ''}`;
+    const message = `The configuration no longer has ${name}, so a plain Terraform apply would delete it with no drain.${found ? ` ${found.name} stays.` : ''}`;
     concerns.push({
       rule: 'destroys-nodes',
       severity: 'warning',
@@ -57,7 +58,7 @@ export async function abandon(run: Run, fleet: Fleet, target: ManagedNode, retir
   const undoes = seat && isWanted ? seat : undefined;
   if (undoes && problem !== undefined) {
     const message = `No plan can be made, so the new server is not deleted, and ${name} stays marked: ${problem}`;
-    concerns.push({ rule: 'no-plan', severity: 'warning', message, remedy: 'Mend that, then run this again.' });
+    concerns.push({ rule: 'no-plan', severity: 'warning', message, remedy: 'Fix that, then run this again.' });
   }
   if (undoes && found) concerns.push(...dataConcerns(fleet.view, [{ target: found, outage: 'power-cycle' }]));
 
@@ -95,12 +96,12 @@ export async function abandon(run: Run, fleet: Fleet, target: ManagedNode, retir
   };
 
   const job: Job = { target, outage: 'return', resumes: true };
-  const { context } = await session.kubernetes.identity();
+  const cluster = describeCluster(await session.kubernetes.identity());
   const deletion = undoes ? `, and delete the server that was to replace it${found ? `, ${found.name}` : ''}` : '';
   const next = undoes && configuration ? () => takeAway(configuration, undoes) : lastRound;
   return {
     concerns: withConsent(concerns, session.accepted),
-    question: `Bring ${name} of ${context} back into service${deletion}?`,
+    question: `Bring ${name} in ${cluster} back into service${deletion}?`,
     next: () =>
       Promise.resolve({
         procedure: comeBack(retire, configuration),

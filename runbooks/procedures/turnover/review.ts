@@ -1,6 +1,7 @@
 import { type Concern, refusal, withConsent } from '../../../model/consent/concern.js';
+import { withoutPrematureEdits } from '../../../model/consent/preview.js';
+import { countedAndNamed, describeCluster } from '../../../model/consent/question.js';
 import { Failure, UsageError } from '../../../model/util/errors.js';
-import { counted } from '../../../model/util/text.js';
 import { foresee } from '../../checks/foresee.js';
 import { runChecks } from '../../checks/list.js';
 import type { RunPlan } from '../../engine/events.js';
@@ -57,22 +58,21 @@ export async function reviewMoves(session: Session, request: Request, choose: Ch
   const { concerns: ofImpact, ...foreseen } = await foresee(session, fleet, jobs, moves.length);
   const described = await describeMoves(session, list);
   const gaps = ofImpact.filter(({ rule }) => rule !== 'floating-ip');
-  const concerns = withConsent(
-    [...inexpressible, ...list.concerns, ...checked, ...gaps, ...described.concerns],
-    session.accepted,
+  const concerns = withoutPrematureEdits(
+    withConsent([...inexpressible, ...list.concerns, ...checked, ...gaps, ...described.concerns], session.accepted),
   );
   const plan = { ...described.plan, ...foreseen, floatingIps: [], concerns };
 
-  const creations = moves.filter(seatOf).length;
-  const deletions = moves.filter(({ kind }) => kind === 'retire').length;
+  const creations = moves.flatMap((move) => seatOf(move)?.label ?? []);
+  const deletions = moves.flatMap((move) => (move.kind === 'retire' ? move.label : []));
   const acts = [
-    ...(creations > 0 ? [`create ${counted(creations, 'server')}`] : []),
-    ...(deletions > 0 ? [`delete ${counted(deletions, 'server')}`] : []),
+    ...(creations.length > 0 ? [`create ${countedAndNamed(creations, 'server')}`] : []),
+    ...(deletions.length > 0 ? [`delete ${countedAndNamed(deletions, 'server')}`] : []),
   ];
   return {
     ...{ fleet: start, jobs: [], concerns, plan, moves, configuration },
     event: { type: 'planned', plan },
-    question: moves.length > 0 ? `Go ahead, and ${acts.join(' and ')} of ${plan.cluster.context}?` : undefined,
+    question: moves.length > 0 ? `Go ahead, and ${acts.join(' and ')} in ${describeCluster(plan.cluster)}?` : undefined,
   };
 }
 
