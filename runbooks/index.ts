@@ -18,7 +18,7 @@ export {
   type VerifyOptions,
 } from './library/kubelet.js';
 export type { Consent, NodeSelection, ProjectOptions, RiskOptions } from './library/options.js';
-export { adoptDrift, doctor, recommend, type RecommendOptions, status } from './library/queries.js';
+export { adoptDrift, doctor, recommend, type RecommendOptions, serverTypes, status } from './library/queries.js';
 export {
   abort,
   finish,
@@ -29,6 +29,7 @@ export {
   resize,
   type ResizeOptions,
 } from './library/resize.js';
+export { type ExpandOptions, expandPool, type SavedEdit, setType, type SetTypeOptions } from './library/set.js';
 export {
   listSnapshots,
   planRestore,
@@ -50,6 +51,7 @@ export {
 } from './library/turnover.js';
 
 export { Failure, Stopped, Unreachable, UsageError } from '../model/util/errors.js';
+export { Refused } from './engine/consent.js';
 export { NotDone } from './engine/verdict.js';
 export { NodeFailure } from './engine/way-back.js';
 export { LockTaken } from './exclusion/acquire.js';
@@ -68,3 +70,4 @@ export type { DoctorCheck } from './queries/doctor/check.js';
 export type { Recommendation } from './queries/recommend/recommend.js';
 export type { SnapshotList } from './queries/snapshots.js';
 export type { Status } from './queries/status/status.js';
+export type { TypeChoices } from './queries/types.js';

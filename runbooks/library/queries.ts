@@ -1,4 +1,4 @@
-// `doctor`, `status` and `recommend`. They change nothing in the cluster, and take no lock.
+// `doctor`, `status`, `types` and `recommend`. They change nothing in the cluster, and take no lock.
 import { z } from 'zod';
 import { parseAddress } from '../../clients/prometheus/addresses.js';
 import type { DoctorCheck } from '../queries/doctor/check.js';
@@ -6,7 +6,8 @@ import { examine } from '../queries/doctor/doctor.js';
 import { recommend as advise, type Recommendation, USUAL_MARGIN } from '../queries/recommend/recommend.js';
 import { isAdoptable } from '../queries/status/drift.js';
 import { readStatus, type Status } from '../queries/status/status.js';
-import { callback, type Consent, type ProjectOptions, text, texts } from './options.js';
+import { readTypeChoices, type TypeChoices } from '../queries/types.js';
+import { callback, type NodeSelection, type Consent, type ProjectOptions, text, texts } from './options.js';
 import { scriptQuery } from './script.js';
 
 export interface RecommendOptions extends ProjectOptions {
@@ -43,6 +44,12 @@ export function adoptDrift(options: ProjectOptions & Consent): Promise<string[]>
     await session.project.clusterFile?.save(adoption.clusterFile.after);
     return drift.filter(isAdoptable).map(({ node }) => node);
   });
+}
+
+/** The types that each server can become, with stock and cost. */
+export function serverTypes(options: ProjectOptions & Pick<NodeSelection, 'nodes'> = {}): Promise<TypeChoices> {
+  const called = { name: 'serverTypes', takes: { nodes: texts.optional() } };
+  return scriptQuery(called, { ...options, ssh: false }, (session) => readTypeChoices(session, options.nodes ?? []));
 }
 
 /** Which type each pool needs, why, and at what price. */

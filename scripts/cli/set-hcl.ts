@@ -2,27 +2,19 @@
 import { readdirSync, statSync } from 'node:fs';
 import { absolutePath } from '../../clients/project/settings-file.js';
 import { isResize, plannedServers } from '../../inspector/servers.js';
-import type { TypeChange } from '../../model/cluster/proposal.js';
-import { describeConcern, isRefusal, withConsent } from '../../model/consent/concern.js';
+import { describeConcern } from '../../model/consent/concern.js';
 import { editsOf } from '../../model/hcl/describe.js';
-import { draftEdit, type Problem } from '../../model/hcl/draft.js';
+import { draftEdit } from '../../model/hcl/draft.js';
 import { describeEdits } from '../../model/hcl/edit.js';
-import { expandPool } from '../../model/hcl/kube-hetzner.js';
-import { Modules } from '../../model/hcl/modules.js';
-import type { Rewrite } from '../../model/hcl/places.js';
 import { Failure, UsageError } from '../../model/util/errors.js';
 import { listed } from '../../model/util/text.js';
-import { typeConcerns } from '../../runbooks/checks/types.js';
 import type { Session } from '../../runbooks/engine/session.js';
-import { findProvedEdit, proveEdit, unwritable } from '../../runbooks/fleet/edit-proof.js';
-import type { ManagedNode, PlannedFleet } from '../../runbooks/fleet/fleet.js';
-import { filesBehind, obstacleTo, readProblem } from '../../runbooks/fleet/hcl-edits.js';
-import { readFleet } from '../../runbooks/fleet/read.js';
-import { selectNodes } from '../../runbooks/fleet/select.js';
+import { unwritable } from '../../runbooks/fleet/edit-proof.js';
+import { filesBehind, obstacleTo } from '../../runbooks/fleet/hcl-edits.js';
+import { findHclTask, type HclTask, proveHclTask } from '../../runbooks/queries/set.js';
 import type { ClusterOptions } from './options.js';
 import { printProgress } from './output/print.js';
 import { describeProposal, describeResult } from './output/proposal.js';
-import { describeConcerns } from './output/run-plan.js';
 import { proposeAsPullRequest } from './pull-request.js';
 import { type Outcome, runQuery } from './run-session.js';
 
@@ -31,15 +23,6 @@ export interface SetOptions extends ClusterOptions {
   readonly write?: boolean;
   readonly pr?: boolean;
   readonly allowAttribute?: string[];
-}
-
-interface Task {
-  readonly fleet: PlannedFleet;
-  readonly problem: Problem;
-  readonly title: string;
-  readonly changes: readonly TypeChange[];
-  /** For `--expand`, which has nothing to search for. */
-  readonly expansion?: readonly Rewrite[];
 }
 
 const PROJECT_FILE = /\.(tf|tofu)(\.json)?$|^(cdktf\.json|rescale\.yaml|terragrunt\.hcl)$/;
@@ -56,11 +39,7 @@ export function setInHcl(selector: string, to: string | undefined, options: SetO
     );
   }
   return runQuery({ ...options, ssh: false }, async (session) => {
-    const fleet = await readFleet(session);
-    const nodes = selectNodes(fleet, { names: [selector] });
-    const task = await (to === undefined
-      ? expansion(session, fleet, nodes, selector)
-      : resize(session, fleet, nodes, selector, to));
+    const task = await findHclTask(session, selector, to);
     if ((task.expansion ?? task.changes).length === 0) {
       return { text: 'The configuration already says that.', json: { changed: false, edits: [] } };
     }
@@ -68,67 +47,7 @@ export function setInHcl(selector: string, to: string | undefined, options: SetO
   });
 }
 
-async function resize(
-  session: Session,
-  fleet: PlannedFleet,
-  nodes: readonly ManagedNode[],
-  selector: string,
-  to: string,
-): Promise<Task> {
-  const resized = nodes.filter(({ server }) => server.server_type.name !== to);
-  const concerns = withConsent(
-    resized.flatMap((target) => typeConcerns(target, to, fleet.types)),
-    [],
-  );
-  // A risk is accepted later, at `apply`, so it does not stop the edit.
-  const impossible = concerns.filter((concern) => isRefusal(concern) && !concern.risk);
-  if (impossible.length > 0) throw new Failure(`${describeConcerns(impossible)}\nNothing was changed.`);
-  for (const { message, risk } of concerns) {
-    const consent = risk ? ` "k3s-rescale apply" will need --accept ${risk}.` : '';
-    session.emit({ type: 'notice', message: message + consent });
-  }
-
-  const edited = nodes.filter(({ configured }) => configured !== to);
-  return {
-    fleet,
-    problem: await readProblem(
-      session,
-      fleet.plan,
-      edited.map(({ address }) => ({ address, type: to })),
-    ),
-    title: `Resize ${nodes.length > 1 ? `pool ${selector}` : (nodes[0]?.name ?? selector)} to ${to}`,
-    changes: edited.map(({ name, server, planned }) => ({
-      node: name,
-      from: server.server_type.name,
-      diskGb: server.primary_disk_size,
-      to,
-      keepDisk: planned?.keepDiskAfter ?? false,
-    })),
-  };
-}
-
-async function expansion(
-  session: Session,
-  fleet: PlannedFleet,
-  nodes: readonly ManagedNode[],
-  pool: string,
-): Promise<Task> {
-  const problem = await readProblem(session, fleet.plan, []);
-  const expanded = nodes.reduce((sources, { address }) => {
-    const { splice, obstacle } = expandPool(new Modules(sources, problem.variables), address);
-    if (obstacle !== undefined) throw new UsageError(obstacle);
-    return splice ? sources.spliced(splice) : sources;
-  }, problem.sources);
-  return {
-    fleet,
-    problem,
-    title: `List the nodes of pool ${pool.replace(/\/.*/, '')}`,
-    changes: [],
-    expansion: expanded.rewrites,
-  };
-}
-
-function print(session: Session, { fleet, problem, expansion }: Task): Outcome {
+function print(session: Session, { fleet, problem, expansion }: HclTask): Outcome {
   const draft = expansion ? undefined : draftEdit(problem);
   const obstacle = expansion ? undefined : obstacleTo(draft, problem, fleet.nodes);
   if (obstacle) throw new Failure(`No file was changed. ${describeConcern(obstacle)}`);
@@ -149,16 +68,9 @@ function print(session: Session, { fleet, problem, expansion }: Task): Outcome {
   };
 }
 
-async function write(
-  session: Session,
-  { fleet, problem, title, changes, expansion }: Task,
-  options: SetOptions,
-): Promise<Outcome> {
-  const trial = { problem, before: fleet.plan, nodes: fleet.nodes, allowAttributes: options.allowAttribute };
-  const prove = (): ReturnType<typeof proveEdit> =>
-    expansion ? proveEdit(session, trial, expansion) : findProvedEdit(session, trial);
-  const { rewrites, after, remark, unseen } = await session.ask('prove the edit', prove, 'plan');
-  if (remark) session.emit({ type: 'notice', message: remark });
+async function write(session: Session, task: HclTask, options: SetOptions): Promise<Outcome> {
+  const { problem, title, changes } = task;
+  const { rewrites, after, unseen } = await proveHclTask(session, task, options.allowAttribute);
   const edits = editsOf(rewrites);
   const proposal = { title, changes, concerns: [] };
   const { places } = problem.sources;

@@ -182,11 +182,12 @@ test('the library, the example runbook and the command each resize a node, with 
     expect(outcome).toEqual({
       planned: ['lab-worker-2 to cax21'],
       declined: expect.stringMatching(/^Stopped: Not confirmed\. Nothing was changed\.\n.*3 resizes/s),
+      refused: ['max-nodes'],
       stopped: expect.stringMatching(/^NodeFailure: .*the listener broke/s),
       resized: ['lab-worker-2 is cax21'],
       snapshot: expect.stringMatching(/^on-demand-/),
       unreachable: [],
-      outcomes: ['stopped', 'failed', 'done', 'done'],
+      outcomes: ['stopped', 'refused', 'failed', 'done', 'done'],
       run: expect.stringContaining('-apply-'),
     });
     const eventsOf = (id: string) => received.filter((message) => message.run === id).map(({ event }) => event);

@@ -1,6 +1,6 @@
 // A consumer of the installed package. Usage: use-library.js DIRECTORY NODE
 import process from 'node:process';
-import { listRuns, planResize, report, resize, snapshot, status } from 'k3s-rescale/runbooks';
+import { listRuns, planResize, Refused, report, resize, snapshot, status } from 'k3s-rescale/runbooks';
 
 const [directory, node] = process.argv.slice(2);
 const options = { directory, nodes: [node], confirm: () => true };
@@ -14,6 +14,9 @@ let run;
 const outcome = {
   planned: (await planResize(options)).nodes.map(({ node, after }) => `${node} to ${after.type}`),
   declined: await resize({ ...options, confirm: () => false }).catch(describe),
+  refused: await resize({ ...options, maxNodes: 0 }).catch(
+    (error) => error instanceof Refused && error.concerns.map(({ rule }) => rule),
+  ),
   stopped: await resize({ ...options, onEvent: breakWhenCordoned }).catch(describe),
   resized: (await resize({ ...options, onRunStarted: (id) => (run = id) })).map(
     ({ node, after }) => `${node} is ${after.type}`,

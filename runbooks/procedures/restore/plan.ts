@@ -1,7 +1,7 @@
 import { shellLine } from '../../../clients/ssh/remote-host.js';
 import { type Concern, describeConcern, isRefusal, refusal, withConsent } from '../../../model/consent/concern.js';
-import { Failure } from '../../../model/util/errors.js';
 import { takenAt } from '../../../model/stored/snapshot.js';
+import { Refused } from '../../engine/consent.js';
 import type { Session } from '../../engine/session.js';
 import { everyCommand } from './commands.js';
 import {
@@ -89,10 +89,9 @@ export async function planRestore(
   };
 }
 
-export function refused(concerns: readonly Concern[]): Failure {
-  return new Failure(
-    ['Refused, and nothing was changed.', ...concerns.filter(isRefusal).map(describeConcern)].join('\n'),
-  );
+export function refused(concerns: readonly Concern[]): Refused {
+  const refusals = concerns.filter(isRefusal);
+  return new Refused(['Refused, and nothing was changed.', ...refusals.map(describeConcern)].join('\n'), refusals);
 }
 
 function outOfReach(name: string, problem: string): Concern {

@@ -1,9 +1,8 @@
 import type { Command } from 'commander';
 import { ClusterFile } from '../../../clients/project/cluster-file.js';
 import { CLUSTER_FILE } from '../../../model/cluster/config.js';
-import { type Proposal, proposeExpansion, proposeType } from '../../../model/cluster/proposal.js';
-import { findTarget } from '../../../model/cluster/select.js';
 import { UsageError } from '../../../model/util/errors.js';
+import { proposeInClusterFile } from '../../../runbooks/queries/set.js';
 import { confirm } from '../confirm.js';
 import { addClusterOptions, allowAttributeOption } from '../options.js';
 import { unifiedDiff } from '../output/diff.js';
@@ -41,7 +40,7 @@ async function set(selector: string, type: string | undefined, options: SetOptio
   }
   const file = await ClusterFile.open(options.dir);
   if (!file) return (await import('../set-hcl.js')).setInHcl(selector, type?.toLowerCase(), options);
-  const proposal = propose(file, selector, type);
+  const proposal = proposeInClusterFile(file, selector, type);
   const diff = unifiedDiff(CLUSTER_FILE, file.text, proposal.text);
   const description = describeProposal(proposal, diff);
   if (description !== '') printProgress(description);
@@ -59,11 +58,4 @@ async function set(selector: string, type: string | undefined, options: SetOptio
   const { changes, concerns } = proposal;
   if (options.format === 'json') printJson({ file: file.path, changed, changes, concerns, diff, pullRequest });
   else printResult(changed ? describeResult(file.path, proposal, pullRequest) : `${file.path} already says that.`);
-}
-
-function propose({ config, text }: ClusterFile, selector: string, type: string | undefined): Proposal {
-  const target = findTarget(config, selector);
-  if (type !== undefined) return proposeType(text, target, type);
-  if (target.key !== undefined) throw new UsageError(`--expand takes a pool: "set ${target.pool} --expand".`);
-  return proposeExpansion(text, target.pool);
 }

@@ -1,36 +1,13 @@
 import type { Command } from 'commander';
-import { type Cost, difference, formatAmount, formatChange, scaled } from '../../../model/hetzner/cost.js';
-import { oldPriceConcerns } from '../../../model/hetzner/old-price.js';
-import { hasOwnPrice, type Price, priceChange } from '../../../model/hetzner/prices.js';
-import { groupBy } from '../../../model/util/group.js';
+import { difference, formatAmount, formatChange, scaled } from '../../../model/hetzner/cost.js';
+import { hasOwnPrice } from '../../../model/hetzner/prices.js';
 import { listed } from '../../../model/util/text.js';
-import { type TypeChoice, typeChoices } from '../../../model/hetzner/type-choices.js';
-import type { Shape } from '../../../runbooks/engine/events.js';
-import { diskSetting } from '../../../runbooks/fleet/disk-setting.js';
-import { noticeUnusedPrices, withPrices } from '../../../runbooks/fleet/prices.js';
-import { readFleet } from '../../../runbooks/fleet/read.js';
-import { selectNodes } from '../../../runbooks/fleet/select.js';
+import { type PricedChoice, readTypeChoices, type TypeGroup } from '../../../runbooks/queries/types.js';
 import { addClusterOptions, type ClusterOptions } from '../options.js';
 import { describeConcerns } from '../output/plan/concerns.js';
 import { table } from '../output/table.js';
 import { paragraph, widthOf } from '../output/wrap.js';
 import { runQuery } from '../run-session.js';
-
-/** Nodes that have the same choices. */
-interface Group {
-  readonly nodes: readonly string[];
-  readonly location: string;
-  readonly current: Shape;
-  readonly price: Price;
-  readonly choices: readonly PricedChoice[];
-}
-
-interface PricedChoice extends TypeChoice {
-  readonly price: Price;
-  readonly likelyChange: Cost | undefined;
-  /** For all nodes of the group. */
-  readonly total: Cost | undefined;
-}
 
 const EXAMPLES = `
 Examples:
@@ -46,36 +23,8 @@ export function define(command: Command): void {
 
 async function types(names: string[], options: ClusterOptions): Promise<void> {
   await runQuery({ ...options, ssh: false }, async (session) => {
-    const fleet = await readFleet(session);
-    const { pricing } = fleet;
-    noticeUnusedPrices(session, fleet);
-    const nodes = await withPrices(session, selectNodes(fleet, { names }), pricing);
-    const settings = new Set(nodes.map((node) => diskSetting(fleet, node)));
-    const alike = groupBy(nodes, ({ server, price }) =>
-      JSON.stringify([server.server_type.name, server.location.name, server.primary_disk_size, price]),
-    );
-    const groups = [...alike.values()].flatMap((members): Group[] =>
-      members.slice(0, 1).map(({ server, price }) => {
-        const { name: type, cores, memory: memoryGb } = server.server_type;
-        return {
-          nodes: members.map(({ name }) => name),
-          location: server.location.name,
-          current: { type, cores, memoryGb, diskGb: server.primary_disk_size },
-          price,
-          choices: typeChoices(server, fleet.types).map((choice) => {
-            const to = fleet.types.find(({ name }) => name === choice.type);
-            const { after, likelyChange } = priceChange(server, price, to, pricing);
-            return { ...choice, price: after, likelyChange, total: scaled(after.likely, members.length) };
-          }),
-        };
-      }),
-    );
-    const { currency } = pricing;
-    const concerns = oldPriceConcerns(
-      nodes.map(({ name, server, price }) => ({ name, type: server.server_type.name, price })),
-      currency,
-    );
-    const legend = `Prices are ${currency} per month, net unless it says gross. Each change is per node. A type that is in stock now may sell out. "way back" says whether you can return to the current type; "keep disk" means only if you set ${[...settings].join(' or ')}.`;
+    const { currency, groups, concerns, diskSettings } = await readTypeChoices(session, names);
+    const legend = `Prices are ${currency} per month, net unless it says gross. Each change is per node. A type that is in stock now may sell out. "way back" says whether you can return to the current type; "keep disk" means only if you set ${diskSettings.join(' or ')}.`;
     const parts = [
       ...groups.map((group) => describeGroup(group, currency)),
       describeConcerns(concerns, widthOf(process.stdout)),
@@ -85,7 +34,7 @@ async function types(names: string[], options: ClusterOptions): Promise<void> {
   });
 }
 
-function describeGroup({ nodes, location, current, price, choices }: Group, currency: string): string {
+function describeGroup({ nodes, location, current, price, choices }: TypeGroup, currency: string): string {
   const { type, cores, memoryGb, diskGb } = current;
   const total =
     nodes.length > 1 ? `, ${formatAmount(scaled(price.likely, nodes.length)?.net)} for all ${nodes.length}` : '';

@@ -1,7 +1,8 @@
-import { existsSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { inspect } from 'node:util';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { newCluster } from '../../../model/cluster/starter.js';
 import * as library from '../../../runbooks/index.js';
 import { scratchDirectory } from '../../support/command.js';
 import { planPath } from '../../support/plans.js';
@@ -76,4 +77,19 @@ test("a secret is in neither an error's message nor its stack", async () => {
   const error = await library.resize({ directory, reviewedPlan: secret, confirm }).catch((thrown) => thrown);
   expect(error.stack).toContain('There is no such file');
   expect(inspect(error) + error.message).not.toContain(secret);
+});
+
+test('setType saves cluster.yaml only once it is confirmed', async () => {
+  const directory = scratchDirectory();
+  const file = join(directory, 'cluster.yaml');
+  writeFileSync(file, newCluster('prod', 'nbg1'));
+  const options = { directory, target: 'worker/1', to: 'CAX21' };
+  await expect(library.setType({ ...options, confirm: () => false })).rejects.toBeInstanceOf(Stopped);
+  expect(readFileSync(file, 'utf8')).not.toContain('cax21');
+
+  expect(await library.setType({ ...options, confirm })).toMatchObject({
+    changes: [{ node: 'prod-worker-1', to: 'cax21' }],
+  });
+  expect(readFileSync(file, 'utf8')).toContain('cax21');
+  expect(await library.setType({ ...options, confirm })).toEqual({ files: [], changes: [] });
 });
