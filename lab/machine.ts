@@ -30,6 +30,8 @@ interface MachineEvents {
 /** One server's virtual hardware: the cloud switches and rebuilds it, a guest runs on it, the ledger watches it. */
 export class Machine extends EventEmitter<MachineEvents> {
   powered = false;
+  /** How long the firmware takes before the guest starts to boot. */
+  firmwareMs = 0;
   /** Set when the server is attached to a network, which may be after its first boot. */
   privateIp: string | undefined;
 

@@ -14,8 +14,9 @@ import {
   type K3sOptions,
 } from '../../model/guest/k3s-options.js';
 import { succeeds, type RemoteHost } from '../ssh/remote-host.js';
-import { findK3sUnit } from './k3s-unit.js';
+import { findK3sUnit, READS_OF_USUAL_UNITS, USUAL_ENVIRONMENT_FILES } from './k3s-unit.js';
 import { DEFAULT_KUBELET_ROOT } from './measure.js';
+import type { Read } from './read-ahead.js';
 import { entriesIn, jsonOf, readIfPresent } from './replies.js';
 
 export const DEFAULT_DATA_DIR = '/var/lib/rancher/k3s';
@@ -50,6 +51,28 @@ const interfacesSchema = z.array(
   z.object({ ifname: z.string(), addr_info: z.array(z.object({ local: z.string().optional() })).default([]) }),
 );
 
+const READ_INTERFACES = ['ip', '-j', 'addr'];
+const MANAGERS = ['cpu', 'memory'] as const;
+
+const readManagerState = (kubeletRoot: string, manager: string): Read => [
+  'cat',
+  `${kubeletRoot}/${manager}_manager_state`,
+];
+
+/** What `readK3sSetup` asks of a node that keeps everything in the usual places, apart from its config's drop-ins. */
+export const USUAL_READS_OF_SETUP: readonly Read[] = [
+  ...READS_OF_USUAL_UNITS,
+  READ_INTERFACES,
+  ...[...USUAL_ENVIRONMENT_FILES, DEFAULT_CONFIG_FILE].flatMap((path) => [
+    ['cat', path],
+    ['test', '-e', path],
+  ]),
+  ['ls', '-1', `${DEFAULT_CONFIG_FILE}.d`],
+  ['test', '-e', `${DEFAULT_CONFIG_FILE}.d`],
+  ['test', '-e', `${DEFAULT_DATA_DIR}/server/db/etcd/member/wal`],
+  ...MANAGERS.map((manager) => readManagerState(DEFAULT_KUBELET_ROOT, manager)),
+];
+
 export async function readK3sSetup(host: RemoteHost): Promise<K3sSetup> {
   return (await readK3sSetupAndSecrets(host)).setup;
 }
@@ -58,10 +81,7 @@ export async function readK3sSetup(host: RemoteHost): Promise<K3sSetup> {
 export async function readK3sSetupAndSecrets(
   host: RemoteHost,
 ): Promise<{ setup: K3sSetup; secrets: ReadonlyMap<string, string> }> {
-  const [unit, interfaces] = await Promise.all([
-    findK3sUnit(host),
-    jsonOf(host, ['ip', '-j', 'addr'], interfacesSchema),
-  ]);
+  const [unit, interfaces] = await Promise.all([findK3sUnit(host), jsonOf(host, READ_INTERFACES, interfacesSchema)]);
   const environmentFiles = await Promise.all(unit.environmentFiles.map((path) => readIfPresent(host, path)));
   const environment = parseEnvironment([
     ...unit.environment,
@@ -151,11 +171,10 @@ async function staticPoliciesOf(
   config: K3sOptions,
   kubeletRoot: string,
 ): Promise<('cpu' | 'memory')[]> {
-  const managers = ['cpu', 'memory'] as const;
   const records = await Promise.all(
-    managers.map((manager) => host.run(['cat', `${kubeletRoot}/${manager}_manager_state`], { repeatable: true })),
+    MANAGERS.map((manager) => host.run(readManagerState(kubeletRoot, manager), { repeatable: true })),
   );
-  return managers.filter(
+  return MANAGERS.filter(
     (manager, index) =>
       kubeletFlag(config, `${manager}-manager-policy`)?.toLowerCase() === 'static' ||
       /"policyName":\s*"static"/i.test(records[index]?.stdout ?? ''),

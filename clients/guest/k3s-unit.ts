@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import { Failure } from '../../model/util/errors.js';
 import type { K3sRole } from '../../model/guest/facts.js';
 import { outputOf, type RemoteHost } from '../ssh/remote-host.js';
+import type { Read } from './read-ahead.js';
 import { entriesIn } from './replies.js';
 
 export interface K3sUnit {
@@ -19,6 +20,20 @@ export interface K3sUnit {
 export class NoK3s extends Failure {}
 
 const USUAL_NAMES = { server: 'k3s', agent: 'k3s-agent' } as const;
+const PROPERTIES = ['LoadState', 'ActiveState', 'ExecStart', 'Environment', 'EnvironmentFiles'];
+
+const readUnit = (unit: string, names: readonly string[]): Read => ['systemctl', 'show', unit, '-p', names.join(',')];
+
+export const READS_OF_USUAL_UNITS: readonly Read[] = Object.values(USUAL_NAMES).map((name) =>
+  readUnit(name, PROPERTIES),
+);
+
+/** The unit that k3s's installer writes names these. */
+export const USUAL_ENVIRONMENT_FILES: readonly string[] = Object.values(USUAL_NAMES).flatMap((name) => [
+  `/etc/default/${name}`,
+  `/etc/sysconfig/${name}`,
+  `/etc/systemd/system/${name}.service.env`,
+]);
 
 /** The systemd unit that runs k3s. The installer can be told another name than the usual two. */
 export async function findK3sUnit(host: RemoteHost, role?: K3sRole): Promise<K3sUnit> {
@@ -38,7 +53,7 @@ export async function showUnit(
   unit: string,
   names: readonly string[],
 ): Promise<Record<string, string>> {
-  const lines = (await outputOf(host, ['systemctl', 'show', unit, '-p', names.join(',')])).split('\n');
+  const lines = (await outputOf(host, readUnit(unit, names))).split('\n');
   const valueOf = (name: string): string =>
     lines
       .filter((line) => line.startsWith(`${name}=`))
@@ -49,8 +64,7 @@ export async function showUnit(
 
 /** A machine that changed its role may have both units, of which one is in use. */
 async function firstUnit(host: RemoteHost, names: readonly string[]): Promise<K3sUnit | undefined> {
-  const wanted = ['LoadState', 'ActiveState', 'ExecStart', 'Environment', 'EnvironmentFiles'];
-  const shown = await Promise.all(names.map(async (name) => ({ name, unit: await showUnit(host, name, wanted) })));
+  const shown = await Promise.all(names.map(async (name) => ({ name, unit: await showUnit(host, name, PROPERTIES) })));
   const loaded = shown.filter(
     ({ name, unit }) =>
       unit.LoadState === 'loaded' && (/^k3s(-agent)?$/.test(name) || / (server|agent) /.test(unit.ExecStart ?? '')),

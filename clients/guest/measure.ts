@@ -4,7 +4,8 @@ import { Failure, Unreachable } from '../../model/util/errors.js';
 import { partitionLags } from '../../model/guest/growth.js';
 import type { BlockDevice, Filesystem, GuestFacts } from '../../model/guest/facts.js';
 import { succeeds, type RemoteHost } from '../ssh/remote-host.js';
-import { fieldOf, jsonOf, readBootId, readIfPresent } from './replies.js';
+import type { Read } from './read-ahead.js';
+import { READ_BOOT_ID, fieldOf, jsonOf, readBootId, readIfPresent } from './replies.js';
 
 export const DEFAULT_KUBELET_ROOT = '/var/lib/kubelet';
 
@@ -31,15 +32,25 @@ const deviceSchema: z.ZodType<Device> = z.lazy(() =>
 );
 const devicesSchema = z.object({ blockdevices: z.array(deviceSchema) });
 
+const READ_CORES = ['nproc'];
+const READ_MEMORY = ['cat', '/proc/meminfo'];
+const READ_DEVICES = ['lsblk', '-J', '-b', '-o', 'NAME,TYPE,SIZE'];
+const readMount = (path: string): Read => ['findmnt', '-J', '-b', '-T', path, '-o', 'SOURCE,FSTYPE,TARGET,SIZE,AVAIL'];
+
+/** What `measureGuest` asks, unless a partition is smaller than its disk. */
+export function readsToMeasure(kubeletRoot = DEFAULT_KUBELET_ROOT): Read[] {
+  return [READ_BOOT_ID, READ_CORES, READ_MEMORY, readMount(kubeletRoot), readMount('/'), READ_DEVICES];
+}
+
 /** Reads a node's cores, memory and every storage layer under the kubelet. It changes nothing. */
 export async function measureGuest(host: RemoteHost, kubeletRoot = DEFAULT_KUBELET_ROOT): Promise<GuestFacts> {
   const [bootId, cores, memoryKiB, filesystem, root, { blockdevices }] = await Promise.all([
     readBootId(host),
-    fieldOf(host, ['nproc'], /^(\d+)$/m),
-    fieldOf(host, ['cat', '/proc/meminfo'], /^MemTotal:\s+(\d+) kB$/m),
+    fieldOf(host, READ_CORES, /^(\d+)$/m),
+    fieldOf(host, READ_MEMORY, /^MemTotal:\s+(\d+) kB$/m),
     filesystemUnderKubelet(host, kubeletRoot),
     filesystemUnder(host, '/'),
-    jsonOf(host, ['lsblk', '-J', '-b', '-o', 'NAME,TYPE,SIZE'], devicesSchema),
+    jsonOf(host, READ_DEVICES, devicesSchema),
   ]);
   const facts: GuestFacts = {
     bootId,
@@ -63,9 +74,8 @@ async function filesystemUnderKubelet(host: RemoteHost, root: string): Promise<F
 
 /** The filesystem that holds a path. */
 export async function filesystemUnder(host: RemoteHost, path: string): Promise<Filesystem> {
-  const argv = ['findmnt', '-J', '-b', '-T', path, '-o', 'SOURCE,FSTYPE,TARGET,SIZE,AVAIL'];
   // Of several mounts on one directory, the last hides the others.
-  const top = (await jsonOf(host, argv, mountsSchema)).filesystems.reduce((_, later) => later);
+  const top = (await jsonOf(host, readMount(path), mountsSchema)).filesystems.reduce((_, later) => later);
   // A btrfs subvolume or a bind mount shows as `/dev/sda3[/@/var]`.
   const device = top.source.replace(/\[.*\]$/, '');
   return { device, type: top.fstype, mountPoint: top.target, bytes: top.size, freeBytes: top.avail };

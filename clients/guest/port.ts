@@ -43,6 +43,8 @@ export interface GuestAccess extends Pick<RemoteHost, 'name' | 'route' | 'forwar
   /** For the one job that needs the secrets, which are by option name: running k3s by hand as its unit would. */
   readSetupAndSecrets(): Promise<{ setup: K3sSetup; secrets: ReadonlyMap<string, string> }>;
   measure(kubeletRoot: string): Promise<GuestFacts>;
+  /** `readSetup` and `measure` in one go. */
+  survey(): Promise<{ setup: K3sSetup; facts: GuestFacts }>;
   filesystemUnder(path: string): Promise<Filesystem>;
   /** Grows the kubelet's partition and filesystem while they are mounted. It is safe to repeat. */
   growStorage(facts: GuestFacts): Promise<void>;

@@ -2,6 +2,7 @@ import type { z } from 'zod';
 import { Failure } from '../../model/util/errors.js';
 import { parseJson } from '../../model/util/json.js';
 import { outputOf, shellLine, type RemoteHost } from '../ssh/remote-host.js';
+import type { Read } from './read-ahead.js';
 
 /** Runs a read whose output is JSON of a known shape. */
 export async function jsonOf<T>(host: RemoteHost, argv: readonly string[], schema: z.ZodType<T>): Promise<T> {
@@ -37,8 +38,10 @@ export async function entriesIn(host: RemoteHost, directory: string): Promise<st
   return names.sort().map((name) => `${directory}/${name}`);
 }
 
+export const READ_BOOT_ID: Read = ['cat', '/proc/sys/kernel/random/boot_id'];
+
 export function readBootId(host: RemoteHost): Promise<string> {
-  return fieldOf(host, ['cat', '/proc/sys/kernel/random/boot_id'], /^([0-9a-f-]{36})$/m);
+  return fieldOf(host, READ_BOOT_ID, /^([0-9a-f-]{36})$/m);
 }
 
 function unexpectedOutput(host: RemoteHost, argv: readonly string[], output: string): Failure {

@@ -6,10 +6,11 @@ import { growStorage } from './grow.js';
 import { readImage } from './images.js';
 import { manifestsOn } from './manifests.js';
 import { K3sService } from './k3s-service.js';
-import { readK3sSetup, readK3sSetupAndSecrets } from './k3s-setup.js';
+import { readK3sSetup, readK3sSetupAndSecrets, USUAL_READS_OF_SETUP } from './k3s-setup.js';
 import { dropInPath, GuardedFile, ModuleFile, readFoundation } from './kubelet-files.js';
-import { filesystemUnder, measureGuest } from './measure.js';
+import { filesystemUnder, measureGuest, readsToMeasure } from './measure.js';
 import type { GuestAccess } from './port.js';
+import { readAhead } from './read-ahead.js';
 import { savedSnapshots, snapshotRoom } from './snapshots.js';
 
 /** A guest that is reached through its shell. */
@@ -19,9 +20,14 @@ export function guestOn(host: RemoteHost): GuestAccess {
     route: host.route,
     forward: (port) => host.forward(port),
     disconnect: () => host.disconnect(),
-    readSetup: () => readK3sSetup(host),
+    readSetup: async () => readK3sSetup(await readAhead(host, USUAL_READS_OF_SETUP)),
     readSetupAndSecrets: () => readK3sSetupAndSecrets(host),
-    measure: (kubeletRoot) => measureGuest(host, kubeletRoot),
+    measure: async (kubeletRoot) => measureGuest(await readAhead(host, readsToMeasure(kubeletRoot)), kubeletRoot),
+    survey: async () => {
+      const asked = await readAhead(host, [...USUAL_READS_OF_SETUP, ...readsToMeasure()]);
+      const setup = await readK3sSetup(asked);
+      return { setup, facts: await measureGuest(asked, setup.kubeletRoot) };
+    },
     filesystemUnder: (path) => filesystemUnder(host, path),
     growStorage: (facts) => growStorage(host, facts),
     etcdHealth: () => etcdMemberHealth(host),

@@ -75,6 +75,7 @@ export async function startCloud({ token, faults, pace = 1 }: CloudOptions): Pro
     resizeInConsole: (serverId, type, { upgradeDisk }) => resizeInConsole(project, serverId, type, upgradeDisk),
     setDurations(durations) {
       project.durations = durations;
+      for (const { machine } of project.servers.list()) machine.firmwareMs = durations.bootMs ?? 0;
     },
     setStock: (type, stock) => void project.stock.set(requireType(type), stock),
     setServerQuota(quota) {

@@ -1,10 +1,12 @@
 import type { Machine } from '../machine.js';
 
-/** How long the two slow parts of a resize take. */
+/** How long the slow parts of a resize take. */
 export interface Durations {
   /** From the request until the guest starts to power off. */
   readonly shutdownMs: number;
   readonly changeTypeMs: number;
+  /** From the power-on until a simulated guest starts to boot. It applies to the servers that exist by then. */
+  readonly bootMs?: number;
 }
 
 export interface NewVolume {

@@ -107,7 +107,7 @@ class LabGuest extends EventEmitter<GuestEvents> implements Guest {
 
   private readonly powerOn = (): void => {
     this.phase = 'booting';
-    this.timer = setTimeout(() => this.boot(), BOOT_MS);
+    this.timer = setTimeout(() => this.boot(), this.options.machine.firmwareMs + BOOT_MS);
   };
 
   private boot(): void {

@@ -50,8 +50,8 @@ export function remedyBeyondSsh(error: unknown): string | undefined {
 }
 
 export async function readGuest(host: GuestAccess, known?: K3sSetup): Promise<Guest> {
-  const setup = known ?? (await host.readSetup());
-  return { host, setup, facts: await host.measure(setup.kubeletRoot) };
+  if (!known) return { host, ...(await host.survey()) };
+  return { host, setup: known, facts: await host.measure(known.kubeletRoot) };
 }
 
 /** The nodes that hold the datastore and answered. */

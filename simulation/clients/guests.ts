@@ -118,6 +118,10 @@ function accessTo(world: World, process: Process, copy: WorkingCopy, host: Host)
     readSetup: () => ssh('readSetup', () => setupOf(host)),
     readSetupAndSecrets: () => ssh('readSetup', () => ({ setup: setupOf(host), secrets: new Map([['token', TOKEN]]) })),
     measure: () => ssh('measure', () => factsOf(world, host)),
+    survey: async () => ({
+      setup: await ssh('readSetup', () => setupOf(host)),
+      facts: await ssh('measure', () => factsOf(world, host)),
+    }),
     filesystemUnder: () => ssh('filesystemUnder', () => filesystemOf(world, host)),
     growStorage: () =>
       ssh(

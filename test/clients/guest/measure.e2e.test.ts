@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest';
 import { growStorage } from '../../../clients/guest/grow.js';
+import { readK3sSetup } from '../../../clients/guest/k3s-setup.js';
 import { measureGuest } from '../../../clients/guest/measure.js';
+import { guestOn } from '../../../clients/guest/ssh-guest.js';
 import { checkHardware, checkStorage } from '../../../model/guest/growth.js';
 import type { GuestFacts } from '../../../model/guest/facts.js';
 import { CAX21 } from '../../support/guest.js';
@@ -12,7 +14,7 @@ const failing = (facts: GuestFacts) =>
 test.for([
   [undefined, 'partition-not-grown', 'partition'],
   ['microos', 'filesystem-not-grown', 'filesystem'],
-] as const)('on image %s, %s is named and mended while connections drop', async ([os, fault, layer]) => {
+] as const)('on image %s, %s is named and repaired while connections drop', async ([os, fault, layer]) => {
   const { host, faults, resize } = await labNode({ os });
   const before = await measureGuest(host);
   expect(failing(before)).toEqual(['cores', 'memory', 'block device']);
@@ -73,4 +75,32 @@ test('output that is not the expected one is named, never taken for a size', asy
   await expect(
     measureGuest(answering(host, (line) => (line.startsWith('lsblk') ? 'Welcome!' : undefined))),
   ).rejects.toThrow(/cannot understand the output of `lsblk .*"Welcome!"/);
+});
+
+test.for([undefined, 'microos'] as const)('on image %s, one command gives what the single reads give', async (os) => {
+  const { host } = await labNode({ os });
+  const asked: string[] = [];
+  const counted = answering(host, (line) => void asked.push(line));
+  const { setup, facts } = await guestOn(counted).survey();
+  const dropIns = setup.files.map(({ path }) => path).filter((path) => path.includes('.d/'));
+  expect(asked).toEqual([expect.stringMatching(/^sh -c /), ...dropIns.map((path) => `cat ${path}`)]);
+  expect(setup).toEqual(await readK3sSetup(host));
+  expect(facts).toEqual(await measureGuest(host));
+});
+
+test.for([
+  ['is cut short', (stdout: string) => stdout.slice(0, stdout.length / 2)],
+  ['is empty, as without sh', () => ''],
+] as const)('if the answer to the one command %s, each read is sent alone', async ([, spoil]) => {
+  const { host } = await labNode();
+  const spoilt = answering(host, (line, run) =>
+    line.startsWith('sh -c') ? run().then((result) => ({ ...result, stdout: spoil(result.stdout) })) : undefined,
+  );
+  expect(await guestOn(spoilt).survey()).toEqual(await guestOn(host).survey());
+});
+
+test("a login shell's greeting is still reported by the first reading of a node", async () => {
+  const { host } = await labNode();
+  const greeting = answering(host, (_, run) => run().then((result) => ({ ...result, stdout: `Hi\n${result.stdout}` })));
+  await expect(guestOn(greeting).survey()).rejects.toThrow('If the login shell prints a greeting');
 });
