@@ -23,6 +23,7 @@ const EXTENDED = [
   'test/e2e/safety-paused-run.e2e.test.ts',
   'test/e2e/safety-soak.e2e.test.ts',
   'test/e2e/turnover-surprises.e2e.test.ts',
+  'test/e2e/rehearse-layouts.e2e.test.ts',
 ];
 /** A test that uses one of these starts etcd and an API server. */
 const STARTS_A_CLUSTER = /\b(startLab|startOwnLab|startRig)\(|'lab', 'up'/;

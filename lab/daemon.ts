@@ -1,4 +1,4 @@
-// The lab's one long-running process. `labUp` starts it, sends it an order, and lets go of it once it is ready.
+// The lab's one long-running process. `labUp` starts it, sends it its settings, and detaches from it once it is ready.
 import { once } from 'node:events';
 import { existsSync, rmSync } from 'node:fs';
 import type { DaemonMessage, DaemonOrder } from './daemon-messages.js';
@@ -25,7 +25,8 @@ async function runDaemon({ settings, programs }: DaemonOrder): Promise<void> {
   if (!process.connected) onAbandoned();
   endWhenUnwanted(settings, end);
   try {
-    const layout = LAYOUTS[settings.layout];
+    const layout = settings.from === undefined ? LAYOUTS[settings.layout] : await layoutOfCopy(settings.from);
+    tell({ kind: 'progress', text: "Writing the lab's project, and starting the stand-in for Hetzner." });
     const project = layout.writeProject(settings);
     // Loaded only now, so that the synthesis above runs meanwhile.
     const [lab] = await Promise.all([
@@ -43,6 +44,11 @@ async function runDaemon({ settings, programs }: DaemonOrder): Promise<void> {
   }
 }
 
+async function layoutOfCopy(file: string): Promise<Layout> {
+  const [{ copyLayout }, { readCopy }] = await Promise.all([import('./layouts/copy.js'), import('./copy/file.js')]);
+  return copyLayout(readCopy(file));
+}
+
 function endWhenUnwanted({ directory, owner }: LabSettings, end: (reason: string) => void): void {
   for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(signal, () => end(signal));
   process.on('uncaughtException', (error) => end(error.stack ?? error.message));
@@ -54,7 +60,7 @@ function endWhenUnwanted({ directory, owner }: LabSettings, end: (reason: string
   }, WATCH_INTERVAL_MS);
 }
 
-/** All in one go, so that nothing in this process can start a program again meanwhile. */
+/** Synchronous, so that nothing in this process can restart a program while the others are being killed. */
 function endLab(directory: string, children: ReadonlySet<number>, reason: string): void {
   log(`The lab ends: ${reason}`);
   try {

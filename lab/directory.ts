@@ -8,7 +8,7 @@ import { recordedProcesses, recordProcess } from './processes.js';
 const LAB_ENTRIES = [
   ...['.lab', '.gitignore', 'lab.env', 'rescale.yaml'],
   ...['cluster.yaml', 'cdktf.json', 'cdktf.out', 'main.tf', 'terraform.tfvars', 'kube.tf', 'kube-hetzner'],
-  ...['.terraform', '.terraform.lock.hcl'],
+  ...['pool', 'copy.auto.tfvars.json', '.terraform', '.terraform.lock.hcl'],
   ...['terraform.tfstate', 'terraform.lab.tfstate'].flatMap((state) => [
     state,
     `${state}.backup`,

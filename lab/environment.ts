@@ -27,7 +27,7 @@ export function writeEnvironment(
   const variables = {
     HCLOUD_ENDPOINT: connections.endpoint,
     HCLOUD_TOKEN: connections.hcloudToken,
-    // It is not there, so that unsetting the token does not bring in a real one from the hcloud CLI's file.
+    // This file does not exist. Otherwise, unsetting the token would bring in a real one from the hcloud CLI's file.
     HCLOUD_CONFIG: join(settings.directory, 'hcloud-cli.toml'),
     HCLOUD_CONTEXT: '',
     KUBECONFIG: paths.kubeconfig,

@@ -1,6 +1,6 @@
 import { EventEmitter } from 'node:events';
 
-/** Every fault, named for its behaviour. A fault stays on until it is cleared, and clearing it heals what it broke. */
+/** Every fault, named for its behaviour. A fault stays on until it is cleared, and clearing it repairs what it broke. */
 export const FAULTS = {
   'out-of-stock': 'every type but the ones in use is listed as unavailable, and a change to it is refused',
   'change-refused': 'the stock looks fine, but change_type is refused',
@@ -24,8 +24,9 @@ export const FAULTS = {
   'blocked-drain': 'a disruption budget that looks fine stops allowing evictions once the node is cordoned',
   'volume-stuck': 'volumes do not detach from the node',
   'etcd-member-down': 'one etcd member is stopped, while its server keeps running',
-  'oom-kill': 'a container is killed for want of memory and restarted, now and after each start of k3s',
-  'resized-in-console': 'once: the node, or else the first worker, gets the next bigger type and its disk by hand',
+  'oom-kill': 'a container is OOM-killed and restarted, now and after each start of k3s',
+  'resized-in-console':
+    'once: the node, by default the first worker, gets the next bigger type and its disk, without Terraform',
 } as const;
 
 export type FaultName = keyof typeof FAULTS;

@@ -85,7 +85,8 @@ export class Servers extends EventEmitter<{ added: [LabServer]; removed: [LabSer
 
   /** By the server's name, or by `POOL/KEY`. */
   find(wanted: string): LabServer {
-    const server = this.all().find(({ name, node }) => name === wanted || node === wanted);
+    // Release 0.1.0 called the pool `control_plane` of the `hcl` layout `control-plane`.
+    const server = this.all().find(({ name, node }) => [name, node, node?.replace('_', '-')].includes(wanted));
     if (server !== undefined) return server;
     const known = this.all().flatMap(({ name, node }) => (node === undefined ? [name] : [name, node]));
     const nearest = known.length === 0 ? '' : closest(wanted.toLowerCase(), known);

@@ -10,6 +10,8 @@ export interface LabSettings {
   readonly layout: LayoutName;
   /** A Terraform directory to copy, in place of the `hcl` layout's own files. It decides which servers there are. */
   readonly module?: string | undefined;
+  /** A file from `rehearse --save`. It decides which servers and workloads there are. */
+  readonly from?: string | undefined;
   readonly controlPlanes: number;
   readonly workers: number;
   /** Without it, cax11, as the control planes are. */

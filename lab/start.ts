@@ -58,12 +58,13 @@ export async function startLab({ settings, programs, layout, project, onProgress
   const token = randomBytes(32).toString('hex');
   const podVolumes = new Set<number>();
   const { image } = programs;
+  const { copy } = layout;
   const isVirtual = image !== undefined;
 
-  const cloud = await startCloud({ token, faults });
+  const cloud = await startCloud({ token, faults, types: copy?.serverTypes });
   const volumes = volumesForPods(cloud, podVolumes);
   const [cluster, provider] = await Promise.all([
-    startCluster({ directory: paths.cluster, programs, faults, volumes, hasRealNodes: isVirtual }),
+    startCluster({ directory: paths.cluster, programs, faults, volumes, hasRealNodes: isVirtual, copy }),
     settings.provider === 'stand-in' ? startProvider({ endpoint: cloud.endpoint, token }) : undefined,
   ]);
   const workers = isVirtual
@@ -79,19 +80,22 @@ export async function startLab({ settings, programs, layout, project, onProgress
     reattach: provider?.reattach,
   });
 
+  const terraformDirectory = await project;
   onProgress(`Creating the servers with ${settings.terraform}.`);
-  await createServers(join(paths.bin, settings.terraform), await project, env);
+  await createServers(join(paths.bin, settings.terraform), terraformDirectory, env);
+  await layout.afterFirstApply?.(settings);
   await servers.whenListening();
 
-  onProgress(
-    `Waiting for ${isVirtual ? 'the virtual machines to boot, and then for ' : ''}Kubernetes and its workloads.`,
-  );
+  onProgress(`Waiting for ${isVirtual ? 'the virtual machines to boot, and for ' : ''}Kubernetes to start on them.`);
+  await cluster.whenHealthy(HEALTH_LIMIT_MS * 2);
+  onProgress('Starting the workloads.');
   await cluster.deployWorkloads(layout.workloads);
   await cluster.whenHealthy(HEALTH_LIMIT_MS);
 
+  const timeouts = { ...(isVirtual ? VIRTUAL_TIMEOUTS : SIMULATED_TIMEOUTS), ...layout.timeouts };
   writeKubeconfig(cluster.kubeconfig, paths.kubeconfig, layout.kubeContext);
   writeFileSync(join(directory, '.gitignore'), `${GITIGNORE.join('\n')}\n`);
-  writeFileSync(join(directory, 'rescale.yaml'), rescaleYaml(ssh, isVirtual));
+  writeFileSync(join(directory, 'rescale.yaml'), rescaleYaml(ssh, timeouts));
   ssh.writeFiles();
   servers.on('added', () => ssh.writeFiles());
   cloud.on('network-changed', () => ssh.writeFiles());
@@ -126,12 +130,12 @@ function writeKubeconfig(source: string, destination: string, context: string | 
   writeFileSync(destination, stringify({ ...kubeconfig, ...current }), { mode: 0o600 });
 }
 
-function rescaleYaml(ssh: SshAccess, isVirtual: boolean): string {
+function rescaleYaml(ssh: SshAccess, timeouts: object): string {
   const settings = {
     version: 1,
     kubernetes: { kubeconfig: '.lab/run/kubeconfig' },
     ssh: ssh.settings(),
-    timeouts: isVirtual ? VIRTUAL_TIMEOUTS : SIMULATED_TIMEOUTS,
+    timeouts,
   };
   return `# How to reach the lab. It is quicker than Hetzner, hence the short intervals.\n${stringify(settings)}`;
 }

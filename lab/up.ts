@@ -19,17 +19,20 @@ export interface UpOptions {
   readonly onProgress?: (message: string) => void;
   /** Gives up the start, and removes what there is of the lab. */
   readonly signal?: AbortSignal;
+  /** The environment of the lab's processes. Without it, this process's. */
+  readonly daemonEnv?: NodeJS.ProcessEnv;
 }
 
 /** Starts a lab in the background and returns when its cluster is healthy. If that fails, nothing of it is left. */
 export async function labUp(settings: LabSettings, options: UpOptions = {}): Promise<void> {
   refuseContradictions(settings);
+  if (settings.from !== undefined) (await import('./copy/file.js')).readCopy(settings.from);
   const release = claimDirectory(settings.directory);
   const paths = labPaths(settings.directory);
   try {
     const programs = await findPrograms(settings, options);
     options.signal?.throwIfAborted();
-    const daemon = startDaemon(settings.directory);
+    const daemon = startDaemon(settings.directory, options.daemonEnv);
     daemon.send({ settings, programs } satisfies DaemonOrder);
     await whenReady(daemon, paths.log, options);
     daemon.disconnect();
@@ -91,7 +94,7 @@ async function findPrograms({ terraform, nodes }: LabSettings, options: UpOption
   return { ...needed, image, [other]: await findInstalled(other, process.env) };
 }
 
-function startDaemon(directory: string): ChildProcess {
+function startDaemon(directory: string, env = process.env): ChildProcess {
   const paths = labPaths(directory);
   const log = openSync(paths.log, 'a');
   const daemon = fork(join(PACKAGE_ROOT, 'dist/lab/daemon.js'), [directory], {
@@ -99,8 +102,8 @@ function startDaemon(directory: string): ChildProcess {
     detached: true,
     execArgv: [],
     stdio: ['ignore', log, log, 'ipc'],
-    // The way to a real cloud or cluster, which this shell may have, must not reach anything that the lab runs.
-    env: Object.fromEntries(Object.entries(process.env).filter(([name]) => !isOutsideSetting(name))),
+    // This shell may have credentials for a real cloud or cluster, and nothing that the lab runs may get them.
+    env: Object.fromEntries(Object.entries(env).filter(([name]) => !isOutsideSetting(name))),
   });
   closeSync(log);
   if (daemon.pid !== undefined) recordProcess(paths.processes, daemon.pid);

@@ -24,10 +24,10 @@ interface Work {
   readonly finish?: () => string | undefined;
 }
 
-/** What actions are timed by. The simulation supplies its own. */
+/** The clock and timers that actions use. The simulation supplies its own. */
 export interface Time {
   readonly stamp: () => string;
-  /** Returns a function that calls it off. */
+  /** Returns a function that cancels the timer. */
   readonly after: (milliseconds: number, run: () => void) => () => void;
 }
 

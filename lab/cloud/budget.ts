@@ -1,9 +1,9 @@
 import type { Faults } from '../faults.js';
 
 const LIMIT = 3600;
-/** Hetzner gives back one request a second. The lab's resizes, and so its pollers, are hundreds of times faster. */
+/** Hetzner refills one request per second. The lab refills faster, because its resizes are polled far more often. */
 const REFILL_PER_SECOND = 1000;
-/** Under `rate-limited`, this many requests get through between two droughts. */
+/** Under `rate-limited`, this many requests get through between two periods of refusals. */
 const RATION = 30;
 const DROUGHT_MILLISECONDS = 500;
 
@@ -42,7 +42,7 @@ export class Budget {
     };
   }
 
-  /** A drought starts with the first request that is refused, so that even a slow client meets each one. */
+  /** A period of refusals starts with the first refused request, so that even a slow client runs into each period. */
   private ration(now: number): void {
     if (!this.rationed) {
       this.rationed = true;

@@ -102,6 +102,20 @@ export const SERVER_TYPES: readonly ServerType[] = ROWS.map(
   }),
 );
 
+/** A server with this label starts with a disk of that many GB, like one that kept its disk through an earlier resize. */
+export const DISK_LABEL = 'lab/disk-gb';
+
+export type TypeFigures = Pick<ServerType, 'name' | 'architecture' | 'cores' | 'memoryGb' | 'diskGb'>;
+
+/** The catalogue with these types on sale everywhere, since a copied server may have a type that is retired or new. */
+export function typesWith(copied: readonly TypeFigures[]): ServerType[] {
+  const added = copied.map((type, index) => ({
+    ...{ id: 10_000 + index, monthlyNetEur: 0, ...named(SERVER_TYPES, type.name), ...type },
+    ...{ offeredIn: EVERYWHERE, retiredIn: [] },
+  }));
+  return [...SERVER_TYPES.filter(({ name }) => !named(added, name)), ...added];
+}
+
 export const IMAGES: readonly Image[] = ['ubuntu-22.04', 'ubuntu-24.04', 'debian-12', 'debian-13', 'rocky-9'].flatMap(
   (name, index) => [
     { id: 1000 + 2 * index, name, architecture: 'x86' },

@@ -4,6 +4,7 @@ import type { AddressInfo } from 'node:net';
 import type { Faults } from '../faults.js';
 import type { Machine } from '../machine.js';
 import { api } from './api.js';
+import { type TypeFigures, typesWith } from './catalog.js';
 import type { CloudEvents, Durations, NewVolume, Stock, Volume } from './events.js';
 import { requireType, resizeInConsole } from './power.js';
 import { Project } from './project.js';
@@ -19,6 +20,8 @@ export interface CloudOptions {
   readonly faults: Faults;
   /** Multiplies the time that actions take, which is 100 to 300 ms at the default of 1. */
   readonly pace?: number;
+  /** More server types, which are on sale in every location. */
+  readonly types?: readonly TypeFigures[] | undefined;
 }
 
 /** One Hetzner project: its API, and the handles that the rest of the lab has on it. */
@@ -45,9 +48,10 @@ export interface Cloud extends EventEmitter<CloudEvents> {
 }
 
 /** Starts a stand-in for Hetzner's API on a free loopback port, with an empty project. */
-export async function startCloud({ token, faults, pace = 1 }: CloudOptions): Promise<Cloud> {
+export async function startCloud({ token, faults, pace = 1, types = [] }: CloudOptions): Promise<Cloud> {
   const events = new EventEmitter<CloudEvents>();
   const project = new Project(events, faults, pace);
+  project.types = typesWith(types);
   const { actions, servers, volumes } = project;
   // An idle connection is never dropped: on a busy machine that races with the client's next request.
   const listener = createServer({ keepAliveTimeout: 0 }, api(project, token)).listen(0, '127.0.0.1');
@@ -77,7 +81,7 @@ export async function startCloud({ token, faults, pace = 1 }: CloudOptions): Pro
       project.durations = durations;
       for (const { machine } of project.servers.list()) machine.firmwareMs = durations.bootMs ?? 0;
     },
-    setStock: (type, stock) => void project.stock.set(requireType(type), stock),
+    setStock: (type, stock) => void project.stock.set(requireType(type, project.types), stock),
     setServerQuota(quota) {
       project.serverQuota = quota;
     },

@@ -42,6 +42,6 @@ export interface CloudEvents {
   'volume-detached': [volume: Volume, machine: Machine];
 }
 
-/** Hetzner calls its flag only an indicator: a type that is `listed-sold-out` can be had, and a `listed-available` one cannot. */
+/** Hetzner calls its flag only an indicator: a resize to a `listed-sold-out` type works, and one to a `listed-available` type fails. */
 export const STOCKS = ['available', 'sold-out', 'listed-sold-out', 'listed-available'] as const;
 export type Stock = (typeof STOCKS)[number];

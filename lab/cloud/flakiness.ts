@@ -13,13 +13,13 @@ const TIMEOUT = new ApiError('timeout', 'the request could not be answered in ti
 const UNAVAILABLE = new ApiError('unavailable', 'the service is currently unavailable');
 
 const READ_MISHAPS: Mishap[] = [UNAVAILABLE, 'bad-gateway', SERVER_ERROR, 'lost-reply', TIMEOUT];
-/** What one write meets, try after try. `undefined` lets it through. */
+/** The failures of one write, one per attempt. `undefined` lets the attempt through. */
 const WRITE_MISHAPS: (Mishap | undefined)[] = [LOCKED, CONFLICT, 'lost-reply', undefined, UNAVAILABLE, undefined];
-/** Hetzner's Go client, which the provider uses, gives up on anything else; that would be another fault. */
+/** Hetzner's Go client, which the provider uses, retries only these, so it gets no other failure. */
 const GO_CLIENT_MISHAPS: Mishap[] = [CONFLICT, 'bad-gateway', TIMEOUT];
 const READS_PER_MISHAP = 5;
 
-/** The `api-flaky` fault. It follows a script, so that a failing test can be run again, and patience always pays. */
+/** The `api-flaky` fault. It follows a fixed script, so a failing test can be repeated, and enough retries always succeed. */
 export class Flakiness {
   private requests = 0;
   private mishaps = 0;

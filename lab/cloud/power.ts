@@ -47,7 +47,7 @@ export function reset(project: Project, server: Server): Action {
 export function changeType(project: Project, server: Server, idOrName: string | number, upgradeDisk: boolean): Action {
   const { faults } = project;
   const { machine } = server;
-  const target = requireType(idOrName);
+  const target = requireType(idOrName, project.types);
   if (machine.powered) throw new ApiError('server_not_stopped', 'server must be stopped before changing its type');
   if (target.architecture !== server.type.architecture) {
     throw new ApiError('invalid_server_type', 'server type has a different architecture than the server');
@@ -85,8 +85,8 @@ export async function resizeInConsole(project: Project, id: number, type: string
   }
 }
 
-export function requireType(idOrName: string | number): ServerType {
-  const type = named(SERVER_TYPES, idOrName);
+export function requireType(idOrName: string | number, types = SERVER_TYPES): ServerType {
+  const type = named(types, idOrName);
   if (!type) throw invalidInput('server_type', `unknown server type '${idOrName}'`);
   return type;
 }

@@ -5,7 +5,7 @@ import type { Machine } from '../machine.js';
 import { timestamp } from '../timestamp.js';
 import { Actions, type Time } from './actions.js';
 import { formatIpv4 } from './addresses.js';
-import type { Image, Location, ServerType } from './catalog.js';
+import { type Image, type Location, type ServerType, SERVER_TYPES } from './catalog.js';
 import { ApiError } from './errors.js';
 import type { CloudEvents, Durations, Stock } from './events.js';
 
@@ -31,7 +31,7 @@ export interface Server extends Entity {
   readonly location: Location;
   readonly image: Image;
   type: ServerType;
-  /** Stands in for `running` or `off` while an action is at work. */
+  /** The status to show instead of `running` or `off` while an action is in progress. */
   transition?: 'initializing' | 'starting' | 'stopping' | 'migrating' | 'deleting';
   privateNets: PrivateNet[];
   placementGroup?: number;
@@ -130,6 +130,7 @@ export class Project {
   readonly sshKeys = new Collection<SshKey>('ssh_key');
   readonly placementGroups = new Collection<Entity>('placement_group');
   readonly actions: Actions;
+  types: readonly ServerType[] = SERVER_TYPES;
   /** By type, where it has been set by hand. */
   readonly stock = new Map<ServerType, Stock>();
   /** The most servers that the project may have. */

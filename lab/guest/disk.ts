@@ -53,7 +53,7 @@ export class Disk {
     this.last = this.partitions.reduce((_, later) => later);
   }
 
-  /** Linux names disks as it finds them, so a volume that is attached at the boot can take sda. Here it always does. */
+  /** Linux names disks as it finds them, so a volume that is attached at the boot can become sda. In the lab it always does. */
   nameAtBoot(hasVolumes: boolean): void {
     this.device = hasVolumes ? '/dev/sdb' : '/dev/sda';
     for (const partition of this.partitions) partition.device = `${this.device}${partition.number}`;

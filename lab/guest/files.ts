@@ -30,7 +30,7 @@ export class GuestFiles {
     return posix.resolve('/', this.cwd, path);
   }
 
-  /** Throws as the kernel would, if this user may not do that there. */
+  /** Throws the kernel's error if this user lacks that permission on the path. */
   hostPath(path: string, access: Access = 'look'): string {
     if (path === '' || path.includes('\0')) throw fileError('ENOENT');
     const absolute = this.resolve(path);
@@ -41,7 +41,7 @@ export class GuestFiles {
       if (!ownsIt && !(mode & 0o001)) throw fileError('EACCES');
       host = join(host, name);
       const stats = fs.lstatSync(host, { throwIfNoEntry: false });
-      // No program makes links, but one put here from outside must not lead out either.
+      // No program makes links, but a link that was put here from outside must not lead to the host's files.
       if (stats?.isSymbolicLink()) throw fileError('ELOOP');
       mode = stats?.mode ?? 0o755;
     }
@@ -55,7 +55,7 @@ export class GuestFiles {
     return fs.statSync(this.hostPath(path));
   }
 
-  /** Like `stat`, with nothing in place of an error. */
+  /** Like `stat`, but returns `undefined` instead of throwing. */
   find(path: string): fs.Stats | undefined {
     try {
       return this.stat(path);
@@ -144,7 +144,7 @@ export function fileError(code: string): NodeJS.ErrnoException {
   return Object.assign(new Error(code), { code });
 }
 
-/** A file error in libc's words, which unlike Node's do not name the host's path. Other errors are thrown on. */
+/** A file error in libc's words, which unlike Node's do not name the host's path. Other errors are rethrown. */
 export function reason(error: unknown): string {
   const { code = '' } = error as NodeJS.ErrnoException;
   const text = REASONS[code] ?? [...getSystemErrorMap().values()].find(([name]) => name === code)?.[1];

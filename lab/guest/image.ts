@@ -57,12 +57,12 @@ export function imageOf({ labels }: MachineIdentity): Image {
   return labels['lab/os'] === 'microos' ? MICROOS : UBUNTU;
 }
 
-/** Exact for the measured 40, 80 and 160 GB: 1.024e9 bytes a GB, rounded up to 4 MiB. */
+/** Exact for the measured 40, 80 and 160 GB: 1.024e9 bytes per GB, rounded up to 4 MiB. */
 export function diskBytes(advertisedGb: number): number {
   return Math.ceil((advertisedGb * 1.024e9) / (4 * MIB)) * 4 * MIB;
 }
 
-/** MemTotal, on the line through the measured 4 and 8 GB, in whole pages. */
+/** MemTotal in whole pages, extrapolated linearly from real servers with 4 and 8 GB. */
 export function memoryKiB(advertisedGb: number): number {
   const [at4, at8] = [3_907_112, 7_915_716];
   return Math.round((at4 + ((at8 - at4) * (advertisedGb - 4)) / 4) / 4) * 4;

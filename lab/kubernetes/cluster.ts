@@ -2,6 +2,7 @@ import { EventEmitter } from 'node:events';
 import { appendFile, mkdir } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { CopiedCluster } from '../copy/copied-cluster.js';
 import type { Machine } from '../machine.js';
 import { ApiClient } from './api/client.js';
 import type { Pod } from './api/objects.js';
@@ -38,6 +39,9 @@ import { referenceWorkloads, WEB } from './workloads/reference.js';
 export * from './lab-cluster.js';
 
 const PATIENCE_MS = 600_000;
+const COPY_LIMIT_MS = 300_000;
+/** Each look lists every workload. */
+const COPY_POLL_MS = 500;
 
 /** Sets up an empty cluster. No program runs until the first server's k3s starts. */
 export async function startCluster(options: ClusterOptions): Promise<LabCluster> {
@@ -54,7 +58,8 @@ export async function startCluster(options: ClusterOptions): Promise<LabCluster>
   const facilities = await createFacilities(options);
   const controlPlane = await ControlPlane.create(facilities);
   const store = new Store(new ApiClient(controlPlane.port, facilities.credentials.pem), facilities.report);
-  const kubelets = new Kubelets(store);
+  const copied = options.copy && new CopiedCluster(options.copy, store, volumes);
+  const kubelets = new Kubelets(store, copied && ((pod, wake) => copied.habits.behaviourOf(pod, wake)));
   const runs = (pod: Pod): boolean => kubelets.get(pod.spec.nodeName)?.runs(pod) ?? realNodes.runs(pod);
   const observer = new Observer(store, runs, machineOf, emit);
   realNodes.on('halted', () => observer.noteHalt());
@@ -65,10 +70,8 @@ export async function startCluster(options: ClusterOptions): Promise<LabCluster>
   provisionVolumes(store, volumes, hasRealNodes);
   attachVolumes(store, volumes, faults, machineOf);
   const tunnel = await startTunnel(facilities, store, kubelets, realNodes);
-  const gate = await startEvictionGate(facilities, store, [
-    operatePostgres(store),
-    blockDrains(store, faults, machineOf),
-  ]);
+  const postgres = operatePostgres(store, copied);
+  const gate = await startEvictionGate(facilities, store, [postgres, blockDrains(store, faults, machineOf)]);
   const oomKiller = killForMemory(store, faults, hosts);
 
   events.on('event', ({ type }) => type === 'k3s-start' && oomKiller.wake());
@@ -90,17 +93,28 @@ export async function startCluster(options: ClusterOptions): Promise<LabCluster>
   async function waitOut(
     problem: () => Promise<string | undefined> | string | undefined,
     ms = PATIENCE_MS,
+    pollMs = 100,
   ): Promise<void> {
     const deadline = Date.now() + ms;
     for (let found = await problem(); found !== undefined; found = await problem()) {
       if (Date.now() > deadline)
         throw new Error(`the lab's cluster is not healthy: ${found}. Logs: ${facilities.directory}`);
-      await sleep(100, undefined, { signal: closing.signal });
+      await sleep(pollMs, undefined, { signal: closing.signal });
     }
   }
 
   async function create(manifests: readonly KindManifest[]): Promise<void> {
     for (const manifest of manifests) await waitOut(() => store.ensure(manifest).then(() => undefined, String));
+  }
+
+  async function loadCopy(copy: CopiedCluster): Promise<void> {
+    await controlPlane.withoutControllers(async () => {
+      await copy.load(create);
+      await waitOut(() => copy.podProblem(), COPY_LIMIT_MS);
+    });
+    copy.isLoaded = true;
+    postgres.wake();
+    await waitOut(() => copy.controllerProblem(), COPY_LIMIT_MS, COPY_POLL_MS);
   }
 
   let deployed: readonly KindManifest[] = [];
@@ -135,6 +149,7 @@ export async function startCluster(options: ClusterOptions): Promise<LabCluster>
     },
     async deployWorkloads({ maintenanceActors = false } = {}) {
       await waitOut(() => nodeProblem(store, members()));
+      if (copied) return loadCopy(copied);
       const workers = members().flatMap(({ server, nodeName }) => (server ? [] : [nodeName]));
       const reference = [...referenceWorkloads(workers.sort()), ...(maintenanceActors ? MAINTENANCE_ACTORS : [])];
       const packaged = hasRealNodes ? onTheLocalImage(PACKAGED_WORKLOADS) : PACKAGED_WORKLOADS;
@@ -171,6 +186,7 @@ async function createFacilities(options: ClusterOptions): Promise<Facilities> {
     directory,
     programs: options.programs,
     hasRealNodes: options.hasRealNodes,
+    isCopy: options.copy !== undefined,
     credentials: await createCredentials(directory),
     processes: new Processes(directory),
     ports: new Ports(),

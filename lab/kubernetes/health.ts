@@ -6,7 +6,7 @@ import type { Host } from './host.js';
 import { HEALTHY_PHASE } from './operators/postgres.js';
 import { POSTGRES } from './workloads/reference.js';
 
-/** A machine of the cluster. A real one has neither of the lab's stand-ins. */
+/** A machine of the cluster. A virtual machine has no simulated kubelet or server. */
 export type Member = Pick<Host, 'nodeName' | 'machine'> & Partial<Pick<Host, 'kubelet' | 'server'>>;
 
 /** The first thing that keeps a machine's Node from taking pods, if there is one. */

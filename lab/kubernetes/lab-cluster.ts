@@ -1,4 +1,5 @@
 import type { EventEmitter } from 'node:events';
+import type { ClusterCopy } from '../copy/file.js';
 import type { Faults } from '../faults.js';
 import type { K3sRuntime } from '../guest/k3s-runtime.js';
 import type { Machine } from '../machine.js';
@@ -30,6 +31,8 @@ export interface ClusterOptions {
   readonly volumes: CloudVolumes;
   /** Whether the workers will run real kubelets and containers. */
   readonly hasRealNodes?: boolean;
+  /** Its objects take the place of the lab's own workloads. */
+  readonly copy?: ClusterCopy | undefined;
 }
 
 /** The loopback ports that lead to a real node's kubelet and web server. */

@@ -8,7 +8,7 @@ import { POSTGRES } from './workloads/reference.js';
 
 const SERVICE_LABEL = 'kubernetes.io/service-name';
 
-/** What a bystander sees of the cluster: the caches as plain views, and their changes as events. */
+/** A read-only view of the cluster for the ledger: the caches as plain data, and their changes as events. */
 export class Observer {
   readonly availability: Availability;
   private lastPostgresCount = 0;
@@ -94,7 +94,7 @@ export class Observer {
     return this.store.instancesOf(POSTGRES).filter((pod) => this.availability.serves(pod)).length;
   }
 
-  /** To be called when containers die with their machine, of which the API hears nothing. */
+  /** To be called when containers die with their machine, since the API is not told of that. */
   noteHalt(): void {
     this.countPostgres();
     this.availability.reviewAll();

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
-/** Looks often, so it is for short spells and cheap questions. It rejects once the signal is aborted. */
+/** Polls often, so use it only for short waits and cheap conditions. It rejects once the signal is aborted. */
 export async function until(condition: () => boolean | Promise<boolean>, signal: AbortSignal): Promise<void> {
   signal.throwIfAborted();
   while (!(await condition())) await sleep(40, undefined, { signal });

@@ -8,7 +8,8 @@ const NOT_COPIED = /^\.(terraform|git|lab|k3s-rescale)$|\.tfstate(\.|$)/;
 
 /** Plain Terraform with `count` pools, as people write it by hand. */
 export const hclLayout: Layout = {
-  nodeOf: nodeFromName,
+  // A pool is named after its resource, which has an underscore where the server's name has a hyphen.
+  nodeOf: (machine) => nodeFromName(machine)?.replace(/^control-plane\//, 'control_plane/'),
   async writeProject({ directory, controlPlanes, workers, workerType = 'cax11', datastore, module }) {
     if (module !== undefined) return copyProject(module, directory);
     const variables = `control_plane_type = "cax11"

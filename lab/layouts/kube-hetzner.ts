@@ -4,7 +4,7 @@ import { PACKAGE_ROOT } from '../paths.js';
 import type { LabSettings } from '../settings.js';
 import type { Layout } from './layout.js';
 
-/** A small module of our own with the addresses, variables and habits of kube-hetzner. */
+/** A small module of our own with the addresses, variables and behaviour of kube-hetzner. */
 export const kubeHetznerLayout: Layout = {
   jumpHost: true,
   kubeContext: 'first-control-plane',

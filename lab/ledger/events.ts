@@ -54,7 +54,7 @@ export interface Census {
   readonly evictablePodsByNode: Readonly<Record<string, number>>;
 }
 
-/** What there is to see at one moment. */
+/** The state of the lab at one moment. */
 export interface Scene {
   readonly serversOff: readonly string[];
   readonly nodesCordoned: readonly string[];

@@ -8,7 +8,7 @@ export interface LedgerReport {
   readonly events: readonly LedgerEvent[];
 }
 
-/** A bystander's record. It judges nothing, and knows nothing of what the product meant to do. */
+/** An independent record of what happened in the lab. It does not judge, or know what k3s-rescale meant to do. */
 export class Ledger {
   private events: LedgerEvent[] = [];
   private startedAt = performance.now();

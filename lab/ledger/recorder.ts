@@ -161,7 +161,7 @@ export class LedgerRecorder {
     };
   }
 
-  /** Coarse on purpose: from one type to the next, what changes at least grows by half. */
+  /** A rough comparison is enough: a figure that differs between two types differs by at least half. */
   private hasStaleCapacity(name: string): boolean {
     const server = this.watched.servers.all().find((candidate) => candidate.name === name);
     const capacity = this.watched.cluster.nodes().find((node) => node.name === name)?.capacity;

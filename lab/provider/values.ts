@@ -41,7 +41,7 @@ export function same(type: Type, a: unknown, b: unknown): boolean {
 
 /** Gives a value exactly the shape of its type, which Terraform insists on. */
 function fit(type: Type, value: unknown, unknown: unknown = UNKNOWN): unknown {
-  // Partly known values come as other extensions than 0.
+  // Partly known values come as MessagePack extensions with a type other than 0.
   if (value instanceof ExtData) return unknown;
   if (value === null || value === undefined) return null;
   if (type === 'number') return Number(value);

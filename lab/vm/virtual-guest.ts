@@ -111,7 +111,7 @@ export class VirtualGuest extends EventEmitter<GuestEvents> implements Guest {
     ];
   }
 
-  /** The provider attaches the network to a server that is booting. Here that is always as late as it can be. */
+  /** The provider attaches the network to a server that is booting. The lab always does that as late as possible, which is the worst case. */
   private async plugIn(devices: Devices): Promise<void> {
     const { machine, serverAddress, outbound, volumes } = this.options;
     if (machine.privateIp && this.isProvisioned)

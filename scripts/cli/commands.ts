@@ -59,6 +59,11 @@ export const COMMANDS: readonly CommandEntry[] = [
     load: () => import('./commands/plan.js'),
   },
   {
+    name: 'rehearse',
+    summary: 'Run apply on a local copy of your cluster; changes nothing in the real one',
+    load: () => import('./commands/rehearse.js'),
+  },
+  {
     name: 'apply',
     summary: 'Carry out the pending resizes, one node at a time',
     load: () => import('./commands/apply.js'),
@@ -106,7 +111,7 @@ export const COMMANDS: readonly CommandEntry[] = [
   },
   {
     name: 'demo',
-    summary: 'Watch a whole resize on a local cluster, with no account',
+    summary: 'Watch recommend, rehearse and apply on a local cluster, with no account',
     load: () => import('./commands/demo.js'),
   },
   {
@@ -121,7 +126,7 @@ export const COMMANDS: readonly CommandEntry[] = [
   },
   {
     name: 'lab',
-    summary: 'Run a local cluster to rehearse on, with faults and a ledger',
+    summary: 'Run a local cluster to practise on, with faults and a record of what happened',
     load: () => import('./commands/lab.js'),
   },
   {

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { appendFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
+import { createInterface } from 'node:readline';
 import { shellQuote } from '../../clients/workstation/program.js';
 import { CLUSTER_FILE } from '../../model/cluster/config.js';
 import { Failure } from '../../model/util/errors.js';
@@ -13,8 +13,13 @@ import { change } from './output/run-plan.js';
 import { table } from './output/table.js';
 import { brokenInvariants, type TemporaryLab } from '../demo/temporary-lab.js';
 
-const STACK = 'cdktf.out/stacks/lab';
-const CONSENT = ['--yes', '--accept', 'api-downtime'];
+/** There is one control plane, so the API stops during its turn. */
+const CONSENT = ['--accept', 'api-downtime'];
+const RESIZE = ['--to', 'cax21', ...CONSENT];
+/** A run's progress lines begin with the time. */
+const STEP = /^\d\d:\d\d:\d\d /;
+const NODE_DONE = /^\S+ \S+ is done: /;
+const NODE_STARTED = /^\S+ \S+ \(\d+ of \d+\)$/;
 const KUBELET_SETTINGS = `
 kubelet:
   kubeReserved: { cpu: 100m, memory: 300Mi, ephemeral-storage: 2Gi }
@@ -28,9 +33,11 @@ kubelet:
 /** Runs the real commands on the lab, and returns what kubectl and the ledger say about them. */
 export async function tellStory(lab: TemporaryLab, signal: AbortSignal): Promise<string> {
   const show = (...argv: [string, ...string[]]): Promise<void> => showAndRun(lab, argv, signal);
+  const showRun = (perNode: RegExp, ...argv: [string, ...string[]]): Promise<void> =>
+    showAndRun(lab, argv, signal, perNode);
   const before = await readNodes(lab);
 
-  chapter('One control plane and three workers, all cax11, with Postgres on cloud volumes.');
+  chapter('The cluster has one control plane and three workers, all cax11, and runs Postgres on cloud volumes.');
   await show(
     'kubectl',
     'get',
@@ -39,19 +46,19 @@ export async function tellStory(lab: TemporaryLab, signal: AbortSignal): Promise
     '--output=custom-columns=POD:.metadata.name,NODE:.spec.nodeName',
   );
 
-  chapter("The pool's count becomes a map, so that each node can have a type of its own. That must change nothing.");
-  await show('k3s-rescale', 'set', 'worker-nbg1', '--expand', '--yes');
-  await lab.outputOf(process.execPath, [fileURLToPath(new URL('../../main.js', import.meta.url))]);
-  await lab.outputOf('tofu', [`-chdir=${STACK}`, 'plan', '-input=false', '-out=plan']);
-  await show('k3s-rescale', 'assert-plan', `${STACK}/plan`, '--expect', 'no-op');
+  chapter('Which size do the nodes need?');
+  await show('k3s-rescale', 'recommend');
 
-  chapter('All four go to cax21, one at a time, workers first.');
-  await show('k3s-rescale', 'apply', '--to', 'cax21', ...CONSENT);
+  chapter('The workers are too small. We choose cax21, for the control plane too, and try it on a copy first.');
+  await show('k3s-rescale', 'rehearse', ...RESIZE);
+
+  chapter('Now do it. All four nodes go to cax21, one at a time, workers first.');
+  await showRun(NODE_DONE, 'k3s-rescale', 'apply', ...RESIZE, '--yes');
 
   chapter(`The bigger nodes can afford reservations and eviction thresholds. These go into ${CLUSTER_FILE}:`);
   printProgress(KUBELET_SETTINGS.trimEnd());
   await appendFile(join(lab.directory, CLUSTER_FILE), KUBELET_SETTINGS);
-  await show('k3s-rescale', 'kubelet', 'apply', ...CONSENT);
+  await showRun(NODE_STARTED, 'k3s-rescale', 'kubelet', 'apply', ...CONSENT, '--yes');
   await show('k3s-rescale', 'kubelet', 'verify');
 
   chapter('Before and after, as kubectl sees it.');
@@ -70,22 +77,36 @@ function chapter(title: string): void {
   printProgress(`\n# ${title}`);
 }
 
-/** The command has our terminal, but hears of a Ctrl-C from us, so that the lab outlives it. */
+/**
+ * The command has our terminal, but hears of a Ctrl-C from us, so that the lab outlives it. With `perNode` and no
+ * terminal, its steps are left out, unless it fails.
+ */
 async function showAndRun(
   { directory, env }: TemporaryLab,
   [program, ...args]: [string, ...string[]],
   signal: AbortSignal,
+  perNode?: RegExp,
 ): Promise<void> {
   signal.throwIfAborted();
   const line = [program, ...args].map(shellQuote).join(' ');
   printProgress(`\n$ ${line}`);
-  const child = spawn(program, args, { cwd: directory, env, stdio: ['ignore', 2, 2], detached: true });
+  const output = perNode && !process.stderr.isTTY ? 'pipe' : 2;
+  const child = spawn(program, args, { cwd: directory, env, stdio: ['ignore', output, output], detached: true });
+  const steps: string[] = [];
+  for (const input of [child.stdout, child.stderr].filter((stream) => stream !== null)) {
+    createInterface({ input }).on('line', (text) => {
+      if (STEP.test(text) && !perNode?.test(text)) steps.push(text);
+      else printProgress(text);
+    });
+  }
   const stop = (): boolean => child.kill('SIGTERM');
   signal.addEventListener('abort', stop);
   await once(child, 'close');
   signal.removeEventListener('abort', stop);
   signal.throwIfAborted();
-  if (child.exitCode !== 0) throw new Failure(`The demo stopped: "${line}" exited with ${String(child.exitCode)}.`);
+  if (child.exitCode === 0) return;
+  steps.forEach((step) => printProgress(step));
+  throw new Failure(`The demo stopped: "${line}" exited with ${String(child.exitCode)}.`);
 }
 
 async function readNodes(lab: TemporaryLab): Promise<KubeNode[]> {

@@ -31,29 +31,58 @@ const REFERENCE = {
   provider: 'stand-in',
 } as const;
 
-/** Starts a lab in a temporary directory, and removes both however the work ends. */
+export interface TemporaryLabOptions extends Omit<UpOptions, 'daemonEnv'> {
+  /** Nothing in the lab then gets this process's environment or home directory, where credentials may be. */
+  readonly isolated?: boolean;
+}
+
+/** All that an isolated lab inherits. */
+const INHERITED = ['PATH', 'LANG', 'LC_ALL', 'TZ', 'TERM', 'NO_COLOR'];
+
+/**
+ * Starts a lab in a temporary directory, and removes both however the work ends. Given as a function, the settings may
+ * name files that it writes into that directory.
+ */
 export async function withLab<T>(
-  settings: Partial<LabSettings>,
-  options: UpOptions,
+  settings: Partial<LabSettings> | ((root: string) => Partial<LabSettings>),
+  options: TemporaryLabOptions,
   work: (lab: TemporaryLab) => Promise<T>,
 ): Promise<T> {
   const root = realpathSync(mkdtempSync(join(tmpdir(), 'k3s-rescale-lab-')));
   const directory = join(root, 'project');
+  const remove = (): void => rmSync(root, { recursive: true, force: true, maxRetries: 5 });
+  // After a second Ctrl-C no `finally` runs. The lab ends by itself when its owner does.
+  process.once('exit', remove);
   try {
-    await labUp({ ...REFERENCE, ...settings, directory, owner: process.pid }, options);
+    const outside = options.isolated ? isolatedEnvironment(root) : process.env;
+    const chosen = typeof settings === 'function' ? settings(root) : settings;
+    await labUp({ ...REFERENCE, ...chosen, directory, owner: process.pid }, { ...options, daemonEnv: outside });
     const script = '. ./lab.env && exec "$0" -p "JSON.stringify(process.env)"';
-    const loaded = await mustSucceed('/bin/sh', ['-c', script, process.execPath], { cwd: directory });
+    const loaded = await mustSucceed('/bin/sh', ['-c', script, process.execPath], {
+      cwd: directory,
+      env: only(outside),
+    });
     const env = z.record(z.string(), z.string()).parse(JSON.parse(loaded));
     return await work({
       directory,
       env,
-      outputOf: (program, args, input) => mustSucceed(program, args, { cwd: directory, env, input }),
+      outputOf: (program, args, input) => mustSucceed(program, args, { cwd: directory, env: only(env), input }),
       takeSummary: async () => (await askLab(directory, 'ledger', { reset: true })).summary,
     });
   } finally {
     if (isLabDirectory(directory)) await labDown(directory);
-    rmSync(root, { recursive: true, force: true });
+    remove();
+    process.off('exit', remove);
   }
+}
+
+function isolatedEnvironment(root: string): NodeJS.ProcessEnv {
+  return { ...Object.fromEntries(INHERITED.map((name) => [name, process.env[name]])), HOME: root, TMPDIR: root };
+}
+
+/** `runProgram` adds to this process's environment, so every other variable has to be unset. */
+function only(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  return { ...Object.fromEntries(Object.keys(process.env).map((name) => [name, undefined])), ...env };
 }
 
 /** The invariants that a ledger's summary breaks, after a run that should have changed each of these types once. */

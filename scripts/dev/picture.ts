@@ -9,11 +9,12 @@ const PICTURE = new URL('../../../docs/demo.svg', import.meta.url);
 const COLUMNS = 120;
 const [CELL_WIDTH, LINE_HEIGHT, MARGIN] = [7.8, 18, 16];
 
-/** Of the resize: its command, the first node's main steps, and each node's end. None of these lines has a path in it. */
+/** The three commands of the story, and the lines that give each one's result. None of these has a path in it. */
 const SHOWN = [
-  /^\$ k3s-rescale apply/,
-  /^lab-worker-nbg1-0: (snapshot|database switchover|drain|plan and inspect again|shut down|apply|guest|disk|node|uncordon|workloads healthy): ok/,
-  / is done: /,
+  /^\$ k3s-rescale (recommend|rehearse|apply)/,
+  /^Pool worker|^ +Too small: |, in place\): /,
+  /^Workloads that had no Ready pod|^ {2}(Deployment|StatefulSet) \S+$|^The rehearsal /,
+  / is done: |^Done: \d+ nodes resized/,
 ];
 
 const [saved] = process.argv.slice(2);
@@ -35,7 +36,8 @@ function excerpt(transcript: string): string[] {
   const resize = lines
     .slice(0, kubelet)
     .map((line) => line.replace(/^[\d:]{8} /, ''))
-    .filter((line) => SHOWN.some((pattern) => pattern.test(line)));
+    .filter((line) => SHOWN.some((pattern) => pattern.test(line)))
+    .flatMap((line, index) => (index > 0 && line.startsWith('$') ? ['', line] : line));
   const commands = lines.slice(kubelet, ending).filter((line) => /^(\$|Passed) /.test(line));
   return [...resize, '', ...commands, '', ...lines.slice(ending)].map((line) =>
     line.length > COLUMNS ? `${line.slice(0, COLUMNS - 1)}…` : line,
@@ -59,5 +61,5 @@ ${rows}</svg>
 function colourOf(line: string): string {
   if (line.startsWith('$')) return '#79c0ff';
   if (line.startsWith('#')) return '#8b949e';
-  return / is done: |^Passed /.test(line) ? '#7ee787' : '#e6edf3';
+  return / is done: |^Passed |^The rehearsal passed/.test(line) ? '#7ee787' : '#e6edf3';
 }

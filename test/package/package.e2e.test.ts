@@ -212,13 +212,17 @@ test('the demo resizes four nodes and sets their reservations from an empty dire
   expect(code, output).toBe(0);
   const rows = stdout.split('\n').filter((line) => /^lab-\S+ +cax11 \S+ cax21 .* 3\d\.\d \S+ 7\d\.\d /.test(line));
   expect(rows, stdout).toHaveLength(4);
+  expect(output).toMatch(/\$ k3s-rescale recommend[^]*rehearsal passed: 4 nodes[^]*\$ k3s-rescale apply/);
+  expect(output.match(/ is done: cax11 |: ok \(/g), 'one line per node, and no steps').toEqual(
+    Array(4).fill(' is done: cax11 '),
+  );
   for (const row of rows) expect(row, 'reserved memory').toMatch(/ 800 MiB$/);
   await expect.poll(leftovers, { timeout: 30_000 }).toEqual([]);
 });
 
 test('Ctrl-C in the middle of a resize ends the demo, and leaves nothing', async () => {
   const { demo, leftovers } = startDemo();
-  await demo.printed(/shut down: ok/);
+  await demo.printed(/ is done: /);
   expect(leftovers()).not.toEqual([]);
   demo.signal('SIGINT');
   const { code, stdout, stderr } = await demo.finished;

@@ -1,4 +1,4 @@
-import { IMAGES, LOCATIONS, named, RETIREMENT, SERVER_TYPES } from '../catalog.js';
+import { IMAGES, LOCATIONS, named, RETIREMENT } from '../catalog.js';
 import type { Image, Location, ServerType } from '../catalog.js';
 import { ApiError, invalidInput } from '../errors.js';
 import { listing } from '../listing.js';
@@ -11,11 +11,11 @@ const BILLED_HOURS = 624;
 
 /** What is on offer, and at what price. */
 export function catalogRoutes(project: Project): Routes {
-  const listed = SERVER_TYPES.filter(({ offeredIn }) => offeredIn.length > 0);
+  const listed = project.types.filter(({ offeredIn }) => offeredIn.length > 0);
   const typeView = (type: ServerType): object => serverTypeView(project, type);
   return {
     'GET /server_types': ({ query }) => listing('server_types', listed.map(typeView), query),
-    'GET /server_types/{id}': ({ id }) => ({ server_type: typeView(byId(SERVER_TYPES, id)) }),
+    'GET /server_types/{id}': ({ id }) => ({ server_type: typeView(byId(project.types, id)) }),
     'GET /locations': ({ query }) => listing('locations', LOCATIONS.map(locationView), query),
     'GET /locations/{id}': ({ id }) => ({ location: locationView(byId(LOCATIONS, id)) }),
     'GET /images': ({ query }) => listing('images', IMAGES.map(imageView), query),

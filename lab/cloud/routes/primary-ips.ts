@@ -4,7 +4,7 @@ import type { PrimaryIp, Project, Server } from '../project.js';
 import { commonRoutes, verbRoutes, type Routes } from '../route.js';
 import { locationView } from './catalog.js';
 
-/** As much as the provider uses when a server's `public_net` changes. */
+/** Only the routes that the provider calls when a server's `public_net` changes. */
 export function primaryIpRoutes(project: Project): Routes {
   const stopped = (id: number): Server => {
     const server = project.servers.require(id);

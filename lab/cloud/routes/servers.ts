@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { Machine } from '../../machine.js';
-import { IMAGES, named } from '../catalog.js';
+import { DISK_LABEL, IMAGES, named } from '../catalog.js';
 import { ApiError, invalidInput, parse } from '../errors.js';
 import { change, hardwareOf, requireOnSale, requireType, statusOf } from '../power.js';
 import type { PrimaryIp, Project, Server } from '../project.js';
@@ -51,7 +51,7 @@ function create(project: Project, body: z.infer<typeof createBody>): object {
   if (project.servers.size >= (project.serverQuota ?? Infinity)) {
     throw new ApiError('resource_limit_exceeded', 'server limit reached', { limits: [{ name: 'server_limit' }] });
   }
-  const type = requireType(body.server_type);
+  const type = requireType(body.server_type, project.types);
   const location = requireLocation(body.location);
   requireOnSale(project, type, location.name);
   const fitting = IMAGES.filter(({ architecture }) => architecture === type.architecture);
@@ -75,7 +75,7 @@ function create(project: Project, body: z.infer<typeof createBody>): object {
 
   const machine = new Machine(
     { id, name, labels, location: location.name, userData: body.user_data, sshPublicKeys, publicIp: ipv4?.ip },
-    hardwareOf(type, type.diskGb),
+    hardwareOf(type, Number(labels[DISK_LABEL]) || type.diskGb),
   );
   machine.privateIp = privateNets[0]?.ip;
   const server = project.servers.add({

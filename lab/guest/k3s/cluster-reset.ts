@@ -56,7 +56,7 @@ export async function clusterReset(process: Process, service: K3sService, args: 
     (snapshot === undefined ? undefined : bootstrapData.inSnapshot(readFileSync(snapshot))) ?? service.bootstrap;
   if (password !== bootstrap?.password)
     throw new Fatal('bootstrap data already found and encrypted with different token');
-  // k3s writes the flag before etcd starts, and from then on ends with 0 whatever asks it to shut down.
+  // k3s writes the flag before etcd starts, and from then on exits 0, whatever causes its shutdown.
   const reason = await service.runtime.resetCluster(files.hostPath(paths.data), snapshot).then(
     () => RESET_DONE,
     (error: unknown) => {

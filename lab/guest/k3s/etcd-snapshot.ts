@@ -47,7 +47,7 @@ export async function etcdSnapshot(process: Process, service: K3sService, args: 
     return 1;
   }
 
-  // Of what the request leaves open, the server fills in neither its directory nor its S3 options.
+  // If the request names no directory or S3 options, the server does not fall back on its own.
   const option = (key: string): unknown => settings[key] ?? (key.endsWith('-dir') ? undefined : service.config[key]);
   const directory = files
     .as('root', '/')

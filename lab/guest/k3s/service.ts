@@ -14,7 +14,7 @@ import { environment, execStart, type Installation, unitPath, valuesIn } from '.
 
 /** The unit's `RestartSec=5s`, at the lab's pace. */
 const RESTART_MS = 500;
-/** How long a server looks well before its kubelet's death ends it. */
+/** How long a server seems healthy before it exits because its kubelet has died. */
 const DOOMED_MS = 100;
 
 type Report = (what: GuestEvents['k3s'][0]) => void;
@@ -38,7 +38,7 @@ export class K3sService {
 
   private unit = '';
   private withDropIns = '';
-  /** Rises with each order, so that what is still under way for an earlier one ends quietly. */
+  /** Counts start and stop requests, so that unfinished work for an earlier request can be dropped. */
   private order = 0;
   private job = Promise.resolve(false);
   private released = Promise.resolve();
@@ -161,7 +161,7 @@ export class K3sService {
     );
   }
 
-  /** Throws what ends k3s at once, and returns what ends its kubelet. */
+  /** Throws an error that makes k3s exit at once. Returns an error that only kills its kubelet. */
   private prepare(): HostFacts | Fatal {
     const { host, installation } = this;
     const variables = environment(host.files.text(`${unitPath(installation)}.env`) ?? '');

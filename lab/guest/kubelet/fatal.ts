@@ -1,2 +1,2 @@
-/** What ends the k3s process, in the words of the part that gave up. */
+/** An error that makes the k3s process exit, with the message of the component that failed. */
 export class Fatal extends Error {}

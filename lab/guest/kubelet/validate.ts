@@ -27,7 +27,7 @@ const settingsSchema = z.object({
 });
 type Settings = z.infer<typeof settingsSchema>;
 
-/** Throws what a kubelet with this configuration would die of, on a node of this size. */
+/** Throws the error with which a real kubelet would exit, given this configuration and a node of this size. */
 export function validate(config: KubeletConfig, capacity: Capacity): void {
   const parsed = settingsSchema.safeParse(config);
   if (!parsed.success) {

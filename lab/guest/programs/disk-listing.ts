@@ -87,7 +87,7 @@ export const lsblk: Program = (process) => {
   if (!top && device !== disk.device) process.fail(`${device}: not a block device`, 32);
   const related = options.has('s') ? (top ? [undefined] : []) : top ? [] : partitions;
   const children = options.has('d') ? [] : related;
-  // Without the NAME column, there is nothing to hang a tree on.
+  // The tree is drawn in the NAME column, so without that column there is none.
   const isTree = !options.has('l') && 'name' in describe(top) && children.length > 0;
   if (options.has('J')) {
     const below = children.map((child) => describe(child));

@@ -14,7 +14,7 @@ export interface Context {
   readonly stdin: AsyncIterable<Buffer>;
   readonly stdout: Sink;
   readonly stderr: Sink;
-  /** Runs one of the guest's programs. `caller` is who says so if there is none of that name. */
+  /** Runs one of the guest's programs. `caller` is the program that reports it if there is none of that name. */
   readonly run: (argv: readonly string[], context: Context, caller: string) => Promise<number>;
 }
 

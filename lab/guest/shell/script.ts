@@ -1,6 +1,6 @@
 import { Exit } from './process.js';
 
-/** A command line, made fit for bash. */
+/** A command line, rewritten so that bash can run it safely. */
 export interface Script {
   readonly text: string;
   /** Each simple command in turn: whether it reads from the one before. */
@@ -17,7 +17,7 @@ const VARIABLE = String.raw`\$(?:[A-Za-z_]\w*|\{[A-Za-z_]\w*\}|\?)`;
 const SEPARATOR = /^(?:&&|\|\|?(?!&)|;|\n)/;
 const REDIRECTION = /^(?:[12]?>&[12](?![^\s;|&])|(?:&>>?|[12]?>>?|<)(?![<>&|(]))/;
 const RESERVED = /^(?:if|then|for|while|until|case|select|function|coproc|do|\{|\[\[|!)(?=\s|$)/;
-/** The parts of a word that bash may have as they are. None of them can start a program or open a file. */
+/** The parts of a word that can be passed to bash unchanged. None of them can start a program or open a file. */
 const PLAIN = new RegExp(
   `^(?:${[
     String.raw`'[^']*'`,

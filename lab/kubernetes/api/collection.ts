@@ -84,7 +84,7 @@ export class Collection<T extends ApiObject> extends EventEmitter<{
     );
   }
 
-  /** At once, and never a successor of the same name. */
+  /** Deletes with no grace period, and never deletes a newer object of the same name. */
   async delete(object: ApiObject): Promise<void> {
     const options = { gracePeriodSeconds: 0, preconditions: { uid: object.metadata.uid } };
     await this.shown(this.client.send('DELETE', this.path(object), options)).catch(ignoring(404, 409));

@@ -15,7 +15,12 @@ export interface Metadata {
   readonly finalizers?: readonly string[];
   readonly labels?: Strings;
   readonly annotations?: Strings;
-  readonly ownerReferences?: readonly { readonly kind: string; readonly name: string; readonly controller?: boolean }[];
+  readonly ownerReferences?: readonly {
+    readonly kind: string;
+    readonly name: string;
+    readonly uid: string;
+    readonly controller?: boolean;
+  }[];
 }
 
 export interface ApiObject {
@@ -91,6 +96,7 @@ export interface Claim extends ApiObject {
     readonly volumeName?: string;
     readonly resources: { readonly requests: { readonly storage: string } };
   };
+  readonly status?: { readonly phase?: string };
 }
 
 export interface Volume extends ApiObject {
@@ -116,6 +122,7 @@ export interface Budget extends ApiObject {
     readonly observedGeneration?: number;
     readonly currentHealthy: number;
     readonly expectedPods: number;
+    readonly conditions?: readonly Condition[];
   };
 }
 

@@ -9,6 +9,14 @@ export const RESOURCES = {
   Service: ['/api/v1', 'services'],
   PersistentVolume: ['/api/v1', 'persistentvolumes'],
   PersistentVolumeClaim: ['/api/v1', 'persistentvolumeclaims'],
+  LimitRange: ['/api/v1', 'limitranges'],
+  ResourceQuota: ['/api/v1', 'resourcequotas'],
+  Job: ['/apis/batch/v1', 'jobs'],
+  PriorityClass: ['/apis/scheduling.k8s.io/v1', 'priorityclasses'],
+  RuntimeClass: ['/apis/node.k8s.io/v1', 'runtimeclasses'],
+  CSINode: ['/apis/storage.k8s.io/v1', 'csinodes'],
+  ReplicaSet: ['/apis/apps/v1', 'replicasets'],
+  StatefulSet: ['/apis/apps/v1', 'statefulsets'],
   Deployment: ['/apis/apps/v1', 'deployments'],
   DaemonSet: ['/apis/apps/v1', 'daemonsets'],
   PodDisruptionBudget: ['/apis/policy/v1', 'poddisruptionbudgets'],
@@ -32,10 +40,14 @@ export function apiVersionOf(kind: Kind): string {
   return RESOURCES[kind][0].replace(/^\/apis?\//, '');
 }
 
-/** A namespaced custom resource that takes any fields, and has a status. */
 export function customResourceDefinition(kind: 'Cluster' | 'Plan'): KindManifest {
-  const [group = '', version] = apiVersionOf(kind).split('/');
-  const plural = RESOURCES[kind][1];
+  return definitionOf(kind, RESOURCES[kind], false);
+}
+
+/** A namespaced custom resource that takes any fields, and has a status. */
+export function definitionOf(kind: string, [api, plural]: Resource, isScalable: boolean): KindManifest {
+  const [group = '', version] = api.split('/').slice(2);
+  const scale = isScalable ? { specReplicasPath: '.spec.replicas', statusReplicasPath: '.status.replicas' } : undefined;
   const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
   return {
     kind: 'CustomResourceDefinition',
@@ -44,7 +56,7 @@ export function customResourceDefinition(kind: 'Cluster' | 'Plan'): KindManifest
       group,
       scope: 'Namespaced',
       names: { kind, plural },
-      versions: [{ name: version, served: true, storage: true, schema, subresources: { status: {} } }],
+      versions: [{ name: version, served: true, storage: true, schema, subresources: { status: {}, scale } }],
     },
   };
 }

@@ -51,7 +51,7 @@ export class Store extends EventEmitter<{ live: [] }> {
     this.endpointSlices = this.collection('EndpointSlice');
     this.postgresClusters = this.collection('Cluster');
     this.podsOn = this.pods.index((pod) => pod.spec.nodeName);
-    this.instancesOf = this.pods.index(postgresClusterOf);
+    this.instancesOf = this.pods.index((pod) => (isOfPostgres(pod) ? postgresClusterOf(pod) : undefined));
     const byUse = this.pods.index((pod) => (claimsOf(pod).length > 0 ? 'claims' : undefined));
     this.podsWithClaims = () => byUse('claims');
   }
@@ -94,6 +94,12 @@ export class Store extends EventEmitter<{ live: [] }> {
     this.collections.push(collection);
     return collection;
   }
+}
+
+/** A pooler's or a Job's pod has the database's label too, but another owner. Other operators have a kind of that name. */
+export function isOfPostgres(object: ApiObject): boolean {
+  const isOwned = object.metadata.ownerReferences?.some(({ kind }) => kind === 'Cluster') ?? false;
+  return isOwned && postgresClusterOf(object) !== undefined;
 }
 
 export function postgresClusterOf({ metadata }: ApiObject): string | undefined {

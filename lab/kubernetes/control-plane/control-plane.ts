@@ -9,7 +9,7 @@ import { writeKubeconfig } from './kubeconfig.js';
 import { LoadBalancer } from './load-balancer.js';
 import { Server } from './server.js';
 
-/** All servers, and what follows from which of them serve: the load balancer's targets and the controllers. */
+/** All servers. Which of them are up decides the load balancer's targets, and whether the controllers run. */
 export class ControlPlane extends EventEmitter<{ change: []; serving: [boolean] }> {
   readonly kubeconfig: string;
   readonly servers = new Set<Server>();
@@ -47,7 +47,7 @@ export class ControlPlane extends EventEmitter<{ change: []; serving: [boolean] 
     return server;
   }
 
-  /** The node names of etcd's voters. A server that stands for one on SQLite is none. */
+  /** The node names of etcd's voters. A server that imitates one on SQLite is not a voter. */
   get etcdMembers(): readonly string[] {
     return [...this.servers].some(({ sqlite }) => sqlite) ? [] : this.etcd.nodeNames;
   }
@@ -66,6 +66,13 @@ export class ControlPlane extends EventEmitter<{ change: []; serving: [boolean] 
     const server = [...this.servers].find((each) => each.member === member);
     await (server ? server.leave(member) : this.etcd.remove(member));
     await this.route();
+  }
+
+  /** Does the work while no controller or scheduler runs. */
+  async withoutControllers(work: () => Promise<void>): Promise<void> {
+    this.controllers.stop();
+    await work();
+    this.controllers.start();
   }
 
   async close(): Promise<void> {

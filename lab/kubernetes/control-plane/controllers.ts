@@ -35,12 +35,16 @@ export class Controllers {
     kubeconfig: string,
   ) {
     const config = join(facilities.directory, 'scheduler.json');
-    writeFileSync(config, JSON.stringify(schedulerConfiguration(kubeconfig)));
+    writeFileSync(config, JSON.stringify(schedulerConfiguration(kubeconfig, facilities.isCopy)));
     this.flags = {
       'kube-scheduler': { config, 'secure-port': 0, 'feature-gates': 'DynamicResourceAllocation=false' },
       'kube-controller-manager': {
         kubeconfig,
-        controllers: [...CONTROLLERS, ...(facilities.hasRealNodes ? ['endpointslice'] : [])].join(','),
+        controllers: [
+          ...CONTROLLERS,
+          ...(facilities.hasRealNodes ? ['endpointslice'] : []),
+          ...(facilities.isCopy ? ['resourcequota'] : []),
+        ].join(','),
         'secure-port': 0,
         'leader-elect': false,
         'kube-api-qps': REQUESTS_A_SECOND,
@@ -72,10 +76,10 @@ export class Controllers {
 }
 
 /**
- * Preferences outweigh free resources, so that a pod's place can be foreseen: apart from its like, before any other wish
- * of its own. A PreferNoSchedule taint outweighs that by three to two, as it does by default.
+ * Preferences outweigh free resources, so that a test can predict where a pod goes. Pod anti-affinity counts more than
+ * node affinity, and a PreferNoSchedule taint counts most. A copy of a user's cluster keeps Kubernetes's default weights.
  */
-function schedulerConfiguration(kubeconfig: string): object {
+function schedulerConfiguration(kubeconfig: string, isCopy = false): object {
   const enabled = [
     { name: 'TaintToleration', weight: 30 },
     { name: 'InterPodAffinity', weight: 20 },
@@ -87,6 +91,6 @@ function schedulerConfiguration(kubeconfig: string): object {
     clientConnection: { kubeconfig, qps: REQUESTS_A_SECOND, burst: REQUESTS_A_SECOND },
     leaderElection: { leaderElect: false },
     podMaxBackoffSeconds: 1,
-    profiles: [{ plugins: { score: { enabled } } }],
+    profiles: [isCopy ? {} : { plugins: { score: { enabled } } }],
   };
 }

@@ -91,7 +91,7 @@ export class EtcdCluster {
     });
   }
 
-  /** A member outlives its server, but the cluster does not outlive all of them. */
+  /** A member stays on the list when its server is deleted. The cluster is forgotten once all servers are deleted. */
   forgetUnlessAmong(existing: readonly (EtcdMember | undefined)[]): void {
     if ([...this.voters.keys()].some((voter) => existing.includes(voter))) return;
     this.voters.clear();

@@ -48,7 +48,7 @@ export class EtcdMember {
     if (existsSync(this.directory)) renameSync(this.directory, this.unusedOldDirectory());
   }
 
-  /** A member that does not lead refuses, which is just as well. */
+  /** A member that is not the leader refuses the request, and that does no harm. */
   async handLeadershipTo(targetID: string | undefined): Promise<void> {
     const request = { method: 'POST', body: JSON.stringify({ targetID }), signal: AbortSignal.timeout(5000) };
     await fetch(`${this.clientUrl}/v3/maintenance/transfer-leadership`, request)

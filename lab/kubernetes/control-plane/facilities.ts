@@ -11,6 +11,8 @@ export interface Facilities {
   readonly processes: Processes;
   readonly ports: Ports;
   readonly hasRealNodes?: boolean | undefined;
-  /** Notes a failure that has no caller to go to. */
+  /** Whether the cluster is a copy of a user's. */
+  readonly isCopy?: boolean;
+  /** Logs a failure of background work, which has no caller to throw to. */
   readonly report: (error: unknown) => void;
 }

@@ -24,7 +24,7 @@ export interface ServerSettings {
 
 /** What `k3s server` runs beside its kubelet: an etcd member and an API server. */
 export class Server {
-  /** The server stands for one on SQLite. Its etcd is then kept out of the guest's sight. */
+  /** The server imitates one on SQLite. It still runs etcd, but hides it from the guest. */
   sqlite = false;
   member: EtcdMember | undefined;
   api: ApiServer | undefined;

@@ -7,7 +7,7 @@ import { isWebPod, WEB } from '../workloads/reference.js';
 const EVERY_POD = '100%';
 const SAVED_ANNOTATION = 'lab.k3s-rescale/min-available';
 
-/** While a faulty node with a web pod is cordoned, the web budget wants every pod. At other times it looks fine. */
+/** While a faulty node with a web pod is cordoned, the web budget allows no disruption. At other times it is normal. */
 export function blockDrains(
   store: Store,
   faults: Faults,

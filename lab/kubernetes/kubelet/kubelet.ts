@@ -8,6 +8,9 @@ import { nodeStatus, showsProfile } from './node-status.js';
 import { behaviourOf, imagesOf, podStatus, type Behaviour } from './pod-status.js';
 import type { Profile } from './profile.js';
 
+/** Decides how a pod behaves, in place of its image. It calls `wake` when its answer is about to change. */
+export type BehaviourSource = (pod: Pod, wake: () => void) => Behaviour | undefined;
+
 /** Stands in for one node's kubelet and container runtime. While it is stopped, what it last wrote stays. */
 export class Kubelet {
   /** Set while it runs. */
@@ -25,6 +28,7 @@ export class Kubelet {
   constructor(
     private readonly store: Store,
     readonly name: string,
+    private readonly behaviourSource?: BehaviourSource,
   ) {
     this.nodeSync = new Reconciler(store, () => this.syncNode());
     this.podSync = new Reconciler(store, () => this.syncPods());
@@ -98,7 +102,10 @@ export class Kubelet {
 
     const current = containers.get(uid);
     const started = current !== undefined && current !== 'waits-for-volumes';
-    const wanted = started || hasItsVolumes(store, pod) ? behaviourOf(pod, profile.architecture) : 'waits-for-volumes';
+    const wanted =
+      started || hasItsVolumes(store, pod)
+        ? (this.behaviourSource?.(pod, this.podSync.wake) ?? behaviourOf(pod, profile.architecture))
+        : 'waits-for-volumes';
     const diedForGood = current === undefined && pod.spec.restartPolicy === 'Never' && pod.status.phase === 'Running';
     const behaviour = diedForGood ? 'fails' : wanted;
     // The node controller marks pods unready when their node falls silent, and a restored etcd forgets statuses.

@@ -1,17 +1,20 @@
 import type { Node } from '../api/objects.js';
 import type { Store } from '../api/store.js';
-import { Kubelet } from './kubelet.js';
+import { type BehaviourSource, Kubelet } from './kubelet.js';
 import { adoptedProfile } from './profile.js';
 
 /** With the value "true" on a Node that no machine backs, it gets a kubelet: it is Ready and runs pods. */
-const KEEP_READY_ANNOTATION = 'lab.k3s-rescale/keep-ready';
+export const KEEP_READY_ANNOTATION = 'lab.k3s-rescale/keep-ready';
 
 /** Every node's kubelet. Each is woken only by what concerns its own node. */
 export class Kubelets {
   private readonly byName = new Map<string, Kubelet>();
   private readonly adopted = new Set<string>();
 
-  constructor(private readonly store: Store) {
+  constructor(
+    private readonly store: Store,
+    private readonly behaviourSource?: BehaviourSource,
+  ) {
     store.nodes.on('change', (node, _before, gone) => {
       this.adoptOrRelease(node, gone);
       this.get(node.metadata.name)?.nodeSync.wake();
@@ -34,7 +37,7 @@ export class Kubelets {
   }
 
   obtain(name: string): Kubelet {
-    const kubelet = this.get(name) ?? new Kubelet(this.store, name);
+    const kubelet = this.get(name) ?? new Kubelet(this.store, name, this.behaviourSource);
     this.byName.set(name, kubelet);
     return kubelet;
   }

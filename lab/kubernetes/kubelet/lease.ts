@@ -5,10 +5,10 @@ import { RESOURCES } from '../api/resources.js';
 import type { Store } from '../api/store.js';
 
 const NAMESPACE = 'kube-node-lease';
-/** Right after a restart, someone is waiting to see the lease move. */
+/** Right after a restart, a run is waiting to see the lease renewed, so renewals come faster. */
 const EAGER = { renewals: 20, intervalMs: 400 };
 
-/** Renews a node's lease until the signal is aborted: each second, or in a big lab ten times a second among all nodes. */
+/** Renews a node's lease until the signal is aborted: each second, or in a big lab ten times per second across all nodes. */
 export async function renewLease(store: Store, name: string, restarted: boolean, signal: AbortSignal): Promise<void> {
   for (let renewals = 0; !signal.aborted;) {
     if (store.live) {

@@ -11,7 +11,7 @@ const CONDITIONS = [
   ['Ready', 'True', 'KubeletReady', 'kubelet is posting ready status'],
 ] as const;
 
-/** The status of a healthy node. `current` lends the times of the conditions that do not change. */
+/** The status of a healthy node. Conditions that do not change keep their times from `current`. */
 export function nodeStatus(profile: Profile, current?: Node): object {
   const now = timestamp();
   const conditions = CONDITIONS.map(([type, status, reason, message]) => {

@@ -20,11 +20,11 @@ export interface Profile {
   readonly externalIp?: string;
   /** Written at every start. */
   readonly annotations: Strings;
-  /** Written only when the Node is created, so the instance type outlives a resize. */
+  /** Written only when the Node is created, so the instance type label is stale after a resize. */
   readonly registration: { readonly labels: Strings; readonly taints: Taint[]; readonly providerID?: string };
 }
 
-/** What k3s, Hetzner's cloud controller and its CSI driver together make of a machine. */
+/** The Node that k3s, Hetzner's cloud controller and its CSI driver would together produce for a machine. */
 export function machineProfile(machine: Machine, host: HostFacts, onEtcd: boolean): Profile {
   const { id, location, publicIp } = machine.identity;
   const name = nodeNameOf(machine, host);

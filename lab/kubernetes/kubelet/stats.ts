@@ -4,7 +4,7 @@ import { parseQuantity } from '../api/quantity.js';
 import type { Profile } from './profile.js';
 
 const MIB = 1024 ** 2;
-/** Four fifths of what a 4 GB server has. A resize brings more memory, and no more work. */
+/** Four fifths of what a 4 GB server has. It stays the same after a resize. */
 const USUAL_MEMORY_USE = 3060 * MIB;
 const SYSTEM_MEMORY_USE = 500 * MIB;
 /** As the lab's Hetzner metrics have it. */

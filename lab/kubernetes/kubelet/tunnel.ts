@@ -15,7 +15,7 @@ import { statsSummary } from './stats.js';
 /** No container runs, so a pod can name a port of this machine at which a real program stands in for it. */
 const SERVED_AT_ANNOTATION = 'lab.k3s-rescale/served-at';
 
-/** Plays k3s's tunnel, and behind it each running kubelet's port. It connects only to ports of this machine. */
+/** Imitates k3s's tunnel, and the port of each running kubelet behind it. It connects only to ports of this machine. */
 export async function startTunnel(
   facilities: Facilities,
   store: Store,

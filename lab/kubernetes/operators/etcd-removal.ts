@@ -38,7 +38,7 @@ export function removeEtcdMembers(store: Store, controlPlane: ControlPlane): voi
     await annotate((await remove(name)) ? { [REPLY]: name, [NAME_ANNOTATION]: null, [ADDRESS_ANNOTATION]: null } : {});
   }
 
-  /** k3s's finalizer never gets the last voter removed, so that Node hangs unless it claims to have been. */
+  /** k3s's finalizer never gets the last voter removed, so that Node is stuck unless it is annotated as removed. */
   async function holdLastVoter(node: Node): Promise<void> {
     const { annotations = {}, finalizers = [], deletionTimestamp, resourceVersion } = node.metadata;
     const member = controlPlane.etcd.memberNamed(annotations[NAME_ANNOTATION] ?? '');

@@ -9,6 +9,13 @@ export function roleLabels(role: Role): Strings {
   return { 'cnpg.io/instanceRole': role, role };
 }
 
+export function inRole(pod: Manifest, role: Role): Manifest {
+  return {
+    ...pod,
+    metadata: { ...pod.metadata, labels: { ...(pod.metadata.labels as Strings), ...roleLabels(role) } },
+  };
+}
+
 export function instanceClaim(cluster: PostgresCluster, name: string): Manifest {
   const { size = '10Gi', storageClass } = cluster.spec.storage ?? {};
   return {

@@ -1,16 +1,33 @@
 import { timestamp } from '../../timestamp.js';
 import type { Collection } from '../api/collection.js';
-import { isReady, keyOf, type ApiObject, type Pod, type PostgresCluster } from '../api/objects.js';
+import { isReady, keyOf, type ApiObject, type Manifest, type Pod, type PostgresCluster } from '../api/objects.js';
 import { forEach, Reconciler } from '../api/reconciler.js';
-import { postgresClusterOf, type Store } from '../api/store.js';
-import { budget, budgetMinimums, instanceClaim, instancePod, roleLabels, type Role } from './postgres-objects.js';
+import { isOfPostgres, postgresClusterOf, type Store } from '../api/store.js';
+import {
+  budget,
+  budgetMinimums,
+  instanceClaim,
+  inRole,
+  instancePod,
+  roleLabels,
+  type Role,
+} from './postgres-objects.js';
 
 export const HEALTHY_PHASE = 'Cluster in healthy state';
 
+/** The databases of a copied cluster, whose pods keep their original names and scheduling rules. */
+interface CopiedDatabases {
+  readonly isLoaded: boolean;
+  instancesOf(cluster: string): readonly Manifest[] | undefined;
+}
+
 /** Stands in for the CloudNativePG operator: instances, budgets, status, and a switchover off a cordoned node. */
-export function operatePostgres(store: Store): Reconciler {
+export function operatePostgres(store: Store, copied?: CopiedDatabases): Reconciler {
   const reconciler = new Reconciler(store, async () => {
-    await forEach(store.postgresClusters.all(), (cluster) => reconcile(store, cluster));
+    if (copied?.isLoaded === false) return;
+    await forEach(store.postgresClusters.all(), (cluster) =>
+      reconcile(store, cluster, copied?.instancesOf(keyOf(cluster))),
+    );
     // The garbage collector may take half a minute to learn of a new kind.
     await removeOrphans(store, store.budgets, store.budgets.all());
     await removeOrphans(store, store.pods, store.podsWithClaims());
@@ -22,7 +39,7 @@ export function operatePostgres(store: Store): Reconciler {
   return reconciler;
 }
 
-async function reconcile(store: Store, cluster: PostgresCluster): Promise<void> {
+async function reconcile(store: Store, cluster: PostgresCluster, originals?: readonly Manifest[]): Promise<void> {
   let primary = cluster.status?.targetPrimary ?? `${cluster.metadata.name}-1`;
   const move = plannedMove(store, cluster);
   if (move) {
@@ -30,7 +47,7 @@ async function reconcile(store: Store, cluster: PostgresCluster): Promise<void> 
     await store.postgresClusters.patchStatus(cluster, move, 'merge');
   }
   await keepBudgets(store, cluster);
-  await keepInstances(store, cluster, primary);
+  await keepInstances(store, cluster, primary, originals);
   await reportStatus(store, store.postgresClusters.get(keyOf(cluster)) ?? cluster, primary);
 }
 
@@ -64,16 +81,25 @@ async function keepBudgets(store: Store, cluster: PostgresCluster): Promise<void
   }
 }
 
-async function keepInstances(store: Store, cluster: PostgresCluster, primary: string): Promise<void> {
+async function keepInstances(
+  store: Store,
+  cluster: PostgresCluster,
+  primary: string,
+  originals?: readonly Manifest[],
+): Promise<void> {
   const { name: clusterName, namespace } = cluster.metadata;
-  const numbered = Array.from({ length: cluster.spec.instances }, (_, index) => `${clusterName}-${index + 1}`);
+  const numbered =
+    originals?.map(({ metadata }) => metadata.name) ??
+    Array.from({ length: cluster.spec.instances }, (_, index) => `${clusterName}-${index + 1}`);
   const replicas = numbered.filter((name) => name !== primary).slice(0, cluster.spec.instances - 1);
 
   async function keep(name: string, role: Role): Promise<void> {
     const key = keyOf({ metadata: { namespace, name } });
     const pod = store.pods.get(key);
-    if (!store.claims.get(key)) await store.claims.create(instanceClaim(cluster, name));
-    if (!pod) await store.pods.create(instancePod(cluster, name, role));
+    const original = originals?.find(({ metadata }) => metadata.name === name);
+    if (originals && !original) return;
+    if (!original && !store.claims.get(key)) await store.claims.create(instanceClaim(cluster, name));
+    if (!pod) await store.pods.create(original ? inRole(original, role) : instancePod(cluster, name, role));
     else if (pod.metadata.labels?.role !== role)
       await store.pods.patch(pod, { metadata: { labels: roleLabels(role) } });
   }
@@ -112,7 +138,7 @@ async function reportStatus(store: Store, cluster: PostgresCluster, primary: str
 function removeOrphans<T extends ApiObject>(store: Store, collection: Collection<T>, objects: T[]): Promise<void> {
   const orphans = objects.filter(
     (object) =>
-      object.metadata.ownerReferences?.some(({ kind }) => kind === 'Cluster') &&
+      isOfPostgres(object) &&
       object.metadata.deletionTimestamp === undefined &&
       !store.postgresClusters.get(postgresClusterOf(object)),
   );

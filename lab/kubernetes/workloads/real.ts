@@ -52,7 +52,7 @@ function webServers(replicas: number): KindManifest[] {
     ports: [{ containerPort: WEB_PORT }],
     resources: { requests: { cpu: '100m', memory: '256Mi' } },
     readinessProbe: { httpGet: { port: WEB_PORT }, periodSeconds: 3, timeoutSeconds: 20 },
-    // It serves on until the load balancer has heard that it goes.
+    // It keeps serving until the load balancer has noticed that it is terminating.
     lifecycle: { preStop: { sleep: { seconds: 5 } } },
   };
   const spec = { hostNetwork: true, affinity: ON_WORKERS, containers: [container] };

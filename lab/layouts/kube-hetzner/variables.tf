@@ -46,7 +46,7 @@ variable "agent_nodepools" {
       location    = optional(string)
       labels      = optional(list(string))
       taints      = optional(list(string))
-      # The real module's trap: this default beats the pool's value.
+      # As in the real module, this default overrides the pool's value, which surprises its users.
       kubelet_args              = optional(list(string), ["kube-reserved=cpu=50m,memory=300Mi,ephemeral-storage=1Gi", "system-reserved=cpu=250m,memory=300Mi"])
       append_index_to_node_name = optional(bool, true)
     })))

@@ -3,7 +3,7 @@ import { updateNameAndLabels, type Change } from '../resource.js';
 import { same } from '../values.js';
 import { networkOf, type LiveServer, type NetworkBlock, type ServerState } from './server-attributes.js';
 
-/** The real provider's calls in its order, with all that is rough about them. */
+/** Makes the real provider's calls in the same order, including the unsafe ones. */
 export async function updateServer(client: Client, change: Change<ServerState>): Promise<void> {
   const { prior, planned, changed } = change;
   const live = await client.get<LiveServer>('server', prior.id);
@@ -12,7 +12,7 @@ export async function updateServer(client: Client, change: Change<ServerState>):
 
   await updateNameAndLabels(client, `/servers/${live.id}`, change);
   if (changed('server_type')) {
-    // A hard cut, and no `poweron` afterwards, whether the change succeeds or not.
+    // It cuts the power, and sends no `poweron` afterwards, whether the change succeeds or not.
     if (live.status === 'running') await client.act(`${actions}/poweroff`);
     await client.act(`${actions}/change_type`, { server_type: planned.server_type, upgrade_disk: !planned.keep_disk });
   }

@@ -42,11 +42,14 @@ export function define(lab: Command): void {
     .action(action(fault));
   lab
     .command('stock')
-    .description('Sell a server type out, or bring it back')
+    .description('Make a server type sold out, or available again')
     .argument('<DIR>')
     .argument('<TYPE>')
     .addArgument(
-      new Argument('<STOCK>', 'a type that is only listed as sold out can be had all the same').choices(STOCKS),
+      new Argument(
+        '<STOCK>',
+        'with listed-…, the API lists the type that way, but a resize finds the opposite',
+      ).choices(STOCKS),
     )
     .addHelpText('after', example('stock /tmp/lab cax21 sold-out'))
     .action(action(stock));
@@ -59,9 +62,9 @@ export function define(lab: Command): void {
     .action(action(backdate));
   lab
     .command('ledger')
-    .description('Print, as JSON, what a bystander has seen since the lab started')
+    .description("Print, as JSON, the lab's own record of what has happened to it")
     .argument('<DIR>')
-    .option('--reset', 'then start the ledger afresh')
+    .option('--reset', 'then start a new record')
     .addOption(new Option('--format <format>').choices(['json']).hideHelp())
     .addHelpText('after', example('ledger /tmp/lab | jq .summary'))
     .action(action(ledger));
@@ -87,6 +90,11 @@ function defineUp(command: Command): void {
     .addOption(choice('--layout <name>', 'how the project describes the cluster', LAYOUT_NAMES))
     .option('--module <directory>', 'with --layout hcl: a copy of this root module, which sets the servers', (path) =>
       resolve(path),
+    )
+    .addOption(
+      new Option('--from <file>', 'start the copy of a cluster that "rehearse --save" wrote')
+        .argParser((path) => resolve(path))
+        .conflicts(['controlPlanes', 'workers', 'workerType', 'nodes', 'layout', 'module', 'datastore']),
     )
     .addOption(choice('--datastore <name>', 'sqlite needs --layout hcl', ['etcd', 'sqlite']))
     .addOption(choice('--terraform <name>', 'which program', ['tofu', 'terraform']).env('TERRAFORM_BINARY_NAME'))
@@ -158,7 +166,7 @@ async function stock(directory: string, type: string, wanted: Stock): Promise<vo
 
 async function backdate(directory: string, node: string | undefined): Promise<void> {
   printResult(
-    `These date from before the price rise now: ${(await askLab(directory, 'backdate', { node })).join(', ')}.`,
+    `These servers are now older than the price rise: ${(await askLab(directory, 'backdate', { node })).join(', ')}.`,
   );
 }
 

@@ -21,6 +21,8 @@ const UNREACHABLE: [words: RegExp, reason: string][] = [
 const WITHOUT_DRAIN = { command: 'kubelet check', files: /^model\/rules\/(budget-concerns|webhooks)/ };
 /** It plans only the stack that it has written, which takes no variables. */
 const WITHOUT_VARIABLES = { command: 'init', folder: 'clients/terraform/' };
+/** It chooses the lab's settings itself, so the lab never complains of its own flags. */
+const WITHOUT_LAB_FLAGS = { command: 'rehearse', folder: 'lab/' };
 
 /** The lab and the demo give no advice about a cluster of the user's. */
 const ADVISERS = [...COMMANDS.keys()].filter((name) => !/^(lab|demo|completion)\b/.test(name));
@@ -43,6 +45,7 @@ function sentencesOf(name: string): Sentence[] {
 function flagProblems(running: string, { text, file }: Pick<Sentence, 'text' | 'file'>): string[] {
   if (UNREACHABLE.some(([words]) => words.test(text))) return [];
   if (running === WITHOUT_VARIABLES.command && file.startsWith(WITHOUT_VARIABLES.folder)) return [];
+  if (running === WITHOUT_LAB_FLAGS.command && file.startsWith(WITHOUT_LAB_FLAGS.folder)) return [];
   if (running === WITHOUT_DRAIN.command && WITHOUT_DRAIN.files.test(file)) return [];
   return [...text.matchAll(/(?<![\w-])(--[a-z][a-z-]*[a-z])(?![\w-])(?: ([a-z]+(?:-[a-z]+)*))?/g)].flatMap((match) => {
     const [, flag = '', value] = match;
