@@ -69,7 +69,7 @@ export const USUAL_READS_OF_SETUP: readonly Read[] = [
   ]),
   ['ls', '-1', `${DEFAULT_CONFIG_FILE}.d`],
   ['test', '-e', `${DEFAULT_CONFIG_FILE}.d`],
-  ['test', '-e', `${DEFAULT_DATA_DIR}/server/db/etcd/member/wal`],
+  ...['etcd/member/wal', 'state.db'].map((path) => ['test', '-e', `${DEFAULT_DATA_DIR}/server/db/${path}`]),
   ...MANAGERS.map((manager) => readManagerState(DEFAULT_KUBELET_ROOT, manager)),
 ];
 
