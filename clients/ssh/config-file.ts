@@ -29,7 +29,8 @@ export function settingsIn(file: string, outer: readonly Setting[] = [], depth =
     if (keyword === undefined || text === undefined) continue;
     const values = wordsOf(text);
     const setting = { keyword: keyword.toLowerCase(), text, values, file, conditions };
-    if (setting.keyword === 'host' || setting.keyword === 'match') conditions = [...outer, setting];
+    if (setting.keyword === 'host' || setting.keyword === 'match')
+      conditions = [...outer, { ...setting, conditions: outer }];
     else if (setting.keyword !== 'include') settings.push(setting);
     else settings.push(...values.flatMap(includedFiles).flatMap((next) => settingsIn(next, conditions, depth + 1)));
   }

@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import { SECOND } from '../../model/util/duration.js';
 import type { SshSettings } from '../../model/settings/ssh-settings.js';
 import { findProgram } from '../workstation/program.js';
@@ -36,7 +35,7 @@ export class SshPool {
   private readonly program = findProgram('ssh');
   private readonly services: EntranceServices;
   private readonly connectTimeoutMs: number;
-  private reading: { readonly resolver: Resolver; readonly hops: Hops } | undefined;
+  private reading: { readonly config: string; readonly hops: Hops } | undefined;
 
   constructor(
     private readonly settings: SshSettings,
@@ -113,9 +112,9 @@ export class SshPool {
   /** Reads the SSH config again. What `ssh -G` has said about jump hosts is kept for as long as that is unchanged. */
   private currentHops(): Hops {
     const resolver = new Resolver(this.program, this.settings.configFile, this.notify);
-    if (!this.reading || !isDeepStrictEqual(resolver.config.settings, this.reading.resolver.config.settings)) {
-      this.reading = { resolver, hops: new Hops(this.settings, resolver) };
-    }
+    // This runs for each node, and a deep comparison of a config with a block for each of them takes far longer.
+    const config = JSON.stringify(resolver.config.settings);
+    if (this.reading?.config !== config) this.reading = { config, hops: new Hops(this.settings, resolver) };
     return this.reading.hops;
   }
 
