@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { CLUSTER_FILE, type ClusterConfig, parseCluster } from '../../model/cluster/config.js';
-import { type EditTarget, setServerType } from '../../model/cluster/edit.js';
+import { type NodesOfPool, setServerType } from '../../model/cluster/edit.js';
 import { changeNodes, type NodesChange } from '../../model/cluster/membership.js';
 import { decodeText } from '../../model/util/decode.js';
 import { messageOf, UsageError } from '../../model/util/errors.js';
@@ -42,7 +42,7 @@ export class ClusterFile implements ClusterSource {
     return this.#config;
   }
 
-  withType(text: string, target: EditTarget, type: string): string {
+  withType(text: string, target: NodesOfPool, type: string): string {
     return setServerType(text, target, type);
   }
 

@@ -1,5 +1,5 @@
 import type { ClusterConfig } from '../../model/cluster/config.js';
-import type { EditTarget } from '../../model/cluster/edit.js';
+import type { NodesOfPool } from '../../model/cluster/edit.js';
 import type { NodesChange } from '../../model/cluster/membership.js';
 import type { ParsedLog } from '../../model/run/log.js';
 import type { Snapshot, SnapshotCheck } from '../../model/stored/snapshot.js';
@@ -11,7 +11,7 @@ export interface ClusterSource {
   readonly text: string;
   readonly config: ClusterConfig;
   /** What `text`, which is this file's or an edit of it, becomes with that type set. Nothing is saved. */
-  withType(text: string, target: EditTarget, type: string): string;
+  withType(text: string, target: NodesOfPool, type: string): string;
   /** The same for a node that is added or removed, or for another bootstrap node. */
   withNodes(text: string, change: NodesChange): string;
   save(text: string): Promise<void>;

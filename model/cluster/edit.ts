@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Failure, UsageError } from '../util/errors.js';
 import { didYouMean } from '../util/suggest.js';
-import { replaceWithMap, setScalar, unsharedData } from '../yaml/splice.js';
+import { listed } from '../util/text.js';
+import { replaceWithMap, setScalar, setScalars, unsharedData } from '../yaml/splice.js';
 import { CLUSTER_FILE, type ClusterConfig, parseCluster, type PoolConfig } from './config.js';
 import { poolKeys } from './nodes.js';
 
@@ -11,36 +12,49 @@ export interface EditTarget {
   readonly key?: string;
 }
 
+/** Several nodes of a pool. Editing them together takes one proof, where one by one would take one for each. */
+export interface NodesOfPool {
+  readonly pool: string;
+  readonly keys: readonly string[];
+}
+
 /**
  * The text of cluster.yaml with that type set, and all else as it was; the same text if it is set already.
  * A pool's type leaves its nodes' own types alone. A `count` becomes a map when one node must differ from the rest.
  */
-export function setServerType(text: string, target: EditTarget, type: string, config = parseCluster(text)): string {
+export function setServerType(
+  text: string,
+  target: EditTarget | NodesOfPool,
+  type: string,
+  config = parseCluster(text),
+): string {
   return setField(text, target, config, 'serverType', type);
 }
 
 /** The same for `keepDisk: true`. */
-export function setKeepDisk(text: string, target: EditTarget): string {
+export function setKeepDisk(text: string, target: EditTarget | NodesOfPool): string {
   return setField(text, target, parseCluster(text), 'keepDisk', true);
 }
 
 function setField(
   text: string,
-  { pool, key }: EditTarget,
+  target: EditTarget | NodesOfPool,
   config: ClusterConfig,
   field: 'serverType' | 'keepDisk',
   value: string | boolean,
 ): string {
+  const { pool } = target;
   const settings = findPool(config, pool);
-  const keys = poolKeys(settings);
-  if (key !== undefined && !keys.includes(key)) {
-    throw new UsageError(`Pool ${pool} has no node "${key}".${didYouMean(key, keys)}`);
-  }
-  const own = key === undefined ? undefined : settings.nodes?.[key]?.[field];
-  if ((own ?? settings[field]) === value) return text;
+  const known = poolKeys(settings);
+  const named = 'keys' in target ? target.keys : target.key === undefined ? undefined : [target.key];
+  const unknown = named?.find((key) => !known.includes(key));
+  if (unknown !== undefined)
+    throw new UsageError(`Pool ${pool} has no node "${unknown}".${didYouMean(unknown, known)}`);
+  const keys = [...new Set(named)].filter((key) => (settings.nodes?.[key]?.[field] ?? settings[field]) !== value);
+  if (named ? keys.length === 0 : settings[field] === value) return text;
 
   const word = String(value);
-  if (key === undefined || settings.count === 1) {
+  if (!named || settings.count === 1) {
     return proved(text, setScalar(text, ['pools', pool], field, word), {
       pool,
       change: (before) => ({ ...before, [field]: value }),
@@ -48,13 +62,17 @@ function setField(
     });
   }
   const expanded = settings.nodes ? text : expandPool(text, pool);
-  return proved(expanded, setScalar(expanded, ['pools', pool, 'nodes', key], field, word), {
+  const paths = keys.map((key) => ['pools', pool, 'nodes', key]);
+  return proved(expanded, setScalars(expanded, paths, field, word), {
     pool,
     change: (before) => ({
       ...before,
-      nodes: { ...before.nodes, [key]: { ...before.nodes?.[key], [field]: value } },
+      nodes: {
+        ...before.nodes,
+        ...Object.fromEntries(keys.map((key) => [key, { ...before.nodes?.[key], [field]: value }])),
+      },
     }),
-    byHand: `set ${field}: ${word} in pools.${pool}.nodes.${key}`,
+    byHand: `set ${field}: ${word} in ${listed(paths.map((path) => path.join('.')))}`,
   });
 }
 

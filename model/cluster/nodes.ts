@@ -69,7 +69,8 @@ export function resolveNode(config: ClusterConfig, ref: NodeRef, pool: PoolConfi
   const addressIsOurs = !adopted && config.network.id === undefined;
   const ourLabels = { 'k3s-rescale/cluster': config.name, 'k3s-rescale/pool': ref.pool, 'k3s-rescale/role': pool.role };
   return {
-    ...ref,
+    pool: ref.pool,
+    key: ref.key,
     name: node.name ?? `${config.name}-${ref.pool}-${ref.key}`,
     address: `hcloud_server.${logicalId(ref)}`,
     role: pool.role,

@@ -13,13 +13,32 @@ export interface Entry {
 
 /** Sets `key` to a plain word, in the map at `path`. */
 export function setScalar(text: string, path: readonly string[], key: string, word: string): string | undefined {
-  const existing = findEntry(text, [...path, key])?.value;
+  return setScalars(text, [path], key, word);
+}
+
+/** The same in several maps, with one reading of the text. */
+export function setScalars(
+  text: string,
+  paths: readonly (readonly string[])[],
+  key: string,
+  word: string,
+): string | undefined {
+  const root = readDocument(text).contents;
+  const startOf = (path: readonly string[]): number => entryUnder(root, path)?.keyStart ?? 0;
+  // From the end, so that no edit moves the place of another.
+  return paths
+    .toSorted((a, b) => startOf(b) - startOf(a))
+    .reduce<string | undefined>((edited, path) => edited && setIn(edited, root, path, key, word), text);
+}
+
+function setIn(text: string, root: unknown, path: readonly string[], key: string, word: string): string | undefined {
+  const existing = entryUnder(root, [...path, key])?.value;
   if (isNode(existing) && existing.range) {
     const [start, end] = existing.range;
     const quote = /^["']/.exec(text.slice(start, end))?.[0] ?? '';
     return splice(text, start, end, quote + word + quote);
   }
-  const owner = findEntry(text, path);
+  const owner = entryUnder(root, path);
   return owner && addEntry(text, owner, `${key}: ${word}`);
 }
 
@@ -71,8 +90,12 @@ function addEntry(text: string, { value, keyEnd }: Entry, entry: string): string
 
 /** Follows only what is written at the path itself: no alias and no merge. */
 export function findEntry(text: string, path: readonly string[]): Entry | undefined {
+  return entryUnder(readDocument(text).contents, path);
+}
+
+function entryUnder(root: unknown, path: readonly string[]): Entry | undefined {
   let entry: Entry | undefined;
-  let parent: unknown = readDocument(text).contents;
+  let parent = root;
   for (const step of path) {
     if (!isMap(parent)) return undefined;
     const pair = parent.items.find(({ key }) => isScalar(key) && key.value === step);

@@ -50,8 +50,8 @@ function clusterFileOf(world: World, process: Process, copy: WorkingCopy): Clust
     get config() {
       return configIn(text);
     },
-    withType: (before, { pool, key = '\\d+' }, type) =>
-      before.replace(new RegExp(`\\w+(?= \\} # prod-${pool}-${key}\n)`, 'g'), type),
+    withType: (before, { pool, keys }, type) =>
+      before.replace(new RegExp(`\\w+(?= \\} # prod-${pool}-(?:${keys.join('|')})\n)`, 'g'), type),
     withNodes,
     save: (after) =>
       process.call('edit', (agent) => {

@@ -1,18 +1,28 @@
 import type { ClusterSource } from '../../../clients/project/port.js';
 import { setKeepDisk } from '../../../model/cluster/edit.js';
 import { messageOf } from '../../../model/util/errors.js';
+import { groupBy } from '../../../model/util/group.js';
 import { listed } from '../../../model/util/text.js';
 import type { Work } from '../../engine/procedure.js';
 import { done, missing, once, type Step } from '../../engine/runner.js';
 import { wishOf } from './hcl-editor.js';
 import { jobOf, type ResizeJob } from './jobs.js';
 
-export function withEdit(file: ClusterSource, text: string, job: ResizeJob): string {
-  const { declared } = job.target;
-  const wish = wishOf(job);
-  if (!declared || !wish) return text;
-  const typed = wish.type === undefined ? text : file.withType(text, declared, wish.type);
-  return wish.keepDisk ? setKeepDisk(typed, declared) : typed;
+/** The text of cluster.yaml with the edits of these jobs. */
+export function withEdits(file: ClusterSource, jobs: readonly ResizeJob[]): string {
+  const edits = jobs.flatMap((job) => {
+    const [{ declared }, wish] = [job.target, wishOf(job)];
+    return declared && wish ? { pool: declared.pool, key: declared.key, wish } : [];
+  });
+  let { text } = file;
+  for (const alike of groupBy(edits, ({ pool, wish }) => JSON.stringify([pool, wish.type, wish.keepDisk])).values()) {
+    const [first] = alike;
+    if (!first) continue;
+    const nodes = { pool: first.pool, keys: alike.map(({ key }) => key) };
+    if (first.wish.type !== undefined) text = file.withType(text, nodes, first.wish.type);
+    if (first.wish.keepDisk) text = setKeepDisk(text, nodes);
+  }
+  return text;
 }
 
 interface Made {
@@ -60,8 +70,7 @@ export class TypeEdit {
     const { project } = work.session;
     const { target, goal } = jobOf(work);
     const file = project.clusterFile;
-    const wanted = (): string =>
-      file ? this.wave.reduce((text, each) => withEdit(file, text, jobOf(each)), file.text) : '';
+    const wanted = (): string => (file ? withEdits(file, this.wave.map(jobOf)) : '');
     return {
       name: 'edit cluster.yaml',
       limit: 'answer',

@@ -8,7 +8,7 @@ import type { Session } from '../../engine/session.js';
 import { diskSetting } from '../../fleet/disk-setting.js';
 import type { Fleet } from '../../fleet/fleet.js';
 import type { Costs } from './costs.js';
-import { withEdit } from './edit.js';
+import { withEdits } from './edit.js';
 import type { ResizeJob } from './jobs.js';
 
 /** The work list as the operator sees it before agreeing. */
@@ -22,7 +22,7 @@ export async function describeRun(
   const { context, server } = await kubernetes.identity();
   const nodes = jobs.map((job) => describeJob(fleet, job, prices.get(job.target.server.id), server));
   const possible = jobs.filter(({ goal }) => goal.toType !== undefined);
-  const after = clusterFile && possible.reduce((text, job) => withEdit(clusterFile, text, job), clusterFile.text);
+  const after = clusterFile && withEdits(clusterFile, possible);
   return {
     cluster: { context, server },
     nodes,

@@ -98,3 +98,17 @@ test('keepDisk is set for the one node, unless its pool has it', () => {
   const kept = `${BLOCK}    keepDisk: true\n    count: 2\n`;
   expect(setKeepDisk(kept, target)).toBe(kept);
 });
+
+test.each([
+  ['a count', '    count: 4\n'],
+  [
+    'block maps',
+    '    nodes:\n      "3":\n        keepDisk: true\n      "1":\n      "0": { serverType: cax21 }\n      "2": {}\n',
+  ],
+  ['one line', `    nodes: { "0": {}, "1": { serverType: 'cax31' }, "2": {}, "3": { keepDisk: true } }\n`],
+])('several nodes in %s are edited as they would be one by one', (_, nodes) => {
+  const keys = ['1', '3', '0'];
+  const oneByOne = keys.reduce((text, key) => setServerType(text, { pool: 'w', key }, 'cax21'), BLOCK + nodes);
+  expect(oneByOne.match(/cax21/g)).toHaveLength(3);
+  expect(setServerType(BLOCK + nodes, { pool: 'w', keys }, 'cax21')).toBe(oneByOne);
+});
