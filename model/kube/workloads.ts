@@ -3,7 +3,7 @@ import { groupBy } from '../util/group.js';
 import { listed } from '../util/text.js';
 import { conditionOf, controllerOf, isActive, isReady, isServing, nameOf, type Pod, type Workload } from './objects.js';
 import { calmSince, containersOf, DIED_WITH_ITS_NODE } from './reboots.js';
-import type { ClusterView } from './view.js';
+import { type ClusterView, perView } from './view.js';
 
 /** `Deployment shop/web`. */
 export function workloadName(workload: Workload): string {
@@ -11,7 +11,7 @@ export function workloadName(workload: Workload): string {
 }
 
 /** The workloads that people name, each with its pods. A Deployment stands for its ReplicaSets. */
-export function workloadsWithPods(view: ClusterView): { workload: Workload; pods: Pod[] }[] {
+export const workloadsWithPods = perView((view): readonly { workload: Workload; pods: readonly Pod[] }[] => {
   const deploymentOf = new Map<string, string>();
   for (const workload of view.workloads) {
     const owner = controllerOf(workload);
@@ -26,7 +26,7 @@ export function workloadsWithPods(view: ClusterView): { workload: Workload; pods
   return view.workloads
     .filter((workload) => !deploymentOf.has(workloadName(workload)))
     .map((workload) => ({ workload, pods: podsOf.get(workloadName(workload)) ?? [] }));
-}
+});
 
 /** Tells whether a pod is serving. On a node that is not Ready, the pod's own Ready condition may be stale. */
 export function servingIn(view: ClusterView): (pod: Pod) => boolean {

@@ -18,7 +18,12 @@ export function downsizeConcerns(view: ClusterView, turns: readonly Turn[], scop
 }
 
 /** Those that are never evicted, and those that wait for the node to return. */
-function podsAfter(view: ClusterView, nodeName: string, prospects: Map<Pod, Prospect>, scope: DrainScope): Pod[] {
+function podsAfter(
+  view: ClusterView,
+  nodeName: string,
+  prospects: ReadonlyMap<Pod, Prospect>,
+  scope: DrainScope,
+): Pod[] {
   const here = view.pods.filter((pod) => pod.spec.nodeName === nodeName && isActive(pod));
   const deleted = evictablePods(here, nodeName, scope).filter((pod) => !controllerOf(pod));
   return [...new Set([...here, ...prospects.keys()])].filter(

@@ -25,8 +25,9 @@ export interface LoneDeployment {
 export function loneDeployments(view: ClusterView, evicted: readonly Pod[]): LoneDeployment[] {
   const leaving = new Set(evicted.map(nameOf));
   const lone = workloadsWithPods(view).flatMap(({ workload: deployment, pods }) => {
-    const pod = pods.find((each) => leaving.has(nameOf(each)));
-    if (!pod || deployment.kind !== 'Deployment' || deployment.spec.replicas !== 1) return [];
+    const isLone = deployment.kind === 'Deployment' && deployment.spec.replicas === 1;
+    const pod = isLone ? pods.find((each) => leaving.has(nameOf(each))) : undefined;
+    if (!pod) return [];
     return { deployment, pod, own: ownObstacle(view, deployment, pod), rival: rivalOf(view, deployment) };
   });
   const homeless = homelessSeconds(

@@ -8,6 +8,8 @@ import { Scheduler, servesOnlyItsNode } from './scheduler.js';
 
 export { destinationOf, type Prospect } from './prospect.js';
 
+type Prospects = ReadonlyMap<Pod, Prospect>;
+
 /** One node's turn in a run. */
 export interface Turn {
   readonly nodeName: string;
@@ -21,9 +23,17 @@ export interface Turn {
 
 const schedulerOf = perView((view) => new Scheduler(view));
 
+// Several checks ask the same of one view, and on a large cluster each answer takes a second.
+const lastDrains = perView(() => new Map<string, { pods: readonly Pod[]; prospects: Prospects }>());
+const runs = perView(() => new Map<string, readonly Prospects[]>());
+
 /** Where these pods of one node would go if it were drained now. Its other pods are taken to remain. */
-export function prospectsOf(view: ClusterView, nodeName: string, pods: readonly Pod[]): Map<Pod, Prospect> {
-  return schedulerOf(view).tryDrain(nodeName, pods);
+export function prospectsOf(view: ClusterView, nodeName: string, pods: readonly Pod[]): Prospects {
+  const last = lastDrains(view).get(nodeName);
+  if (last?.pods.length === pods.length && pods.every((pod, index) => pod === last.pods[index])) return last.prospects;
+  const prospects = schedulerOf(view).tryDrain(nodeName, pods);
+  lastDrains(view).set(nodeName, { pods, prospects });
+  return prospects;
 }
 
 /**
@@ -31,7 +41,15 @@ export function prospectsOf(view: ClusterView, nodeName: string, pods: readonly 
  * too, so it is listed again if it has moved to a node whose turn comes later. Each turn starts from the likeliest outcome
  * of those before it.
  */
-export function forecastRun(view: ClusterView, turns: readonly Turn[], scope: DrainScope): Map<Pod, Prospect>[] {
+export function forecastRun(view: ClusterView, turns: readonly Turn[], scope: DrainScope): readonly Prospects[] {
+  const { podSelector, staying } = scope;
+  const key = JSON.stringify([turns, podSelector, [...(staying ?? [])]]);
+  const forecast = runs(view).get(key) ?? forecastAnew(view, turns, { podSelector, staying });
+  runs(view).set(key, forecast);
+  return forecast;
+}
+
+function forecastAnew(view: ClusterView, turns: readonly Turn[], scope: DrainScope): Prospects[] {
   const arriving = turns.flatMap((turn) => turn.arriving ?? []);
   const closed = arriving.map((node) => ({ ...node, spec: { ...node.spec, unschedulable: true } }));
   const whole = closed.length > 0 ? { ...view, nodes: [...view.nodes, ...closed] } : view;

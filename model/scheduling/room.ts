@@ -17,6 +17,7 @@ export class Room {
   readonly #allocatable: Amounts;
   #ports: readonly HostPort[] = [];
   #withoutRequest = 0;
+  #emptiness: number | undefined;
   readonly #families = new Map<string, number>();
   /** By driver, the number of users of each volume. */
   readonly #attached = new Map<string, Map<string, number>>();
@@ -59,6 +60,7 @@ export class Room {
       [...capacity].map(([name, amount]) => [name, amount - (this.#capacity.get(name) ?? amount)]),
     );
     for (const amounts of [this.free, this.#allocatable, this.#capacity]) addTo(amounts, growth);
+    this.#emptiness = undefined;
   }
 
   /** What this node has too little of for a pod. */
@@ -86,12 +88,14 @@ export class Room {
 
   /** The share of its memory that is free, as the scheduler ranks it. */
   get emptiness(): number {
-    const free = (this.free.get('memory') ?? 0) - this.#withoutRequest * ASSUMED_MEMORY;
-    return free / Math.max(this.#allocatable.get('memory') ?? 0, 1);
+    return (this.#emptiness ??=
+      ((this.free.get('memory') ?? 0) - this.#withoutRequest * ASSUMED_MEMORY) /
+      Math.max(this.#allocatable.get('memory') ?? 0, 1));
   }
 
   #count({ requests, handles, family }: Needs, change: 1 | -1): void {
     addTo(this.free, requests, -change);
+    this.#emptiness = undefined;
     if (!requests.get('memory')) this.#withoutRequest += change;
     tally(this.#families, family, change);
     for (const [driver, some] of handles) for (const handle of some) this.attach(driver, handle, change);

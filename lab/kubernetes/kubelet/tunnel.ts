@@ -46,7 +46,8 @@ export async function startTunnel(
 }
 
 function servedPort(store: Store, url = ''): number | undefined {
-  const pod = store.pods.all().find(({ status }) => url.startsWith(`${status.podIP ?? 'none'}:`));
+  const address = url.slice(0, url.lastIndexOf(':'));
+  const pod = store.pods.all().find(({ status }) => status.podIP === address);
   const port = Number(pod?.metadata.annotations?.[SERVED_AT_ANNOTATION]);
   return port > 0 ? port : undefined;
 }
