@@ -5,7 +5,7 @@ import { ensurePrograms } from '../../../lab/programs/programs.js';
 import { printProgress } from '../../cli/output/print.js';
 import { largePlan } from './large-plan.js';
 import { peakMemory, timeCommands, type Timing } from './measure.js';
-import type { SectionResult, Target } from './section.js';
+import { median, type SectionResult, type Target } from './section.js';
 
 const PLANS = 'test/fixtures/plans/hcloud';
 const SMALL = join(PLANS, 'resize-one.json');
@@ -24,34 +24,45 @@ export async function benchGate(scratch: string): Promise<SectionResult> {
   const [quarter, large] = [writePlan(scratch, 2500), writePlan(scratch, 10_000)];
 
   const start = timeCommands({ empty: [process.execPath, '-e', ''], small: gate(SMALL) }, 21);
-  const scale = timeCommands({ quarter: gate(quarter), large: gate(large), conftest: conftest(large) }, 5);
+  const scale = timeCommands({ quarter: gate(quarter), large: gate(large), conftest: conftest(large) }, 7);
   const [smallMiB, quarterMiB, largeMiB] = [memoryOf(SMALL), memoryOf(quarter), memoryOf(large)];
   // What a small plan costs is start-up, which would flatter the larger plan.
   const growth = (fixed: number, few: number, many: number): number => (many - fixed) / (few - fixed) / 4;
 
   return {
-    measurements: [
-      ['Run', 'Plan', 'Wall', 'CPU', 'Memory'],
-      row('node -e ""', undefined, start.empty, peakMemory(['-e', ''])),
-      row('assert-plan, 4 servers', SMALL, start.small, smallMiB),
-      row('assert-plan, 2,500 servers', quarter, scale.quarter, quarterMiB),
-      row('assert-plan, 10,000 servers', large, scale.large, largeMiB),
-      row('conftest, 10,000 servers', large, scale.conftest),
+    tables: [
+      [
+        ['Run', 'Plan', 'Wall', 'CPU', 'Memory'],
+        row('node -e ""', undefined, typical(start, 'empty'), peakMemory(['-e', ''])),
+        row('assert-plan, 4 servers', SMALL, typical(start, 'small'), smallMiB),
+        row('assert-plan, 2,500 servers', quarter, typical(scale, 'quarter'), quarterMiB),
+        row('assert-plan, 10,000 servers', large, typical(scale, 'large'), largeMiB),
+        row('conftest, 10,000 servers', large, typical(scale, 'conftest')),
+      ],
     ],
     targets: [
-      ...byClock('conftest / assert-plan', 'at least', 8, (clock) => scale.conftest[clock] / scale.large[clock]),
+      ...byClock('conftest / assert-plan', 'at least', 8, (clock) =>
+        scale.map((round) => round.conftest[clock] / round.large[clock]),
+      ),
       ...byClock('time per server, 10,000 / 2,500', 'at most', LINEAR, (clock) =>
-        growth(start.small[clock], scale.quarter[clock], scale.large[clock]),
+        scale.map((round) => growth(typical(start, 'small')[clock], round.quarter[clock], round.large[clock])),
       ),
       {
         name: 'memory per server, 10,000 / 2,500',
-        ratio: growth(smallMiB, quarterMiB, largeMiB),
+        ratios: [growth(smallMiB, quarterMiB, largeMiB)],
         bound: 'at most',
         limit: LINEAR,
       },
-      ...byClock('small plan / empty Node', 'at most', 2.5, (clock) => start.small[clock] / start.empty[clock]),
+      ...byClock('small plan / empty Node', 'at most', 2.5, (clock) =>
+        start.map((round) => round.small[clock] / round.empty[clock]),
+      ),
     ],
   };
+}
+
+function typical<Name extends string>(rounds: readonly Record<Name, Timing>[], name: Name): Timing {
+  const of = (clock: keyof Timing): number => median(rounds.map((round) => round[name][clock]));
+  return { wallMs: of('wallMs'), cpuMs: of('cpuMs') };
 }
 
 /** The comparison is fair only if the policy gives the same verdict on every recorded resize plan. */
@@ -78,11 +89,11 @@ function byClock(
   name: string,
   bound: Target['bound'],
   limit: number,
-  ratio: (clock: keyof Timing) => number,
+  ratios: (clock: keyof Timing) => number[],
 ): Target[] {
   return [
-    { name: `${name}, wall`, ratio: ratio('wallMs'), bound, limit },
-    { name: `${name}, CPU`, ratio: ratio('cpuMs'), bound, limit },
+    { name: `${name}, wall`, ratios: ratios('wallMs'), bound, limit },
+    { name: `${name}, CPU`, ratios: ratios('cpuMs'), bound, limit },
   ];
 }
 

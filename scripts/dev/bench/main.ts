@@ -4,23 +4,23 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { cpus, loadavg, tmpdir, totalmem } from 'node:os';
 import { join } from 'node:path';
 import { printProgress, printResult } from '../../cli/output/print.js';
-import { benchBudget } from './budget.js';
 import { benchGate } from './gate.js';
+import { benchOverhead } from './overhead.js';
 import { benchQueries } from './queries.js';
-import { benchResize } from './resize.js';
+import { benchRealPace } from './real-pace.js';
 import { benchScale } from './scale.js';
-import type { Section, Target } from './section.js';
+import { median, type Section, spreadOf, type Table, type Target } from './section.js';
 import { benchWaves } from './waves.js';
 import { benchYaml } from './yaml.js';
 
 const SECTIONS = new Map<string, Section>([
   ['gate', benchGate],
   ['yaml', benchYaml],
-  ['resize', benchResize],
+  ['real-pace', benchRealPace],
+  ['overhead', benchOverhead],
   ['scale', benchScale],
   ['waves', benchWaves],
   ['queries', benchQueries],
-  ['budget', benchBudget],
 ]);
 
 const small = process.argv.includes('--small');
@@ -36,16 +36,16 @@ if (wanted.every((name) => SECTIONS.has(name))) {
 async function run(name: string, section: Section): Promise<void> {
   const scratch = mkdtempSync(join(tmpdir(), 'k3s-rescale-bench-'));
   try {
-    const { measurements, targets } = await section(scratch, small);
-    const ratios = table([['Ratio', 'Measured', 'Target', 'Result'], ...targets.map(targetRow)]);
-    printResult(`\n### ${name}\n\n${table(measurements)}\n\n${ratios}`);
+    const { tables, targets } = await section(scratch, small);
+    const ratios = [['Ratio', 'Median (range)', 'Target', 'Result'], ...targets.map(targetRow)];
+    printResult([`\n### ${name}`, ...[...tables, ratios].map(table)].join('\n\n'));
     if (!targets.every(isMet)) process.exitCode = 1;
   } finally {
     rmSync(scratch, { recursive: true, force: true });
   }
 }
 
-function table(rows: readonly (readonly string[])[]): string {
+function table(rows: Table): string {
   const [heading = [], ...body] = rows;
   const widths = heading.map((_, column) => Math.max(3, ...rows.map((row) => row[column]?.length ?? 0)));
   return [heading, widths.map((width) => '-'.repeat(width)), ...body]
@@ -53,12 +53,14 @@ function table(rows: readonly (readonly string[])[]): string {
     .join('\n');
 }
 
-function isMet({ ratio, bound, limit }: Target): boolean {
+function isMet({ ratios, bound, limit }: Target): boolean {
+  const ratio = median(ratios);
   return bound === 'at least' ? ratio >= limit : ratio <= limit;
 }
 
 function targetRow(target: Target): string[] {
-  return [target.name, target.ratio.toFixed(2), `${target.bound} ${target.limit}`, isMet(target) ? 'met' : 'MISSED'];
+  const measured = spreadOf(target.ratios, (ratio) => ratio.toFixed(2));
+  return [target.name, measured, `${target.bound} ${target.limit}`, isMet(target) ? 'met' : 'MISSED'];
 }
 
 function machine(): string {

@@ -1,5 +1,4 @@
 import { spawnSync } from 'node:child_process';
-import { median } from './section.js';
 
 export interface Timing {
   readonly wallMs: number;
@@ -10,18 +9,15 @@ export interface Timing {
 /** Either would add the same start-up cost to every Node, and so flatter the ratio to an empty one. */
 const env = { ...process.env, NODE_OPTIONS: undefined, NODE_EXTRA_CA_CERTS: undefined };
 
-/** Medians. The commands take turns, so that a busy moment hits them alike; the first turn only warms the caches. */
+/** The commands take turns, so that a busy moment hits them alike. The first round only warms the caches. */
 export function timeCommands<Name extends string>(
   commands: Readonly<Record<Name, readonly string[]>>,
   rounds: number,
-): Record<Name, Timing> {
+): Record<Name, Timing>[] {
   const entries = Object.entries<readonly string[]>(commands);
-  const turns = Array.from({ length: rounds + 1 }, () => entries.map(([, argv]) => timeOnce(argv))).slice(1);
-  const medians = entries.map(([name], index) => {
-    const of = (key: keyof Timing): number => median(turns.map((turn) => turn[index]?.[key] ?? NaN));
-    return [name, { wallMs: of('wallMs'), cpuMs: of('cpuMs') }];
-  });
-  return Object.fromEntries(medians) as Record<Name, Timing>;
+  const round = (): Record<Name, Timing> =>
+    Object.fromEntries(entries.map(([name, argv]) => [name, timeOnce(argv)])) as Record<Name, Timing>;
+  return Array.from({ length: rounds + 1 }, round).slice(1);
 }
 
 /** The most resident memory, in MiB, of Node run with these arguments. */

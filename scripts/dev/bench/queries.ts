@@ -1,100 +1,129 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { parseDocument } from 'yaml';
 import { askLab } from '../../../lab/control.js';
+import { SETTINGS_FILE } from '../../../model/settings/settings.js';
 import { printProgress } from '../../cli/output/print.js';
 import { type TemporaryLab, withLab } from '../../demo/temporary-lab.js';
+import { buildReleased, RELEASED } from './released.js';
 import { lengthOf, observe } from './runs.js';
-import { median, seconds, type SectionResult, type Target } from './section.js';
+import { median, seconds, type SectionResult, spreadOf, type Table, type Target } from './section.js';
 
 const CLI = resolve('dist/scripts/cli/main.js');
-const PODS_A_NODE = 50;
-const QUERIES = [['plan', '--to=cax21'], ['status'], ['recommend']] as const;
+const PODS_PER_NODE = 50;
+const ARGUMENTS = { plan: ['plan', '--to=cax21'], status: ['status'], recommend: ['recommend'] };
+const IN_BOTH = ['plan', 'status'] as const;
 
-interface Reading {
-  readonly command: string;
-  readonly nodes: number;
-  readonly pods: number;
+interface Usage {
   readonly ms: number;
   readonly cpuMs: number;
   readonly memoryMiB: number;
   readonly calls: number;
 }
 
+/** One command on one cluster, with a `Usage` for each round. */
+interface Series {
+  readonly name: string;
+  readonly argv: readonly string[];
+  readonly nodes: number;
+  readonly rounds: Usage[];
+}
+
+const released = (command: string): string => `${command} at ${RELEASED}`;
+
 /** `plan`, `status` and `recommend` on clusters of up to 100 nodes and 5,000 pods. */
 export async function benchQueries(scratch: string, small: boolean): Promise<SectionResult> {
-  const readings: Reading[] = [];
-  for (const nodes of small ? [4, 6] : [4, 25, 100]) {
+  const oldCli = buildReleased(scratch);
+  const [few, many] = small ? [4, 6] : [25, 100];
+  const all: Series[] = [];
+  for (const nodes of new Set([4, few, many])) {
+    const series: Series[] = [
+      ...Object.entries(ARGUMENTS).map(([name, args]) => ({ name, argv: [CLI, ...args] })),
+      ...(nodes === many ? IN_BOTH : []).map((name) => ({ name: released(name), argv: [oldCli, ...ARGUMENTS[name]] })),
+    ].map((each) => ({ ...each, nodes, rounds: [] }));
     await withLab({ workers: nodes - 1 }, { onProgress: printProgress }, async (lab) => {
-      const pods = await fill(lab, nodes * PODS_A_NODE);
+      const pods = await fill(lab, nodes * PODS_PER_NODE);
       // Old servers cost the most requests, and have 30 days of metrics to read.
       await askLab(lab.directory, 'backdate', {});
-      for (const args of QUERIES) {
-        printProgress(`${args[0]}, with ${nodes} nodes and ${pods} pods.`);
-        readings.push({ command: args[0], nodes, pods, ...(await measure(lab, scratch, args, small ? 1 : 3)) });
+      keepToReleasedSettings(lab);
+      for (let round = 1; round <= (small ? 1 : 3); round++) {
+        printProgress(`Round ${round}, with ${nodes} nodes and ${pods} pods.`);
+        for (const { argv, rounds } of series) rounds.push(await measure(lab, scratch, argv));
       }
     });
+    all.push(...series);
   }
-  const byCommand = QUERIES.map(([name]) => readings.filter(({ command }) => command === name));
+
+  const figures = (name: string, nodes: number, key: keyof Usage = 'ms'): number[] =>
+    all.find((each) => each.name === name && each.nodes === nodes)?.rounds.map((usage) => usage[key] / nodes) ?? [];
+  const atMost = (limit: number, name: string, over: number[], under: number[]): Target => ({
+    ...{ name, bound: 'at most', limit },
+    ratios: over.map((figure, round) => figure / (under[round] ?? NaN)),
+  });
+  const growing = { time: 'ms', 'own CPU': 'cpuMs', memory: 'memoryMiB' } as const;
   return {
-    measurements: [
-      ['Command', 'Nodes', 'Pods', 'Time', 'Own CPU', 'Memory', 'Hetzner calls'],
-      ...byCommand
-        .flat()
-        .map(({ command, nodes, pods, ms, cpuMs, memoryMiB, calls }) => [
-          command,
-          String(nodes),
-          String(pods),
-          seconds(ms),
-          seconds(cpuMs),
-          `${memoryMiB.toFixed(0)} MiB`,
-          String(calls),
-        ]),
+    tables: [tableOf(all)],
+    targets: [
+      ...IN_BOTH.map((name) =>
+        atMost(0.5, `${name} / ${released(name)}, ${many} nodes`, figures(name, many), figures(released(name), many)),
+      ),
+      atMost(1.5, `recommend / status, ${many} nodes`, figures('recommend', many), figures('status', many)),
+      ...IN_BOTH.flatMap((name) =>
+        Object.entries(growing).map(([what, key]) =>
+          atMost(
+            1,
+            `${name}: ${what} per node, ${many} / ${few} nodes`,
+            figures(name, many, key),
+            figures(name, few, key),
+          ),
+        ),
+      ),
     ],
-    targets: [...byCommand.slice(0, 2).flatMap(growth), againstStatus(readings)],
   };
 }
 
-function againstStatus(readings: readonly Reading[]): Target {
-  const [status, recommend] = ['status', 'recommend'].map((name) =>
-    readings.findLast(({ command }) => command === name),
-  );
-  const name = `time of recommend / status, ${String(status?.nodes)} nodes`;
-  return { name, ratio: (recommend?.ms ?? NaN) / (status?.ms ?? NaN), bound: 'at most', limit: 1.5 };
+function tableOf(all: readonly Series[]): Table {
+  const rows = all
+    .toSorted((a, b) => a.name.localeCompare(b.name))
+    .map(({ name, nodes, rounds }) => {
+      const of = (key: keyof Usage): number[] => rounds.map((usage) => usage[key]);
+      const memory = `${median(of('memoryMiB')).toFixed(0)} MiB`;
+      return [
+        name,
+        String(nodes),
+        spreadOf(of('ms'), seconds),
+        seconds(median(of('cpuMs'))),
+        memory,
+        String(median(of('calls'))),
+      ];
+    });
+  return [['Command', 'Nodes', 'Time', 'Own CPU', 'Memory', 'Hetzner calls'], ...rows];
 }
 
-/** Between the two largest sizes, where start-up flatters least. */
-function growth(readings: readonly Reading[]): Target[] {
-  const [few, many] = readings.slice(-2);
-  if (!few || !many) return [];
-  const target = (what: string, key: 'ms' | 'cpuMs' | 'memoryMiB'): Target => ({
-    name: `${many.command}: ${what} per node, ${many.nodes} / ${few.nodes} nodes`,
-    ratio: many[key] / many.nodes / (few[key] / few.nodes),
-    bound: 'at most',
-    limit: 1,
-  });
-  return [target('time', 'ms'), target('own CPU', 'cpuMs'), target('memory', 'memoryMiB')];
+/** The released command refuses a setting that it does not know. No query uses this one. */
+function keepToReleasedSettings({ directory }: TemporaryLab): void {
+  const file = join(directory, SETTINGS_FILE);
+  const settings = parseDocument(readFileSync(file, 'utf8'));
+  settings.deleteIn(['timeouts', 'stockPoll']);
+  writeFileSync(file, settings.toString());
 }
 
-async function measure(
-  lab: TemporaryLab,
-  scratch: string,
-  args: readonly string[],
-  rounds: number,
-): Promise<Pick<Reading, 'ms' | 'cpuMs' | 'memoryMiB' | 'calls'>> {
+async function measure(lab: TemporaryLab, scratch: string, argv: readonly string[]): Promise<Usage> {
   const file = join(scratch, 'usage');
   const report = `import { writeFileSync } from 'node:fs';
     process.on('exit', () => writeFileSync(${JSON.stringify(file)}, JSON.stringify(process.resourceUsage())));`;
-  const argv = ['--import', `data:text/javascript,${encodeURIComponent(report)}`, CLI, ...args];
-  const [times, cpu, peaks, calls]: [number[], number[], number[], number[]] = [[], [], [], []];
-  while (times.length < rounds) {
-    const run = await observe(lab, process.execPath, argv);
-    times.push(lengthOf(run));
-    const usage = JSON.parse(readFileSync(file, 'utf8')) as NodeJS.ResourceUsage;
-    cpu.push((usage.userCPUTime + usage.systemCPUTime) / 1000);
-    peaks.push(usage.maxRSS / 1024);
-    calls.push(run.summary.hetznerCalls);
-  }
-  return { ms: median(times), cpuMs: median(cpu), memoryMiB: median(peaks), calls: median(calls) };
+  const run = await observe(lab, process.execPath, [
+    '--import',
+    `data:text/javascript,${encodeURIComponent(report)}`,
+    ...argv,
+  ]);
+  const { userCPUTime, systemCPUTime, maxRSS } = JSON.parse(readFileSync(file, 'utf8')) as NodeJS.ResourceUsage;
+  return {
+    ms: lengthOf(run),
+    cpuMs: (userCPUTime + systemCPUTime) / 1000,
+    memoryMiB: maxRSS / 1024,
+    calls: run.summary.hetznerCalls,
+  };
 }
 
 /** Adds a ReplicaSet to each worker until the cluster has this many pods, and returns how many it has then. */

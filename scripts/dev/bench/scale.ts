@@ -29,14 +29,17 @@ export async function benchScale(_scratch: string, small: boolean): Promise<Sect
     ...[calls.turn, calls.once, calls.perNode].map((count) => count.toFixed(1)),
   ];
   return {
-    measurements: [
-      ['Nodes', 'Time per turn', 'per run', 'per node', 'Calls per turn', 'per run', 'per node'],
-      row(few),
-      row(many),
+    tables: [
+      [['Nodes', 'Time per turn', 'per run', 'per node', 'Calls per turn', 'per run', 'per node'], row(few), row(many)],
     ],
     targets: [
-      { name: `time per node, ${sizes}`, ratio: many.time.perNode / few.time.perNode, bound: 'at most', limit: 1.5 },
-      { name: `calls per node, ${sizes}`, ratio: many.calls.perNode / few.calls.perNode, bound: 'at most', limit: 1.5 },
+      { name: `time per node, ${sizes}`, ratios: [many.time.perNode / few.time.perNode], bound: 'at most', limit: 1.5 },
+      {
+        name: `calls per node, ${sizes}`,
+        ratios: [many.calls.perNode / few.calls.perNode],
+        bound: 'at most',
+        limit: 1.5,
+      },
     ],
   };
 }

@@ -1,14 +1,17 @@
-/** A ratio of two figures from the same run, and the limit that it is held to. */
+/** A ratio of two figures from the same run, and the limit that its median must keep. */
 export interface Target {
   readonly name: string;
-  readonly ratio: number;
+  /** One for each time that it was measured. */
+  readonly ratios: readonly number[];
   readonly bound: 'at least' | 'at most';
   readonly limit: number;
 }
 
+/** The first row is its heading. */
+export type Table = readonly (readonly string[])[];
+
 export interface SectionResult {
-  /** A table; the first row is its heading. */
-  readonly measurements: readonly (readonly string[])[];
+  readonly tables: readonly Table[];
   readonly targets: readonly Target[];
 }
 
@@ -23,4 +26,10 @@ export const mean = (values: readonly number[]): number => sum(values) / values.
 
 export function median(values: readonly number[]): number {
   return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)] ?? NaN;
+}
+
+/** The median, and after it the least and the most. */
+export function spreadOf(values: readonly number[], format: (value: number) => string): string {
+  const range = values.length > 1 ? ` (${format(Math.min(...values))} to ${format(Math.max(...values))})` : '';
+  return format(median(values)) + range;
 }

@@ -24,13 +24,15 @@ export function benchWaves(_scratch: string, small: boolean): Promise<SectionRes
       String(run.summary.evictions),
     ];
     return {
-      measurements: [
-        ['Way', `Run of ${workers} workers`, 'Most nodes out', 'Evictions'],
-        row('one at a time', single),
-        row(`waves of ${WAVE}`, waves),
+      tables: [
+        [
+          ['Way', `Run of ${workers} workers`, 'Most nodes out', 'Evictions'],
+          row('one at a time', single),
+          row(`waves of ${WAVE}`, waves),
+        ],
       ],
       targets: [
-        { name: 'waves / one at a time', ratio: lengthOf(waves) / lengthOf(single), bound: 'at most', limit: 0.4 },
+        { name: 'waves / one at a time', ratios: [lengthOf(waves) / lengthOf(single)], bound: 'at most', limit: 0.4 },
       ],
     };
   });

@@ -6,7 +6,7 @@ import { Failure } from '../../../model/util/errors.js';
 import { LARGEST_FILE } from '../../../model/yaml/limits.js';
 import { parseYamlText } from '../../../model/yaml/parse.js';
 import { unifiedDiff } from '../../cli/output/diff.js';
-import { type SectionResult, sum } from './section.js';
+import { median, type SectionResult, sum } from './section.js';
 
 type Repeat = (item: (index: number) => string, share?: number) => string;
 type Shape = readonly [name: string, read: (text: string) => unknown, write: (repeat: Repeat) => string];
@@ -55,27 +55,32 @@ const SHAPES: readonly Shape[] = [
 /** Reading and editing files of every shape, at half the size limit and at an eighth of that. */
 export function benchYaml(_scratch: string, small: boolean): Promise<SectionResult> {
   const bytes = small ? LARGEST_FILE / 32 : LARGEST_FILE / 2;
-  const rows = SHAPES.map(([name, read, write]) => {
-    const [short, long] = [write(filling(bytes / GROWTH)), write(filling(bytes))];
-    return { name, few: leastCpuMs(() => read(short)), many: leastCpuMs(() => read(long)) };
+  const texts = SHAPES.map(([name, read, write]) => ({
+    name,
+    read,
+    short: write(filling(bytes / GROWTH)),
+    long: write(filling(bytes)),
+  }));
+  const rows = texts.map(({ name, read, short, long }) => {
+    const rounds = Array.from({ length: small ? 1 : 3 }, () => ({
+      few: leastCpuMs(() => read(short)),
+      many: leastCpuMs(() => read(long)),
+    }));
+    const times = (['few', 'many'] as const).map(
+      (size) => `${median(rounds.map((round) => round[size])).toFixed(0)} ms`,
+    );
+    return { name, times, ratios: rounds.map(({ few, many }) => many / few / GROWTH) };
   });
+  const worst = rows.reduce((a, b) => (median(b.ratios) > median(a.ratios) ? b : a));
   return Promise.resolve({
-    measurements: [
-      ['Shape', ...[bytes / GROWTH, bytes].map((size) => `${Math.round(size / 1024)} KiB`), 'Time per byte, ratio'],
-      ...rows.map(({ name, few, many }) => [
-        name,
-        `${few.toFixed(0)} ms`,
-        `${many.toFixed(0)} ms`,
-        (many / few / GROWTH).toFixed(2),
-      ]),
+    tables: [
+      [
+        ['Shape', ...[bytes / GROWTH, bytes].map((size) => `${Math.round(size / 1024)} KiB`), 'Time per byte, ratio'],
+        ...rows.map(({ name, times, ratios }) => [name, ...times, median(ratios).toFixed(2)]),
+      ],
     ],
     targets: [
-      {
-        name: 'time per byte, large / small, worst shape',
-        ratio: Math.max(...rows.map(({ few, many }) => many / few / GROWTH)),
-        bound: 'at most',
-        limit: 2.5,
-      },
+      { name: 'time per byte, large / small, worst shape', ratios: worst.ratios, bound: 'at most', limit: 2.5 },
     ],
   });
 }
