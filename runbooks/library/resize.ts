@@ -107,7 +107,7 @@ function handBack(name: string, procedure: Procedure, options: NodeOptions): Pro
   });
 }
 
-async function requestOf(options: ResizeOptions): Promise<Request> {
+export async function requestOf(options: ResizeOptions): Promise<Request> {
   const {
     nodes: names = [],
     role,

@@ -11,6 +11,7 @@ import { isRefusal, type Risk } from '../../model/consent/concern.js';
 import { type ClusterCopy, requireCopiable } from '../../model/copy/copy.js';
 import { doubtsAbout, doubtsAboutBudgets, limitsOf } from '../../model/copy/doubts.js';
 import { compareWithPlan, inThePlansWords, placementOf } from '../../model/copy/outcome.js';
+import type { Rehearsal } from '../../model/copy/rehearsal.js';
 import { budgetSchema, itemsOf, podSchema } from '../../model/kube/objects.js';
 import type { ClusterView } from '../../model/kube/view.js';
 import type { Settings } from '../../model/settings/settings.js';
@@ -21,7 +22,7 @@ import type { Session } from '../../runbooks/engine/session.js';
 import { type ResizeReview, reviewResizes } from '../../runbooks/procedures/resize/review.js';
 import { type TemporaryLab, withLab } from '../demo/temporary-lab.js';
 import { copyOfFleet, resizesIn } from './copy-of-fleet.js';
-import { drainsIn, failureIn, nodesIn, type Rehearsal } from './result.js';
+import { drainsIn, failureIn, nodesIn } from './result.js';
 import { applyOnCopy, type CopyEvent } from './run-on-copy.js';
 
 export interface RehearsalRequest extends Request {

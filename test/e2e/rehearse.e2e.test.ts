@@ -2,7 +2,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { scratchDirectory } from '../support/command.js';
+import { ROOT, run, scratchDirectory } from '../support/command.js';
 import { expectCleanLedger, type Lab, processesOf, startOwnLab } from '../support/lab.js';
 import { budget, create, PATIENTLY, remove } from '../support/manifests.js';
 import { startReceiver } from '../support/receiver.js';
@@ -58,6 +58,14 @@ test('for 25 varied workloads, a rehearsal and the real run agree', async () => 
     await expect.poll(counted, PATIENTLY).toBe('1');
     const refused = expectExit(await lab.cli(['rehearse', ...RESIZE]), 1);
     expect(refused.stdout).toMatch(/REFUSED \[budget-never-allows\].*default\/pinned[^]*apply would refuse/);
+    const script = `import { rehearse } from 'k3s-rescale/rehearsal';
+      const { ok, refusals } = await rehearse({ directory: process.argv[1], to: 'cax21', nodes: ['${NODE}'] });
+      console.log(ok, refusals.map(({ rule }) => rule).join());`;
+    const scripted = await run(process.execPath, ['--input-type=module', '-e', script, lab.dir], {
+      cwd: ROOT,
+      env: lab.env,
+    });
+    expect(scripted.stdout, scripted.stderr).toBe('false budget-never-allows\n');
 
     const args = [...RESIZE, '--accept=operator-budget', '--drain-timeout=8s'];
     const result = await rehearse(args, 1);

@@ -13,12 +13,14 @@ import { startStateServer } from '../support/state-server.js';
 
 const CONSUMER = `
 import { inspectPlan, readPlan, type Verdict } from 'k3s-rescale/inspector';
+import { rehearse } from 'k3s-rescale/rehearsal';
 import { type NodeResult, resize } from 'k3s-rescale/runbooks';
 import { App, ClusterStack, readCluster } from 'k3s-rescale/stacks';
 
 export const stack = new ClusterStack(new App(), 'prod', readCluster());
 export const verdict: Verdict = inspectPlan(readPlan(Buffer.from('{}')), { expect: 'resize' });
 export const results: NodeResult[] = await resize({ to: 'cax21', accept: ['api-downtime'], confirm: () => true });
+export const down: string[] = (await rehearse({ to: 'cax21' })).down.map(({ workload }) => workload);
 // @ts-expect-error -- there is no such risk
 await resize({ accept: ['everything'], confirm: () => true });
 `;

@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { readPlanInput } from '../../../clients/project/plan-input.js';
 import { absolutePath } from '../../../clients/project/settings-file.js';
 import { LARGEST_COPY } from '../../../model/copy/copy.js';
+import { isOk } from '../../../model/copy/rehearsal.js';
 import { rehearse } from '../../rehearsal/rehearse.js';
 import { addControlOptions } from '../control-options.js';
 import { addEditOptions, type EditOptions, requestOf } from '../edit-options.js';
@@ -55,7 +56,7 @@ function run(names: string[], options: RehearseOptions): Promise<void> {
       reviewed,
       save,
     });
-    const ok = result.outcome === 'passed' || result.outcome === 'nothing-to-do';
+    const ok = isOk(result);
     const text = describeRehearsal(result, widthOf(process.stdout), options.verbose);
     return { text, json: { ok, ...result }, exitCode: ok ? 0 : 1 };
   });

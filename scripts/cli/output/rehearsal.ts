@@ -1,6 +1,6 @@
 import { NO_NODE, type PodsByNode } from '../../../model/copy/outcome.js';
 import { counted, listed } from '../../../model/util/text.js';
-import type { HeldDrain, Rehearsal } from '../../rehearsal/result.js';
+import type { HeldDrain, Rehearsal } from '../../../model/copy/rehearsal.js';
 import { describeConcerns } from './plan/concerns.js';
 import { change } from './run-plan.js';
 import { tableWithin } from './table.js';

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { describeRehearsal } from '../../../scripts/cli/output/rehearsal.js';
-import { drainsIn, failureIn, nodesIn, type Rehearsal } from '../../../scripts/rehearsal/result.js';
+import type { Rehearsal } from '../../../model/copy/rehearsal.js';
+import { drainsIn, failureIn, nodesIn } from '../../../scripts/rehearsal/result.js';
 import type { CopyEvent } from '../../../scripts/rehearsal/run-on-copy.js';
 
 const PLANNED = ['a', 'b', 'c'].map((node) => ({ node, from: 'cax11', to: 'cax21' }));
