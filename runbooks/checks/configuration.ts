@@ -12,16 +12,7 @@ import { type Check, type Outage, resized } from './check.js';
 type Resizes = ReturnType<typeof resized>;
 
 /** Anywhere in the plan, these findings mean that nodes would be added or removed. */
-const SCALING: readonly RuleId[] = [
-  'node-count',
-  'server-created',
-  'server-destroyed',
-  'count-to-map',
-  'address-changed',
-  'pool-shifted',
-  'keys-changed',
-  'map-renames',
-];
+const SCALING: readonly RuleId[] = ['server-created', 'server-destroyed'];
 /** Findings that a node's own targeted plan would have too. */
 const ON_THE_SERVER: readonly RuleId[] = ['server-attribute', 'unknown-value', 'import', 'type-spelling'];
 
@@ -53,7 +44,7 @@ function configurationConcerns(fleet: PlannedFleet, outage: Outage, request: Req
     );
   }
   const own = refusals.filter(({ rule, address }) => ON_THE_SERVER.includes(rule) && addresses.has(address));
-  concerns.push(...[...scaling, ...own].filter(({ rule }) => rule !== 'node-count').map(asResizeConcern));
+  concerns.push(...[...scaling, ...own].map(asResizeConcern));
   return concerns;
 }
 

@@ -142,15 +142,7 @@ function whyNot(rewrites: readonly Rewrite[], objections: readonly Objection[]):
 }
 
 /** Every difference between the plans before and after an edit, apart from the requested change. */
-function objectionsTo(
-  after: Plan,
-  {
-    before,
-    problem,
-    nodes,
-    allowAttributes = [],
-  }: Omit<Trial, 'problem'> & { readonly problem: Pick<Problem, 'goals'> },
-): Objection[] {
+function objectionsTo(after: Plan, { before, problem, nodes, allowAttributes = [] }: Trial): Objection[] {
   const current = (plan: Plan): Map<string, Change> =>
     new Map(plan.changes.filter(({ deposed }) => !deposed).map((change) => [change.address, change]));
   const [earlier, now] = [current(before), current(after)];

@@ -90,17 +90,6 @@ export function filesBehind({ sources, variables, goals }: Problem, rewrites: re
   );
 }
 
-/** The file and line of an `ignore_changes` that covers this server's type, also in a downloaded module. */
-export async function ignoresType(
-  clients: Pick<Clients, 'project'>,
-  plan: Plan,
-  address: string,
-): Promise<string | undefined> {
-  const { sources, variables } = await readProblem(clients, plan, []);
-  const found = new Modules(sources, variables).ignoring(address, 'server_type');
-  return found && `${found.file.name}:${lineAt(found.file.text, found.start)}`;
-}
-
 /** Why the draft cannot be used, or why there is none. */
 export function obstacleTo(draft: Draft | undefined, problem: Problem, nodes: readonly Named[]): Concern | undefined {
   const asked = problem.goals.filter(({ configured, wanted }) => configured !== wanted);

@@ -1,4 +1,3 @@
-import type { NodeResult } from '../engine/events.js';
 import type { Job } from '../engine/procedure.js';
 import type { Session } from '../engine/session.js';
 import type { Performed } from '../procedures/perform.js';
@@ -8,8 +7,4 @@ export async function withRemarks<J extends Job>(session: Session, run: Promise<
   const performed = await run;
   for (const message of performed.verdict.remarks) session.emit({ type: 'notice', message });
   return performed;
-}
-
-export function namesOf(results: readonly Pick<NodeResult, 'node'>[]): string {
-  return results.map(({ node }) => node).join(', ');
 }

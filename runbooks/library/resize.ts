@@ -12,7 +12,7 @@ import { finish as finishProcedure } from '../procedures/resize/finish.js';
 import { prepare as prepareProcedure } from '../procedures/resize/prepare.js';
 import { reviewResizes } from '../procedures/resize/review.js';
 import { type Consent, flag, type NodeSelection, type RiskOptions, SELECTION, text, texts } from './options.js';
-import { namesOf, withRemarks } from './performed.js';
+import { withRemarks } from './performed.js';
 import { scriptQuery, scriptRun } from './script.js';
 
 export interface ResizeOptions extends RiskOptions, NodeSelection {
@@ -101,7 +101,7 @@ export function abort(options: NodeOptions): Promise<NodeResult[]> {
 }
 
 function handBack(name: string, procedure: Procedure, options: NodeOptions): Promise<NodeResult[]> {
-  const summary = (nodes: NodeResult[]): string => `Done: ${namesOf(nodes)} verified.`;
+  const summary = (nodes: NodeResult[]): string => `Done: ${nodes.map(({ node }) => node).join(', ')} verified.`;
   return scriptRun({ name, command: name, takes: { node: text }, summary }, options, async (session) => {
     return (await withRemarks(session, perform(session, procedure, { names: [options.node] }))).nodes;
   });

@@ -24,7 +24,7 @@ export function hasLeftEtcd({ role, node }: ManagedNode): boolean {
 }
 
 /** The control plane that takes over this one's duties: its successor, or else one that this run leaves alone. */
-export function heirOf({ node, job, later }: Work): ManagedNode {
+function heirOf({ node, job, later }: Work): ManagedNode {
   const rank = ({ address }: ManagedNode): number =>
     address === job.removal?.successor?.address
       ? 0

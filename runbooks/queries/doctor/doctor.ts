@@ -19,7 +19,7 @@ export async function examine(session: Session): Promise<DoctorCheck[]> {
   const directory = terraform?.options.directory ?? settings.terraform.dir ?? project.directory;
   const machines = joinMachines(sourcesIn(sources));
   const checks = await Promise.all([
-    check('node', () => nodeVersion()),
+    check('node', nodeVersion),
     check('terraform', () => terraformVersion(session, directory, terraform?.wrappedProgram)),
     check('provider', () => providerVersion(directory)),
     check('kubectl', () => kubectlVersion(session, kubernetes.value !== undefined)),

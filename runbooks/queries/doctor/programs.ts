@@ -8,7 +8,8 @@ import type { Session } from '../../engine/session.js';
 import { attempt } from '../../fleet/reader.js';
 import { failed, type Observation, ok, skipped, warning } from './check.js';
 
-export function nodeVersion(version = process.versions.node): Observation {
+export function nodeVersion(): Observation {
+  const version = process.versions.node;
   const [major = 0, minor = 0] = version.split('.').map(Number);
   return major > 20 || (major === 20 && minor >= 19)
     ? ok(version)
