@@ -1,3 +1,4 @@
+import { groupBy } from '../../model/util/group.js';
 import { printable } from '../../model/util/text.js';
 import { asObject, asString } from '../json.js';
 import { poolSlot } from '../kube-hetzner.js';
@@ -98,11 +99,7 @@ function readdressedServers({ servers }: Subject): Observation[] {
 
 /** Removes what it pairs from both sets. */
 function takePairs({ identity, fits }: Accident, deleted: Set<Change>, created: Set<Change>): Pair[] {
-  const candidates = new Map<string, Change[]>();
-  for (const change of [...created].reverse()) {
-    const key = identity(change);
-    if (key !== undefined && !candidates.get(key)?.push(change)) candidates.set(key, [change]);
-  }
+  const candidates = groupBy([...created].reverse(), identity);
   return [...deleted].flatMap((from) => {
     const key = identity(from);
     const to = key === undefined ? undefined : candidates.get(key)?.pop();

@@ -2,8 +2,8 @@ import { about } from '../../model/consent/concern.js';
 import { isReady, nameOf, type StatsSummary } from '../../model/kube/objects.js';
 import { memoryConcerns, nodesToMeasure } from '../../model/rules/memory.js';
 import { forecastRun } from '../../model/scheduling/forecast.js';
-import { Failure } from '../../model/util/errors.js';
 import { mapInParallel } from '../../model/util/parallel.js';
+import { attempt } from '../fleet/reader.js';
 import { type Check, powerCycled } from './check.js';
 import { turnOf } from './turns.js';
 
@@ -27,11 +27,8 @@ export const memoryRoom: Check = {
       .filter((name) => involved.has(name));
     const summaries = new Map<string, StatsSummary>();
     await mapInParallel(names, KUBELETS_AT_ONCE, async (name) => {
-      try {
-        summaries.set(name, await kubernetes.statsSummary(name));
-      } catch (error) {
-        if (!(error instanceof Failure)) throw error;
-      }
+      const { value } = await attempt(() => kubernetes.statsSummary(name));
+      if (value) summaries.set(name, value);
     });
     const silent = names.filter((name) => summaries.get(name)?.node.memory?.workingSetBytes === undefined);
     return [

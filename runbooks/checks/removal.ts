@@ -9,6 +9,7 @@ import { groupBy } from '../../model/util/group.js';
 import { listed } from '../../model/util/text.js';
 import type { Job } from '../engine/procedure.js';
 import type { ManagedNode } from '../fleet/fleet.js';
+import { isUp } from '../fleet/others-out.js';
 import type { Check, Outage } from './check.js';
 import { turnOf } from './turns.js';
 
@@ -38,14 +39,13 @@ export function strandedBy(view: ClusterView, job: Job, scope: DrainScope): stri
 export function dataConcerns(view: ClusterView, jobs: Outage): Concern[] {
   const target = jobs.at(-1)?.target;
   if (!target) return [];
-  const { name, nodeName, node, server } = target;
+  const { name, nodeName } = target;
   const data = localData(view, nodeName);
   const others = {
     leaving: jobs.map((job) => job.target.nodeName),
     arriving: jobs.flatMap((job) => job.removal?.arriving ?? []).length,
   };
-  const isUp = server.status === 'running' && node !== undefined && isReady(node);
-  const replicas = isUp ? immovableReplicas(view, nodeName, others) : longhornVolumesOn(view, nodeName);
+  const replicas = isUp(target) ? immovableReplicas(view, nodeName, others) : longhornVolumesOn(view, nodeName);
   const concerns: Concern[] = [];
   if (data.length > 0) {
     const message = `${name} holds data that would be deleted with it: ${listed(data)}.`;
@@ -59,9 +59,9 @@ export function dataConcerns(view: ClusterView, jobs: Outage): Concern[] {
     );
   }
   if (replicas.length > 0) {
-    const why = isUp ? 'no other node is free to take it' : 'Longhorn cannot move it while the node is down';
+    const why = isUp(target) ? 'no other node is free to take it' : 'Longhorn cannot move it while the node is down';
     const message = `${name} holds a replica of Longhorn volume ${listed(replicas)}, and ${why}.`;
-    const remedy = isUp
+    const remedy = isUp(target)
       ? "Add a storage node, or lower the volume's number of replicas."
       : 'Delete that replica in Longhorn.';
     concerns.push(refusal('longhorn-replica-stays', message, remedy, 'lose-local-data'));

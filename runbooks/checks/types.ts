@@ -1,5 +1,5 @@
 import { type Concern, refusal, type Risk } from '../../model/consent/concern.js';
-import { type HetznerType, stockOf } from '../../model/hetzner/objects.js';
+import { type HetznerType, type Stock, stockOf } from '../../model/hetzner/objects.js';
 import { isDownsize, possibleTypes, typeChangeObstacles } from '../../model/hetzner/server-types.js';
 import { asServerType, wayBackFrom } from '../../model/hetzner/type-choices.js';
 import { didYouMean } from '../../model/util/suggest.js';
@@ -31,13 +31,7 @@ export function typeConcerns({ name, server }: ManagedNode, to: string, types: r
       : `No other type that fits is available in ${location} now.`;
 
   const wanted = types.find((type) => type.name === to);
-  if (!wanted) {
-    const suggestion = didYouMean(
-      to,
-      types.map((type) => type.name),
-    );
-    return [refusal('unknown-type', `Hetzner has no server type "${to}".${suggestion}`, instead)];
-  }
+  if (!wanted) return [unknownType(to, types, instead)];
   const concerns = typeChangeObstacles(shape, asServerType(wanted)).map((obstacle): Concern => ({
     ...obstacle,
     message: `${name}: ${obstacle.message}`,
@@ -45,8 +39,7 @@ export function typeConcerns({ name, server }: ManagedNode, to: string, types: r
   }));
   const stock = stockOf(wanted, location);
   if (stock !== 'available') {
-    const why = { 'sold-out': 'sold out', retired: 'no longer sold', 'not-offered': 'not offered' }[stock];
-    const message = `${to} is not available in ${location}: it is ${why}.`;
+    const message = describeShortage(to, location, stock);
     const remedy = `${instead} "k3s-rescale apply --wait-for-stock 12h" waits for it. Hetzner's flag is only an indicator, so "k3s-rescale apply --accept out-of-stock" tries anyway, at the risk of a node going down for nothing.`;
     concerns.push(
       stock === 'sold-out'
@@ -67,6 +60,16 @@ export function typeConcerns({ name, server }: ManagedNode, to: string, types: r
     concerns.push({ rule: 'no-way-back', severity: 'warning', message });
   }
   return concerns;
+}
+
+export function unknownType(name: string, types: readonly HetznerType[], remedy: string): Concern {
+  const known = types.map((type) => type.name);
+  return refusal('unknown-type', `Hetzner has no server type "${name}".${didYouMean(name, known)}`, remedy);
+}
+
+export function describeShortage(type: string, location: string, stock: Exclude<Stock, 'available'>): string {
+  const why = { 'sold-out': 'sold out', retired: 'no longer sold', 'not-offered': 'not offered' }[stock];
+  return `${type} is not available in ${location}: it is ${why}.`;
 }
 
 /** An outdated configuration must not be mistaken for a request to undo a resize. */

@@ -3,6 +3,7 @@ import { Failure, messageOf, Unreachable } from '../../model/util/errors.js';
 import { acquireLock, LockTaken } from '../exclusion/acquire.js';
 import { LockLost } from '../exclusion/lock.js';
 import { holdMaintenance, maintenanceAtWork, releaseMaintenance } from '../exclusion/maintenance.js';
+import { attempt } from '../fleet/reader.js';
 import type { Guard } from './guard.js';
 import { reconcileJournal } from './journal.js';
 import { removePrecautions } from './precautions.js';
@@ -41,13 +42,8 @@ export async function regainLock(holder: Holder): Promise<boolean> {
     takeLock(holder, 'cleaning up').catch((error: unknown) => {
       throw error instanceof LockTaken ? new NotYet('another run holds the lock') : error;
     });
-  try {
-    await askUntilAnswered('lock', 'answer', take, unstoppable(session));
-    return true;
-  } catch (error) {
-    if (error instanceof Failure) return false;
-    throw error;
-  }
+  const { problem } = await attempt(() => askUntilAnswered('lock', 'answer', take, unstoppable(session)));
+  return problem === undefined;
 }
 
 export function requireLock({ guard }: Holder): Promise<void> {

@@ -2,6 +2,7 @@
 import { finishingCommand, type Marker } from '../../model/stored/marker.js';
 import { Failure, UsageError, withoutNothingChanged } from '../../model/util/errors.js';
 import { readBareFleet } from '../fleet/read.js';
+import { attempt } from '../fleet/reader.js';
 import { isSelected } from '../fleet/select.js';
 import type { Guard } from './guard.js';
 import { NodeHandle } from './node.js';
@@ -23,8 +24,8 @@ export async function tieUpLooseEnds(run: Run, procedure: Procedure, { failed, r
   const unreached = procedure.leaves === 'handed-over' && recovered === undefined ? stillHandedOver(run) : [];
   if (guard.lock?.signal.aborted !== false) return failed ? unreached : [];
   const quietly = { ...unstoppable(session), emit: (): void => undefined };
-  const fleet = await askUntilAnswered('read the cluster', 'answer', () => readBareFleet(session), quietly).catch(
-    ignoreFailure,
+  const { value: fleet } = await attempt(() =>
+    askUntilAnswered('read the cluster', 'answer', () => readBareFleet(session), quietly),
   );
   if (!fleet) return failed ? unreached : [];
   const lines: string[] = [];
@@ -112,9 +113,4 @@ async function problemWith(
     if (error instanceof Failure) return error.message;
     throw error;
   }
-}
-
-function ignoreFailure(error: unknown): undefined {
-  if (error instanceof Failure) return undefined;
-  throw error;
 }

@@ -2,13 +2,12 @@ import { apiIsReady } from '../../clients/kubernetes/port.js';
 import type { SavedPlan } from '../../clients/terraform/port.js';
 import type { Baseline } from '../../model/kube/baseline.js';
 import { stopsApi } from '../../model/kube/etcd.js';
-import { isReady } from '../../model/kube/objects.js';
 import { Failure } from '../../model/util/errors.js';
 import { mapInParallel } from '../../model/util/parallel.js';
 import { listed } from '../../model/util/text.js';
 import type { Fleet, ManagedNode } from '../fleet/fleet.js';
 import { GUESTS_AT_ONCE } from '../fleet/guests.js';
-import { membersDown } from '../fleet/others-out.js';
+import { isUp, membersDown } from '../fleet/others-out.js';
 import { readOwners } from '../fleet/pod-owners.js';
 import { refreshFleet } from '../fleet/read.js';
 import { attempt } from '../fleet/reader.js';
@@ -175,8 +174,8 @@ class Witness {
   }
 }
 
-function wasOut({ server, node, marker }: ManagedNode): boolean {
-  return server.status !== 'running' || !node || !isReady(node) || marker !== undefined;
+function wasOut(node: ManagedNode): boolean {
+  return !isUp(node) || node.marker !== undefined;
 }
 
 function wasOutBefore({ standard, earlier }: NodeEvidence): boolean {

@@ -1,9 +1,9 @@
 import type { Clients } from '../../clients/clients.js';
 import { apiIsReady } from '../../clients/kubernetes/port.js';
 import { addressesOf, type HetznerServer } from '../../model/hetzner/objects.js';
-import { Failure } from '../../model/util/errors.js';
 import { hostIn } from '../../model/util/url.js';
 import { hostOf } from './guests.js';
+import { attempt } from './reader.js';
 
 /** A connection to one control plane's own API server. */
 interface Way {
@@ -66,13 +66,8 @@ export class ApiRoute {
   }
 
   private async tunnelTo(server: HetznerServer): Promise<Way | undefined> {
-    try {
-      const tunnel = await hostOf(this.clients, server)?.forward(API_PORT);
-      return tunnel && { url: `https://127.0.0.1:${tunnel.port}`, close: () => tunnel.close() };
-    } catch (error) {
-      if (error instanceof Failure) return undefined;
-      throw error;
-    }
+    const { value: tunnel } = await attempt(() => hostOf(this.clients, server)?.forward(API_PORT));
+    return tunnel && { url: `https://127.0.0.1:${tunnel.port}`, close: () => tunnel.close() };
   }
 
   /** Where sshd forbids a tunnel: the server's address of the same kind as the kubeconfig's. */

@@ -29,6 +29,10 @@ export function predecessorOf({ nodes }: Pick<Fleet, 'nodes'>, { address }: Mana
   );
 }
 
+export function isUp({ server, node }: ManagedNode): boolean {
+  return server.status === 'running' && node !== undefined && isReady(node);
+}
+
 /** A worker that was off before we began to remove it. Deleting it takes nothing down, whatever else is down. */
 export function isDeadWorker({ role, server, marker }: ManagedNode): boolean {
   return role === 'worker' && server.status === 'off' && (!marker || marker.removal?.wasOff === true);

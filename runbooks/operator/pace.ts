@@ -1,7 +1,7 @@
 import type { Soak } from '../../model/stored/journal.js';
 import { formatDuration } from '../../model/util/duration.js';
 import { Failure, messageOf, Stopped } from '../../model/util/errors.js';
-import { requireLock } from '../engine/exclusive.js';
+import { record } from '../engine/exclusive.js';
 import { writeSoak } from '../engine/journal.js';
 import { NodeHandle } from '../engine/node.js';
 import { beginsOutage, type Job, type Review, type Run, type Work } from '../engine/procedure.js';
@@ -90,7 +90,7 @@ export class OperatorPace implements Pace {
     };
     await runSteps([{ ...once('soak', 'health', pause), when: () => limitMs > 0 }], stoppable(session));
     await runSteps(this.gate(work), stoppable(session, work.node.name));
-    await session.ask('journal', () => requireLock(this.run).then(() => writeSoak(session, undefined)));
+    await record(this.run, () => writeSoak(session, undefined));
     this.watched = undefined;
   }
 

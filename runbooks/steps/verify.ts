@@ -13,6 +13,7 @@ import { askForCauses } from '../engine/explain.js';
 import type { NodeHandle } from '../engine/node.js';
 import type { Work } from '../engine/procedure.js';
 import { type CheckResult, done, missing, type Step, waiting } from '../engine/runner.js';
+import type { Guest } from '../fleet/guests.js';
 
 /** A kubelet that has just started can report the old figures once more. */
 const STALE_AFTER_SETTLES = 3;
@@ -25,14 +26,18 @@ export function guestHardware({ session, node }: Work): Step {
     async check() {
       const { facts } = await node.measure();
       if (facts.bootId === node.oldBootId) return waiting('the guest has not restarted');
-      const { cores, memory: memoryGb } = node.server.server_type;
-      const measurements = checkHardware(facts, { cores, memoryGb });
-      const wrong = measurements.find(({ ok }) => !ok);
-      if (wrong)
-        throw new Failure(`${node.name} does not have a ${node.type}'s hardware: ${describeMeasurement(wrong)}.`);
-      return passed(measurements);
+      return requireHardware(node, facts);
     },
   };
+}
+
+/** Throws unless the guest has the cores and the memory of its server's type. */
+export function requireHardware({ name, type, server }: NodeHandle, facts: Guest['facts']): CheckResult {
+  const { cores, memory: memoryGb } = server.server_type;
+  const measurements = checkHardware(facts, { cores, memoryGb });
+  const wrong = measurements.find(({ ok }) => !ok);
+  if (wrong) throw new Failure(`${name} does not have a ${type}'s hardware: ${describeMeasurement(wrong)}.`);
+  return passed(measurements);
 }
 
 /** With `asPlanned`, Hetzner's figure must be the one in the marker. */

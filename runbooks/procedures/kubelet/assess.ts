@@ -1,6 +1,5 @@
 import type { GuardedFile } from '../../../clients/guest/kubelet-files.js';
 import { type Concern, refusal } from '../../../model/consent/concern.js';
-import { Failure } from '../../../model/util/errors.js';
 import type { Configz, Pod, StatsSummary } from '../../../model/kube/objects.js';
 import { dropInText, parseFlag } from '../../../model/kubelet/arguments.js';
 import { fitConcerns } from '../../../model/kubelet/fit.js';
@@ -11,6 +10,7 @@ import type { Guest } from '../../fleet/guests.js';
 import type { PlannedFleet, ManagedNode } from '../../fleet/fleet.js';
 import { askUntilAnswered, StepTimeout } from '../../engine/runner.js';
 import { type Session, stoppable } from '../../engine/session.js';
+import { attempt } from '../../fleet/reader.js';
 import { awaitsWriter, type Intent } from './intent.js';
 import { readNodeFiles } from './node-files.js';
 
@@ -71,10 +71,7 @@ export async function assess(
 }
 
 export async function readStats({ kubernetes }: Session, nodeName: string): Promise<StatsSummary | undefined> {
-  return kubernetes.statsSummary(nodeName).catch((error: unknown) => {
-    if (error instanceof Failure) return undefined;
-    throw error;
-  });
+  return (await attempt(() => kubernetes.statsSummary(nodeName))).value;
 }
 
 export function isResumed({ marker }: ManagedNode): boolean {

@@ -8,7 +8,7 @@ import { isDownsize } from '../../../model/hetzner/server-types.js';
 import { asServerType } from '../../../model/hetzner/type-choices.js';
 import { roleOf } from '../../../model/kube/objects.js';
 import { skewProblem } from '../../../model/kube/skew.js';
-import { didYouMean } from '../../../model/util/suggest.js';
+import { describeShortage, unknownType } from '../../checks/types.js';
 import type { Session } from '../../engine/session.js';
 import { siblingOf } from './foresight.js';
 import type { MoveList } from './move-list.js';
@@ -37,17 +37,10 @@ function stockConcerns({ fleet: { types } }: MoveList, { type, location }: Seat)
   const available = types.filter((each) => stockOf(each, location) === 'available').map(({ name }) => name);
   const instead = `Available in ${location}: ${available.join(', ') || 'none'}.`;
   const wanted = types.find(({ name }) => name === type);
-  if (!wanted) {
-    const suggestion = didYouMean(
-      type,
-      types.map(({ name }) => name),
-    );
-    return [refusal('unknown-type', `Hetzner has no server type "${type}".${suggestion}`, instead)];
-  }
+  if (!wanted) return [unknownType(type, types, instead)];
   const stock = stockOf(wanted, location);
   if (stock === 'available') return [];
-  const why = { 'sold-out': 'sold out', retired: 'no longer sold', 'not-offered': 'not offered' }[stock];
-  const message = `${type} is not available in ${location}: it is ${why}.`;
+  const message = describeShortage(type, location, stock);
   return [refusal('out-of-stock', message, instead, stock === 'sold-out' ? 'out-of-stock' : undefined)];
 }
 

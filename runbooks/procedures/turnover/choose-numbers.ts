@@ -8,10 +8,11 @@ import { Failure, UsageError } from '../../../model/util/errors.js';
 import { didYouMean } from '../../../model/util/suggest.js';
 import type { Session } from '../../engine/session.js';
 import type { ManagedNode } from '../../fleet/fleet.js';
+import { isUp } from '../../fleet/others-out.js';
 import { poolOf } from '../../fleet/select.js';
 import type { Chooser, MoveList } from './move-list.js';
 import { nodeAt } from './moves.js';
-import { inOrder, isUp, named, withStrays } from './targets.js';
+import { inOrder, named, withStrays } from './targets.js';
 
 export const chooseRetirements: Chooser = (list, request, session) => {
   const selected = named(list, request, session);

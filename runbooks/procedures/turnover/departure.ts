@@ -37,12 +37,10 @@ export function departureOf(work: Work, configuration: Configuration, move: Depa
   const creation = move.successor && new Creation(work, configuration, move.successor, work.job.resumes);
   const joining = creation && new Joining(session, creation, node.nodeName);
   const deletion = new Deletion(work, configuration, move);
-  const hasNode = (step: Step): Step =>
-    Object.assign(step, { when: both(() => node.seen.node !== undefined, step.when) });
+  const hasNode = onlyIf(() => node.seen.node !== undefined);
   const unlessUndoing = (steps: Step[]): Step[] => (isUndoing ? [] : steps);
   // A control plane that has left etcd was emptied before that, and its kubelet is gone.
-  const beforeEtcd = (step: Step): Step =>
-    Object.assign(step, { when: both(() => !hasLeftEtcd(node.seen), step.when) });
+  const beforeEtcd = onlyIf(() => !hasLeftEtcd(node.seen));
   const { workloads, checks } = healthSteps(work);
 
   const bringSuccessor = [
@@ -124,6 +122,10 @@ function asStaying(job: Job): Job {
   return { ...job, removal: undefined };
 }
 
-function both(first: () => boolean, second: Step['when']): () => boolean {
-  return () => first() && second?.() !== false;
+/** It changes the step in place, because a copy would freeze a getter such as `remedy`. */
+function onlyIf(condition: () => boolean): (step: Step) => Step {
+  return (step) => {
+    const { when } = step;
+    return Object.assign(step, { when: () => condition() && when?.() !== false });
+  };
 }

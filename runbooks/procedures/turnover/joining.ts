@@ -1,5 +1,4 @@
 // A new server has joined when it can do all that the node before it did. Ready alone comes long before that.
-import { checkHardware, describeMeasurement } from '../../../model/guest/growth.js';
 import { addressesOf, type HetznerServer } from '../../../model/hetzner/objects.js';
 import { belongsToNode } from '../../../model/kube/eviction.js';
 import { describeHandMade, type HandMade, lackedBy } from '../../../model/kube/hand-made.js';
@@ -21,6 +20,7 @@ import { joinMachines } from '../../fleet/machines.js';
 import { readMembers } from '../../fleet/members.js';
 import { readFleetWithoutPlan } from '../../fleet/read.js';
 import { attempt } from '../../fleet/reader.js';
+import { requireHardware } from '../../steps/verify.js';
 import type { Creation } from './creation.js';
 import { hasLeftEtcd } from './membership.js';
 
@@ -169,17 +169,7 @@ export class Joining {
       name: 'guest of the new node',
       limit: 'boot',
       when: () => this.session.guests !== undefined,
-      check: async () => {
-        const { name, type, server } = this.joined;
-        const { facts } = await this.joined.measure();
-        const measurements = checkHardware(facts, {
-          cores: server.server_type.cores,
-          memoryGb: server.server_type.memory,
-        });
-        const wrong = measurements.find(({ ok }) => !ok);
-        if (wrong) throw new Failure(`${name} does not have a ${type}'s hardware: ${describeMeasurement(wrong)}.`);
-        return done(measurements.map(describeMeasurement).join(', '), measurements);
-      },
+      check: async () => requireHardware(this.joined, (await this.joined.measure()).facts),
     };
   }
 

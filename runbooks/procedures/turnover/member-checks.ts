@@ -3,12 +3,13 @@ import { isResize, plannedServers } from '../../../inspector/servers.js';
 import { type Concern, refusal } from '../../../model/consent/concern.js';
 import { allAddressesOf } from '../../../model/hetzner/objects.js';
 import { membershipProblems } from '../../../model/kube/members.js';
-import { isEtcdMember, isReady } from '../../../model/kube/objects.js';
+import { isEtcdMember } from '../../../model/kube/objects.js';
 import { counted, listed } from '../../../model/util/text.js';
+import { hostIn } from '../../../model/util/url.js';
 import type { Session } from '../../engine/session.js';
 import type { ManagedNode } from '../../fleet/fleet.js';
 import { readMembers } from '../../fleet/members.js';
-import { membersDown } from '../../fleet/others-out.js';
+import { isUp, membersDown } from '../../fleet/others-out.js';
 import { isFounder } from './joining.js';
 import type { MoveList } from './move-list.js';
 import { type Departure, isRebuild, type Seat, seatOf } from './moves.js';
@@ -71,9 +72,7 @@ async function healthConcerns(
       address !== leavesFirst &&
       seats.every((seat) => seat.address !== address || departures.some((move) => move.address === address)),
   );
-  const isUp = ({ name, node, server }: ManagedNode): boolean =>
-    server.status === 'running' && node !== undefined && isReady(node) && fleet.guests.answered.has(name);
-  const down = relied.filter((member) => !isUp(member));
+  const down = relied.filter((member) => !isUp(member) || !fleet.guests.answered.has(member.name));
   if (down.length > 0) {
     return down.map(({ name }) =>
       refusal(
@@ -166,7 +165,7 @@ async function addressConcerns(
   { fleet }: MoveList,
   departures: readonly Departure[],
 ): Promise<Concern[]> {
-  const host = new URL((await kubernetes.identity()).server).hostname.replace(/^\[|\]$/g, '');
+  const host = hostIn((await kubernetes.identity()).server);
   const resolved = await workstation.resolve(host);
   const joined = [...fleet.guests.answered.values()].map(({ setup }) => String(setup.config.server));
   return departures.flatMap(({ target }): Concern[] => {

@@ -5,6 +5,7 @@ import { membersOfNode, REMOVE_MEMBER, REMOVED_MEMBER } from '../../../model/kub
 import { isReady, servesApi } from '../../../model/kube/objects.js';
 import { Failure } from '../../../model/util/errors.js';
 import { listed } from '../../../model/util/text.js';
+import { hostIn } from '../../../model/util/url.js';
 import type { NodeHandle } from '../../engine/node.js';
 import type { Work } from '../../engine/procedure.js';
 import { done, missing, once, type Step, waiting } from '../../engine/runner.js';
@@ -150,9 +151,7 @@ function moveApiAddress(work: Work): Step {
   const wanted = async (): Promise<string | undefined> => {
     const url = new URL((await kubernetes.identity()).server);
     const own = addressesOf(node.server);
-    const kind = (['ipv4', 'ipv6', 'privateIp'] as const).find(
-      (each) => own[each] === url.hostname.replace(/^\[|\]$/g, ''),
-    );
+    const kind = (['ipv4', 'ipv6', 'privateIp'] as const).find((each) => own[each] === hostIn(url));
     if (!kind) return undefined;
     const heir = heirOf(work);
     const address = addressesOf(heir.server)[kind];

@@ -1,12 +1,12 @@
 // Which nodes a command names, and in what order they go.
 import { poolKeyAt } from '../../../inspector/servers.js';
-import { isReady } from '../../../model/kube/objects.js';
 import { spareOn } from '../../../model/stored/spare.js';
 import { UsageError } from '../../../model/util/errors.js';
 import { listed } from '../../../model/util/text.js';
 import type { Request } from '../../engine/procedure.js';
 import type { Session } from '../../engine/session.js';
 import type { ManagedNode } from '../../fleet/fleet.js';
+import { isUp } from '../../fleet/others-out.js';
 import { isSelected, namesOf } from '../../fleet/select.js';
 import { DELETION } from './deletion.js';
 import { siblingOf } from './foresight.js';
@@ -52,10 +52,6 @@ export function withStrays(list: MoveList): readonly ManagedNode[] {
     .filter(({ id, address }) => fleet.missingNodes.some((server) => server.id === id) || siblingOf(fleet, address))
     .flatMap(({ address }) => nodeAt(fleet, address, list.roleAt(address)) ?? []);
   return withNodes(fleet, strays).nodes;
-}
-
-export function isUp({ server, node }: ManagedNode): boolean {
-  return server.status === 'running' && node !== undefined && isReady(node);
 }
 
 /** What was begun comes first, and then a node that is down. The control plane that others join comes last. */

@@ -34,7 +34,7 @@ export function commandFor(
     ...(changed.some(({ declared }) => !declared) ? ['--write'] : []),
     ...(inStock ? [] : ['--wait-for-stock', '12h']),
     ...(kind === 'replace' || (kind === 'scale' && downsize) ? ['--accept', 'delete-server'] : []),
-    ...(downsize && kind !== 'scale' && kind !== 'replace' ? ['--accept', 'downsize'] : []),
+    ...(isInPlace && downsize ? ['--accept', 'downsize'] : []),
     ...(isInPlace && changed.some(({ nodeName }) => stopsApi(view, nodeName)) ? ['--accept', 'api-downtime'] : []),
     ...flags,
   ];
