@@ -13,7 +13,7 @@ export interface Foresight extends Pick<RunPlan, 'workloads' | 'floatingIps' | '
   readonly concerns: readonly Concern[];
 }
 
-/** What these jobs would do to the applications, and how long they would take. `waves` is how many there are, if any. */
+/** What these jobs would do to the applications, and how long they would take. `waves` counts waves or moves. */
 export async function foresee(
   session: Session,
   { view }: Fleet,
@@ -31,7 +31,6 @@ export async function foresee(
   return {
     workloads,
     floatingIps,
-    // The estimated duration, which the maintenance window check also uses.
     estimate: nodes > 0 ? { totalMs: nodes * nodeMs + (nodes - 1) * soakMs, nodeMs, soakMs } : undefined,
     concerns: [...impactConcerns(view, nodeNames, workloads), ...floatingIpConcerns(floatingIps)],
   };

@@ -25,7 +25,7 @@ export interface PlannedNode {
   readonly work: 'resize' | 'resume' | 'mend' | 'replace' | 'retire' | 'add';
   /** For `replace`: the server that takes over. */
   readonly successor?: string;
-  /** Why a node is resumed or mended. */
+  /** Why a node is resumed or repaired. */
   readonly reasons: readonly string[];
   readonly before: Shape;
   readonly after: Shape;
@@ -41,7 +41,7 @@ export interface PlannedNode {
   readonly isInKubeconfig?: boolean;
 }
 
-/** What a whole pool's servers probably cost a month, with their backups. */
+/** What a whole pool's servers probably cost per month, with their backups. */
 export interface PoolCost {
   readonly pool: string;
   readonly before: Cost | undefined;

@@ -172,7 +172,7 @@ export const CONDITIONS: Record<Name, Condition> = {
     return [...localData(view, nodeName), ...replicas].map((data) => `${data} is on the node's disk`);
   },
 
-  /** Likewise. A member that is stopped or deleted still counts for the quorum. */
+  /** Only for a control plane that is to be deleted. A member that is stopped or deleted still counts for the quorum. */
   async noMember({ cluster, session }) {
     const seen = await cluster();
     if (!seen?.own.marker?.removal || seen.own.role !== 'control-plane') return [];
@@ -201,7 +201,7 @@ export const CONDITIONS: Record<Name, Condition> = {
       fleet,
       [own, ...mates].map(({ nodeName }) => nodeName),
     );
-    // Nor does the cordon of a server that is off, which is the first step to starting it.
+    // The cordon of a server that is off, and the removal of a dead worker, take no further node down.
     if ((act === 'cordon' && own.server.status === 'off') || (own.marker && isDeadWorker(own)))
       return marked.map(describeConcern);
     const members = await membersDown(

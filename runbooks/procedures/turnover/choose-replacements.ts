@@ -55,7 +55,7 @@ function replaceInPool(list: MoveList, targets: ManagedNode[], found: ManagedNod
   list.depart({ kind: 'retire', address, label, role, target: found, isUnused: true });
 }
 
-/** The server that the spare stands in for has been deleted, and its successor may not have been had. */
+/** The server that the spare stands in for has been deleted, and the new one at its address may not exist yet. */
 function finishRebuild(list: MoveList, spare: ManagedNode, type: string, targets: readonly ManagedNode[]): void {
   const address = spareOn(spare.node)?.awaited?.address;
   const there = address === undefined ? undefined : nodeAt(list.fleet, address, spare.role);

@@ -67,7 +67,7 @@ export class Configuration {
     return new YamlRoster(project, project.clusterFile, takenIps);
   }
 
-  /** Returns the way back, if it changed a file. */
+  /** Returns a function that undoes the edits, if they changed a file. */
   async edit(...edits: readonly Edit[]): Promise<Undo | undefined> {
     const needed = edits.filter((edit) => this.needs(edit));
     if (needed.length === 0) return undefined;

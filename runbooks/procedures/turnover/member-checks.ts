@@ -101,7 +101,7 @@ async function healthConcerns(
   ];
 }
 
-/** Whether it has no successor, or an earlier run has seen that one join. */
+/** Whether it has no successor, or an earlier run has seen its successor join. */
 function awaitsNoJoin({ successor, target }: Departure, members: readonly ManagedNode[]): boolean {
   if (!successor) return true;
   if (!target?.marker) return false;

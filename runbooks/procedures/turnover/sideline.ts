@@ -1,4 +1,4 @@
-// To give the old node back is no help while the pods that fail stay on the new one.
+// Cordons and drains a successor on which pods fail, so that they can return to the old node.
 import { evictablePods } from '../../../model/kube/eviction.js';
 import { isServing } from '../../../model/kube/objects.js';
 import { NodeHandle } from '../../engine/node.js';
