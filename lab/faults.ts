@@ -31,6 +31,8 @@ export const FAULTS = {
 
 export type FaultName = keyof typeof FAULTS;
 
+export const FAULT_NAMES = Object.keys(FAULTS) as readonly FaultName[];
+
 /** Which faults are on, and where. Emits `change` after each switch. */
 export class Faults extends EventEmitter<{ change: [] }> {
   private active: { name: FaultName; server: string | undefined }[] = [];

@@ -1,4 +1,4 @@
-import { FAULTS, type FaultName } from './faults.js';
+import { FAULT_NAMES, type FaultName } from './faults.js';
 import type { Guest } from './guest/guest-types.js';
 import type { Machine } from './machine.js';
 
@@ -22,10 +22,8 @@ const ONLY_SIMULATED: readonly FaultName[] = [
   'oom-kill',
 ];
 
-const ALL = Object.keys(FAULTS) as FaultName[];
-
 /** The faults that each kind of node supports. */
 export const FAULTS_OF: Readonly<Record<NodeKindName, readonly FaultName[]>> = {
-  simulated: ALL,
-  vm: ALL.filter((name) => !ONLY_SIMULATED.includes(name)),
+  simulated: FAULT_NAMES,
+  vm: FAULT_NAMES.filter((name) => !ONLY_SIMULATED.includes(name)),
 };

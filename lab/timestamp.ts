@@ -1,4 +1,4 @@
-/** Now, in whole seconds, as Hetzner and Kubernetes both write it. */
-export function timestamp(): string {
-  return new Date().toISOString().replace(/\.\d+Z$/, 'Z');
+/** A time in whole seconds, as Hetzner, Kubernetes and k3s write it. */
+export function timestamp(time = new Date()): string {
+  return time.toISOString().replace(/\.\d+Z$/, 'Z');
 }

@@ -1,4 +1,4 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { Argument, type Command, InvalidArgumentError, Option } from 'commander';
 import { type Risk, RISKS } from '../../model/consent/concern.js';
 import type { Role } from '../../model/kube/objects.js';
 import { parseTypeList } from '../../model/hetzner/server-types.js';
@@ -75,6 +75,18 @@ export function flagsOf(options: ClusterOptions): string[] {
   return ssh ? flags : [...flags, '--no-ssh'];
 }
 
+export function nodeArgument(): Argument {
+  return new Argument('<node>', 'a server name, or POOL/KEY such as worker-nbg1/0');
+}
+
+export function nodesArgument(): Argument {
+  return new Argument('[node|pool...]', 'server names, POOL/KEY or pool names (default: all nodes)');
+}
+
+export function roleOption(): Option {
+  return new Option('--role <role>', 'only nodes of this role').choices(['worker', 'control-plane']);
+}
+
 export function yesOption(): Option {
   return new Option('-y, --yes', 'do not ask for confirmation; risks still need --accept');
 }
@@ -99,7 +111,7 @@ export function allowAttributeOption(): Option {
 
 export function addSelectionOptions(command: Command): Command {
   return command
-    .argument('[node|pool...]', 'server names, POOL/KEY or pool names (default: all nodes)')
+    .addArgument(nodesArgument())
     .option(
       '--to <type[,type...]>',
       'the new server type; of several, the first that is in stock (default: the type in the configuration)',
@@ -110,7 +122,7 @@ export function addSelectionOptions(command: Command): Command {
       'wait up to this long for a type that is sold out, such as 12h',
       asParser(readTimeLimit),
     )
-    .addOption(new Option('--role <role>', 'only nodes of this role').choices(['worker', 'control-plane']))
+    .addOption(roleOption())
     .option('--max-unavailable <count>', 'resize up to this many workers at a time (default: 1)', wholeNumber(1))
     .addOption(allowAttributeOption())
     .addOption(acceptOption());

@@ -1,4 +1,4 @@
-import { FAULTS, type FaultName } from '../../lab/faults.js';
+import { FAULT_NAMES } from '../../lab/faults.js';
 import type { Random } from '../random.js';
 import type { Command } from '../record.js';
 import type { MeddlingName } from '../world/people.js';
@@ -53,7 +53,7 @@ export interface Palette {
 }
 
 export function faultOn(random: Random, target: Target): Deed {
-  return { kind: 'fault', fault: random.pick(Object.keys(FAULTS) as FaultName[]), target };
+  return { kind: 'fault', fault: random.pick(FAULT_NAMES), target };
 }
 
 export function meddling({ random, people, hasTurnover }: Palette): Deed {

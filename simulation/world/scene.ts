@@ -1,4 +1,4 @@
-import { FAULTS, type FaultName } from '../../lab/faults.js';
+import { FAULT_NAMES } from '../../lab/faults.js';
 import type { KubeNode } from '../../model/kube/objects.js';
 import type { NodeScene, Scene } from '../record.js';
 import type { Hetzner } from './cloud.js';
@@ -26,7 +26,7 @@ export interface Parts {
 }
 
 export function activeFaults({ faults }: Stage): string[] {
-  return (Object.keys(FAULTS) as FaultName[]).filter((name) => faults.isOn(name));
+  return FAULT_NAMES.filter((name) => faults.isOn(name));
 }
 
 export function sceneOf(parts: Parts, faults: readonly string[]): Scene {

@@ -1,6 +1,7 @@
 import { createHash, randomBytes } from 'node:crypto';
 
-const DIGEST_BYTES = 32;
+/** etcd ends each snapshot with its SHA-256. */
+export const DIGEST_BYTES = 32;
 
 /** What k3s keeps in the datastore beside the cluster's objects. */
 export interface Bootstrap {

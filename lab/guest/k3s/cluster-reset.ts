@@ -3,12 +3,12 @@ import { readFileSync } from 'node:fs';
 import { Fatal } from '../kubelet/fatal.js';
 import { isOn, type K3sConfig, textOf } from '../kubelet/k3s-config.js';
 import type { Process } from '../shell/process.js';
+import { DIGEST_BYTES } from './bootstrap-data.js';
 import { configuredPassword, passwordOf, pathsOf, readConfig, usesEtcd } from './config.js';
 import { logLine } from './journal.js';
 import { logOf } from './log-file.js';
 import type { K3sService } from './service.js';
 
-const DIGEST_BYTES = 32;
 const RESET_DONE =
   'Managed etcd cluster membership has been reset, restart without --cluster-reset flag now. Backup and delete ' +
   '${datadir}/server/db on each peer etcd server and rejoin the nodes';

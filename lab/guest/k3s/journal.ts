@@ -1,3 +1,5 @@
+import { timestamp } from '../../timestamp.js';
+
 const MAX_ENTRIES = 2000;
 
 export interface Entry {
@@ -32,9 +34,5 @@ export type Level = 'info' | 'warning' | 'error' | 'fatal';
 
 /** A line of k3s's log, as it looks without a terminal. */
 export function logLine(level: Level, message: string): string {
-  return `time="${timestamp(new Date())}" level=${level} msg=${JSON.stringify(message)}`;
-}
-
-export function timestamp(time: Date): string {
-  return time.toISOString().replace(/\.\d+Z$/, 'Z');
+  return `time="${timestamp()}" level=${level} msg=${JSON.stringify(message)}`;
 }

@@ -3,7 +3,7 @@ import { stringify } from 'yaml';
 import type { GuestFiles } from '../files.js';
 import { columns } from '../programs/format.js';
 import type { Host } from '../host.js';
-import { timestamp } from './journal.js';
+import { timestamp } from '../../timestamp.js';
 import type { K3sService } from './service.js';
 
 export interface Snapshot {

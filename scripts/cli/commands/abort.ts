@@ -3,7 +3,7 @@ import { describeFate } from '../../../model/run/fate.js';
 import { perform } from '../../../runbooks/procedures/perform.js';
 import { abort } from '../../../runbooks/procedures/resize/abort.js';
 import { addControlOptions } from '../control-options.js';
-import { acceptOption, addClusterOptions, type ClusterOptions, yesOption } from '../options.js';
+import { acceptOption, addClusterOptions, type ClusterOptions, nodeArgument, yesOption } from '../options.js';
 import { withVerdict } from '../output/results.js';
 import { runRunbook } from '../run-session.js';
 
@@ -14,10 +14,7 @@ Example:
 If "replace" was working on the node, abort also deletes the new server.`;
 
 export function define(command: Command): void {
-  command
-    .argument('<node>', 'a server name, or POOL/KEY such as worker-nbg1/0')
-    .addOption(acceptOption().hideHelp())
-    .addOption(yesOption());
+  command.addArgument(nodeArgument()).addOption(acceptOption().hideHelp()).addOption(yesOption());
   addControlOptions(command, ['afterUncordon', 'hookTimeout', 'webhookEnv']);
   addClusterOptions(command).addHelpText('after', EXAMPLES).action(run);
 }

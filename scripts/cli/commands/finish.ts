@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { perform } from '../../../runbooks/procedures/perform.js';
 import { finish } from '../../../runbooks/procedures/resize/finish.js';
 import { addControlOptions } from '../control-options.js';
-import { acceptOption, addClusterOptions, type ClusterOptions, yesOption } from '../options.js';
+import { acceptOption, addClusterOptions, type ClusterOptions, nodeArgument, yesOption } from '../options.js';
 import { describeResults, withVerdict } from '../output/results.js';
 import { runRunbook } from '../run-session.js';
 
@@ -14,10 +14,7 @@ Run it even if the deploy failed. It then puts the node back in service with its
 
 export function define(command: Command): void {
   // --accept is allowed here so that a pipeline can pass the same flags to `prepare` and `finish`.
-  command
-    .argument('<node>', 'a server name, or POOL/KEY such as worker-nbg1/0')
-    .addOption(acceptOption().hideHelp())
-    .addOption(yesOption());
+  command.addArgument(nodeArgument()).addOption(acceptOption().hideHelp()).addOption(yesOption());
   addControlOptions(command, ['check', 'afterUncordon', 'hookTimeout', 'webhookEnv']);
   addClusterOptions(command).addHelpText('after', EXAMPLES).action(run);
 }

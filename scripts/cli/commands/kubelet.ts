@@ -7,7 +7,14 @@ import { kubeletApply, kubeletResults } from '../../../runbooks/procedures/kubel
 import { requireSsh } from '../../../runbooks/procedures/kubelet/review.js';
 import { verifyKubelets } from '../../../runbooks/procedures/kubelet/verify.js';
 import { addControlOptions } from '../control-options.js';
-import { acceptOption, addClusterOptions, type ClusterOptions, yesOption } from '../options.js';
+import {
+  acceptOption,
+  addClusterOptions,
+  type ClusterOptions,
+  nodesArgument,
+  roleOption,
+  yesOption,
+} from '../options.js';
 import { describeKubeletResults, describeVerification } from '../output/kubelet.js';
 import { withVerdict } from '../output/results.js';
 import { runQuery, runRunbook } from '../run-session.js';
@@ -54,11 +61,7 @@ node pressure or unschedulable pod.`;
 export function define(command: Command): void {
   command.addHelpText('after', EXAMPLES);
   const subcommand = (name: string, summary: string): Command =>
-    command
-      .command(name)
-      .description(summary)
-      .argument('[node|pool...]', 'server names, POOL/KEY or pool names (default: all nodes)')
-      .addOption(new Option('--role <role>', 'only nodes of this role').choices(['worker', 'control-plane']));
+    command.command(name).description(summary).addArgument(nodesArgument()).addOption(roleOption());
 
   addClusterOptions(
     subcommand('check', 'Show what the kubelet settings would change, without changing anything')

@@ -7,6 +7,7 @@ import {
   addClusterOptions,
   allowAttributeOption,
   type ClusterOptions,
+  nodeArgument,
   type SelectionOptions,
   yesOption,
 } from '../options.js';
@@ -19,7 +20,7 @@ Example:
 
 export function define(command: Command): void {
   command
-    .argument('<node>', 'a server name, or POOL/KEY such as worker-nbg1/0')
+    .addArgument(nodeArgument())
     .addOption(allowAttributeOption())
     .addOption(acceptOption())
     .addOption(yesOption());

@@ -1,11 +1,18 @@
 // The command of a procedure that has no command file of its own.
-import { type Command, Option } from 'commander';
+import type { Command } from 'commander';
 import type { Role } from '../../../model/kube/objects.js';
 import { counted } from '../../../model/util/text.js';
 import type { Procedure } from '../../../runbooks/engine/procedure.js';
 import { perform } from '../../../runbooks/procedures/perform.js';
 import { addControlOptions } from '../control-options.js';
-import { acceptOption, addClusterOptions, type ClusterOptions, yesOption } from '../options.js';
+import {
+  acceptOption,
+  addClusterOptions,
+  type ClusterOptions,
+  nodesArgument,
+  roleOption,
+  yesOption,
+} from '../options.js';
 import { withVerdict } from '../output/results.js';
 import { runRunbook } from '../run-session.js';
 
@@ -23,8 +30,8 @@ const WITHOUT_HOOKS = [
 
 export function defineProcedure(command: Command, procedure: Procedure): void {
   command
-    .argument('[node|pool...]', 'server names, POOL/KEY or pool names (default: all nodes)')
-    .addOption(new Option('--role <role>', 'only nodes of this role').choices(['worker', 'control-plane']))
+    .addArgument(nodesArgument())
+    .addOption(roleOption())
     .addOption(acceptOption())
     .addOption(yesOption())
     .addHelpText('after', `\nExample:\n  k3s-rescale ${command.name()} worker-nbg1/0`);

@@ -3,7 +3,7 @@ import { difference, formatAmount, formatChange, scaled } from '../../../model/h
 import { hasOwnPrice } from '../../../model/hetzner/prices.js';
 import { listed } from '../../../model/util/text.js';
 import { type PricedChoice, readTypeChoices, type TypeGroup } from '../../../runbooks/queries/types.js';
-import { addClusterOptions, type ClusterOptions } from '../options.js';
+import { addClusterOptions, type ClusterOptions, nodesArgument } from '../options.js';
 import { describeConcerns } from '../output/plan/concerns.js';
 import { table } from '../output/table.js';
 import { paragraph, widthOf } from '../output/wrap.js';
@@ -17,7 +17,7 @@ Examples:
 const WAY_BACK = { yes: 'yes', 'keep-disk': 'keep disk', no: 'no' } as const;
 
 export function define(command: Command): void {
-  command.argument('[node|pool...]', 'server names, POOL/KEY or pool names (default: all nodes)');
+  command.addArgument(nodesArgument());
   addClusterOptions(command).addHelpText('after', EXAMPLES).action(types);
 }
 

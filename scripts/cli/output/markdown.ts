@@ -15,6 +15,11 @@ export function escapeMarkdown(text: string): string {
     .replace(/[&<>]|[@#](?=\S)|:(?=\S)(?!(?<=\d:)\d)|www(?=\.)/gi, (found) => ENTITIES.get(found) ?? `${found}&#8203;`);
 }
 
+/** The lines of a table whose cells are escaped already. The first row is the heading. */
+export function tableLines([headings = [], ...rows]: readonly (readonly string[])[]): string[] {
+  return [headings, headings.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`);
+}
+
 /** A code block whose fence is longer than any run of backticks in the text. */
 export function fenced(text: string, language: string): string {
   const longest = Math.max(2, ...(text.match(/`+/g) ?? []).map((run) => run.length));

@@ -1,6 +1,6 @@
 import { type Concern, describeConcern, stopsRun } from '../../../../model/consent/concern.js';
 import type { RunPlan } from '../../../../runbooks/engine/events.js';
-import { escapeMarkdown, fenced } from '../markdown.js';
+import { escapeMarkdown, fenced, tableLines } from '../markdown.js';
 import { remainingConcerns } from './concerns.js';
 import { USUAL } from './detail.js';
 import { rowsOf, summaryOf } from './effects.js';
@@ -57,10 +57,8 @@ function fact(text: string): string {
   return `- ${escape(text)}`;
 }
 
-function table([headings = [], ...rows]: readonly (readonly string[])[]): string[] {
-  return [headings.map(escape), headings.map(() => '---'), ...rows.map((row) => row.map(escape))].map(
-    (cells) => `| ${cells.join(' | ')} |`,
-  );
+function table(rows: readonly (readonly string[])[]): string[] {
+  return tableLines(rows.map((row) => row.map(escape)));
 }
 
 function escape(text: string): string {

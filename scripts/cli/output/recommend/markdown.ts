@@ -2,7 +2,7 @@ import { describeConcern } from '../../../../model/consent/concern.js';
 import { sectionText } from '../../../../model/kubelet/section.js';
 import { percent } from '../../../../model/sizing/wording.js';
 import type { PoolAdvice, Recommendation } from '../../../../runbooks/queries/recommend/recommend.js';
-import { escapeMarkdown, fenced } from '../markdown.js';
+import { escapeMarkdown, fenced, tableLines } from '../markdown.js';
 import * as wording from './wording.js';
 
 /** For a ticket or a pull request, so it leaves out the API address. */
@@ -22,11 +22,11 @@ export function recommendationAsMarkdown(found: Recommendation): string {
 function describePool(pool: PoolAdvice, currency: string): string[] {
   const rows = wording
     .rowsOf(pool)
-    .map(({ label, share, figures }) => `| ${label} | ${share === undefined ? '?' : percent(share)} | ${figures} |`);
+    .map(({ label, share, figures }) => [label, share === undefined ? '?' : percent(share), figures]);
   return [
     `### Pool ${escapeMarkdown(`${pool.pool}: ${wording.describePool(pool, currency)}`)}`,
     `**${escapeMarkdown(wording.describeVerdict(pool))}**`,
-    ['| Figure | Share | Amount |', '| --- | --- | --- |', ...rows].join('\n'),
+    tableLines([['Figure', 'Share', 'Amount'], ...rows]).join('\n'),
     list([...wording.factsOf(pool), ...pool.notes.map((note) => `Note: ${note}`)]),
     ...pool.options.flatMap((option, index) => [
       `**Option ${index + 1}.** ${escapeMarkdown(wording.describeOption(option, currency))}`,

@@ -4,12 +4,12 @@ import { type Markup, markup } from './markup.js';
 import { evidence, overview } from './sections.js';
 import { STYLE } from './style.js';
 import { timeline } from './timeline.js';
-import { figuresOf, formatTime, verdictOf } from './wording.js';
+import { figuresOf, formatTime, subjectOf, verdictOf } from './wording.js';
 
 /** One file that loads nothing and runs nothing, so that it opens the same from a ticket years later. */
 export function reportAsHtml(report: Report): string {
   const { label, tone, headline } = verdictOf(report);
-  const subject = `k3s-rescale ${report.command}${report.cluster ? ` on ${report.cluster.context}` : ''}`;
+  const subject = subjectOf(report);
   const figures = figuresOf(report).map(
     ({ label, value, note }) => markup`<div><dt>${label}</dt><dd><b>${value}</b><small>${note}</small></dd></div>`,
   );

@@ -1,9 +1,9 @@
 import type { Report } from '../../../../model/run/report.js';
 import { printable } from '../../../../model/util/text.js';
-import { escapeMarkdown, fenced } from '../markdown.js';
+import { escapeMarkdown, fenced, tableLines } from '../markdown.js';
 import type { Block, Cell } from './blocks.js';
 import { evidence, overview } from './sections.js';
-import { figuresOf, type Tone, verdictOf } from './wording.js';
+import { figuresOf, subjectOf, type Tone, verdictOf } from './wording.js';
 
 const MARKS: Readonly<Record<Tone, string>> = { good: '✅ ', bad: '❌ ', warn: '⚠️ ', quiet: '' };
 
@@ -13,10 +13,9 @@ export function reportAsMarkdown(report: Report): string {
   const figures = figuresOf(report).map(
     ({ label, value, note }) => `- **${label}:** ${escapeMarkdown(value)} (${escapeMarkdown(note)})`,
   );
-  const subject = `k3s-rescale ${report.command}${report.cluster ? ` on ${report.cluster.context}` : ''}`;
   return [
     `## ${MARKS[tone]}${label}: ${escapeMarkdown(headline)}`,
-    escapeMarkdown(subject),
+    escapeMarkdown(subjectOf(report)),
     figures.join('\n'),
     ...[...overview(report), ...evidence(report)].flatMap(({ title, blocks }) => [
       `### ${escapeMarkdown(title)}`,
@@ -34,9 +33,7 @@ function render(block: Block): string {
     case 'facts':
       return block.rows.map(([label, value]) => `- **${label}:** ${cell(value)}`).join('\n');
     case 'table':
-      return [block.headings.map(cell), block.headings.map(() => '---'), ...block.rows.map((row) => row.map(cell))]
-        .map((cells) => `| ${cells.join(' | ')} |`)
-        .join('\n');
+      return tableLines([block.headings, ...block.rows].map((row) => row.map(cell))).join('\n');
     case 'detail':
       return [`**${block.summary}**`, ...block.blocks.map(render)].join('\n\n');
   }

@@ -23,6 +23,10 @@ export interface Figure {
   readonly note: string;
 }
 
+export function subjectOf({ command, cluster }: Report): string {
+  return `k3s-rescale ${command}${cluster ? ` on ${cluster.context}` : ''}`;
+}
+
 export function verdictOf(report: Report): Verdict {
   const { outcome, command, concerns } = report;
   const nodes = oncePerNode(report.nodes);
