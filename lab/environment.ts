@@ -5,7 +5,7 @@ import type { LabSettings } from './settings.js';
 import { shellWord } from './shell.js';
 import type { LabPrograms } from './daemon-messages.js';
 
-export interface Connections {
+interface Connections {
   readonly endpoint: string;
   readonly hcloudToken: string;
   readonly k3sToken: string;

@@ -4,7 +4,7 @@ import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'no
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 
-export interface LiveProcess {
+interface LiveProcess {
   readonly pid: number;
   readonly group: number;
   /** Tells this process from any other that has had, or will have, its id. */

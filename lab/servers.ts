@@ -23,7 +23,7 @@ export interface LabServer {
   readonly guest: Guest;
 }
 
-export interface ServersOptions {
+interface ServersOptions {
   readonly cloud: Cloud;
   readonly cluster: LabCluster;
   readonly faults: Faults;

@@ -30,7 +30,7 @@ export interface RunningLab {
   readonly ledger: Ledger;
 }
 
-export interface StartOptions {
+interface StartOptions {
   readonly settings: LabSettings;
   readonly programs: LabPrograms;
   readonly layout: Layout;

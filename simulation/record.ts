@@ -50,7 +50,7 @@ export interface Command {
   readonly surgePods?: boolean;
 }
 
-export interface PodScene {
+interface PodScene {
   readonly name: string;
   readonly workload: string;
   readonly serves: boolean;
@@ -74,7 +74,6 @@ export interface NodeScene {
   readonly typeInState: string;
   /** Who turned it off, until its k3s runs again. */
   readonly downBy: Actor | undefined;
-  readonly boots: number;
   readonly k3sRuns: boolean;
   readonly etcdIsDown: boolean;
   /** Whether systemd has been told not to start its k3s again. */
@@ -109,7 +108,7 @@ export interface NodeScene {
   readonly strayVolumes: readonly string[];
 }
 
-export interface WorkloadScene {
+interface WorkloadScene {
   readonly name: string;
   readonly serving: number;
   readonly replicas: number;
@@ -120,7 +119,7 @@ export interface WorkloadScene {
   readonly surged: boolean;
 }
 
-export interface MemberScene {
+interface MemberScene {
   readonly name: string;
   /** Its server's. */
   readonly id: number;
@@ -213,7 +212,7 @@ export interface Wishes {
 }
 
 /** What `status` said of one node. */
-export interface Reported {
+interface Reported {
   readonly name: string;
   readonly status: string | undefined;
   readonly type: string | undefined;

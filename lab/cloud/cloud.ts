@@ -14,7 +14,7 @@ export type { CloudEvents, CloudRequest, Durations, NewVolume, Volume } from './
 
 const BEFORE_THE_PRICE_RISE = '2026-01-15T12:00:00Z';
 
-export interface CloudOptions {
+interface CloudOptions {
   /** The only token that the API accepts. The real provider insists on 64 characters. */
   readonly token: string;
   readonly faults: Faults;

@@ -4,7 +4,7 @@ import { ApiError } from './errors.js';
  * What goes wrong with one request. `bad-gateway` is a proxy's page, with no error body. With `lost-reply` the request
  * is carried out, and then the connection is cut.
  */
-export type Mishap = ApiError | 'bad-gateway' | 'lost-reply';
+type Mishap = ApiError | 'bad-gateway' | 'lost-reply';
 
 const CONFLICT = new ApiError('conflict', 'the resource has changed during the request, please retry');
 const LOCKED = new ApiError('locked', 'the resource is locked by an action that is still running');

@@ -64,7 +64,7 @@ export interface StoredVolume extends Entity {
   protection: { delete: boolean };
 }
 
-export interface Subnet {
+interface Subnet {
   readonly type: string;
   readonly ip_range: string;
   readonly network_zone: string;

@@ -62,7 +62,7 @@ export function commonRoutes<T extends Entity>(project: Project, collection: Col
   };
 }
 
-export type Verb<T> = (entity: T, body: unknown) => Action;
+type Verb<T> = (entity: T, body: unknown) => Action;
 
 /** `POST /<kind>/{id}/actions/<verb>`, each refused while another action holds the resource. */
 export function verbRoutes<T extends Entity>(

@@ -7,7 +7,7 @@ import { type ClusterCopy, COPIED_KINDS, type CopiedObject, type CopiedOwner } f
 const OWN_GROUP = 'copy.lab.k3s-rescale';
 const BUILT_IN_GROUP = /^[^.]*$|\.(k8s|kubernetes)\.io$/;
 
-export interface StandInOwner {
+interface StandInOwner {
   readonly definition: KindManifest;
   readonly resource: Resource;
   readonly manifest: {

@@ -2,7 +2,7 @@ import { listenForSsh } from './ssh/listener.js';
 
 export const JUMP_USER = 'nat-router';
 
-export interface JumpHostOptions {
+interface JumpHostOptions {
   readonly authorizedKeys: readonly string[];
   /** The loopback port of the guest that has this address. Anything else is refused. */
   readonly route: (host: string, port: number) => number | undefined;

@@ -12,7 +12,7 @@ import { machineProfile, nodeNameOf, valuesOf } from './kubelet/profile.js';
 import type { ClusterEvent } from './lab-cluster.js';
 import { until } from './waiting.js';
 
-export interface HostSurroundings {
+interface HostSurroundings {
   readonly controlPlane: ControlPlane;
   readonly client: ApiClient;
   readonly kubelets: Kubelets;

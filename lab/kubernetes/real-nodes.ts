@@ -3,7 +3,7 @@ import type { Machine } from '../machine.js';
 import type { Pod } from './api/objects.js';
 import type { NodePorts } from './lab-cluster.js';
 
-export interface RealNode {
+interface RealNode {
   readonly nodeName: string;
   readonly machine: Machine;
   readonly ports: NodePorts;

@@ -39,7 +39,7 @@ export interface Summary {
   readonly hetznerWrites: number;
 }
 
-export interface Period {
+interface Period {
   readonly census: Census;
   readonly first: Scene;
   readonly last: Scene;

@@ -5,7 +5,7 @@ import { runProgram } from '../run-program.js';
 import type { ProgramName } from './catalogue.js';
 import { releaseOf, thisPlatform, type Release } from './releases.js';
 
-export type Get = (url: string) => Promise<Response>;
+type Get = (url: string) => Promise<Response>;
 
 /** Puts each program into `directory`/bin from its maker's release. Nothing is unpacked before its checksum matches. */
 export async function installFromMakers(names: readonly ProgramName[], directory: string, get: Get): Promise<void> {

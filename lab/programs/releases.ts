@@ -1,6 +1,6 @@
 import { PROGRAMS, type ProgramName } from './catalogue.js';
 
-export interface Platform {
+interface Platform {
   readonly os: 'linux' | 'darwin';
   readonly arch: 'amd64' | 'arm64';
 }

@@ -4,7 +4,7 @@ import { networkValues, type LiveNetwork } from './resources/network.js';
 import { networkAttributes, serverAttributes, type LiveServer } from './resources/server-attributes.js';
 import type { Values } from './values.js';
 
-export interface Lookup {
+interface Lookup {
   readonly id?: number | null;
   readonly name?: string | null;
   readonly fingerprint?: string | null;

@@ -5,14 +5,14 @@ import { Client } from './client.js';
 import { providerService, type Request } from './protocol.js';
 import { loadSchemas } from './schema.js';
 
-export interface ProviderOptions {
+interface ProviderOptions {
   /** The API, with `/v1`. A configuration cannot send the provider anywhere else. */
   readonly endpoint: string;
   /** Used unless the configuration has a token: the provider cannot see Terraform's environment. */
   readonly token: string;
 }
 
-export interface Provider {
+interface Provider {
   /** The value for `TF_REATTACH_PROVIDERS`. */
   readonly reattach: string;
   close(): Promise<void>;

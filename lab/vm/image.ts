@@ -9,7 +9,7 @@ import { type EnsureOptions, ensurePrograms } from '../programs/programs.js';
 import { runProgram } from '../run-program.js';
 import { requireHostPrograms, withSystemPath } from './programs.js';
 
-export const IMAGE_SOURCES = join(PACKAGE_ROOT, 'lab/vm/image');
+const IMAGE_SOURCES = join(PACKAGE_ROOT, 'lab/vm/image');
 
 /**
  * The directory with `disk.img`, `vmlinuz` and `initrd`, which is built if the cache has none for these inputs.

@@ -6,7 +6,7 @@ import type { Duplex, Readable } from 'node:stream';
 import { z } from 'zod';
 import type { Hardware } from '../machine.js';
 
-export interface Launch {
+interface Launch {
   /** It has `disk.img` and `seed.iso`, and gets `console.log` and `qemu.log`. */
   readonly directory: string;
   /** The directory with the kernel and the initramfs. */

@@ -11,7 +11,7 @@ import { Devices, type PortMap } from './devices.js';
 import { createDisks } from './disks.js';
 import { Qemu } from './qemu.js';
 
-export interface VirtualGuestOptions {
+interface VirtualGuestOptions {
   readonly machine: Machine;
   readonly directory: string;
   readonly image: string;

@@ -9,7 +9,7 @@ import { VolumeFiles } from './disks.js';
 import { startSupervisor } from './supervisor.js';
 import { VirtualGuest } from './virtual-guest.js';
 
-export interface VirtualNodesOptions {
+interface VirtualNodesOptions {
   readonly cloud: Cloud;
   readonly cluster: LabCluster;
   readonly faults: Faults;

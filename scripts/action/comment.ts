@@ -3,7 +3,7 @@ import { runProgram } from '../../clients/workstation/program.js';
 import { MINUTE } from '../../model/util/duration.js';
 import { Failure } from '../../model/util/errors.js';
 
-export interface CommentPlace {
+interface CommentPlace {
   readonly repository: string;
   readonly pullRequest: string;
   /** Tells apart the comments of several gates on one pull request. */

@@ -31,7 +31,7 @@ const REFERENCE = {
   provider: 'stand-in',
 } as const;
 
-export interface TemporaryLabOptions extends Omit<UpOptions, 'daemonEnv'> {
+interface TemporaryLabOptions extends Omit<UpOptions, 'daemonEnv'> {
   /** Nothing in the lab then gets this process's environment or home directory, where credentials may be. */
   readonly isolated?: boolean;
 }

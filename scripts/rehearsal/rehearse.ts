@@ -25,7 +25,7 @@ import { copyOfFleet, resizesIn } from './copy-of-fleet.js';
 import { drainsIn, failureIn, nodesIn } from './result.js';
 import { applyOnCopy, type CopyEvent } from './run-on-copy.js';
 
-export interface RehearsalRequest extends Request {
+interface RehearsalRequest extends Request {
   /** Keeps the copy in this file, also when the run is refused or fails. */
   readonly save?: string;
 }

@@ -1,6 +1,6 @@
 import type { Act, Chronicle, Command, Entry, NodeScene, Scene } from '../record.js';
 
-export type EntryOf<Kind extends Entry['kind']> = Entry & { readonly kind: Kind };
+type EntryOf<Kind extends Entry['kind']> = Entry & { readonly kind: Kind };
 export type ActEntry = Entry & Act;
 
 export interface Violation {
@@ -60,17 +60,15 @@ export class Story {
     return this.entries.filter(({ at }) => at >= from && at <= to);
   }
 
-  /** Whether one of these disturbances, or any at all, came in that time. */
+  /** Whether one of these disturbances came in that time. */
   wasDisturbed(from: number, to: number, ...names: string[]): boolean {
-    return this.entriesBetween(from, to).some(
-      (entry) => entry.kind === 'disturbance' && (names.length === 0 || names.includes(entry.name)),
-    );
+    return this.entriesBetween(from, to).some((entry) => entry.kind === 'disturbance' && names.includes(entry.name));
   }
 }
 
 /** A server that is yet to be created, or has been deleted. */
 const ABSENT: NodeScene = {
-  ...{ name: '', id: 0, pool: '', isControlPlane: false, status: 'absent', type: '', typeInState: '', boots: 0 },
+  ...{ name: '', id: 0, pool: '', isControlPlane: false, status: 'absent', type: '', typeInState: '' },
   ...{ powered: false, halting: false, k3sRuns: false, etcdIsDown: false, retired: false, grown: false, sized: false },
   ...{ hasLocalData: false, hasManifests: false, registered: false, ready: false, initialized: false },
   ...{ leaving: false, inJournal: false, tainted: false, pods: [], strayVolumes: [] },

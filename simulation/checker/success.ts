@@ -5,8 +5,8 @@ import { type Exited, isInHand, nodeIn, type Story, type Violation, wordsOf } fr
 interface Pledge {
   readonly rule: string;
   readonly isOf: (run: Exited, node: string) => boolean;
-  /** How the node falls short in this scene. */
-  readonly breach: (node: NodeScene, run: Exited, scene: Scene) => string | false;
+  /** How the node falls short of the pledge, if it does. */
+  readonly breach: (node: NodeScene, run: Exited) => string | false;
 }
 
 const VOUCHING = ['apply', 'prepare', 'finish', 'abort', 'kubelet apply', 'restore', 'replace', 'retire', 'scale'];
@@ -110,8 +110,8 @@ function brokenPledges(story: Story, run: Exited): Violation[] {
   return PLEDGES.flatMap(({ rule, isOf, breach }) => {
     const scenes = story.scenesBetween(verdictSince(run), end.at);
     return end.scene.nodes.flatMap((node) => {
-      const problem = isOf(run, node.name) && breach(node, run, end.scene);
-      if (!problem || !scenes.every((scene) => breach(nodeIn(scene, node.name), run, scene))) return [];
+      const problem = isOf(run, node.name) && breach(node, run);
+      if (!problem || !scenes.every((scene) => breach(nodeIn(scene, node.name), run))) return [];
       return { rule: `exit-0-${rule}`, message: `run ${run.id} exited 0, and ${node.name} ${problem}`, entry: end };
     });
   });

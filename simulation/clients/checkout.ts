@@ -16,7 +16,7 @@ import { checksumOf } from './shell.js';
 import { terraformFor } from './terraform.js';
 
 /** No such directory exists, so whatever looks at the real disk finds nothing. */
-export const DIRECTORY = '/simulated/project';
+const DIRECTORY = '/simulated/project';
 
 /** Parsing one takes longer than resizing a node does here. */
 const knownConfigs = new Map<string, ClusterConfig>();

@@ -160,9 +160,8 @@ export function kubernetesFor(world: World, process: Process): Kubernetes {
       write('patchStorageNode', () => {
         throw new NotFound(`nodes.longhorn.io "${metadata.name}" not found`);
       }),
-    createProbe: ({ namespace, name }) => write('createProbe', () => void workloads.probes.add(`${namespace}/${name}`)),
-    deleteProbe: ({ namespace, name }) =>
-      write('deleteProbe', () => void workloads.probes.delete(`${namespace}/${name}`)),
+    createProbe: () => write('createProbe', () => undefined),
+    deleteProbe: () => write('deleteProbe', () => undefined),
     requestMemberRemoval: (seen) =>
       write('requestMemberRemoval', (agent) => {
         const node = requireAsSeen(nodes.get(seen.metadata.name), seen);

@@ -14,16 +14,7 @@ export function timelineOf({ entries, violations }: Told, { verbose = false } = 
   return lines.join('\n');
 }
 
-export function commandLineOf({
-  name,
-  nodes = [],
-  to,
-  accept = [],
-  soakMs,
-  noSsh,
-  maxUnavailable,
-  count,
-}: Command): string {
+function commandLineOf({ name, nodes = [], to, accept = [], soakMs, noSsh, maxUnavailable, count }: Command): string {
   const flags = [
     to && `--to ${to}`,
     ...accept.map((risk) => `--accept ${risk}`),

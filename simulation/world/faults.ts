@@ -10,7 +10,7 @@ interface FaultModel {
 }
 
 /** A new fault of the lab's does not compile until it is here. Each comment names the part that acts on it. */
-export const FAULT_MODELS: Readonly<Record<FaultName, FaultModel>> = {
+const FAULT_MODELS: Readonly<Record<FaultName, FaultModel>> = {
   // lab/cloud/power.ts
   'out-of-stock': { scope: 'project' },
   'change-refused': { scope: 'server' },

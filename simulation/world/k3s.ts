@@ -9,7 +9,7 @@ export interface Figures {
 }
 
 /** What k3s needs of the machine that it runs on. */
-export interface Ground {
+interface Ground {
   readonly name: string;
   readonly files: ReadonlyMap<string, string>;
   figures(): Figures;

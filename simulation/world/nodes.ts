@@ -10,7 +10,7 @@ import type { Stage } from './stage.js';
 const LEASE_MS = 10_000;
 const CORDON_TAINT = { key: 'node.kubernetes.io/unschedulable', value: '', effect: 'NoSchedule' };
 
-export const UNINITIALIZED = {
+const UNINITIALIZED = {
   key: 'node.cloudprovider.kubernetes.io/uninitialized',
   value: 'true',
   effect: 'NoSchedule',

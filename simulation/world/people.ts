@@ -12,7 +12,7 @@ import type { World } from './world.js';
 type Meddling = (world: World, host: Host, copy: WorkingCopy) => unknown;
 
 /** What people, and the cluster's other controllers, do without asking the product. */
-export const MEDDLINGS = {
+const MEDDLINGS = {
   cordon: withApi(({ stage, nodes }, host) => nodes.setCordon(stage.agent('person'), host, true)),
   uncordon: withApi(({ stage, nodes }, host) => nodes.setCordon(stage.agent('person'), host, false)),
   'remove-marker': withApi(({ stage, nodes }, { name }) => {

@@ -15,7 +15,7 @@ export const KURED_LOCK = 'weave.works/kured-node-lock';
 
 export const EXCLUDED = 'node.kubernetes.io/exclude-from-external-load-balancers';
 
-export interface Parts {
+interface Parts {
   readonly stage: Stage;
   readonly hosts: readonly Host[];
   readonly hetzner: Hetzner;
@@ -84,7 +84,6 @@ function nodeScene({ hetzner, etcd, workloads, terraform }: Parts, host: Host): 
     type: host.type,
     typeInState: terraform.state.get(host) ?? '',
     downBy: k3s.runs && host.phase === 'up' ? undefined : host.downBy,
-    boots: host.boots,
     k3sRuns: k3s.runs,
     etcdIsDown: isControlPlane && !etcd.votes(host),
     retired: k3s.isRetired,

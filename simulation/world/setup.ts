@@ -35,7 +35,7 @@ export const PLAIN_SETUP: Setup = {
 };
 
 /** From the smallest up. */
-export const TYPES = ['cax11', 'cax21', 'cax31', 'cax41'] as const;
+const TYPES = ['cax11', 'cax21', 'cax31', 'cax41'] as const;
 
 /** Of the other architecture, so only a new server can have it. */
 export const X86_TYPE = 'cx33';

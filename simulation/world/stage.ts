@@ -4,7 +4,7 @@ import { Random } from '../random.js';
 import type { ActName, Actor, Agent, Chronicle, Entry, Fact, Scene } from '../record.js';
 
 /** The world as a whole, which its parts cannot see. */
-export interface Director {
+interface Director {
   /** Lets every controller react to what has changed. */
   reconcile(): void;
   scene(): Scene;

@@ -25,7 +25,7 @@ export interface Proposal {
   readonly bootstrap: string;
 }
 
-export type Applied = 'applied' | 'locked' | 'stale' | { readonly error: string };
+type Applied = 'applied' | 'locked' | 'stale' | { readonly error: string };
 
 const DIED = 'the provider was killed (signal: killed)';
 

@@ -44,8 +44,6 @@ export class Workloads {
   pods: Instance[] = [];
   /** Where each volume is attached, by the name of its pod. */
   readonly attached = new Map<string, Host>();
-  /** The pods that only pull an image, as `namespace/name`. */
-  readonly probes = new Set<string>();
   private readonly detaching = new Set<string>();
   private readonly lostSince = new Map<Host, number>();
 

@@ -30,7 +30,7 @@ export class Journal {
   }
 }
 
-export type Level = 'info' | 'warning' | 'error' | 'fatal';
+type Level = 'info' | 'warning' | 'error' | 'fatal';
 
 /** A line of k3s's log, as it looks without a terminal. */
 export function logLine(level: Level, message: string): string {

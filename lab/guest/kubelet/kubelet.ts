@@ -3,7 +3,7 @@ import { inNameOrder, type NamedText, parseMapping } from './k3s-config.js';
 import { type Capacity, validate } from './validate.js';
 import { canonicalDuration } from './values.js';
 
-export interface KubeletInput {
+interface KubeletInput {
   /** k3s's version, such as `v1.34.3+k3s1`. */
   readonly version: string;
   /** The `kubelet-arg` entries, after k3s has merged its files and command line. */

@@ -6,7 +6,7 @@ import { generateKeyPair } from './keys.js';
 /** kube-hetzner's `MaxAuthTries`. */
 const MAX_AUTH_TRIES = 2;
 
-export interface SshService {
+interface SshService {
   /** False drops a new connection before the greeting. */
   admits(): boolean;
   authorizedKeys(user: string): readonly string[];

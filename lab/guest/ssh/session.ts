@@ -8,7 +8,7 @@ import { sourceOf } from '../shell/streams.js';
 export type Streams = Pick<Context, 'stdin' | 'stdout' | 'stderr'>;
 
 /** Runs a command line. Without an exit code, the client is told nothing. */
-export type Execute = (command: string, streams: Streams) => Promise<number | undefined>;
+type Execute = (command: string, streams: Streams) => Promise<number | undefined>;
 
 /** Serves `ssh HOST COMMAND`, and a login without a terminal, in which each line is a command of its own. */
 export function serveSession(session: Session, execute: Execute): void {

@@ -5,7 +5,7 @@ import type { EtcdCluster } from './etcd-cluster.js';
 import { EtcdMember } from './etcd-member.js';
 import type { Facilities } from './facilities.js';
 
-export interface ServerSurroundings {
+interface ServerSurroundings {
   readonly facilities: Facilities;
   readonly etcd: EtcdCluster;
   /** The first server to ask gets the port that the kubeconfig names. */
@@ -14,7 +14,7 @@ export interface ServerSurroundings {
   changed(): Promise<void>;
 }
 
-export interface ServerSettings {
+interface ServerSettings {
   readonly dataDir: string;
   readonly clusterInit: boolean;
   readonly hasServerUrl: boolean;

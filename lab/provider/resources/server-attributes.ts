@@ -8,7 +8,7 @@ export interface NetworkBlock {
   readonly alias_ips: string[] | null;
 }
 
-export interface PublicNetBlock {
+interface PublicNetBlock {
   readonly ipv4_enabled: boolean | null;
   readonly ipv6_enabled: boolean | null;
   readonly ipv4: number | null;

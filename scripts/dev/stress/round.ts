@@ -18,7 +18,7 @@ export interface Round {
   readonly attempts: readonly Attempt[];
 }
 
-export interface Attempt {
+interface Attempt {
   readonly fault: FaultName | undefined;
   readonly kill: { readonly step: string; readonly afterMs: number; readonly signal: NodeJS.Signals } | undefined;
 }

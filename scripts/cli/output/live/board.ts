@@ -4,7 +4,7 @@ import type { RunEvent } from '../../../../runbooks/engine/events.js';
 import { change } from '../run-plan.js';
 import { wrap } from '../wrap.js';
 
-export interface Line {
+interface Line {
   readonly text: string;
   readonly style?: 'bold' | 'dim' | 'green' | 'red' | 'yellow' | 'cyan';
 }

@@ -7,7 +7,7 @@ import type { RunPlan } from '../../../../runbooks/engine/events.js';
 import { wrap } from '../wrap.js';
 import type { Detail } from './detail.js';
 
-export interface Row {
+interface Row {
   readonly effect: Effect;
   readonly name: string;
   /** What others depend on it for, or nothing. */

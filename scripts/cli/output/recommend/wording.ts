@@ -11,7 +11,7 @@ import { counted, listed } from '../../../../model/util/text.js';
 import type { Source } from '../../../../runbooks/queries/recommend/measure.js';
 import type { PoolAdvice, Recommendation } from '../../../../runbooks/queries/recommend/recommend.js';
 
-export interface Row {
+interface Row {
   readonly label: string;
   readonly share: number | undefined;
   readonly figures: string;

@@ -17,7 +17,7 @@ export interface Verdict {
 }
 
 /** One of the few figures that a reader looks for first. */
-export interface Figure {
+interface Figure {
   readonly label: string;
   readonly value: string;
   readonly note: string;
