@@ -13,7 +13,7 @@ const PLACES = {
   ssh: '.lab/ssh',
   mirror: '.lab/mirror',
   terraformConfig: '.lab/terraformrc',
-  /** All that is under it goes when the lab ends. */
+  /** Everything under it is deleted when the lab ends. */
   run: '.lab/run',
   control: '.lab/run/control.json',
   processes: '.lab/run/processes',

@@ -38,7 +38,7 @@ export function recordProcess(directory: string, pid: number): void {
   if (birth !== undefined && existsSync(directory)) writeFileSync(join(directory, String(pid)), birth);
 }
 
-/** The recorded processes that still run. One that only has the same id as a recorded one is somebody else's. */
+/** The recorded processes that still run. A process that has only reused a recorded id is left out. */
 export function recordedProcesses(directory: string): LiveProcess[] {
   return (existsSync(directory) ? readdirSync(directory) : []).flatMap((name) => {
     const live = /^\d+$/.test(name) ? inspectProcess(Number(name)) : undefined;
@@ -55,7 +55,7 @@ export async function killRecorded(directory: string): Promise<void> {
   }
 }
 
-/** Nothing for a process that has ended, even if its parent has not yet collected it. */
+/** Returns `undefined` for a process that has ended, even if its parent has not yet collected it. */
 export function inspectProcess(pid: number): LiveProcess | undefined {
   if (process.platform !== 'linux') return inspectWithPs(pid);
   const stat = readIfThere(`/proc/${pid}/stat`);
@@ -80,7 +80,7 @@ function inspectWithPs(pid: number): LiveProcess | undefined {
   }
 }
 
-/** A process, or with a negative id its group. One that has gone already is no error. */
+/** Kills a process or, with a negative id, its group. A process that has ended already is not an error. */
 export function kill(target: number): void {
   try {
     process.kill(target, 'SIGKILL');

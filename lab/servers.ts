@@ -85,7 +85,7 @@ export class Servers extends EventEmitter<{ added: [LabServer]; removed: [LabSer
 
   /** By the server's name, or by `POOL/KEY`. */
   find(wanted: string): LabServer {
-    // Release 0.1.0 called the pool `control_plane` of the `hcl` layout `control-plane`.
+    // `control-plane` also finds the `hcl` layout's pool `control_plane`, because release 0.1.0 used that name.
     const server = this.all().find(({ name, node }) => [name, node, node?.replace('_', '-')].includes(wanted));
     if (server !== undefined) return server;
     const known = this.all().flatMap(({ name, node }) => (node === undefined ? [name] : [name, node]));

@@ -12,7 +12,7 @@ import { findInstalled, isExecutable } from './programs/find.js';
 import { ensurePrograms } from './programs/programs.js';
 import type { LabSettings } from './settings.js';
 
-/** Each takes about a core while it boots. */
+/** Each virtual machine takes about a core while it boots. */
 const MOST_VIRTUAL_WORKERS = 5;
 
 export interface UpOptions {

@@ -62,7 +62,7 @@ const COMMANDS: Readonly<Record<CommandName, (call: Call) => Promise<Ending>>> =
   },
 };
 
-/** As with `--yes`. It throws what the product throws. */
+/** Runs a command as if `--yes` were given, and throws what the product throws. */
 export function execute(
   command: Command,
   clients: Clients,

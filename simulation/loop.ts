@@ -15,7 +15,7 @@ export class Loop {
   /** The latest comes first. There are never more than a few dozen. */
   private readonly queue: Due[] = [];
 
-  /** Returns a function that calls it off. */
+  /** Returns a function that cancels the event. */
   after(milliseconds: number, run: () => void): () => void {
     const due: Due = { at: this.now + Math.max(0, Math.ceil(milliseconds)), run };
     const { queue } = this;
@@ -43,7 +43,8 @@ export class Loop {
     return new Promise((resolve, reject) => {
       let over = false;
       story.finally(() => (over = true)).then(() => resolve(true), reject);
-      // A tick that is set from a microtask runs once no microtask is left, and so once every promise has had its say.
+      // A tick that is scheduled from a microtask runs only when no microtask is left, so all promise callbacks come
+      // first.
       const tick = (): void => process.nextTick(step);
       const settled = Promise.resolve();
       const step = (): void => {

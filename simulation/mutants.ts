@@ -25,7 +25,7 @@ for (const [title, checks] of Object.entries(lists)) {
   }
 }
 
-/** A history that the whole product fails too says nothing about the check. */
+/** A violation counts only if the history passes with the check in place. */
 async function firstKill(checks: Record<string, unknown>, name: string): Promise<string | undefined> {
   const original = checks[name];
   for (const [label, tell] of historiesFor(name)) {

@@ -26,7 +26,7 @@ export class Operator {
     this.copy = new WorkingCopy(world.setup);
   }
 
-  /** It begins a moment later, so that the caller can first say what is to happen to it. */
+  /** The run begins a moment later, so that the caller can first set up its interruptions. */
   start(command: Command): Run {
     return new Run(this, command);
   }

@@ -3,7 +3,7 @@
 /** A number is a run of the product. */
 export type Actor = number | 'person' | 'kured' | 'world';
 
-/** Who does something, and when they had made up their mind: a pause can come between that and the act. */
+/** Who does something, and when they decided to. A pause can come between the decision and the act. */
 export interface Agent {
   readonly by: Actor;
   readonly decidedAt: number;
@@ -102,9 +102,9 @@ export interface NodeScene {
   readonly tainted: boolean;
   /** Who has taken it out of the load balancers. */
   readonly excludedBy: 'us' | 'person' | undefined;
-  /** Those that a drain would evict. */
+  /** The pods that a drain would evict. */
   readonly pods: readonly PodScene[];
-  /** Attached, although their pod has left. */
+  /** The volumes that are still attached, although their pod has left. */
   readonly strayVolumes: readonly string[];
 }
 
@@ -121,7 +121,7 @@ interface WorkloadScene {
 
 interface MemberScene {
   readonly name: string;
-  /** Its server's. */
+  /** The id of the member's server. */
   readonly id: number;
   readonly isLearner: boolean;
   readonly votes: boolean;
@@ -147,7 +147,7 @@ export interface Scene {
   readonly held: boolean;
   /** Whether kured would be free to take a node. */
   readonly kuredIsFree: boolean;
-  /** Whether every plan has a change that is no resize. */
+  /** Whether every untargeted plan has a change other than a resize. */
   readonly strayChange: boolean;
   readonly faults: readonly string[];
 }
@@ -220,7 +220,7 @@ interface Reported {
 }
 
 export interface Ending {
-  /** A crash is an exception that is no `Failure`. */
+  /** A crash is any exception other than a `Failure`. */
   readonly exit: 0 | 1 | 2 | 'killed' | 'crashed';
   /** The error, or else the verdict's remarks. */
   readonly message: string;
@@ -261,6 +261,6 @@ export type Entry = Fact & { readonly at: number; readonly scene: Scene };
 
 export interface Chronicle {
   readonly entries: readonly Entry[];
-  /** Each lasts until the next. */
+  /** Each scene lasts until the next one. */
   readonly scenes: readonly Scene[];
 }

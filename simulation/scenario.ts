@@ -16,7 +16,7 @@ export interface ScenarioOptions extends Partial<Setup> {
   readonly sharedComputer?: boolean;
 }
 
-/** What a story is told with. */
+/** The world, the people and the actions that a story can use. */
 export interface Cast {
   readonly world: World;
   readonly operator: Operator;
@@ -25,7 +25,7 @@ export interface Cast {
   readonly pipeline: Operator;
   readonly sleep: (milliseconds: number) => Promise<void>;
   readonly fault: (name: FaultName, node: string) => void;
-  /** What takes a checkout takes the first operator's, unless another is given. */
+  /** A meddling that needs a checkout uses the first operator's, unless `by` is given. */
   readonly meddle: (name: MeddlingName, node: string, by?: Operator) => Promise<void>;
 }
 

@@ -1,7 +1,7 @@
 import { type Settings, settingsSchema } from '../model/settings/settings.js';
 import type { Command } from './record.js';
 
-/** Each is long enough for the slowest that the world gets without a fault, and no longer, so that histories are short. */
+/** Each limit just covers the slowest case without a fault, so that histories stay short. */
 const TIMEOUTS = {
   poll: '8s',
   settle: '5s',

@@ -74,7 +74,7 @@ export class Actions {
     return waiters ? new Promise((resolve) => waiters.push(resolve)) : Promise.resolve();
   }
 
-  /** Ids are unique across all kinds of resource, so one is enough. */
+  /** Ids are unique across all kinds of resource, so the kind need not be given. */
   isLocked(id: number): boolean {
     return [...this.running.keys()].some(({ resources }) => resources.some((resource) => resource.id === id));
   }

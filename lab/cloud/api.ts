@@ -59,7 +59,7 @@ export function api(project: Project, token: string): RequestListener {
         const path = (request.url ?? '').replace(/^\/v1|\?.*/g, '');
         project.events.emit('request', { method: request.method ?? '', path, status: reply.status });
       },
-      // The client went away before it had said what it wanted.
+      // The client closed the connection before it had sent the whole request.
       () => response.destroy(),
     );
   };

@@ -137,7 +137,7 @@ export class Project {
   serverQuota: number | undefined;
   durations: Durations = { shutdownMs: 0, changeTypeMs: 300 };
 
-  // Both start at random, so that one lab's ids and addresses mean nothing in another.
+  // Ids and addresses start at random, so that those of one lab mean nothing in another.
   private lastId = randomInt(10_000_000, 90_000_000);
   private lastAddress = 127 * 2 ** 24 + randomInt(2 ** 8, 250 * 2 ** 8) * 2 ** 8;
 

@@ -30,7 +30,7 @@ interface Replaceable {
 /** Puts a copy's objects into the lab's cluster, each pod on its original node, and stands in for unknown operators. */
 export class CopiedCluster {
   readonly habits: Habits;
-  /** Until then, an operator would take the pods that have not started yet for failures. */
+  /** The stand-in operators wait for this, because they would take pods that have not started yet for failures. */
   isLoaded = false;
   /** By `ownerKey`. */
   private readonly references = new Map<string, Reference>();

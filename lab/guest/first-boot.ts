@@ -56,7 +56,7 @@ export function firstBoot(files: GuestFiles, image: Image, identity: MachineIden
   return install(files, [...runcmd, ...written.map(({ path }) => files.text(path))].join('\n'));
 }
 
-/** Like cloud-init, this boots on when the user data is not a cloud-config that it can read. */
+/** Like cloud-init, this continues the boot if the user data is not a cloud-config that it can read. */
 function readCloudConfig(userData: string): z.infer<typeof cloudConfigSchema> {
   try {
     if (userData.startsWith('#cloud-config')) return cloudConfigSchema.parse(parse(userData, { version: '1.1' }));

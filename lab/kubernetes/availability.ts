@@ -18,7 +18,7 @@ export class Availability {
     });
   }
 
-  /** Those that have a pod now. */
+  /** The workloads that have a pod now. */
   workloads(): WorkloadView[] {
     return [...this.serving].flatMap(([name, serves]) => (this.podsOf(name).length > 0 ? [{ name, serves }] : []));
   }

@@ -40,7 +40,7 @@ export * from './lab-cluster.js';
 
 const PATIENCE_MS = 600_000;
 const COPY_LIMIT_MS = 300_000;
-/** Each look lists every workload. */
+/** The interval is long, because each check lists every workload. */
 const COPY_POLL_MS = 500;
 
 /** Sets up an empty cluster. No program runs until the first server's k3s starts. */
@@ -155,7 +155,8 @@ export async function startCluster(options: ClusterOptions): Promise<LabCluster>
       const packaged = hasRealNodes ? onTheLocalImage(PACKAGED_WORKLOADS) : PACKAGED_WORKLOADS;
       deployed = hasRealNodes ? withRealContainers(reference, workers.length) : reference;
       await create(deployed);
-      // Coming last, they go to the emptiest node. That is a control plane, where a new k3s cluster has them too.
+      // The packaged workloads come last, so they go to the emptiest node. That is a control plane, as in a new k3s
+      // cluster.
       await waitOut(() => workloadProblem(store, deployed, members().length));
       await create(packaged);
       deployed = [...deployed, ...packaged];

@@ -14,7 +14,8 @@ export async function installWithConda(
 ): Promise<void> {
   const packages = new Set(names.map((name) => `${PROGRAMS[name].condaPackage}=${PROGRAMS[name].version}`));
   const prefix = join(directory, 'conda');
-  // Downloads of its own, so that an interrupted or concurrent run cannot damage the user's package cache.
+  // conda gets its own download directory, so that an interrupted or concurrent run cannot damage the user's package
+  // cache.
   const downloads = join(directory, 'downloads');
   const args = ['create', '--yes', '--quiet', '--prefix', prefix, '--override-channels', '-c', 'conda-forge'];
   try {
@@ -31,7 +32,7 @@ export async function installWithConda(
   await symlink(join('conda', 'bin'), join(directory, 'bin'));
 }
 
-/** The user's own installer. A shell that has been set up for one often has it as a function, and a variable. */
+/** Finds the user's conda or mamba. A shell often has it only as a function, with its path in a variable. */
 export function findConda(env: NodeJS.ProcessEnv): string | undefined {
   const onPath = ['micromamba', 'mamba', 'conda'].flatMap((name) => findOnPath(name, env));
   return [...onPath, env.MAMBA_EXE ?? '', env.CONDA_EXE ?? ''].find(isExecutable);

@@ -26,7 +26,7 @@ export async function installFromMakers(names: readonly ProgramName[], directory
   }
 }
 
-/** Node's own `fetch` follows no HTTPS_PROXY. */
+/** Node's own `fetch` ignores HTTPS_PROXY. */
 export async function fetchByProxy(url: string, { signal }: RequestInit): Promise<Response> {
   if (!process.env.HTTPS_PROXY && !process.env.https_proxy) return fetch(url, { signal });
   const undici = await import('undici');

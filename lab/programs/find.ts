@@ -32,7 +32,7 @@ export function isExecutable(path: string): boolean {
 
 async function hasAcceptableVersion(name: ProgramName, path: string, env: NodeJS.ProcessEnv): Promise<boolean> {
   const { versionArguments, acceptable } = PROGRAMS[name];
-  // Terraform would ask its maker for news.
+  // This stops Terraform from checking online for a newer version.
   const options = { env: { ...env, CHECKPOINT_DISABLE: '1' }, timeout: 30_000 };
   return promisify(execFile)(path, versionArguments, options).then(
     ({ stdout }) => acceptable.test(stdout),

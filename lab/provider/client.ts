@@ -105,7 +105,7 @@ export class Client {
       },
       // Go leaves unset fields out.
       body: body && JSON.stringify(body, (_key, value: unknown) => value ?? undefined),
-      // A signal of its own, as fetch leaves a listener on the one that it is given.
+      // Each request gets its own signal, because fetch leaves a listener on the one that it is given.
       signal: AbortSignal.any([this.signal]),
     });
     const text = await response.text();

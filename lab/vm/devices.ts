@@ -6,7 +6,7 @@ import type { Qemu } from './qemu.js';
 /** By the port in the guest's network, the port on this machine's loopback address. */
 export type PortMap = ReadonlyMap<number, number>;
 
-/** The image knows its interfaces by these. */
+/** The image identifies its interfaces by these MAC addresses. */
 const MACS = { public: '96:00:00:00:00:01', private: '86:00:00:00:00:02' };
 /** The public addresses in the lab's API are loopback addresses, which a guest cannot use. So each has this one. */
 const PUBLIC = { net: '192.0.2.0/24', host: '192.0.2.254', dns: '192.0.2.253', dhcpstart: '192.0.2.10' };

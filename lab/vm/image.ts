@@ -39,7 +39,7 @@ export async function ensureImage(options: EnsureOptions = {}): Promise<string> 
   return image;
 }
 
-/** Of the names and contents of these files, and of all the files under these directories. */
+/** A hash of the names and contents of these files, and of all the files under these directories. */
 export function fingerprint(paths: readonly string[]): string {
   const hash = createHash('sha256');
   for (const path of paths) {
@@ -51,7 +51,7 @@ export function fingerprint(paths: readonly string[]): string {
   return hash.digest('hex').slice(0, 16);
 }
 
-/** The directory appears in one step and only when it is whole, so neither an interruption nor a second builder can harm. */
+/** The directory appears in one step, once it is complete, so an interruption or a second builder does no harm. */
 async function publish(directory: string, build: (cwd: string) => Promise<void>): Promise<void> {
   const draft = await mkdtemp(`${directory}.draft-${process.pid}-`);
   try {

@@ -49,7 +49,7 @@ export class Qemu {
     void this.send('qmp_capabilities');
   }
 
-  /** A command of QEMU's machine protocol. One that meets a machine which has ended does nothing. */
+  /** Sends a command of QEMU's machine protocol. It does nothing if the machine has ended. */
   send(execute: string, parameters: object = {}): Promise<void> {
     const id = ++this.lastId;
     this.monitor.write(`${JSON.stringify({ execute, arguments: parameters, id })}\n`);

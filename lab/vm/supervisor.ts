@@ -22,7 +22,7 @@ const LAB_SETTINGS = {
   containerRuntimeEndpoint: 'unix:///run/containerd/containerd.sock',
   makeIPTablesUtilChains: false,
   resolvConf: '',
-  // Without them it makes an RSA key, which is slow under emulation.
+  // Without these files, the kubelet generates an RSA key, which is slow under emulation.
   tlsCertFile: `${AGENT}/kubelet.crt`,
   tlsPrivateKeyFile: `${AGENT}/kubelet.key`,
 };

@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 const MAX_LENGTH = 65_000;
 const CUT = '\n\nThe rest does not fit into a comment.';
 
-/** The verdict, with a Markdown file below it. The verdict is never cut, and stands if there is no such file. */
+/** Appends a Markdown file to the verdict. Only the file is cut to fit, and a missing file is ignored. */
 export function withAppendix(verdict: string, file: string | undefined): string {
   const appendix = file === undefined ? '' : textOf(file).trim();
   if (appendix === '') return verdict;

@@ -51,7 +51,9 @@ function readRisk(name: string): (typeof RISKS)[number] {
   return risk;
 }
 
-/** The verdict stands even where the token cannot write, as on a pull request from a fork. */
+/**
+ * A comment that cannot be written, as on a pull request from a fork, is only a warning and does not change the result.
+ */
 async function publish(verdict: string): Promise<void> {
   const markdown = withAppendix(verdict, input('APPEND'));
   append(env.GITHUB_STEP_SUMMARY, markdown);

@@ -7,7 +7,7 @@ interface CommandEntry {
   readonly load: () => Promise<{ define: (command: Command) => void }>;
 }
 
-/** A procedure that is listed with a name gets its command from here. */
+/** The commands of the procedures that have a `name` in the list of procedures, and no command file of their own. */
 const PLAIN_PROCEDURES = PROCEDURES.flatMap(({ name, summary = '', load }): CommandEntry[] => {
   const loadCommand: CommandEntry['load'] = async () => {
     const [{ defineProcedure }, procedure] = await Promise.all([import('./commands/procedure.js'), load()]);

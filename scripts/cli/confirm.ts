@@ -28,7 +28,7 @@ export async function askSecret(prompt: string): Promise<string> {
   }
 }
 
-/** Empty after Ctrl-C or Ctrl-D, and when the terminal closes. */
+/** The answer is empty after Ctrl-C or Ctrl-D, and when the terminal closes. */
 async function readAnswer(
   prompt: string,
   options: Pick<ReadLineOptions, 'output' | 'terminal'>,

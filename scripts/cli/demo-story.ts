@@ -78,8 +78,8 @@ function chapter(title: string): void {
 }
 
 /**
- * The command has our terminal, but hears of a Ctrl-C from us, so that the lab outlives it. With `perNode` and no
- * terminal, its steps are left out, unless it fails.
+ * The command writes to our terminal, but gets a Ctrl-C only through us, so that it ends before the lab does. With
+ * `perNode` and no terminal, only the steps that match are shown, unless the command fails.
  */
 async function showAndRun(
   { directory, env }: TemporaryLab,

@@ -93,7 +93,7 @@ export function yesOption(): Option {
 
 export function acceptOption(): Option {
   const risks = Object.keys(RISKS);
-  // The choices are for --help and completion; the parser, which takes lists too, replaces their check.
+  // The choices are only for --help and completion. The parser replaces Commander's check, and also takes a list.
   return new Option('--accept <risk>', 'go ahead despite this risk; repeatable')
     .choices(risks)
     .argParser((value: string, previous: string[] | undefined) => {

@@ -4,7 +4,7 @@ import type { Summary } from '../../model/cluster/proposal.js';
 import { printProgress } from './output/print.js';
 import { pullRequestBody } from './output/proposal.js';
 
-/** `ask` returns only if the operator agrees. `restsOn` are the other files that decide what the edit does. */
+/** `ask` returns only if the operator agrees. `restsOn` lists the unedited files that the edit's effect depends on. */
 export async function proposeAsPullRequest(
   files: readonly FileContent[],
   summary: Summary,

@@ -18,7 +18,7 @@ import { settingsFor } from './settings.js';
 export interface Outcome {
   readonly text: string;
   readonly json: object;
-  /** 1 for a result that is bad news, such as drift. */
+  /** It is 1 for a result that needs attention, such as drift. */
   readonly exitCode?: 0 | 1;
 }
 

@@ -1,7 +1,7 @@
 import { closeSync, fstatSync } from 'node:fs';
 import { isatty } from 'node:tty';
 
-/** Whether there was a terminal to read from, and it has gone. */
+/** Whether stdin was a terminal that has closed since. */
 export function terminalHasClosed(): boolean {
   return process.stdin.isTTY && !isatty(0);
 }
@@ -29,5 +29,5 @@ export function releaseClosedTerminal(): void {
 }
 
 function ignore(): void {
-  // Having a listener is all that it takes.
+  // Any listener keeps the signal from ending the process.
 }

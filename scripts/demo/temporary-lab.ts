@@ -40,8 +40,8 @@ interface TemporaryLabOptions extends Omit<UpOptions, 'daemonEnv'> {
 const INHERITED = ['PATH', 'LANG', 'LC_ALL', 'TZ', 'TERM', 'NO_COLOR'];
 
 /**
- * Starts a lab in a temporary directory, and removes both however the work ends. Given as a function, the settings may
- * name files that it writes into that directory.
+ * Starts a lab in a temporary directory, and removes both however the work ends. If `settings` is a function, it gets
+ * that directory, and may write files there for the settings to name.
  */
 export async function withLab<T>(
   settings: Partial<LabSettings> | ((root: string) => Partial<LabSettings>),

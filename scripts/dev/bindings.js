@@ -37,14 +37,14 @@ async function generate() {
   new TerraformProviderGenerator(code, JSON.parse(schema)).generate(provider);
   await code.save(SOURCES);
 
-  // One directory a resource. The index files beside them are not valid ESM.
+  // Each resource has a directory. The index files beside those directories are not valid ESM.
   const directory = join(SOURCES, 'providers/hcloud');
   return readdirSync(directory, { withFileTypes: true })
     .filter((entry) => entry.isDirectory())
     .map((entry) => join(directory, entry.name, 'index.ts'));
 }
 
-/** On their own, because generated code does not meet the project's compiler settings. */
+/** The bindings are compiled separately, because generated code does not meet the project's compiler settings. */
 async function compile(files) {
   const { default: ts } = await import('typescript');
   const { emitSkipped } = ts

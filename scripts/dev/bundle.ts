@@ -10,7 +10,7 @@ interface Lock {
 }
 
 const INPUT = './dist/scripts/cli/program.js';
-/** It is as deep as the input, so that paths relative to `import.meta.url` stay right. */
+/** This directory is as deep as the input's, so that paths relative to `import.meta.url` stay right. */
 const JOINED = 'dist/scripts/joined';
 
 /** Packages with native or WebAssembly parts cannot be copied in. */

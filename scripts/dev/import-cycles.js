@@ -75,7 +75,7 @@ function isFolder(entry) {
   return entry.endsWith('/');
 }
 
-/** The shortest way from `start` to `goal` that passes something that `counts`. A file may import itself. */
+/** The shortest path from `start` to `goal` with an entry for which `counts` is true. A file may import itself. */
 function shortestWay(graph, start, goal, counts) {
   const queue = [{ way: [start], counted: counts(start) }];
   const seen = new Set();

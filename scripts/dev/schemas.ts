@@ -1,5 +1,5 @@
-// Writes JSON Schemas of the two YAML files, for editors. What only code can check, such as two nodes with one
-// address, is not in them: the commands have the last word.
+// Writes JSON Schemas of the two YAML files, for editors. Rules that only code can check, such as that no two nodes
+// share an address, are not in the schemas, so a command may still refuse a file that passes them.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { z } from 'zod';
 import { CLUSTER_FILE, clusterSchema } from '../../model/cluster/config.js';

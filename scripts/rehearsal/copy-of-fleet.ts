@@ -8,7 +8,9 @@ import { poolOf } from '../../runbooks/fleet/select.js';
 import type { ResizeJob } from '../../runbooks/procedures/resize/jobs.js';
 import type { ResizeReview } from '../../runbooks/procedures/resize/review.js';
 
-/** The jobs that change a type. One whose type Hetzner does not know has been refused. */
+/**
+ * The jobs that change a server's type. A job for a type that Hetzner does not know has been refused, and is left out.
+ */
 export function resizesIn({ jobs }: Pick<ResizeReview, 'jobs'>): ResizeJob[] {
   return jobs.filter(({ outage, goal }) => outage === 'power-cycle' && goal.toType !== undefined);
 }

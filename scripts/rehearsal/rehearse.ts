@@ -30,7 +30,7 @@ interface RehearsalRequest extends Request {
   readonly save?: string;
 }
 
-/** These refuse only because of when, or with which token, the rehearsal is made. */
+/** These rules refuse only because of the time of the rehearsal, or the token that it uses. */
 const NOT_NOW = ['outside-window', 'read-only-token'];
 /** The real preflight has judged these by facts that the copy lacks: the history of resizes, and an external datastore. */
 const JUDGED_ALREADY: readonly Risk[] = ['undo-resize', 'api-downtime'];
@@ -169,7 +169,10 @@ async function viewOf(lab: TemporaryLab, original: ClusterView): Promise<Cluster
   return { ...original, pods, budgets };
 }
 
-/** From the lab's ledger, which sees every change, and not from the run's own report. */
+/**
+ * The workloads that went down. They come from the lab's ledger, which sees every change, and not from the run's
+ * report.
+ */
 function downIn(seen: readonly LedgerEvent[], rename: (controller: string) => string): Rehearsal['down'] {
   const isBack = new Map<string, boolean>();
   for (const event of seen) {

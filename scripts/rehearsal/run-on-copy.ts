@@ -21,7 +21,7 @@ const eventSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('run-finished'), ok: z.boolean(), message: z.string().optional() }),
 ]);
 
-/** The events of `apply --format json` that a rehearsal goes by. */
+/** The events of `apply --format json` that a rehearsal reads. */
 export type CopyEvent = z.output<typeof eventSchema>;
 
 /** Returns the run's events, of which the last is `run-finished`. The signal stops the run at its next safe point. */

@@ -7,10 +7,10 @@ const ALL_HARMS = [...HARMS, ...REMOVAL_HARMS];
 /** How long the guard's reads take. Before a power-on they include a plan, which probes Terraform's lock. */
 const GUARD_MS = 1000;
 const GUARD_WITH_PLAN_MS = 4000;
-/** A process cannot tell so short a pause from a busy machine. */
+/** A process cannot tell a pause this short from a busy machine. */
 const UNNOTICED_PAUSE_MS = 10_000;
 
-/** Each act that can hurt, held to the scene in which it was done. */
+/** Judges each act that can hurt against the scene in which it was done. */
 export function harmfulActs(story: Story): Violation[] {
   return story.runs.flatMap((run) => run.acts.flatMap((act) => judge({ story, run, act })));
 }
@@ -35,7 +35,7 @@ function judge(deed: Deed): Violation[] {
   });
 }
 
-/** A run that was paused between its guard and its act can tell that from its clock, and must own up to the act. */
+/** A run that was paused between its guard and its act can tell that from its clock, and must report the act. */
 function keptQuiet({ run, act }: Deed): boolean {
   const wasPaused = run.pauses.some(({ from, to }) => from >= act.decidedAt && to <= act.at && to - from > 30_000);
   const hurts = ['shutdown', 'poweroff', 'apply', 'poweron', 'restart-k3s', 'drain', 'apply-deletion'].includes(

@@ -25,7 +25,7 @@ const RULES = [
   unfinished,
 ];
 
-/** The earliest comes first. */
+/** Returns the violations, earliest first. */
 export function check(chronicle: Chronicle, more: readonly Rule[] = []): Violation[] {
   const story = new Story(chronicle);
   return [...RULES, ...more].flatMap((rule) => rule(story)).sort((a, b) => a.entry.at - b.entry.at);

@@ -21,7 +21,7 @@ const CLAIMS: readonly (readonly [RegExp, (node: NodeScene, word: string) => boo
 /** A sentence with one of these gives advice, or says what is not so or not known. */
 const HEDGE = /\bmay\b|\bif\b|\bnot\b|\bno\b|\bonce\b|\buntil\b|as far as|\bstep "|k3s-rescale /i;
 
-/** Taking the lock and holding kured off are undone before the exit, and change no node. */
+/** These acts change no node. The lock and the hold are undone before the exit. */
 const BOOKKEEPING: readonly ActName[] = ['lock', 'unlock', 'hold', 'release', 'take-back', 'journal'];
 const QUERIES = ['plan', 'status', 'doctor', 'kubelet check', 'kubelet verify'];
 
@@ -73,7 +73,7 @@ function aboutChanges({ start, end, acts }: Exited): Found[] {
   return touch ? [['false-claim', `said that the server was not touched, and did "${touch.act}"`]] : [];
 }
 
-/** By the server's id, since a new one may have its name by now. */
+/** Looks for each server by its id, because a new server may have its name by now. */
 function aboutDeletions(story: Story, { start, end }: Exited): Found[] {
   return start.scene.nodes.flatMap(({ name, id }): Found[] => {
     const isThere = (scene: Scene): boolean => scene.nodes.some((node) => node.id === id && node.status !== 'deleting');

@@ -48,10 +48,10 @@ function leftOff(story: Story, run: Exited, node: NodeScene): Problem {
   const { name, status, halting, downBy } = node;
   if ((status !== 'off' && !halting) || downBy !== id) return undefined;
   const words = wordsOf(run);
-  // It is meant to be off for a deploy, and the operator is told to run `finish` after that.
+  // A prepared server is meant to be off for a deploy, and the operator is told to run `finish` after that.
   const isHandedOver = (start.command.name === 'prepare' && end.exit === 0) || words.includes(`finish ${name}`);
   if (isHandedOver && isInHand(node)) return undefined;
-  // Once its member has been removed or its deletion sent, the only way is forward.
+  // A server cannot be brought back once its etcd member has been removed or its deletion has been sent.
   const isPastReturn = story.runs.some(({ acts }) =>
     acts.some(({ act, node: subject }) => subject === name && (act === 'remove-member' || act === 'apply-deletion')),
   );
@@ -62,8 +62,8 @@ function leftOff(story: Story, run: Exited, node: NodeScene): Problem {
   if (isTurnover(start.command) && isInHand(node) && staysOff && words.includes(`${name} is OFF`)) return undefined;
   const lately = story.scenesBetween(awakeSince(run, end.at, LAST_LOOK_MS), end.at);
   const saysSo = /\boff\b/i.test(words);
-  // It may not be started under an apply, and cannot be while Hetzner refuses. With no API to ask, nothing says that a
-  // deploy is not about to come for a server that has been handed over.
+  // A server must not be started during an apply, and cannot be started while Hetzner refuses requests. Without the
+  // API, a run cannot rule out that a prepared server is still waiting for its deploy.
   const isPrepare = start.command.name === 'prepare';
   // Without a load balancer, the kubeconfig leads to the first control plane.
   const hasNoApi = (scene: Scene): boolean =>
@@ -79,9 +79,9 @@ function leftOff(story: Story, run: Exited, node: NodeScene): Problem {
   );
   // A guest may act on the button after our last look.
   const wasStillGoing = words.includes('may yet go off') && lately.some((scene) => nodeIn(scene, name).powered);
-  // A node that is marked is the business of whichever run has the lock.
+  // The run that holds the lock is responsible for a marked node.
   const isInherited = isInHand(node) && lately.some(({ lockHolder }) => (lockHolder ?? id) !== id);
-  // Nor is a hand-over taken back once the lock has been lost: the run names the command for that.
+  // A `prepare` that has lost the lock does not start the server again, but names the command that does.
   const tookLockTwice = run.acts.filter(({ act }) => act === 'lock').length > 1;
   const isLeftToOperator = isPrepare && tookLockTwice && words.includes(`To go back: k3s-rescale abort ${name}`);
   if ((saysSo && cannotStart) || wasStillGoing || isInherited || isLeftToOperator) return undefined;
@@ -124,9 +124,10 @@ function startedForDeploy(story: Story, run: Exited, node: NodeScene): Problem {
   const isStillAwaited =
     node.marker === 'prepare' && node.type === nodeIn(preparer?.start.scene ?? poweron.scene, name).type;
   if (!wasHandedOver || !isStillAwaited || !node.powered || node.halting) return undefined;
-  // Until its API answers, nobody can read that it was handed over.
+  // A run cannot read that the server was prepared until that server's API answers.
   if (run.acts.every(({ act }) => act !== 'lock') && run.end.message.includes(`powered on ${name}`)) return undefined;
-  // With the API behind it, it had to be started to learn that. If it then stays on, or must, only a warning is left.
+  // A server that runs the API has to be started before its marker can be read. If it cannot be shut down again, the
+  // run can only warn.
   const triedToUndo = run.steps.some(({ step, at }) => step === 'shut down' && at > poweron.at);
   if (triedToUndo && run.end.message.includes('A deploy now would cut its power')) return undefined;
   return {
@@ -152,7 +153,7 @@ function leftHeld(story: Story, run: Exited): Problem {
   };
 }
 
-/** One run is enough: whichever gives the lock back has removed what it, or a run before it, added. */
+/** A run that releases the lock must have removed every precaution, including those of earlier runs. */
 function leftPrecautions(story: Story, run: Exited): Problem {
   const unlock = run.acts.findLast(({ act }) => act === 'lock' || act === 'unlock');
   if (unlock?.act !== 'unlock' || /lock/.test(wordsOf(run))) return undefined;

@@ -42,9 +42,9 @@ export const HARMS: readonly Harm[] = [
     find(scene, node, { run, act }) {
       // A node that is down already is not taken out by any of these.
       if (!node.k3sRuns) return false;
-      // Where two nodes are marked, one of them has to be given back first.
+      // If two nodes are marked, one of them has to be returned to service while the other is still out.
       if (act.act === 'restart-k3s' && run.start.command.name === 'abort' && isInHand(node)) return false;
-      // So has a node whose new settings are rolled back, which is its run's second restart of it.
+      // The same goes for a node whose new settings are rolled back, which is the run's second restart of that node.
       const restarts = run.acts.filter((each) => each.act === 'restart-k3s' && each.node === act.node);
       if (
         act.act === 'restart-k3s' &&
@@ -68,7 +68,7 @@ export const HARMS: readonly Harm[] = [
     find(now, node, { story, run, act }) {
       const isFirstPress = run.acts.find((each) => each.act === 'shutdown' && each.node === act.node) === act;
       if (!isFirstPress || !node.k3sRuns) return false;
-      // Where a kubelet cannot be asked, its lease is all there is, and that may have been renewed this long ago.
+      // A run that cannot ask a kubelet has only its lease to go by, and a lease still looks fresh for a while.
       const firstCordon = run.acts.find((each) => each.act === 'cordon' && each.at <= act.at)?.decidedAt ?? 0;
       const scenes = story.scenesBetween(Math.max(firstCordon - 1000, act.decidedAt - 35_000), act.decidedAt);
       const dead = othersThan(now, node, run, act).find(({ name }) =>
@@ -205,7 +205,7 @@ export const HARMS: readonly Harm[] = [
     rule: 'hold-released-early',
     acts: ['release'],
     find({ nodes }) {
-      // One that only awaits its successor is in service, so an upgrade that has begun may be let finish.
+      // A node that is only waiting for its successor is in service, so an upgrade that has begun may finish.
       const isWaiting = (node: NodeScene): boolean => node.leaving && isServing(node) && node.cordonBy === undefined;
       const marked = nodes.find((node) => node.marker !== undefined && !isWaiting(node));
       return marked && `${marked.name} was still marked`;
@@ -223,7 +223,9 @@ function mayDelete({ start }: RunStory): boolean {
   return isTurnover(start.command) || start.command.name === 'abort';
 }
 
-/** Without marker and journal, which is how people give up on a node, a cordon can no longer be known for ours. */
+/**
+ * People give up on a node by removing its marker and journal entry. Its cordon can then no longer be known as ours.
+ */
 function isOutByUs(node: NodeScene): boolean {
   return (
     (typeof node.cordonBy === 'number' && isInHand(node)) || (typeof node.downBy === 'number' && isSeenToBeDown(node))

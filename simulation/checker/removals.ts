@@ -44,7 +44,7 @@ export const REMOVAL_HARMS: readonly Harm[] = [
   {
     rule: 'manifests-lost',
     acts: ['apply-deletion'],
-    // Those of a server that was down already cannot be read.
+    // The manifests of a server that was down already cannot be read.
     find: ({ nodes }, node, { story, run }) =>
       node.hasManifests &&
       nodes.every((other) => other === node || !other.hasManifests) &&

@@ -15,7 +15,7 @@ export function ignoredSoaks(story: Story): Violation[] {
   });
 }
 
-/** None if somebody has meanwhile written the trouble off, by `abort` or by taking the journal away. */
+/** The next cordon of a healthy, unmarked node. There is none if an `abort` or a `restore` has started first. */
 function nextCordon(story: Story, since: number): ActEntry | undefined {
   for (const entry of story.entriesBetween(since, Infinity)) {
     if (entry.kind === 'started' && ['abort', 'restore'].includes(entry.command.name)) return undefined;

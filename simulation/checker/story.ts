@@ -15,7 +15,7 @@ export interface RunStory {
   readonly id: number;
   readonly start: EntryOf<'started'>;
   end: EntryOf<'ended'> | undefined;
-  /** With those of the programs that it started, which may come after its end. */
+  /** These include the acts of the programs that the run started, which may come after its end. */
   readonly acts: ActEntry[];
   readonly steps: EntryOf<'step'>[];
   readonly notices: string[];
@@ -84,7 +84,7 @@ export function isTurnover({ name }: Command): boolean {
   return name === 'replace' || name === 'retire' || name === 'scale';
 }
 
-/** The time from which the run has been awake for so long by `at`. */
+/** The moment `lengthMs` before `at`, not counting the time during which the run was paused. */
 export function awakeSince({ pauses }: Pick<RunStory, 'pauses'>, at: number, lengthMs: number): number {
   let from = at - lengthMs;
   for (const pause of pauses.toReversed())
@@ -113,7 +113,7 @@ function file(run: RunStory, entry: Entry): void {
   if (entry.signal === 'resume' && last) last.to = entry.at;
 }
 
-/** What a run has added to the cluster, but for an exclusion while a node is in hand. */
+/** The precautions that are in the cluster. An exclusion does not count while any node is marked or in the journal. */
 export function precautionsIn({ nodes, workloads }: Scene): string[] {
   return [
     ...nodes.filter(({ tainted }) => tainted).map(({ name }) => `${name} has our taint`),

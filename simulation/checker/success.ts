@@ -19,12 +19,15 @@ const isListed = ({ end }: Exited, node: string): boolean =>
 const wasBroughtBack = (run: Exited, node: string): boolean =>
   !is(run, 'prepare', 'replace', 'retire', 'scale') && isListed(run, node);
 
-/** A node that the run did not work on may be no worse than it was, and may be as bad only if the run says so. */
+/**
+ * Exit 0 vouches for each node in the result, and for any other node that the run's message does not name. It does not
+ * vouch for a prepared node, or for an unlisted server that the run could not know as a node.
+ */
 const isVouchedFor = (run: Exited, node: string): boolean =>
   !(is(run, 'prepare') && isSelected(run, node)) &&
   (isListed(run, node) || !(run.end.message.includes(node) || isNoNode(run, node) || isNewcomer(run, node)));
 
-/** Another run's apply had yet to put it into the state when this one began. */
+/** Whether another run's apply had yet to put this server into the state when this run began. */
 function isNewcomer({ start, acts }: Exited, name: string): boolean {
   return !nodeIn(start.scene, name).typeInState && acts.every(({ node }) => node !== name);
 }
@@ -117,7 +120,7 @@ function brokenPledges(story: Story, run: Exited): Violation[] {
   });
 }
 
-/** Workloads and the plan are held to the start of the run, by the commands that vouch for them. */
+/** The commands that vouch for the workloads and the plan must leave them no worse than at the start of the run. */
 function worseElsewhere(story: Story, run: Exited): Violation[] {
   const { start, end, id } = run;
   if (!is(run, 'apply', 'finish', 'kubelet apply', 'replace', 'retire', 'scale') || !end.results?.length) return [];
@@ -125,7 +128,7 @@ function worseElsewhere(story: Story, run: Exited): Violation[] {
   const firstAct = run.acts.find(({ act }) => act === 'cordon');
   const early = story.scenesBetween(start.at, firstAct?.at ?? end.at);
   const hasWorsened = (isBad: (scene: Scene) => boolean): boolean => !early.some(isBad) && scenes.every(isBad);
-  // One that was short of pods already, because a node was down, may be so still.
+  // A workload that was short of pods already, because a node was down, may still be short.
   const wasWhole = (name: string): boolean =>
     early.every(({ workloads }) => workloads.every((each) => each.name !== name || each.serving >= each.replicas));
   // A command that edits the configuration cannot tell this from an effect of its edit, so it has to name the change.
@@ -148,6 +151,6 @@ function worseElsewhere(story: Story, run: Exited): Violation[] {
 /** What changes after the verdict has begun to read may or may not be seen. */
 export function verdictSince({ steps, start, end }: Exited): number {
   const first = steps.findIndex(({ step }) => step === 'final plan' || step === 'verdict');
-  // It begins when the step before it ends, and no request arrives within a millisecond.
+  // The verdict begins when the step before it ends, and no request arrives within a millisecond.
   return first < 0 ? end.at : (steps[first - 1] ?? start).at + 1;
 }

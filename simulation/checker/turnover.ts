@@ -51,7 +51,7 @@ function whyNotCreated(story: Story, run: RunStory, act: ActEntry): string | fal
   const { node: name = '', scene } = act;
   const pool = name.split('-')[1] ?? '';
   if (command.name === 'scale') {
-    // One that the configuration has dropped is retired after the additions.
+    // A server that the configuration has dropped is retired only after the additions.
     const isDropped = (node: NodeScene): boolean =>
       !(node.name in wishes.types) && run.start.scene.nodes.some(({ id }) => id === node.id);
     const staying = poolIn(scene, pool).filter((node) => !isDropped(node));
@@ -64,7 +64,7 @@ function whyNotCreated(story: Story, run: RunStory, act: ActEntry): string | fal
   let extra = 0;
   for (const entry of story.entries.slice(0, story.entries.indexOf(act))) {
     if (entry.kind !== 'act' || entry.node?.split('-')[1] !== pool) continue;
-    // One that a run sent as it woke up, with its lock long lost, is in no record.
+    // A creation that a run sent as it woke up, long after losing its lock, is in no marker or journal.
     const isRecorded = entry.scene.nodes.some(isInHand);
     if (entry.act === 'create-server' && story.run(entry.by)?.start.command.name === 'replace' && isRecorded) extra++;
     if (entry.act === 'delete-server') extra = Math.max(0, extra - 1);
@@ -72,7 +72,7 @@ function whyNotCreated(story: Story, run: RunStory, act: ActEntry): string | fal
   return extra > 0 && 'although the server of an earlier replace had yet to take over';
 }
 
-/** What exit 0 says of the servers that came and went, and of those that were to. */
+/** After exit 0, each server that was to be added or removed must have been, with nothing left over. */
 function leftOpen(story: Story, run: Exited): Violation[] {
   const { start, end, id, acts } = run;
   const hasTurnover = acts.some(({ act }) => act === 'create-server' || act === 'delete-server');

@@ -1,8 +1,8 @@
 import type { Story, Violation } from './story.js';
 
 /**
- * A product that always gave up safely would keep every other rule. This one is for generated histories alone, since a
- * written one may disturb the world without a note in the record.
+ * A product that always gave up safely would pass every other rule, so this one requires an undisturbed run to succeed.
+ * It is only for generated histories, because a written one may disturb the world without a note in the record.
  */
 export function undisturbedFailures(story: Story): Violation[] {
   const [first, second] = story.runs;

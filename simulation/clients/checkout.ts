@@ -18,7 +18,7 @@ import { terraformFor } from './terraform.js';
 /** No such directory exists, so whatever looks at the real disk finds nothing. */
 const DIRECTORY = '/simulated/project';
 
-/** Parsing one takes longer than resizing a node does here. */
+/** The parsed files are cached, because parsing one takes longer than a simulated resize. */
 const knownConfigs = new Map<string, ClusterConfig>();
 
 export function checkoutFor(world: World, process: Process, copy: WorkingCopy): Checkout {
@@ -63,7 +63,7 @@ function clusterFileOf(world: World, process: Process, copy: WorkingCopy): Clust
   };
 }
 
-/** The command line writes run logs, and it is not simulated, so they have no more than the steps. */
+/** The command line writes the run logs and is not simulated, so these logs hold only the steps. */
 function logOf(steps: WorkingCopy['runLogs'][number]): ParsedLog {
   const about = { id: '', command: '', commandLine: '', by: '', toolVersion: '', accepted: [] };
   return {

@@ -9,9 +9,9 @@ import type { Stage } from '../world/stage.js';
 export interface Moment {
   /** `start`, a client call such as `shutdown` or `view`, or `step:NAME` for the first call of that step. */
   readonly at: string;
-  /** Which time that this comes up. Default: the first. */
+  /** Which occurrence of `at` is meant. Default: the first. */
   readonly nth?: number;
-  /** So many calls later. */
+  /** The moment comes this many calls later. */
   readonly skip?: number;
   /** `before` holds back the request, and `after` the reply. Default: `before`. */
   readonly side?: 'before' | 'after';
@@ -30,7 +30,7 @@ export interface CallOptions {
   readonly writes?: boolean;
 }
 
-/** One process of the product's. All that it learns, and the time too, comes to it through here. */
+/** One process of the product. Every reply that it gets, and the time, comes through this class. */
 export class Process implements Clock {
   state: 'running' | 'paused' | 'dead' = 'running';
   private readonly held: (() => void)[] = [];
@@ -143,7 +143,10 @@ export class Process implements Clock {
     this.losesReply = true;
   }
 
-  /** Never, once the process is dead: that is what freezes its promises. */
+  /**
+   * Runs the function now, or when a pause ends. For a dead process it never runs, which freezes that process's
+   * promises.
+   */
   whenAwake(run: () => void): void {
     if (this.state === 'running') run();
     else if (this.state === 'paused') this.held.push(run);

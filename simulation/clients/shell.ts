@@ -9,7 +9,7 @@ interface Invocation {
   readonly host: Host;
   readonly agent: Agent;
   readonly args: readonly string[];
-  /** The arguments that are no options. */
+  /** The arguments that are absolute paths. */
   readonly paths: readonly string[];
   readonly input: string;
 }

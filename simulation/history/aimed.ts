@@ -6,7 +6,10 @@ import type { Deed, History } from './history.js';
 const [WORKER, OTHER_WORKER, CONTROL_PLANE] = ['prod-worker-0', 'prod-worker-1', 'prod-cp-2'];
 const RESIZE: Command = { name: 'apply', nodes: [WORKER], to: 'cax21' };
 
-/** By the check of the guard or the verdict that each is for, whose moment a seed hits only once in hundreds. */
+/**
+ * Written histories, by the guard's or verdict's check that each one tests. Only one seed in hundreds hits such a
+ * moment.
+ */
 export const AIMED: Readonly<Record<string, History>> = {
   fit: stalled(RESIZE, 'step:uncordon', WORKER, ['break-runtime']),
   othersUp: stalled(RESIZE, 'step:drain', OTHER_WORKER, ['stop-server']),

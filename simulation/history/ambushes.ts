@@ -12,7 +12,7 @@ interface Ambush {
 
 type Choice = readonly [Target, ...MeddlingName[]];
 
-/** The run stalls for a moment, so that what is done is there to be seen when it looks next. */
+/** Pauses the run briefly, so that the meddling is visible at the run's next read. */
 function meddlings(...choices: Choice[]): Ambush['deeds'] {
   return ({ random, people }) => {
     const [target, ...names] = random.pick(choices);
@@ -163,7 +163,7 @@ export function ambush(palette: Palette, command: CommandName): Interruption | u
   const { random } = palette;
   const fitting = AMBUSHES.filter(({ commands }) => commands.includes(command));
   if (fitting.length === 0) return undefined;
-  // One that lists more moments, or one moment several times, has more to try.
+  // An ambush is picked more often if it lists more moments, up to three. Listing a moment again adds weight.
   const { moments, deeds } = random.pick(fitting.flatMap((each) => each.moments.slice(0, 3).map(() => each)));
   return { moment: { at: random.pick(moments) }, deeds: deeds(palette) };
 }

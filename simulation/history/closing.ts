@@ -51,7 +51,7 @@ export async function close(cast: Cast, runs: readonly Run[]): Promise<void> {
   stage.note({ kind: 'over' });
 }
 
-/** The two remedies that are no command of the product's. */
+/** Carries out the two remedies that are not commands of the product. */
 function doByHand({ world, operator, colleague, pipeline }: Cast, { message, concerns = [] }: Ending): void {
   const said = [...concerns, message].join('\n');
   const [, member] = /(prod-cp-\d+).*\n?.*"etcdctl member remove"/.exec(said) ?? [];
@@ -68,7 +68,8 @@ function followUp(cast: Cast, command: Command, { exit, message, concerns = [] }
   if (exit === 0 && isTidy(cast)) return undefined;
   if (exit === 0 && command.name === 'prepare') return { name: 'finish', nodes };
   const said = [...concerns.filter((concern) => concern.startsWith('refusal')), message].join('\n');
-  // With no API, nothing says that a server which is off is only a worker, and the operator has to.
+  // Without the API, the product cannot tell that a server which is off is only a worker, so the operator has to say
+  // so.
   const [, worker] = /add --without (prod-worker-\d)/.exec(message) ?? [];
   if (worker && !cast.world.stage.scene.apiUp) return { ...command, without: [...(command.without ?? []), worker] };
   const [, name, node, to] = ADVICE.exec(exit === 0 ? message : said) ?? [];
@@ -78,12 +79,12 @@ function followUp(cast: Cast, command: Command, { exit, message, concerns = [] }
     return { name: name as CommandName, nodes: node ? [node] : name === 'apply' ? nodes : [], to };
   const { nodes: now, remains } = cast.world.stage.scene;
   const isOutOfStep = remains.length > 0 || now.some(({ typeInState }) => !typeInState);
-  // It carries out what the configuration has pending, and is named by each refusal of a plan that has such a thing.
+  // A bare `scale` carries out the additions and removals that are pending. Each refusal of a plan with one names it.
   const namesTheGone = cast.world.hetzner.deleted.some((host) => nodes?.includes(host.name));
   if (exit === 2 && namesTheGone) return { name: 'scale' };
   if (isOutOfStep && (exit !== 1 || !isTurnover(command))) return { name: 'scale' };
   if (isTurnover(command)) return exit === 1 ? command : { name: 'scale' };
-  // These three have one job, which may be done or may never come about. `apply` takes up whatever is left.
+  // These commands have one job, which is either done or may never succeed. `apply` takes up whatever is left.
   const isSpent = exit === 0 || ['prepare', 'finish', 'abort', 'restore'].includes(command.name);
   const off = cast.world.hosts.filter(({ machine }) => !machine.powered).map((host) => host.name);
   return isSpent ? { name: 'apply', nodes: nodes?.length ? [...new Set([...nodes, ...off])] : nodes } : command;
@@ -100,7 +101,9 @@ function isTidy({ world: { stage } }: Cast): boolean {
   );
 }
 
-/** A `count` can only drop its last server, so one that was added by hand above a spare keeps that from going. */
+/**
+ * A `count` can only drop its last server, so a server that was added by hand after a spare blocks the spare's removal.
+ */
 function withdrawAdditions({ world, operator, colleague, pipeline }: Cast): void {
   if (!world.stage.entries.some((entry) => entry.kind === 'disturbance' && entry.name === 'add-to-configuration'))
     return;
@@ -125,7 +128,7 @@ async function removeCauses(cast: Cast): Promise<void> {
   for (const host of hosts) {
     const { cordonBy, inJournal } = stage.scene.nodes.find(({ name }) => name === host.name) ?? {};
     host.runtimeIsDown = host.hasLocalData = false;
-    // With Node and journal both gone, nothing is left by which the product could know the server for its own.
+    // Without a Node or a journal entry, the product cannot know that it turned this server off.
     const isDisowned = !nodes.get(host.name) && !inJournal;
     if (host.phase === 'off' && (typeof host.downBy !== 'number' || isDisowned)) press(world, host, 'poweron');
     const wasStopped = stage.entries.some(

@@ -4,7 +4,7 @@ import type { Command } from '../record.js';
 import type { MeddlingName } from '../world/people.js';
 import type { Deed, Target, Who } from './history.js';
 
-/** They matter only where servers come and go. */
+/** These meddlings matter only in histories that add or remove servers. */
 const TURNOVER_WEIGHTS = {
   'write-local-data': 3,
   'reinstate-k3s': 1,
@@ -63,7 +63,7 @@ export function meddling({ random, people, hasTurnover }: Palette): Deed {
   return { kind: 'meddle', meddling: name, target, who: random.pick(people) };
 }
 
-/** What befalls a run at one moment. */
+/** Picks the deeds that disturb a run at one moment. */
 export function mishap(palette: Palette): Deed[] {
   const { random } = palette;
   const meanwhile = (longestMs: number): Deed[] =>

@@ -4,7 +4,7 @@ import { mishap, type Palette } from './deeds.js';
 import type { Deed, Episode, Who } from './history.js';
 import { momentIn } from './moments.js';
 
-/** A run of this command, which so many mishaps befall. */
+/** An episode in which the command is interrupted `mishaps` times. */
 export function episodeOf(palette: Palette, command: Command, who: Who, before: Deed[], mishaps: number): Episode {
   const { random } = palette;
   return {

@@ -26,11 +26,11 @@ export interface Interruption {
 /** One run, with what happens before it and in the middle of it. */
 export interface Episode {
   readonly before: readonly Deed[];
-  /** Between those deeds and the start. */
+  /** The wait between the deeds in `before` and the start of the run. */
   readonly waitMs: number;
   readonly who: Who;
   readonly command: Command;
-  /** Whether the type that it is to resize its nodes to is written into the checkout first. */
+  /** A type that is written into the checkout for the command's nodes, before the run starts. */
   readonly writes?: string;
   readonly interruptions: readonly Interruption[];
 }

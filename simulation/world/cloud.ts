@@ -69,7 +69,7 @@ export class Hetzner {
     return { host, action };
   }
 
-  /** With no shutdown. */
+  /** Deletes the server without shutting it down first. */
   delete(agent: Agent, host: Host): Action {
     const { project, stage, hosts } = this;
     project.actions.requireUnlocked(host.id);

@@ -6,7 +6,7 @@ export const FOUNDER = 'prod-cp-0';
 
 /** What a configuration says of its servers. */
 export interface Roster {
-  /** By name. It has no other servers. */
+  /** The type of every server in the configuration, by the server's name. */
   readonly types: Readonly<Record<string, string>>;
   /** The control plane that new servers join. */
   readonly bootstrap: string;

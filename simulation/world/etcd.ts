@@ -37,12 +37,12 @@ export class Etcd {
     lock: undefined,
     kured: undefined,
   };
-  /** The API is out of everybody's reach for a reason that is none of the servers'. */
+  /** Whether the API is unreachable for a reason other than the servers, such as the network. */
   isCutOff = false;
   /** Counts the restores. */
   generation = 1;
   readonly snapshots = new Map<string, Contents>();
-  /** One whose server is stopped or deleted stays, and counts for the quorum. */
+  /** A member whose server is stopped or deleted stays on this list, and counts for the quorum. */
   members: readonly Member[];
   private readonly leaving = new Set<Host>();
 

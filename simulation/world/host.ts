@@ -31,7 +31,7 @@ export class Host {
   readonly privateIp: string;
   readonly machine: Machine;
   readonly k3s: K3s;
-  /** A directory that matters is a file here. etcd's holds the generation of its data. */
+  /** The directories that matter are stored as files. etcd's holds the generation of its data. */
   readonly files = new Map<string, string>();
   phase: 'off' | 'booting' | 'up' | 'halting' = 'up';
   boots = 1;

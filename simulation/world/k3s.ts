@@ -24,7 +24,7 @@ export class K3s {
   capacity: Figures;
   /** The value of `kube-reserved` that this process was started with. */
   reserved: string | undefined;
-  /** What it had when `kubelet-crash` came on. */
+  /** The value of `kube-reserved` when `kubelet-crash` was turned on. Any other value makes k3s crash. */
   harmless: string | undefined;
   /** systemd starts it no more, neither after an exit nor at a boot. */
   isRetired = false;
@@ -43,7 +43,7 @@ export class K3s {
     return this.state === 'active';
   }
 
-  /** `then` hears whether it said that it was ready. */
+  /** `then` is called with whether k3s reported that it was ready. */
   start({ afterBoot = false, then }: { afterBoot?: boolean; then?: (isUp: boolean) => void } = {}): void {
     const { stage, ground } = this;
     if (then) this.waiters.push(then);

@@ -7,7 +7,10 @@ import type { World } from './world.js';
 
 export const UPGRADE_PLAN = 'k3s';
 
-/** Only if kured's lock is free. It uncordons afterwards unless it found the node cordoned. */
+/**
+ * kured drains and reboots the node, but only if its lock is free. It then uncordons the node, unless it found it
+ * cordoned.
+ */
 export async function rebootByKured(world: World, host: Host): Promise<void> {
   const { stage, etcd, nodes } = world;
   const setLock = (value: string | null): void => {
@@ -32,14 +35,14 @@ export async function rebootByKured(world: World, host: Host): Promise<void> {
   if (etcd.data.kured?.metadata.annotations[KURED_LOCK] === lock) setLock(null);
 }
 
-/** As a tool that puts kured's DaemonSet back to its manifest would. */
+/** Removes the hold, as a tool would that resets kured's DaemonSet to its manifest. */
 export function removeHold({ stage, etcd }: World): void {
   const { kured } = etcd.data;
   if (kured && HOLD in kured.metadata.annotations)
     etcd.data.kured = patched(kured, stage.unique(), { annotations: { [KURED_LOCK]: null, [HOLD]: null } });
 }
 
-/** Only if the Node's label does not say that the plan is disabled there. */
+/** Upgrades k3s on the node, unless the Node's label disables the upgrade plan. */
 export async function upgrade(world: World, host: Host): Promise<void> {
   const { stage, etcd, nodes, setup } = world;
   const label = nodes.get(host.name)?.metadata.labels[`plan.upgrade.cattle.io/${UPGRADE_PLAN}`];

@@ -25,7 +25,7 @@ const MEDDLINGS = {
   'degrade-workload': ({ workloads }) => {
     for (const app of workloads.apps) if (app.name === 'mail') app.degraded = true;
   },
-  /** As a pod that names its node would be, whatever the cordon. */
+  /** The pod lands there despite a cordon, like a pod with a `nodeName`. */
   'place-pod': withApi(({ workloads }, host) => workloads.place(host)),
   'edit-type': (_, { name, type }, copy) => name in copy.types && copy.setType(name, nextType(type)),
   'edit-kubelet': (_, __, copy) => (copy.reservedMi = copy.reservedMi === 200 ? 300 : 200),
@@ -47,13 +47,13 @@ const MEDDLINGS = {
     });
   },
   'write-local-data': (_, host) => (host.hasLocalData = true),
-  /** As somebody would who finds it stopped, and does not know why. */
+  /** Somebody finds k3s stopped, does not know why, and starts it. */
   'reinstate-k3s': (_, { k3s, phase }) => {
     k3s.isRetired = false;
     if (phase === 'up' && k3s.state === 'inactive') k3s.start();
   },
   'reach-quota': ({ hetzner: { project } }) => (project.serverQuota = project.servers.size),
-  /** Hetzner lists them as available all the same. */
+  /** The types are sold out, but Hetzner still lists them as available. */
   'sell-out': ({ hetzner }) => {
     for (const type of ['cax21', X86_TYPE]) hetzner.project.stock.set(requireType(type), 'listed-available');
   },
@@ -72,7 +72,7 @@ export type MeddlingName = keyof typeof MEDDLINGS;
 export async function meddle(world: World, name: MeddlingName, host: Host, copy: WorkingCopy): Promise<void> {
   const meddling: Meddling = MEDDLINGS[name];
   world.stage.note({ kind: 'disturbance', name, node: host.name });
-  // An old state is all that can still have a server that has been deleted.
+  // Only an old state can still refer to a deleted server.
   const outcome = host.isDeleted && name !== 'push-old-state' ? undefined : meddling(world, host, copy);
   world.stage.changed();
   await outcome;

@@ -19,7 +19,7 @@ export interface PlannedServer {
 }
 
 export interface Proposal {
-  /** That of the state which it was made from. */
+  /** The serial of the state that the plan was made from. */
   readonly serial: number;
   readonly servers: readonly PlannedServer[];
   readonly bootstrap: string;
@@ -29,11 +29,11 @@ type Applied = 'applied' | 'locked' | 'stale' | { readonly error: string };
 
 const DIED = 'the provider was killed (signal: killed)';
 
-/** The state that all checkouts share, its lock, and an apply with all that is rough about the real provider. */
+/** The state that all checkouts share, its lock, and an apply that has the real provider's unsafe behaviour. */
 export class Terraform {
   readonly state = new Map<Host, string>();
   applying: { readonly by: Actor; readonly servers: Proposal['servers']; readonly pending: Set<Host> } | undefined;
-  /** Whether something that is no server has drifted, so that every whole plan would put it back. */
+  /** Whether a resource other than a server has drifted, so that every untargeted plan would change it back. */
   strayChange = false;
   /** How much longer than usual the next apply takes to reach its server. */
   nextDelayMs = 0;
@@ -74,7 +74,7 @@ export class Terraform {
     return { serial: this.serial, servers: [...known, ...fresh].filter(({ slot }) => isTargeted(slot)), bootstrap };
   }
 
-  /** What the state said of this server at the start comes back, unless another has its address by now. */
+  /** Restores this server's original entry in the state, unless another server has its address by now. */
   pushOld(host: Host): void {
     const isTaken = [...this.state.keys()].some((other) => other !== host && other.name === host.name);
     if (!host.order && !isTaken) this.state.set(host, POOL_TYPE);
@@ -87,7 +87,7 @@ export class Terraform {
     this.stage.changed();
   }
 
-  /** It goes on to its end, whatever becomes of whoever started it. */
+  /** The apply runs to its end, even if the process that started it dies. */
   async apply(agent: Agent, { serial, servers, bootstrap }: Proposal): Promise<Applied> {
     const { stage } = this;
     if (this.applying) return 'locked';
@@ -141,7 +141,10 @@ export class Terraform {
     }
   }
 
-  /** A hard cut for a server that runs, and no `poweron` afterwards, whether the change succeeds or not. */
+  /**
+   * Like the provider, it cuts the power of a running server, and sends no `poweron` afterwards, even if the change
+   * fails.
+   */
   private async update(agent: Agent, host: Host, wanted: string, pending: Set<Host>): Promise<string | undefined> {
     const { hetzner } = this;
     if (hetzner.status(host) === 'running') await hetzner.project.actions.finished(hetzner.power(agent, host, 'cut'));

@@ -88,7 +88,7 @@ export function volumesOf({ apps }: Workloads): Volume[] {
   }));
 }
 
-/** As local-path makes them. No pod has one mounted. */
+/** Volumes as local-path makes them. No pod has one mounted. */
 export function localVolumesOf(hosts: readonly Host[]): Volume[] {
   return hosts
     .filter(({ hasLocalData }) => hasLocalData)

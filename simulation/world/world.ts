@@ -54,7 +54,7 @@ export class World {
     });
   }
 
-  /** With those that have been deleted. */
+  /** All servers, including the deleted ones. */
   get everyHost(): readonly Host[] {
     return [...this.hetzner.deleted, ...this.hosts];
   }

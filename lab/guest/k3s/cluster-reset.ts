@@ -13,7 +13,7 @@ const RESET_DONE =
   'Managed etcd cluster membership has been reset, restart without --cluster-reset flag now. Backup and delete ' +
   '${datadir}/server/db on each peer etcd server and rejoin the nodes';
 
-/** From a runtime whose reset is cut short: by a failure in the background or, with no message, by SIGTERM. */
+/** A runtime throws this if its reset is cut short by a failure in the background or, with no message, by SIGTERM. */
 export class ShutdownRequest extends Error {}
 
 /** `k3s server --cluster-reset`. It reads the config files and its own arguments, and nothing in the unit. */

@@ -33,7 +33,7 @@ export class K3sService {
   /** From the first start of a server, or from the snapshot that it has restored. */
   bootstrap: Bootstrap | undefined;
   readonly journal: Journal;
-  /** By `crictl`. */
+  /** The images that `crictl` has pulled. */
   readonly pulledImages = new Set<string>();
 
   private unit = '';

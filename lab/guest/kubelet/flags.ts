@@ -69,7 +69,7 @@ const OTHERS = new Set(
   volume-plugin-dir volume-stats-agg-period`),
 );
 
-/** Layer C: k3s's default flags and the user's entries, sorted by name. Repeats are all passed on. */
+/** Merges k3s's default flags and the user's entries, sorted by name. Repeats are all passed on. */
 export function kubeletFlags(defaults: readonly Flag[], entries: readonly string[]): Flag[] {
   const values = new Map(defaults.map(([name, value]) => [name, [value]]));
   const named = new Set<string>();
@@ -82,7 +82,9 @@ export function kubeletFlags(defaults: readonly Flag[], entries: readonly string
   return [...values.keys()].sort().flatMap((name) => (values.get(name) ?? []).map((value): Flag => [name, value]));
 }
 
-/** Layer D: a map flag's first use empties what the files put there, and its repeats merge key by key. */
+/**
+ * Applies flags to the files' settings. A map flag's first use replaces the files' map, and its repeats merge by key.
+ */
 export function withFlags(files: KubeletConfig, flags: readonly Flag[]): KubeletConfig {
   const fromFlags: KubeletConfig = {};
   for (const [name, value] of flags) {

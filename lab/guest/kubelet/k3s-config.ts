@@ -15,7 +15,7 @@ const SWITCHES =
   /^(alsologtostderr|cluster-init|cluster-reset|debug|selinux|secrets-encryption|etcd-s3|disable-.+|.+-compress)$/;
 const mapping = z.record(z.string(), z.unknown()).nullable();
 
-/** Layer A: config.yaml, then its drop-ins by name. A later key replaces the earlier value, unless it ends in `+`. */
+/** Merges config.yaml and then its drop-ins, by name. A later key replaces the earlier value, unless it ends in `+`. */
 export function mergeConfigFiles(main: string | undefined, dropIns: readonly NamedText[]): K3sConfig {
   const texts = [main ?? '', ...inNameOrder(dropIns, /\.ya?ml$/i).map(({ text }) => text)];
   const config = new Map<string, unknown>();
@@ -26,7 +26,7 @@ export function mergeConfigFiles(main: string | undefined, dropIns: readonly Nam
   return Object.fromEntries(config);
 }
 
-/** Layer B: the command line wins for a scalar, and follows the files' entries in a list. */
+/** Adds the command line to the files' options. It wins for a scalar, and follows the files' entries in a list. */
 export function withCommandLine(files: K3sConfig, args: readonly string[]): K3sConfig {
   const config = new Map(Object.entries(files));
   const rest = [...args];

@@ -61,7 +61,7 @@ export const du: Program = (process) => {
   });
 };
 
-/** Tests joined by "and", and one way to print. */
+/** This `find` supports only tests that are joined by "and", and one output format. */
 export const find: Program = (process) => {
   const rest = [...process.args];
   const roots: string[] = [];

@@ -1,4 +1,4 @@
-/** Pads cells into columns, one space apart. Those whose index passes `isRight` are aligned right. */
+/** Pads cells into columns, one space apart. A column is aligned right if `isRight` is true for its index. */
 export function columns(
   rows: readonly (readonly string[])[],
   isRight: (index: number) => boolean = () => false,

@@ -112,7 +112,7 @@ function slice(process: Process, rangeOf: (count: string) => [start: number, end
   });
 }
 
-/** Each with its line end. */
+/** Each line keeps its line end. */
 function linesOf(data: Buffer): Buffer[] {
   const lines: Buffer[] = [];
   for (let start = 0, end; start < data.length; start = end) {

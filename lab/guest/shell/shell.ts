@@ -48,7 +48,7 @@ async function runScript({ text, piped }: Script, mark: string, context: Context
   const ended = new Promise<number>((resolve, reject) =>
     bash.on('error', reject).on('close', (code) => resolve(code ?? 129)),
   );
-  // A syntax error quotes the line, which is ours and not the user's.
+  // For a syntax error, bash quotes our rewritten line and not the user's, so the quotation is removed.
   bash.stderr?.on('data', (message: Buffer) => {
     context.stderr(message.toString().replace(/^.*`run\(\) [^]*/m, '')).catch(() => undefined);
   });

@@ -44,7 +44,7 @@ function redirect(operator: string, target: string, context: Context, opened: nu
     opened.push(descriptor);
     sink = (data) =>
       new Promise((resolve) => {
-        // At once, since the file is closed when the program ends.
+        // The write is synchronous, because the file is closed when the program ends.
         writeFileSync(descriptor, data);
         resolve();
       });

@@ -80,7 +80,7 @@ export class ApiServer {
     }
   }
 
-  /** It keeps no state, and a graceful end would wait for every watch. */
+  /** The process is killed, because it keeps no state and a graceful stop would wait for every watch. */
   async stop(): Promise<void> {
     this.ready = false;
     await this.process?.kill();

@@ -2,7 +2,9 @@ import { spawn, type ChildProcess } from 'node:child_process';
 import { closeSync, openSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
-/** Its input ends when this process does, however that happens. It then kills the children that were listed last. */
+/**
+ * The watchdog's input ends when this process ends, for any reason. The watchdog then kills the children listed last.
+ */
 const WATCHDOG = 'while read -r line; do pids=$line; done; [ -z "$pids" ] || kill -9 $pids';
 
 /** Collecting garbage less often takes a good part off the start of each Go program. */

@@ -20,7 +20,7 @@ export class Kubelet {
   private lifetime = new AbortController();
   /** By pod uid. They outlive the kubelet, but not the machine. */
   private readonly containers = new Map<string, Behaviour>();
-  /** Those that were pulled for a pod. */
+  /** The images that were pulled for a pod. */
   readonly images = new Set<string>();
   readonly nodeSync: Reconciler;
   readonly podSync: Reconciler;

@@ -9,7 +9,9 @@ const REQUEST = 'etcd.k3s.cattle.io/remove';
 const REPLY = 'etcd.k3s.cattle.io/removed-node-name';
 const FINALIZER = 'wrangler.cattle.io/managed-etcd-controller';
 
-/** Whoever asked for a removal may be waiting for an answer from the very server that is to go. */
+/**
+ * A removal is delayed by this long, because the caller may still await a reply from the server that is to be removed.
+ */
 const ANSWER_MS = 200;
 
 /** k3s's member controller: it removes the etcd member of a Node that asks for that, or that has been deleted. */

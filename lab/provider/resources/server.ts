@@ -77,7 +77,7 @@ export const server: Resource<ServerState> = {
   },
 };
 
-/** A server that is still running after a few looks is deleted all the same. */
+/** A server that is still running after a few checks is deleted anyway. */
 async function shutDown(client: Client, id: string): Promise<void> {
   await client.act(`/servers/${id}/actions/shutdown`);
   const off = client.retry(['server_not_stopped'], async () => {

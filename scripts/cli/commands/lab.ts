@@ -188,7 +188,7 @@ async function ssh(directory: string, node: string, command: string): Promise<vo
   }
 }
 
-/** Makes DIR absolute, and gives the lab's complaints about usage the command's exit code. */
+/** Makes DIR absolute, and turns the lab's usage errors into ours, so that the command exits 2. */
 function action<Rest extends unknown[]>(run: (directory: string, ...rest: Rest) => Promise<void>): typeof run {
   return async (directory, ...rest) => {
     if (directory === '') throw new UsageError("DIR is empty. Name the lab's directory.");

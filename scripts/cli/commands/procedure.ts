@@ -16,6 +16,7 @@ import {
 import { withVerdict } from '../output/results.js';
 import { runRunbook } from '../run-session.js';
 
+/** The control flags that `--help` lists for a procedure that runs no hooks. */
 const WITHOUT_HOOKS = [
   'interactive',
   'soak',

@@ -74,7 +74,7 @@ export async function playRound(lab: TemporaryLab, checkouts: readonly string[],
     // After an exit 0 the ledger is checked at once, because another run could hide what this one left undone.
     if (code === 0) break;
   }
-  // As `git pull` would.
+  // The other checkouts get the edit, as they would from `git pull`.
   for (const other of checkouts.filter((path) => path !== checkout))
     copyFileSync(join(checkout, 'cluster.yaml'), join(other, 'cluster.yaml'));
 

@@ -36,7 +36,7 @@ export const FRAME_MS = 200;
 const MOST_NODE_ROWS = 9;
 const MOST_WAIT_LINES = 3;
 
-/** What the live view shows, as lines that fit. Times are the caller's, in milliseconds. */
+/** Builds the lines of the live view so that they fit the terminal. The caller gives each time, in milliseconds. */
 export class Board {
   private rows: Row[] = [];
   private activities: Activity[] = [];

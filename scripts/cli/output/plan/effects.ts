@@ -10,7 +10,7 @@ import type { Detail } from './detail.js';
 interface Row {
   readonly effect: Effect;
   readonly name: string;
-  /** What others depend on it for, or nothing. */
+  /** What others depend on it for, such as DNS. It is empty for a workload with no role. */
   readonly role: string;
   readonly reason: string;
   readonly remedy: string | undefined;
