@@ -4,7 +4,7 @@ import { isServer, type Plan } from './plan.js';
 /** Settings that the provider keeps in the state and sends nowhere. An import leaves them unset. */
 const STATE_ONLY = ['keep_disk', 'ignore_remote_firewall_ids', 'shutdown_before_deletion'];
 
-export interface ServerImport {
+interface ServerImport {
   readonly address: string;
   readonly adoptedId?: number;
 }

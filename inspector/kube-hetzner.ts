@@ -2,7 +2,7 @@ import { asObject, asString, type JsonObject } from './json.js';
 import { isServer, type Action, type Change, type Plan } from './plan.js';
 
 /** Where a node sits in kube-hetzner's lists of pools, read from `module.agents["0-2-worker-nbg1"]`. */
-export interface PoolSlot {
+interface PoolSlot {
   /** The address of the kube-hetzner module and the list, such as `module.kube-hetzner.module.agents`. */
   readonly list: string;
   readonly position: string;

@@ -53,13 +53,11 @@ function callsIn(module: JsonObject, prefix: string, variable: (name: string) =>
       const expression = asObject(call.expressions)[name];
       return expression === undefined ? asObject(declared[name]).default : valueOf(asObject(expression), variable);
     };
-    if (!('control_plane_nodepools' in declared)) return callsIn(asObject(call.module), `${address}.`, input);
+    const nested = callsIn(asObject(call.module), `${address}.`, input);
+    if (!('control_plane_nodepools' in declared)) return nested;
     const names = Object.keys(declared).filter((name) => INPUTS.test(name));
     const inputs = new Map(names.map((name) => [name, input(name)]));
-    return [
-      { address, version: asString(call.version_constraint), inputs },
-      ...callsIn(asObject(call.module), `${address}.`, input),
-    ];
+    return [{ address, version: asString(call.version_constraint), inputs }, ...nested];
   });
 }
 

@@ -22,6 +22,11 @@ export function pendingChanges(plan: Plan): PendingChange[] {
     }));
 }
 
+/** For example `update hcloud_server.web`. */
+export function describeChange({ action, address }: PendingChange): string {
+  return `${action} ${address}`;
+}
+
 export function hasEffect({ action, importing, deposed }: Change): boolean {
   return (action !== 'no-op' && action !== 'read') || importing || deposed;
 }

@@ -40,8 +40,8 @@ export function placedWith(server: Place, others: readonly Place[]): (change: Ch
     // Every count has a [0], so the key is ambiguous. A name such as worker_data then shows which server it belongs to.
     const fit = ({ label, module }: Repetition): number =>
       Math.max(0, ...[label, module.split('.').at(-1) ?? ''].map((word) => mentions(change.name, word)));
-    const isRivals = rivals.some((rival) => isInSight(change.module, rival.module) && fit(rival) > fit(own));
-    return String(change.index) === own.key && !isRivals;
+    const fitsRivalBetter = rivals.some((rival) => isInSight(change.module, rival.module) && fit(rival) > fit(own));
+    return String(change.index) === own.key && !fitsRivalBetter;
   };
 }
 

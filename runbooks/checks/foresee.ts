@@ -9,7 +9,7 @@ import type { Job } from '../engine/procedure.js';
 import type { Session } from '../engine/session.js';
 import type { Fleet } from '../fleet/fleet.js';
 
-export interface Foresight extends Pick<RunPlan, 'workloads' | 'floatingIps' | 'estimate'> {
+interface Foresight extends Pick<RunPlan, 'workloads' | 'floatingIps' | 'estimate'> {
   readonly concerns: readonly Concern[];
 }
 

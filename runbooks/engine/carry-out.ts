@@ -28,7 +28,7 @@ import { deliverVerdict, type Verdict, WorkloadsWorse } from './verdict.js';
 import { NodeFailure } from './way-back.js';
 
 /** What the engine needs from the folders above it. */
-export interface Services {
+interface Services {
   readonly procedures: Run['procedures'];
   readonly paceFor: (run: Run, review: Review) => Pace;
 }

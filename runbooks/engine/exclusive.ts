@@ -10,7 +10,7 @@ import { removePrecautions } from './precautions.js';
 import { askUntilAnswered, NotYet, once, runSteps, type Step, waitingOn } from './runner.js';
 import { type Session, stoppable, unstoppable } from './session.js';
 
-interface Holder {
+export interface Holder {
   readonly session: Session;
   readonly guard: Guard;
 }

@@ -31,7 +31,7 @@ type PlanAct = Extract<
 >;
 
 /** An act that was sent, whether or not an answer came. */
-export interface SentAct {
+interface SentAct {
   readonly act: Act;
   readonly subject: ServerRef;
   /** By `Clock.now`. */

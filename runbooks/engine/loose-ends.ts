@@ -11,7 +11,7 @@ import { handsBack, type Procedure, type Run } from './procedure.js';
 import { askUntilAnswered, runSteps, type Step } from './runner.js';
 import { unstoppable } from './session.js';
 
-export interface Ending {
+interface Ending {
   readonly failed: boolean;
   /** The servers whose way back has been taken already. */
   readonly recovered?: readonly number[];

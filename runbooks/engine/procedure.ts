@@ -48,7 +48,7 @@ export interface Job {
   readonly removal?: Removal;
 }
 
-export interface Removal {
+interface Removal {
   /** The Nodes that will have joined since the job before, as they are foreseen. */
   readonly arriving: readonly KubeNode[];
   /** The pods that no other node takes, as `namespace/name`. The health gate does not wait for them. */

@@ -1,5 +1,5 @@
 // What must be so for a command to say that it is done. Each criterion is pure, and is given fresh reads.
-import { pendingChanges } from '../../inspector/pending.js';
+import { describeChange, pendingChanges } from '../../inspector/pending.js';
 import type { Plan } from '../../inspector/plan.js';
 import { plannedServers } from '../../inspector/servers.js';
 import type { GuestFacts } from '../../model/guest/facts.js';
@@ -66,7 +66,7 @@ export interface TurnoverEvidence {
   readonly members: readonly EtcdMember[] | undefined;
 }
 
-export interface Evidence {
+interface Evidence {
   readonly turnover?: TurnoverEvidence;
   readonly nodes: readonly NodeEvidence[];
   readonly workloads:
@@ -166,7 +166,7 @@ export const CRITERIA = {
     }
     const fresh = pendingChanges(plan).filter(({ address }) => !expected.pending.has(address));
     if (fresh.length === 0) return [];
-    const changes = listed(fresh.map(({ action, address }) => `${action} ${address}`));
+    const changes = listed(fresh.map(describeChange));
     return [
       `Every node of this run is in service, but the plan has changes that it did not have before: ${changes}.\nA volume or address may not have survived. Read the plan before your next deploy.`,
     ];

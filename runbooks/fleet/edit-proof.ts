@@ -22,7 +22,7 @@ const MOST_DRAFTS = 6;
 
 type Prover = Pick<Clients, 'project'> & { readonly settings: Settings; readonly signal: AbortSignal };
 
-export interface Trial {
+interface Trial {
   readonly problem: Problem;
   /** The plan of the unedited files. */
   readonly before: Plan;
@@ -30,7 +30,7 @@ export interface Trial {
   readonly allowAttributes?: readonly string[];
 }
 
-export interface Proved {
+interface Proved {
   readonly rewrites: readonly Rewrite[];
   readonly after: Plan;
   /** Why this is not the edit that would have been printed. */

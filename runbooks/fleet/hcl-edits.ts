@@ -15,6 +15,7 @@ import { lineAt } from '../../model/hcl/splices.js';
 import { scalarsIn } from '../../model/hcl/values.js';
 import { listed } from '../../model/util/text.js';
 import type { ManagedNode } from './fleet.js';
+import { poolIn } from './select.js';
 
 /** What is to change about one server. */
 export interface Wish {
@@ -131,10 +132,9 @@ function remedyForShared({ alsoChanges, rewrites }: Draft, asked: readonly Goal[
     asked.filter(({ argument }) => argument === 'server_type').map(({ wanted }) => String(wanted)),
   );
   const addresses = new Set([...asked, ...alsoChanges].map(({ address }) => address));
-  const poolOf = ({ poolKey }: Named): string | undefined => poolKey?.split('/')[0];
   const [first] = nodes.filter(({ address }) => addresses.has(address));
-  const pool = first && poolOf(first);
-  const members = nodes.filter((node) => pool !== undefined && poolOf(node) === pool);
+  const pool = poolIn(first?.poolKey);
+  const members = nodes.filter((node) => pool !== undefined && poolIn(node.poolKey) === pool);
   const isOnePool = members.length === addresses.size && members.every(({ address }) => addresses.has(address));
   const names = namesOf(asked, nodes).join(' ');
   if (alsoChanges.every(({ argument }) => argument === 'keep_disk')) {

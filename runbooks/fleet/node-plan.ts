@@ -8,8 +8,9 @@ import type { Plan } from '../../inspector/plan.js';
 import { isResize, type PlannedServer, plannedServers } from '../../inspector/servers.js';
 import type { Observation } from '../../inspector/subject.js';
 import type { Finding } from '../../inspector/verdict.js';
-import { type Concern, refusal, type Risk } from '../../model/consent/concern.js';
+import { type Concern, describeConcern, refusal, type Risk } from '../../model/consent/concern.js';
 import { asServerType } from '../../model/hetzner/type-choices.js';
+import { Failure } from '../../model/util/errors.js';
 import { listed } from '../../model/util/text.js';
 import type { Fleet, ManagedNode, TypeGoal } from './fleet.js';
 
@@ -111,10 +112,8 @@ export class NodePlan {
 
   private moveFirst(): Concern {
     const { program, directory } = this.terraform;
-    const message =
-      'The plan also gives resources new addresses, and until that is applied no server can be targeted alone.';
     const remedy = `Run "${basename(program)} apply -refresh-only" in ${directory}, which moves them in the state and changes no server; then run this again.`;
-    return refusal('move-first', message, remedy);
+    return mustMoveFirst(remedy);
   }
 
   private pulledIn(servers: readonly PlannedServer[]): Concern[] {
@@ -172,6 +171,12 @@ export function hasMoves({ plan }: Fleet): boolean {
   return plan?.changes.some(({ previousAddress }) => previousAddress !== undefined) ?? false;
 }
 
+export function mustMoveFirst(remedy: string): Concern {
+  const message =
+    'The plan also gives resources new addresses, and until that is applied no server can be targeted alone.';
+  return refusal('move-first', message, remedy);
+}
+
 /** Plans these resizes to one file, and judges each as if the others were done. */
 export async function planNodes(
   planner: Planner,
@@ -199,4 +204,8 @@ export function asResizeConcern(finding: Observation): Concern {
   if (attribute === undefined || fix !== undefined) return asConcern(finding);
   const waiver = `Or add --allow-attribute ${attribute}, to let it change with the type.`;
   return asConcern({ ...finding, remedy: [remedy, waiver].filter(Boolean).join(' ') });
+}
+
+export function planRefused(subject: string, refusals: readonly Concern[]): Failure {
+  return new Failure([`The plan for ${subject} is refused:`, ...refusals.map(describeConcern)].join('\n  '));
 }

@@ -1,6 +1,7 @@
 import { withoutInstanceKeys } from '../../inspector/plan.js';
 import { groupBy } from '../../model/util/group.js';
 import type { ManagedNode } from './fleet.js';
+import { poolIn } from './select.js';
 
 /**
  * A pool is named after its resource, so two calls of one module would merge workers and control planes into one pool,
@@ -9,7 +10,7 @@ import type { ManagedNode } from './fleet.js';
 export function withDistinctPools<Node extends Pick<ManagedNode, 'address' | 'poolKey'>>(
   nodes: readonly Node[],
 ): Node[] {
-  const poolOf = ({ poolKey }: Node): string | undefined => poolKey?.split('/')[0];
+  const poolOf = ({ poolKey }: Node): string | undefined => poolIn(poolKey);
   const pools = groupBy(nodes, poolOf);
   return nodes.map((node) => {
     const [, call, resource] = /module\.([^.[]+)\.hcloud_server\.([^.[]+)\[[^\]]+\]$/.exec(node.address) ?? [];

@@ -13,7 +13,7 @@ import { readGuests } from './guests.js';
 import { joinMachines, type Machine, markerIn, missingNodes } from './machines.js';
 import { requireOneCluster } from './one-cluster.js';
 import { withDistinctPools } from './pool-keys.js';
-import type { Reader } from './reader.js';
+import { askOnce, type Reader } from './reader.js';
 
 /** The sources that change from minute to minute. */
 interface Live {
@@ -43,7 +43,7 @@ export async function readFleet(reader: Reader): Promise<PlannedFleet> {
   // Any error in the early reading occurs again in the second one, which reports it.
   const [planned, early] = await Promise.allSettled([
     reader.ask('plan', makePlan, 'plan'),
-    readTheRest({ ...reader, ask: (_, question) => question() }),
+    readTheRest({ ...reader, ask: askOnce }),
   ]);
   if (planned.status === 'rejected') throw planned.reason;
   const holds = attempts === 1 && early.status === 'fulfilled' && early.value.live.machines.every(isAtRest);

@@ -3,7 +3,10 @@ import type { Timeouts } from '../../model/settings/settings.js';
 import { Failure, withoutNothingChanged } from '../../model/util/errors.js';
 
 /** Runs a query as a named step, and retries it until it gets an answer or the limit passes. */
-export type Ask = <T>(name: string, question: () => Promise<T>, limit?: keyof Timeouts) => Promise<T>;
+type Ask = <T>(name: string, question: () => Promise<T>, limit?: keyof Timeouts) => Promise<T>;
+
+/** For reads whose caller does the retrying: one try, and no step of its own. */
+export const askOnce: Ask = (_, question) => question();
 
 export interface Reader extends Clients {
   readonly ask: Ask;

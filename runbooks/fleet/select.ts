@@ -45,10 +45,15 @@ export function describeMissing({ name, status }: Fleet['missingNodes'][number])
 
 /** A node whose configuration shows no pool counts as a pool of its own. */
 export function poolOf({ name, poolKey }: Pick<ManagedNode, 'name' | 'poolKey'>): string {
-  return poolKey?.split('/')[0] ?? name;
+  return poolIn(poolKey) ?? name;
 }
 
 /** From the most exact to the least. */
 export function namesOf({ name, nodeName, poolKey }: Omit<Named, 'role'>): string[] {
-  return [name, nodeName, poolKey, poolKey?.split('/')[0]].filter((known) => known !== undefined);
+  return [name, nodeName, poolKey, poolIn(poolKey)].filter((known) => known !== undefined);
+}
+
+/** The first part of `POOL/KEY`. */
+export function poolIn(poolKey: string | undefined): string | undefined {
+  return poolKey?.split('/')[0];
 }

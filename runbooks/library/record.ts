@@ -16,7 +16,7 @@ export interface Invocation {
   readonly commandLine: string;
 }
 
-export interface RecordOptions extends Invocation {
+interface RecordOptions extends Invocation {
   readonly directory: string;
   readonly settings: Settings;
   readonly accepted: readonly string[];

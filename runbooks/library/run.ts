@@ -17,7 +17,7 @@ export interface Caller extends Omit<RealSessionOptions, 'emit' | 'confirm'> {
 
 export type Work<Result> = (session: Session) => Promise<Result>;
 
-export interface Recording<Result> extends Invocation {
+interface Recording<Result> extends Invocation {
   /** Called before the work starts. */
   readonly onRecord: (record: RunRecord) => void;
   readonly endingOf: (result: Result) => Ending;

@@ -8,7 +8,7 @@ import { type Caller, query, recordedRun, type Work } from './run.js';
 
 type Options = RiskOptions & Partial<Consent>;
 
-export interface LibraryFunction {
+interface LibraryFunction {
   readonly name: string;
   /** Its options, besides the common ones. */
   readonly takes?: z.ZodRawShape;
@@ -18,7 +18,7 @@ export interface LibraryFunction {
   readonly tokenOptional?: boolean;
 }
 
-export interface RecordedFunction<Result> extends LibraryFunction {
+interface RecordedFunction<Result> extends LibraryFunction {
   /** The command that does the same. The run log and the webhook use this name. */
   readonly command: string;
   /** The last line of the run log and of the webhook. */

@@ -8,7 +8,7 @@ import { counted, printableLines } from '../../model/util/text.js';
 import type { RunEvent } from '../engine/events.js';
 
 /** The run that a message is about. */
-export interface RunIdentity {
+interface RunIdentity {
   readonly id: string;
   readonly command: string;
   readonly by: string;

@@ -4,7 +4,7 @@ import type { Settings } from '../../model/settings/settings.js';
 import { counted } from '../../model/util/text.js';
 import { closingTime, formatInZone, type MaintenanceWindow, nextStart } from '../../model/settings/window.js';
 
-export interface WindowProblem {
+interface WindowProblem {
   readonly message: string;
   readonly remedy: string;
 }

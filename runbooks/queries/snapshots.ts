@@ -9,7 +9,7 @@ import { findControlPlanes } from '../fleet/control-planes.js';
 import { GUESTS_AT_ONCE, hostOf } from '../fleet/guests.js';
 import { attempt } from '../fleet/reader.js';
 
-export interface Copy {
+interface Copy {
   /** Absent for the copy on this machine. */
   readonly server?: string;
   readonly path: string;

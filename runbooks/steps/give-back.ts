@@ -14,7 +14,7 @@ import { uncordon, unmark } from './marking.js';
 import { removeSecondPods } from './surge.js';
 import { controlPlaneBack, diskGrew, guestHardware, nodeBack } from './verify.js';
 
-export interface Manner {
+interface Manner {
   /** Whether the operator's after-uncordon hooks run. */
   readonly hooks: boolean;
   /** A node that matches its server goes back into service, even if the planned change did not happen. */

@@ -9,7 +9,7 @@ import type { ManagedNode } from '../fleet/fleet.js';
 import { readOwners } from '../fleet/pod-owners.js';
 import { operatorChecks } from '../operator/hooks.js';
 
-export interface HealthGate {
+interface HealthGate {
   readonly workloads: Step;
   readonly heartbeat: Step;
   readonly checks: Step;

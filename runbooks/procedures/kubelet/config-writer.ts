@@ -2,11 +2,9 @@
 import { StalePlan } from '../../../clients/terraform/failures.js';
 import type { SavedPlan } from '../../../clients/terraform/port.js';
 import { refusalsOf } from '../../../inspector/inspect.js';
-import { describeConcern } from '../../../model/consent/concern.js';
-import { Failure } from '../../../model/util/errors.js';
 import type { Work } from '../../engine/procedure.js';
 import { done, NotYet, once, type Step } from '../../engine/runner.js';
-import { asConcern } from '../../fleet/node-plan.js';
+import { asConcern, planRefused } from '../../fleet/node-plan.js';
 import type { Assessment } from './assess.js';
 import { awaitsWriter } from './intent.js';
 
@@ -24,8 +22,7 @@ export function writerSteps(
     // After a rollback or a manual edit, the state records a file that the node does not have.
     const saved = await terraform.plan({ target: address, replace: action === 'no-op' ? address : undefined });
     const findings = refusalsOf(saved.plan, { expect: 'kubelet', node: String(node.serverId), targeted: true });
-    const refusals = findings.map(asConcern).map(describeConcern);
-    if (refusals.length > 0) throw new Failure([`The plan for ${node.name} is refused:`, ...refusals].join('\n  '));
+    if (findings.length > 0) throw planRefused(node.name, findings.map(asConcern));
     return (inspected = saved);
   };
   const apply = async (): Promise<void> => {

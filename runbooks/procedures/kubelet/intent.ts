@@ -20,6 +20,7 @@ import type { Values } from '../../../model/kubelet/values.js';
 import { SETTINGS_FILE } from '../../../model/settings/settings.js';
 import type { Fleet, ManagedNode } from '../../fleet/fleet.js';
 import type { Session } from '../../engine/session.js';
+import { poolIn } from '../../fleet/select.js';
 
 const RESERVATIONS = ['kubeReserved', 'systemReserved'] as const;
 
@@ -64,10 +65,10 @@ export function intentsOf(session: Session, fleet: Fleet): (node: ManagedNode) =
   const { clusterFile } = session.project;
   const section = sectionOf(clusterFile?.config, session.settings);
   if (section) {
-    const pools = [...new Set(fleet.nodes.flatMap((node) => poolOf(node) ?? []))];
+    const pools = [...new Set(fleet.nodes.flatMap((node) => poolIn(node.poolKey) ?? []))];
     const [unknown] = clusterFile ? [] : unknownPools(section, pools);
     if (unknown) throw new UsageError(`${SETTINGS_FILE}: ${unknown.path.join('.')} ${unknown.message}`);
-    return (node) => ({ wanted: wantedBy(section, poolOf(node)) });
+    return (node) => ({ wanted: wantedBy(section, poolIn(node.poolKey)) });
   }
   const { plan } = fleet;
   const writers = plan ? configWriters(plan).filter(({ file }) => file === 'config.yaml') : [];
@@ -122,8 +123,4 @@ export function asWritten({ wanted }: Intent, setup: K3sSetup, foundation: Found
   const inFile = argsNow.filter(({ source }) => source === setup.configFile).map(parseFlag);
   const owned = RESERVATIONS.filter((name) => inFile.some(({ setting }) => setting === name));
   return { foundation, argsNow, argsAfter: argsNow, wanted, owned };
-}
-
-function poolOf({ poolKey }: ManagedNode): string | undefined {
-  return poolKey?.split('/')[0];
 }

@@ -7,7 +7,7 @@ import { type Change, expectedOf } from '../../../model/kubelet/outlook.js';
 import type { ManagedNode } from '../../fleet/fleet.js';
 import { asWritten, changeOf, type Intent } from './intent.js';
 
-export interface NodeFiles {
+interface NodeFiles {
   /** The intent, completed with what the node's files show. */
   readonly intent: Intent;
   /** The one that carries the settings. */
@@ -25,7 +25,7 @@ export async function readNodeFiles(
   const config = host.moduleFile(setup);
   const { module } = planned;
   const intent = module ? { ...planned, module: { ...module, wasRolledBack: await config.wasRolledBack() } } : planned;
-  const foundation = await host.readFoundation(setup, defaultsAreFlagsIn(target.node?.status.nodeInfo.kubeletVersion));
+  const foundation = await foundationOf(host, setup, target);
   const file = module ? config : host.dropIn(setup);
   return { intent, file, change: changeOf(intent, target, setup, foundation) };
 }
@@ -33,6 +33,10 @@ export async function readNodeFiles(
 /** What `configz` must show once a config writer has run, by the file that it wrote. */
 export async function expectedAfterWriter(host: GuestAccess, target: ManagedNode, intent: Intent): Promise<Expected> {
   const setup = await host.readSetup();
-  const foundation = await host.readFoundation(setup, defaultsAreFlagsIn(target.node?.status.nodeInfo.kubeletVersion));
+  const foundation = await foundationOf(host, setup, target);
   return expectedOf(asWritten(intent, setup, foundation));
+}
+
+function foundationOf(host: GuestAccess, setup: K3sSetup, { node }: ManagedNode): Promise<Change['foundation']> {
+  return host.readFoundation(setup, defaultsAreFlagsIn(node?.status.nodeInfo.kubeletVersion));
 }

@@ -1,5 +1,5 @@
 import { configWriters } from '../../../inspector/kube-hetzner.js';
-import { pendingChanges } from '../../../inspector/pending.js';
+import { describeChange, pendingChanges } from '../../../inspector/pending.js';
 import { type Concern, refusal } from '../../../model/consent/concern.js';
 import { listed } from '../../../model/util/text.js';
 import type { ManagedNode, PlannedFleet } from '../../fleet/fleet.js';
@@ -28,7 +28,7 @@ function otherChanges({ plan, nodes }: PlannedFleet, jobs: readonly Assessment[]
   const others = pendingChanges(plan).filter(({ address }) => !ours.has(address));
   if (others.length === 0) return [];
   const writers = new Set(configWriters(plan).map(({ address }) => address));
-  const changes = listed(others.map(({ action, address }) => `${action} ${address}`));
+  const changes = listed(others.map(describeChange));
   const remedy = others.some(({ address }) => writers.has(address))
     ? 'A plain Terraform apply would run all those config writers, and restart their nodes at once.'
     : undefined;

@@ -20,7 +20,7 @@ export interface KubeletJob extends Job {
   readonly assessment: Assessment;
 }
 
-export interface KubeletReview {
+interface KubeletReview {
   readonly fleet: PlannedFleet;
   /** Those with work to do, in order. */
   readonly jobs: readonly KubeletJob[];

@@ -12,7 +12,7 @@ import { intentsOf } from './intent.js';
 import { readRollout, type Rollout } from './rollout.js';
 import { type Target, targetOf } from './verify-target.js';
 
-export interface Gap {
+interface Gap {
   readonly since: string;
   readonly ms: number;
   readonly reason: string;
@@ -40,7 +40,7 @@ export interface Verification extends Findings {
   readonly unread: readonly { readonly node: string; readonly reason: string }[];
 }
 
-export interface Watch {
+interface Watch {
   /** 0 for a single check. */
   readonly lengthMs: number;
   readonly intervalMs: number;

@@ -1,6 +1,5 @@
 import { StalePlan } from '../../../clients/terraform/failures.js';
 import type { SavedPlan } from '../../../clients/terraform/port.js';
-import { describeConcern } from '../../../model/consent/concern.js';
 import { type HetznerServer, isBusy } from '../../../model/hetzner/objects.js';
 import { Failure, Unreachable } from '../../../model/util/errors.js';
 import { listed } from '../../../model/util/text.js';
@@ -8,7 +7,7 @@ import { whileBusy } from '../../engine/power.js';
 import type { Work } from '../../engine/procedure.js';
 import { done, missing, NotYet, type Step } from '../../engine/runner.js';
 import { LockLost } from '../../exclusion/lock.js';
-import { planNodes } from '../../fleet/node-plan.js';
+import { planNodes, planRefused } from '../../fleet/node-plan.js';
 import { jobOf } from './jobs.js';
 
 const MOST_APPLIES = 5;
@@ -74,11 +73,7 @@ export class TypeChange {
     const options = { allowAttributes: request.allowAttributes, whole: this.whole };
     this.saved = undefined;
     const { saved, refusals } = await planNodes(session, node.fleet, members.map(jobOf), options);
-    if (refusals.length > 0) {
-      throw new Failure(
-        [`The plan for ${namesOf(members)} is refused:`, ...refusals.map(describeConcern)].join('\n  '),
-      );
-    }
+    if (refusals.length > 0) throw planRefused(namesOf(members), refusals);
     [this.saved, this.planned] = [saved, members];
   }
 

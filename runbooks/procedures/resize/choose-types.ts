@@ -7,7 +7,7 @@ import { listed } from '../../../model/util/text.js';
 import type { Fleet, ManagedNode } from '../../fleet/fleet.js';
 import { poolOf } from '../../fleet/select.js';
 
-export interface TypeChoices {
+interface TypeChoices {
   readonly typeOf: ReadonlyMap<ManagedNode, string>;
   /** What was chosen, and why. There are none if there was no choice. */
   readonly notes: readonly Concern[];

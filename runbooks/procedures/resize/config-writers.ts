@@ -10,7 +10,7 @@ import type { Job } from '../../engine/procedure.js';
 import type { Session } from '../../engine/session.js';
 import type { ManagedNode, PlannedFleet } from '../../fleet/fleet.js';
 
-export interface FollowingWriters {
+interface FollowingWriters {
   /** The control planes whose config writer runs at the end of this run. */
   readonly due: readonly { readonly name: string; readonly writer: string }[];
   readonly concerns: readonly Concern[];

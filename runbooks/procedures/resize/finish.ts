@@ -1,5 +1,5 @@
 import { refusalsOf } from '../../../inspector/inspect.js';
-import { pendingChanges } from '../../../inspector/pending.js';
+import { describeChange, pendingChanges } from '../../../inspector/pending.js';
 import type { Plan } from '../../../inspector/plan.js';
 import { isResize, plannedServers } from '../../../inspector/servers.js';
 import { describeConcern } from '../../../model/consent/concern.js';
@@ -49,7 +49,7 @@ function whatIsMissing(plan: Plan, { name, marker, server }: ManagedNode, now: M
   }
   if (marker && marker.to.type !== type && isUnchanged)
     return `It was prepared for ${marker.to.type}, and the deploy never happened: ${back}.`;
-  const pending = pendingChanges(plan).map(({ action, address }) => `${action} ${address}`);
+  const pending = pendingChanges(plan).map(describeChange);
   const refusals = refusalsOf(plan, { expect: 'no-op' }).map(describeConcern);
   if (refusals.length === 0) return undefined;
   return `${back}, but the plan is not empty: ${listed(pending.length > 0 ? pending : refusals)}.\nCheck that this checkout is the one that was deployed.`;

@@ -20,7 +20,7 @@ export function wishOf({ target, goal, outage }: Job): Wish | undefined {
   return { address: target.address, type: goal.needsEdit ? goal.to : undefined, keepDisk: keepDisk || undefined };
 }
 
-export interface HclReview {
+interface HclReview {
   readonly concerns: readonly Concern[];
   /** How the files will be at the end of the run, as far as that can be told before a plan. */
   readonly edits?: readonly HclEdit[];

@@ -1,6 +1,6 @@
 import { withoutAwaitedValues } from '../../../inspector/forecast.js';
 import { refusalsOf } from '../../../inspector/inspect.js';
-import { pendingChanges } from '../../../inspector/pending.js';
+import { describeChange, pendingChanges } from '../../../inspector/pending.js';
 import { isResize, plannedServers } from '../../../inspector/servers.js';
 import { ineffectiveEdits } from '../../../model/cluster/overrides.js';
 import type { Concern } from '../../../model/consent/concern.js';
@@ -70,10 +70,7 @@ export async function leftAlone(
 function otherChanges({ plan }: PlannedFleet, named: ReadonlySet<string>, wouldHarm: boolean): Concern[] {
   const others = pendingChanges(withoutAwaitedValues(plan)).filter(({ address }) => !named.has(address));
   if (others.length === 0) return [];
-  const changes = listed(
-    others.map(({ action, address }) => `${action} ${address}`),
-    20,
-  );
+  const changes = listed(others.map(describeChange), 20);
   const disruptions = refusalsOf(withoutAwaitedValues(plan), { expect: 'routine' })
     .filter(({ rule, address = '' }) => rule === 'server-disrupted' && !named.has(address))
     .map((finding): Concern => ({

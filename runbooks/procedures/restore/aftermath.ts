@@ -2,7 +2,7 @@ import { capacityOf, isReady, nameOf, roleOf } from '../../../model/kube/objects
 import { describeMarker } from '../../../model/stored/marker.js';
 import { Failure, messageOf, withoutAdvice } from '../../../model/util/errors.js';
 import { listed } from '../../../model/util/text.js';
-import { exclusively } from '../../engine/exclusive.js';
+import { exclusively, type Holder } from '../../engine/exclusive.js';
 import { Guard } from '../../engine/guard.js';
 import { Heartbeats } from '../../engine/heartbeats.js';
 import { writeMarker, writeSoak } from '../../engine/journal.js';
@@ -12,6 +12,7 @@ import { type Session, stoppable } from '../../engine/session.js';
 import { deliverVerdict, NotDone } from '../../engine/verdict.js';
 import type { Fleet } from '../../fleet/fleet.js';
 import { readFleetWithoutPlan } from '../../fleet/read.js';
+import { askOnce } from '../../fleet/reader.js';
 import { uncordon, unmark } from '../../steps/marking.js';
 import { AgentRestarts, controllerAdvice, UNKNOWN_CONTROLLERS } from './caches.js';
 import { USUAL_AGENT_UNIT } from './commands.js';
@@ -103,7 +104,7 @@ export async function settleAfterRestore(
 }
 
 async function giveBack(
-  holder: { session: Session; guard: Guard },
+  holder: Holder,
   fleet: Fleet,
   unfinished: Fleet['marked'],
 ): Promise<Pick<Aftermath, 'stillMarked' | 'prepared' | 'remarks'>> {
@@ -144,18 +145,14 @@ async function readRestored(
   const { clock, settings } = session;
   const deadline = clock.now() + settings.timeouts.answer / 2;
   return session.ask('read the nodes', async () => {
-    const whole = await readFleetWithoutPlan({ ...session, guests: undefined, ask: (_, question) => question() });
+    const whole = await readFleetWithoutPlan({ ...session, guests: undefined, ask: askOnce });
     const unregistered = restored.filter((name) => whole.otherServers.some((server) => server.name === name));
     if (unregistered.length > 0 && clock.now() < deadline) throw new NotYet(`${listed(unregistered)} has no Node`);
     return { whole, unregistered };
   });
 }
 
-async function release(
-  { session, guard }: { session: Session; guard: Guard },
-  node: NodeHandle,
-  unfinished: Fleet['marked'],
-): Promise<void> {
+async function release({ session, guard }: Holder, node: NodeHandle, unfinished: Fleet['marked']): Promise<void> {
   const newer = unfinished.find(({ marker }) => marker.serverId === node.serverId)?.marker;
   if (!newer && !node.marker) return;
   const markAgain = async (): Promise<void> => {
@@ -174,7 +171,7 @@ async function release(
 }
 
 /** The deploy starts its server, and the node must take no pods until `finish` has verified it. */
-async function cordonAgain({ session, guard }: { session: Session; guard: Guard }, node: NodeHandle): Promise<void> {
+async function cordonAgain({ session, guard }: Holder, node: NodeHandle): Promise<void> {
   const cordon = async (): Promise<void> => {
     const [seen, { marker }] = [await node.readNode(), node];
     if (marker && seen && !seen.spec.unschedulable) await guard.cordon(node, () => ({ ...marker, cordonIsOurs: true }));

@@ -17,7 +17,7 @@ import {
 } from '../../engine/runner.js';
 import { type Session, stoppable } from '../../engine/session.js';
 import { LockLost } from '../../exclusion/lock.js';
-import { restartAgent, USUAL_AGENT_UNIT } from './commands.js';
+import { restartUnit, USUAL_AGENT_UNIT } from './commands.js';
 import { type K3sAgent, readAgent, type Worker } from './servers.js';
 import { run } from './steps.js';
 
@@ -98,7 +98,7 @@ async function restart(session: Session, worker: Worker, options: RunnerOptions)
       if (!active && restarts >= MOST_CRASHES) throw new Failure(`${agent.setup.unit} keeps crashing.`);
       return active ? done() : waiting(`k3s is ${activeState} (${subState})`);
     },
-    act: () => run({ commandLimitMs: options.timeouts.answer }, agent, restartAgent(agent.setup.unit)),
+    act: () => run({ commandLimitMs: options.timeouts.answer }, agent, restartUnit(agent.setup.unit)),
   };
   await runSteps([step], options).catch(async (error: unknown) => {
     if (!isOfOneWorker(error)) throw error;

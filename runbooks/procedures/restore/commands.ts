@@ -10,7 +10,7 @@ export interface Command {
 }
 
 /** A command's input, with a description that reveals no secret. */
-export type Input = { readonly description: string } & ({ readonly text: string } | { readonly file: string });
+type Input = { readonly description: string } & ({ readonly text: string } | { readonly file: string });
 
 export interface Roles {
   /** Gets the snapshot, and becomes the only etcd member. */
@@ -66,7 +66,7 @@ export function start({ setup }: K3sServer): Command[] {
 }
 
 /** Without waiting: the unit has no start timeout. */
-export function restartAgent(unit = USUAL_AGENT_UNIT): Command[] {
+export function restartUnit(unit = USUAL_AGENT_UNIT): Command[] {
   return [{ argv: ['systemctl', 'restart', '--no-block', unit] }];
 }
 
@@ -133,7 +133,7 @@ export function removeStaleNode(server: K3sServer): Command[] {
 }
 
 export function restart({ setup }: K3sServer): Command[] {
-  return [{ argv: ['systemctl', 'restart', '--no-block', setup.unit] }];
+  return restartUnit(setup.unit);
 }
 
 export function nodeNameOf({ name, setup }: K3sServer): string {
@@ -193,7 +193,7 @@ export function everyCommand(
     ...on([...peers, first], cleanUp),
     ...workers
       .filter(({ server }) => server.status !== 'off')
-      .flatMap(({ server, unit }) => restartAgent(unit).map((command) => ({ ...command, server: server.name }))),
+      .flatMap(({ server, unit }) => restartUnit(unit).map((command) => ({ ...command, server: server.name }))),
   ];
 }
 

@@ -53,15 +53,14 @@ export function arrivalAt(
       const { sizes, name, serverId } = joining.joined;
       onJoin(serverId);
       return {
-        ...{
-          node: seat.label,
-          before: sizes,
-          after: sizes,
-          keepDisk: false,
-          outOfServiceMs: undefined,
-          apiDowntimeMs: 0,
-        },
-        ...{ fate: 'added', successor: name },
+        node: seat.label,
+        before: sizes,
+        after: sizes,
+        keepDisk: false,
+        outOfServiceMs: undefined,
+        apiDowntimeMs: 0,
+        fate: 'added',
+        successor: name,
       };
     },
   };

@@ -9,7 +9,7 @@ import { didYouMean } from '../../../model/util/suggest.js';
 import type { Session } from '../../engine/session.js';
 import type { ManagedNode } from '../../fleet/fleet.js';
 import { isUp } from '../../fleet/others-out.js';
-import { poolOf } from '../../fleet/select.js';
+import { poolIn, poolOf } from '../../fleet/select.js';
 import type { Chooser, MoveList } from './move-list.js';
 import { nodeAt } from './moves.js';
 import { inOrder, named, withStrays } from './targets.js';
@@ -30,7 +30,7 @@ export const chooseScaling: Chooser = (list, { names: [name], count }, session) 
   const everyone = withStrays(list);
   const isInPool = (address: string): boolean =>
     name === undefined ||
-    (everyone.find((node) => node.address === address)?.poolKey ?? poolKeyAt(address))?.split('/')[0] === name;
+    poolIn(everyone.find((node) => node.address === address)?.poolKey ?? poolKeyAt(address)) === name;
   // A successor that a failed `replace` has cordoned is marked like a retiring node, but nobody has asked for it to go.
   const successors = everyone.map(({ marker }) => marker?.removal?.successor?.address);
   const isRetiring = ({ address, marker }: ManagedNode): boolean =>

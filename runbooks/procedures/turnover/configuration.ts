@@ -4,7 +4,7 @@ import type { PlanScope, SavedPlan } from '../../../clients/terraform/port.js';
 import { belongingsOf } from '../../../inspector/belongings.js';
 import { halfOf } from '../../../inspector/forecast.js';
 import { refusalsOf } from '../../../inspector/inspect.js';
-import { pendingChanges } from '../../../inspector/pending.js';
+import { describeChange, pendingChanges } from '../../../inspector/pending.js';
 import type { Plan } from '../../../inspector/plan.js';
 import { plannedServers } from '../../../inspector/servers.js';
 import { type Concern, describeConcern, type Risk } from '../../../model/consent/concern.js';
@@ -17,7 +17,7 @@ import { NotYet, once, type Step } from '../../engine/runner.js';
 import type { Session } from '../../engine/session.js';
 import type { PlannedFleet } from '../../fleet/fleet.js';
 import { readProblem } from '../../fleet/hcl-edits.js';
-import { asConcern } from '../../fleet/node-plan.js';
+import { asConcern, planRefused } from '../../fleet/node-plan.js';
 import { attempt } from '../../fleet/reader.js';
 import { HclRoster } from './hcl-roster.js';
 import type { Edit, Roster, Undo } from './roster.js';
@@ -106,7 +106,7 @@ export class Configuration {
     const targeted = await terraform.plan({ ...scope, target: [...new Set([address, ...own])] });
     const refusals = this.refusalsOf(targeted.plan, purpose, true);
     if (refusals.length === 0) return targeted;
-    throw new Failure([`The plan for ${address} is refused:`, ...refusals.map(describeConcern)].join('\n  '));
+    throw planRefused(address, refusals);
   }
 
   /** For an address whose server is gone and is not wanted: deletes what belonged to it, and drops it from the state. */
@@ -163,8 +163,7 @@ export class Configuration {
       (change) => !own.includes(change.address) && !this.pending.has(change.address),
     );
     const grave = others.filter(({ type }) => /^hcloud_(server|volume)/.test(type));
-    const describe = (changes: typeof others): string =>
-      listed(changes.map((each) => `${each.action} ${each.address}`));
+    const describe = (changes: typeof others): string => listed(changes.map(describeChange));
     if (grave.length > 0) {
       throw new Failure(
         `With the edit for ${address}, the plan would also ${describe(grave)}. Nothing of it was applied.\nMake those independent of this server, as with ignore_changes on user_data.`,

@@ -64,9 +64,8 @@ export function departureOf(work: Work, configuration: Configuration, move: Depa
     deletion.rehearse(),
     beforeEtcd(snapshot(work)),
     hasNode(cordon(work)),
-    ...[...movePods.map(hasNode), ...unlessUndoing([{ ...workloads, name: 'moved pods are Ready' }, checks])].map(
-      beforeEtcd,
-    ),
+    ...movePods.map(hasNode).map(beforeEtcd),
+    ...unlessUndoing([{ ...workloads, name: 'moved pods are Ready' }, checks]).map(beforeEtcd),
     hasNode(leaveLoadBalancers(work)),
     beforeEtcd(hasNode(awaitLateWork(work))),
     ...handOver(work, configuration),

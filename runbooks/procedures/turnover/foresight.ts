@@ -4,6 +4,7 @@ import { isReady, type KubeNode } from '../../../model/kube/objects.js';
 import { newcomerLike } from '../../../model/scheduling/newcomer.js';
 import type { Job } from '../../engine/procedure.js';
 import type { Fleet, ManagedNode } from '../../fleet/fleet.js';
+import { poolIn } from '../../fleet/select.js';
 import { type Move, type Seat, seatOf } from './moves.js';
 
 /** The jobs of these moves, each with the Nodes that will have joined by its turn. */
@@ -28,7 +29,7 @@ export function foreseeJobs(fleet: Fleet, moves: readonly Move[]): Job[] {
 
 /** A node of the same pool or, failing that, of the same resource block. */
 export function siblingOf({ nodes }: Fleet, address: string): ManagedNode | undefined {
-  const poolAt = (at: string): string | undefined => poolKeyAt(at)?.split('/')[0];
+  const poolAt = (at: string): string | undefined => poolIn(poolKeyAt(at));
   const block = withoutInstanceKeys(address);
   const inBlock = nodes.filter((node) => withoutInstanceKeys(node.address) === block);
   const pool = poolAt(address);

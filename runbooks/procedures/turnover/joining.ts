@@ -19,7 +19,7 @@ import { type Guest, hostOf } from '../../fleet/guests.js';
 import { joinMachines } from '../../fleet/machines.js';
 import { readMembers } from '../../fleet/members.js';
 import { readFleetWithoutPlan } from '../../fleet/read.js';
-import { attempt } from '../../fleet/reader.js';
+import { askOnce, attempt } from '../../fleet/reader.js';
 import { requireHardware } from '../../steps/verify.js';
 import type { Creation } from './creation.js';
 import { hasLeftEtcd } from './membership.js';
@@ -142,7 +142,7 @@ export class Joining {
           throw new Failure(
             `${name} has joined as a ${kube.roleOf(node)}, and ${this.model} is a ${creation.seat.role}.`,
           );
-        const fleet = await readFleetWithoutPlan({ ...session, ask: (_, question) => question() });
+        const fleet = await readFleetWithoutPlan({ ...session, ask: askOnce });
         const target = fleet.nodes.find((each) => each.server.id === server.id);
         if (!target) return waiting(`${name} is not both in the state and in the cluster`);
         this.#handle = new NodeHandle(session, fleet, target);

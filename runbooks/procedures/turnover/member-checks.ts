@@ -12,11 +12,11 @@ import { readMembers } from '../../fleet/members.js';
 import { isUp, membersDown } from '../../fleet/others-out.js';
 import { isFounder } from './joining.js';
 import type { MoveList } from './move-list.js';
-import { type Departure, isRebuild, type Seat, seatOf } from './moves.js';
+import { type Departure, isRebuild, roleIn, type Seat, seatOf } from './moves.js';
 
 export async function memberConcerns(session: Session, list: MoveList): Promise<Concern[]> {
   const { fleet } = list;
-  const moves = list.moves.filter((move) => (move.kind === 'add' ? move.seat : move).role === 'control-plane');
+  const moves = list.moves.filter((move) => roleIn(move) === 'control-plane');
   if (moves.length === 0) return [];
   const seats = moves.flatMap((move) => seatOf(move) ?? []);
   const departures = moves.filter((move) => move.kind === 'retire');

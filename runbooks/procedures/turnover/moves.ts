@@ -23,7 +23,7 @@ export interface Seat {
   readonly isRetyped?: boolean;
 }
 
-export interface Addition {
+interface Addition {
   readonly kind: 'add';
   readonly seat: Seat;
 }
@@ -52,6 +52,15 @@ export function isRebuild({ successor }: Pick<Departure, 'successor'>): boolean 
 
 export function seatOf(move: Move): Seat | undefined {
   return move.kind === 'add' ? move.seat : move.sharesSuccessor ? undefined : move.successor;
+}
+
+export function roleIn(move: Move): Role {
+  return move.kind === 'add' ? move.seat.role : move.role;
+}
+
+/** The existing nodes that these moves delete. */
+export function leavingIn(moves: readonly Move[]): ManagedNode[] {
+  return moves.flatMap((move) => (move.kind === 'retire' ? (move.target ?? []) : []));
 }
 
 export function additionOf({ address, like, type, fellows, isRetyped }: Seat): Edit {

@@ -8,7 +8,7 @@ import type { RunPlan } from '../../engine/events.js';
 import type { Request, Review } from '../../engine/procedure.js';
 import type { Session } from '../../engine/session.js';
 import type { PlannedFleet } from '../../fleet/fleet.js';
-import { hasMoves } from '../../fleet/node-plan.js';
+import { hasMoves, mustMoveFirst } from '../../fleet/node-plan.js';
 import { readFleet } from '../../fleet/read.js';
 import { arrivalConcerns } from './arrival-checks.js';
 import { Configuration } from './configuration.js';
@@ -16,11 +16,11 @@ import { departureConcerns } from './departure-checks.js';
 import { foreseeJobs } from './foresight.js';
 import { memberConcerns } from './member-checks.js';
 import { type Chooser, MoveList } from './move-list.js';
-import { isRebuild, type Move, seatOf, withNodes, withoutSeats } from './moves.js';
+import { isRebuild, leavingIn, type Move, seatOf, withNodes, withoutSeats } from './moves.js';
 import { describeMoves } from './run-plan.js';
 import { isSidelined } from './sideline.js';
 
-export interface TurnoverReview extends Review {
+interface TurnoverReview extends Review {
   readonly plan: RunPlan;
   readonly moves: readonly Move[];
   readonly configuration: Configuration;
@@ -78,7 +78,7 @@ export async function reviewMoves(session: Session, request: Request, choose: Ch
 
 /** A server that this run waits for, or takes away, is not held against it. */
 function fleetToCheck(start: PlannedFleet, { moves }: MoveList): PlannedFleet {
-  const targets = moves.flatMap((move) => (move.kind === 'retire' ? (move.target ?? []) : []));
+  const targets = leavingIn(moves);
   const seats = moves
     .flatMap((move) => (move.kind === 'add' ? move.seat : (move.successor ?? [])))
     .map(({ address }) => address);
@@ -91,15 +91,7 @@ function fleetToCheck(start: PlannedFleet, { moves }: MoveList): PlannedFleet {
 
 function editConcerns({ fleet, moves, roster, edits }: MoveList, { write = false }: Request): Concern[] {
   if (hasMoves(fleet)) {
-    const message =
-      'The plan also gives resources new addresses, and until that is applied no server can be targeted alone.';
-    return [
-      refusal(
-        'move-first',
-        message,
-        'Apply a plan with -refresh-only, which moves them in the state and changes no server.',
-      ),
-    ];
+    return [mustMoveFirst('Apply a plan with -refresh-only, which moves them in the state and changes no server.')];
   }
   if (!edits) return [];
   const isRebuilt = moves.some((move) => move.kind === 'retire' && isRebuild(move));

@@ -12,7 +12,7 @@ import type { Configuration } from './configuration.js';
 import { departureOf, type Turn } from './departure.js';
 import { foreseeJobs } from './foresight.js';
 import { joinIsOver } from './joining.js';
-import { type Departure, type Move, nodeAt, withNodes, withoutSeats } from './moves.js';
+import { type Departure, type Move, nodeAt, roleIn, withNodes, withoutSeats } from './moves.js';
 
 export class Rounds {
   private readonly arrived = new Set<number>();
@@ -45,7 +45,7 @@ export class Rounds {
       };
     }
     const usesEtcd = [...fleet.guests.answered.values()].some(({ setup }) => setup.datastore === 'etcd');
-    this.changesMembers ||= usesEtcd && (move.kind === 'add' ? move.seat : move).role === 'control-plane';
+    this.changesMembers ||= usesEtcd && roleIn(move) === 'control-plane';
     const review = {
       ...nothing,
       next: () => this.of(rest, last),

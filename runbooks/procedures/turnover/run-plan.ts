@@ -7,7 +7,7 @@ import type { PlannedNode, RunPlan, Shape } from '../../engine/events.js';
 import type { Session } from '../../engine/session.js';
 import { withPrices } from '../../fleet/prices.js';
 import type { MoveList } from './move-list.js';
-import { type Move, seatOf } from './moves.js';
+import { leavingIn, type Move, roleIn, seatOf } from './moves.js';
 
 const FREE: Cost = { net: 0, gross: 0 };
 
@@ -18,7 +18,7 @@ export async function describeMoves(
 ): Promise<{ plan: Omit<RunPlan, 'concerns'>; concerns: Concern[] }> {
   const { fleet, moves, roster } = list;
   const { context, server } = await session.kubernetes.identity();
-  const targets = moves.flatMap((move) => (move.kind === 'retire' ? (move.target ?? []) : []));
+  const targets = leavingIn(moves);
   const priced = await withPrices(session, targets, fleet.pricing);
   const nodes = moves.map((move) =>
     describeMove(list, move, priced.find(({ address }) => move.kind === 'retire' && address === move.address)?.price),
@@ -59,7 +59,10 @@ function describeMove({ fleet, moves }: MoveList, move: Move, paid: Price | unde
     old && paid && to && to.name !== old.server_type.name ? priceChange(old, paid, to, fleet.pricing).after : undefined;
   const after = seat ? (withBackups ?? listPrice(to, seat.location)) : nothing;
   const shapeOf = (name = 'unknown', type = typeNamed(name), diskGb = type?.disk ?? 0): Shape => ({
-    ...{ type: name, cores: type?.cores ?? 0, memoryGb: type?.memory ?? 0, diskGb },
+    type: name,
+    cores: type?.cores ?? 0,
+    memoryGb: type?.memory ?? 0,
+    diskGb,
   });
   const leaving = old
     ? shapeOf(old.server_type.name, old.server_type, old.primary_disk_size)
@@ -68,7 +71,7 @@ function describeMove({ fleet, moves }: MoveList, move: Move, paid: Price | unde
   return {
     node: move.kind === 'add' ? move.seat.label : move.label,
     serverId: old?.id ?? 0,
-    role: (move.kind === 'add' ? move.seat : move).role,
+    role: roleIn(move),
     work: move.kind === 'add' ? 'add' : seat ? 'replace' : 'retire',
     ...(move.kind === 'retire' && seat && { successor: seat.label }),
     reasons: [],

@@ -4,6 +4,7 @@ import type { ClusterConfig } from '../../../model/cluster/config.js';
 import { configAfter, nextEntry, type NodesChange } from '../../../model/cluster/membership.js';
 import { bootstrapNode, clusterNodes, logicalId, nodeId, poolKeys } from '../../../model/cluster/nodes.js';
 import { Failure } from '../../../model/util/errors.js';
+import { poolIn } from '../../fleet/select.js';
 import type { Edit, Entry, Pool, Roster, Undo } from './roster.js';
 
 export class YamlRoster implements Roster {
@@ -29,7 +30,7 @@ export class YamlRoster implements Roster {
   }
 
   poolAt(address: string): Pool | undefined {
-    return this.poolNamed(poolKeyAt(address)?.split('/')[0] ?? '');
+    return this.poolNamed(poolIn(poolKeyAt(address)) ?? '');
   }
 
   poolNamed(pool: string): Pool | undefined {

@@ -17,7 +17,7 @@ import { measure, type PrometheusChoice, type Source } from './measure.js';
 
 export const USUAL_MARGIN = 0.2;
 
-export interface Question {
+interface Question {
   /** Pools, or nodes that stand for their pools. None means all. */
   readonly names: readonly string[];
   /** What is added to the measured use: 0.2 is a fifth. */

@@ -14,13 +14,13 @@ import type { ConfiguredServer, Sources } from '../../fleet/machines.js';
 import { readHistory, readJournal } from '../../fleet/read.js';
 import { type Answer, attempt } from '../../fleet/reader.js';
 
-export interface Config {
+interface Config {
   readonly servers: readonly ConfiguredServer[];
   /** None is made where cluster.yaml accounts for every server. */
   readonly plan?: Plan;
 }
 
-export interface Cluster {
+interface Cluster {
   readonly context: string;
   readonly server: string;
   readonly nodes: readonly KubeNode[];

@@ -1,5 +1,5 @@
 import { withoutAwaitedValues } from '../../../inspector/forecast.js';
-import { pendingChanges } from '../../../inspector/pending.js';
+import { describeChange, pendingChanges } from '../../../inspector/pending.js';
 import { poolKeyAt } from '../../../inspector/servers.js';
 import type { Price } from '../../../model/hetzner/prices.js';
 import { setServerType } from '../../../model/cluster/edit.js';
@@ -71,7 +71,7 @@ export async function readStatus(session: Session): Promise<Status> {
     lockHolder: cluster?.lockHolder,
     otherChanges: (plan ? pendingChanges(withoutAwaitedValues(plan)) : [])
       .filter(({ address }) => !named.has(address))
-      .map(({ action, address }) => `${action} ${address}`),
+      .map(describeChange),
     lastWords: lastWords(unappliedIn(joined, plan, drift)),
     adoption: await adoptionOf(session, sources, nodes, drift),
   };
