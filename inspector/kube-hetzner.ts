@@ -17,7 +17,7 @@ export interface ConfigWriter {
   readonly file: 'config.yaml' | 'kubelet-config.yaml';
   readonly role: 'control-plane' | 'worker';
   readonly serverAddress: string;
-  /** Absent while the server is yet to be created. */
+  /** Undefined until the server has been created. */
   readonly serverId: number | undefined;
 }
 

@@ -17,7 +17,9 @@ export function changesMembers(mode: Mode): mode is 'add' | 'retire' {
   return mode === 'add' || mode === 'retire';
 }
 
-/** Where an apply was cut short after the server itself, only `node` can say whose the remaining changes are. */
+/**
+ * If an apply was cut short after the server itself, only `node` can say which server the remaining changes belong to.
+ */
 export function memberOf(
   plan: Plan,
   servers: readonly Server[],

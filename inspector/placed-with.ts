@@ -65,7 +65,7 @@ function isNamedAfter(change: Change, server: Place, others: readonly Place[]): 
   return fits(server) && !others.some((other) => fits(other) && other.name.length > server.name.length);
 }
 
-/** The module itself, or one that calls it with no key on the way. */
+/** Whether `from` is `module` itself, or calls it with no instance key on the way. */
 function isInSight(from: string, module: string): boolean {
   const way = module.slice(from.length);
   return isWithin(module, from) && withoutInstanceKeys(way) === way;
@@ -75,7 +75,7 @@ function isWithin(module: string, outer: string): boolean {
   return outer === '' || module === outer || module.startsWith(`${outer}.`);
 }
 
-/** How much of a name is this word, in the singular. */
+/** The length of the word, in the singular, if the name contains it, and otherwise 0. */
 function mentions(name: string, word: string): number {
   const stem = word.replace(/s$/, '');
   return name.includes(stem) ? stem.length : 0;

@@ -17,7 +17,7 @@ export function isPrerequisite(change: Change, server: Change | undefined, other
   return mayUse(server, change) || !others.some((other) => isNew(other) && mayUse(other, change));
 }
 
-/** The deletion of something that only this server uses. It has no id once it is gone. */
+/** Whether this deletes something that only this server uses. `id` is undefined once the server is gone. */
 export function isLeftUnused(change: Change, place: Place, id: string | undefined, others: readonly Change[]): boolean {
   const { action, type, before } = change;
   if (action !== 'delete') return false;

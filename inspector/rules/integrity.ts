@@ -62,7 +62,10 @@ function omittedAddresses({ changes, stateAddresses }: Plan): string[] {
   return stateAddresses.filter((address) => !listed.has(address));
 }
 
-/** A new server that OpenTofu left out is in no state; only its block gives it away. `enabled = false` looks the same. */
+/**
+ * A new server that OpenTofu left out of the plan is not in the state either, so only its block in the configuration
+ * shows it. A block with `enabled = false` looks the same.
+ */
 function omittedNewServers({ plan, options, mode, servers }: Subject): Observation[] {
   if (options.targeted || plan.errored || plan.complete !== undefined || mode === 'kubelet') return [];
   const known = new Set(plan.stateAddresses.concat(servers.map(({ address }) => address)));

@@ -60,7 +60,7 @@ function dropsLink({ before, after }: Change): boolean {
   );
 }
 
-/** The same networks, of which one has lost its address, because its block does not state it. */
+/** Whether the networks are the same, but one has lost its address because its block does not state it. */
 function isRelinked({ before, after }: Change): boolean {
   const [links, wanted] = [objectsIn(before.network), objectsIn(after.network)];
   const isKept = ({ network_id: id, ip }: JsonObject): boolean =>

@@ -26,7 +26,7 @@ export const TYPE_RULES: readonly Rule[] = [
 const OUTSIDE_AMERICA = ['fsn1', 'nbg1', 'hel1', 'sin'];
 const TYPE_NAME = /^[a-z][a-z0-9-]*$/;
 
-/** A new server's type is misspelt as easily, and every later plan would then resize it. */
+/** A new server's type can be misspelt too, and every later plan would then resize it. */
 export function typeOfNewMember({ member }: Subject): Observation[] {
   const server = member?.server;
   if (server?.action !== 'create' || isUnknown(server.change, 'server_type')) return [];

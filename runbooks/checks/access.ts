@@ -1,7 +1,7 @@
 import { type Concern, refusal } from '../../model/consent/concern.js';
 import { type Check, outAlready, powerCycled } from './check.js';
 
-/** Whether we could do the work, and verify it. */
+/** Whether the Hetzner token and SSH allow the work to be done and verified. */
 export const access: Check = {
   at: ['plan'],
   async run({ session: { hetzner, guests }, fleet, outage }) {

@@ -6,7 +6,7 @@ import { nodeToAbort } from '../engine/soak.js';
 import { readOwners } from '../fleet/pod-owners.js';
 import { type Check, powerCycled, resumed, takenDown } from './check.js';
 
-/** What is already wrong, and so is not waited for. */
+/** Reports what is already unhealthy, which the health gate will not wait for. */
 export const initialHealth: Check = {
   at: ['plan'],
   run({ fleet, outage }) {

@@ -14,7 +14,7 @@ export const otherNodes: Check = {
         resumes || (removal && !removal.successor && !target.marker) ? target.nodeName : [],
       ),
     );
-    // Bringing the records of such a node up to date would hide that it has never come back from its resize.
+    // Updating the records of a node that is not Ready would hide that it never came back from its resize.
     const dead = outage
       .filter(({ target: { node }, outage: kind }) => kind === 'none' && node && !isReady(node))
       .map(({ target: { nodeName } }) =>

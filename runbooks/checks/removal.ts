@@ -35,7 +35,9 @@ export function strandedBy(view: ClusterView, job: Job, scope: DrainScope): stri
   return [...prospects].flatMap(([pod, { kind }]) => (kind === 'stays' ? nameOf(pod) : []));
 }
 
-/** For the last of these jobs. */
+/**
+ * The data that would be lost with the last job's node. The earlier jobs say which nodes have come and gone by then.
+ */
 export function dataConcerns(view: ClusterView, jobs: Outage): Concern[] {
   const target = jobs.at(-1)?.target;
   if (!target) return [];
@@ -77,7 +79,10 @@ function protection({ name, server }: ManagedNode): Concern[] {
   ];
 }
 
-/** Its kubelet would never confirm an eviction, and its containers may still be writing to their volumes. */
+/**
+ * On a running node that is not Ready, the kubelet would never confirm an eviction, and containers may still be writing
+ * to their volumes.
+ */
 function unreachablePods(view: ClusterView, { name, nodeName, node, server, marker }: ManagedNode): Concern[] {
   const pods = evictablePods(view, nodeName);
   if (server.status !== 'running' || !node || isReady(node) || marker || pods.length === 0) return [];

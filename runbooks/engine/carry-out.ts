@@ -39,7 +39,7 @@ export interface Outcome<J extends Job = Job> {
   readonly verdict: Verdict;
 }
 
-/** It starts over, once, if the control plane went off before anything was sent. */
+/** Runs the procedure. It starts over once if a control plane went off before anything was sent. */
 export async function carryOut<J extends Job>(
   session: Session,
   procedure: Procedure<J>,
@@ -55,7 +55,7 @@ export async function carryOut<J extends Job>(
   try {
     await procedure.rescue?.(run);
     await reachApi(run, procedure);
-    // The first try could not release its lock. Taking the lock anew does.
+    // The first try could not release its lock. `exclusively` releases that one before it takes a new one.
     run.guard.lock = firstTry?.lock;
     const outcome = await exclusively(run, [procedure.command, ...named].join(' '), async () => {
       const ended = await underLock(run, procedure, services).catch(async (error: unknown) => {
@@ -81,7 +81,7 @@ export async function carryOut<J extends Job>(
 async function underLock<J extends Job>(run: Run, procedure: Procedure<J>, services: Services): Promise<Outcome<J>> {
   const { session } = run;
   const repair = await procedure.reviewDamage?.(run);
-  // While kured has a node out, the cluster would be refused, or its weakness taken for the normal state.
+  // While kured has a node out, the run would be refused, or would take the weakened cluster as its baseline.
   const isUrgent = repair !== undefined || handsBack(procedure);
   if (!isUrgent) await waitForMaintenance(session);
   const review = repair ?? (await procedure.review(run));
@@ -119,7 +119,7 @@ async function underLock<J extends Job>(run: Run, procedure: Procedure<J>, servi
   return { nodes: [...results, ...restarted], finished, verdict };
 }
 
-/** Takes every round, and returns the last one's review. */
+/** Carries out every round, and returns the last one's review. */
 async function begin(
   run: Run,
   first: Round,
@@ -140,7 +140,7 @@ async function begin(
   }
 }
 
-/** The operator has agreed to it as part of the first procedure. */
+/** Runs the procedure that follows the first one. The operator's consent to the first covers it. */
 async function followUp(
   run: Run,
   { command, names, notice, explain }: NonNullable<Review['followUp']>,

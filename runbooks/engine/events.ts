@@ -30,7 +30,7 @@ export interface PlannedNode {
   readonly before: Shape;
   readonly after: Shape;
   readonly keepDisk: boolean;
-  /** What the node's own layout calls that. */
+  /** The name of that setting in the node's own configuration. */
   readonly keepDiskSetting?: string;
   /** By Hetzner's list, and without backups. */
   readonly monthlyChange: Cost | undefined;
@@ -65,7 +65,7 @@ export interface RunPlan {
   readonly concerns: readonly Concern[];
   /** Every workload of the cluster, worst first. There are none if no server is to be stopped. */
   readonly workloads?: readonly WorkloadImpact[];
-  /** Those of the servers that are to be stopped. */
+  /** The floating IPs of the servers that are to be stopped. */
   readonly floatingIps?: readonly FloatingAddress[];
   /** With `--max-unavailable`: the nodes that are expected to go out together, in order. */
   readonly waves?: readonly (readonly string[])[];
@@ -88,7 +88,7 @@ export interface NodeResult {
   /** From cordon to uncordon. Undefined if this run did not uncordon the node. */
   readonly outOfServiceMs: number | undefined;
   readonly apiDowntimeMs: number | undefined;
-  /** From `finish` and `abort`: the type that the node was taken out for, if that was another. */
+  /** From `finish` and `abort`: the type that the node was to get, if it was taken out for a resize. */
   readonly handedOverFor?: string;
   /** The server came or went. Where one was `replaced`, `after` is of its successor; otherwise both sizes are its own. */
   readonly fate?: 'added' | 'retired' | 'replaced';
@@ -100,7 +100,7 @@ interface StepEvent {
   readonly step: string;
 }
 
-/** All that a runbook tells. Runbooks never print. */
+/** Everything that a runbook reports. Runbooks never print. */
 export type RunEvent =
   | { readonly type: 'planned'; readonly plan: RunPlan }
   | { readonly type: 'kubelet-planned'; readonly plan: KubeletPlan }

@@ -21,7 +21,7 @@ export interface Holder {
  */
 export async function exclusively<T>(holder: Holder, command: string, work: () => Promise<T>): Promise<T> {
   const { session, guard } = holder;
-  // A run that has started a server must get as far as learning why that was off.
+  // A run that has started a server must not be stopped before it has learnt why the server was off.
   const options = guard.sent.length > 0 ? unstoppable(session) : stoppable(session);
   await askUntilAnswered('lock', 'answer', () => takeLock(holder, command, options.signal), options);
   let result: T;
@@ -67,7 +67,7 @@ export function holdOffMaintenance(holder: Holder): Promise<void> {
 async function takeLock({ session, guard }: Holder, command: string, signal?: AbortSignal): Promise<void> {
   const { operator, process } = session.workstation;
   const onWait = (message: string): void => session.emit({ type: 'notice', message });
-  // A lock that was only in doubt may still be ours, and would be taken for a live rival's.
+  // A lock that seemed lost may still be ours. Unless it is released, it would look like another live run's.
   await guard.lock?.release();
   guard.lock = await acquireLock(session, { holder: `${operator} (pid ${process.pid}, ${command})`, onWait, signal });
 }

@@ -1,4 +1,4 @@
-// What each act that can hurt depends on. All of it is read afresh, just before the act.
+// The conditions of each disruptive act. They are all read again just before the act.
 import { longhornVolumesOn } from '../../model/addons/longhorn.js';
 import { describeConcern } from '../../model/consent/concern.js';
 import { type HetznerServer, isBusy } from '../../model/hetzner/objects.js';
@@ -96,11 +96,11 @@ type Name =
   | 'noApply'
   | 'consent';
 
-/** Each returns what may yet pass, and throws for what will not. */
+/** Each condition returns the obstacles that may go away, and throws for one that will not. */
 export const CONDITIONS: Record<Name, Condition> = {
   async lock(situation) {
     const { act, lock } = situation;
-    // A run that has no lock yet acts only to bring back the API, behind which the lock is.
+    // The lock is stored in the API, so a run that has no lock yet may act only to bring the API back.
     if (!lock && mayGoWithoutApi(situation)) return [];
     if (!lock) throw new LockLost(`This run has no lock, and may not ${act}.`);
     try {

@@ -36,7 +36,7 @@ interface SentAct {
   readonly subject: ServerRef;
   /** By `Clock.now`. */
   readonly at: number;
-  /** When its call ended. A process that was stopped in between has sent it only then. */
+  /** When the call ended. If the process was suspended in between, the act may have been sent only then. */
   endedAt?: number;
   /** The run had no lock yet. */
   readonly unlocked: boolean;
@@ -114,7 +114,7 @@ export class Guard {
   /** Cordon and marker go into one patch. */
   async cordon(node: NodeHandle, marker: (seen: KubeNode) => Marker): Promise<void> {
     await this.carryOut('cordon', node, async () => {
-      // As the guard has just read it, so that the patch fails if another run has written it since.
+      // This uses the Node that the guard has just read, so that the patch fails if another run has written it since.
       const seen = node.seen.node ?? (await node.requireNode());
       await this.patchCordon(seen, true, marker(seen));
     });
@@ -226,7 +226,10 @@ export class Guard {
     }
   }
 
-  /** The lock keeps other runs out while this process is stopped, but not people, so what was read before a stop is void. */
+  /**
+   * While this process is suspended, the lock keeps other runs out, but not people. So the conditions are read again
+   * after a suspension.
+   */
   private async requireClear(act: Act, subjects: readonly ServerRef[]): Promise<void> {
     const wasStopped = watchForStop(this.session.clock);
     const obstacles = (await Promise.all(subjects.map((subject) => this.obstacles(act, subject)))).flat();
@@ -250,7 +253,7 @@ export class Guard {
 
   private async silentNodes(act: Act, subject: ServerRef): Promise<string[]> {
     if (!(subject instanceof NodeHandle)) throw new TypeError(`"${act}" needs a node of the fleet.`);
-    // Neither takes anything more away: an act on a server that is off, and another press of the power button.
+    // An act on a server that is off takes nothing more out of service, and nor does another press of the power button.
     const isOff = subject.server.status === 'off' && (act !== 'delete the server' || isDeadWorker(subject.seen));
     if (isOff || (act === 'shut down' && this.lastSent(subject, act))) return [];
     const isOut = (serverId: number): boolean =>

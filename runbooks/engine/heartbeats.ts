@@ -1,4 +1,5 @@
-// `Ready` outlives a dead kubelet by most of a minute. Its lease's time is by another clock, so only a change of it counts.
+// A Node stays `Ready` for most of a minute after its kubelet dies. The time in its lease comes from another machine's
+// clock, so only a change of that time counts.
 import { SECOND } from '../../model/util/duration.js';
 import { attempt } from '../fleet/reader.js';
 import type { Session } from './session.js';
@@ -10,7 +11,7 @@ const FRESH_PART = 0.75;
 interface Look {
   readonly renewTime: string | undefined;
   readonly at: number;
-  /** The date of the look before the last one that saw a change. */
+  /** The lease was last renewed after this date, which is that of the look before the one that saw the change. */
   readonly renewedAfter: number | undefined;
 }
 

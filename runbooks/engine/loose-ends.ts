@@ -76,7 +76,10 @@ function stillHandedOver({ guard }: Run): string[] {
     : [`This run turned ${name} off, and has not started it. To go back: k3s-rescale abort ${name}`];
 }
 
-/** We had to start it to read the journal, and the deploy that it waits for would cut its power. */
+/**
+ * Shuts down a prepared server that this run started in order to read the journal. The deploy that it waits for would
+ * cut its power.
+ */
 async function turnOffAgain(run: Run, node: NodeHandle, { by }: Marker): Promise<string> {
   const { name } = node;
   const fact = `"prepare" by ${by} had turned ${name} off for a deploy`;

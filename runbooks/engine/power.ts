@@ -1,4 +1,5 @@
-// The engine's own steps: whatever a procedure does, no server is left off, or on under a deploy, by our doing.
+// The engine's own power steps. Whatever a procedure does, a run must leave no server off, and none running for a
+// deploy to cut its power.
 import { type HetznerServer, isBusy } from '../../model/hetzner/objects.js';
 import { Unreachable } from '../../model/util/errors.js';
 import { NodeHandle, type ServerRef } from './node.js';
@@ -38,7 +39,10 @@ export function powerOn({ session, guard }: Run, subject: ServerRef, act?: 'undo
   };
 }
 
-/** A guest may act on an old shutdown request long after we last saw it running. While this step waits, we look. */
+/**
+ * A guest may act on an old shutdown request long after it was last seen running. So while this step waits, a server
+ * that goes off is started again.
+ */
 export function keptOn({ guard }: Run, node: NodeHandle, step: Step): Step {
   return {
     ...step,
@@ -65,7 +69,8 @@ export function shutDown({ session, guard }: Run, node: NodeHandle): Step {
       return whileBusy(server) ?? (server.status === 'off' ? done('off') : missing('the guest has not powered off'));
     },
     async act() {
-      // A guest that is shutting down may have taken the API with it, which stops a later press and is no news.
+      // A guest that is shutting down may have taken the API with it. The guard then refuses a later press, which is
+      // not an error.
       await (wasPressed ? unlessHindered(() => guard.shutDown(node)) : guard.shutDown(node));
       wasPressed = true;
     },

@@ -161,7 +161,7 @@ export interface Round {
   readonly review: Review;
 }
 
-/** The way of a new server into the cluster, where no node waits for it to take over. */
+/** A new server that joins the cluster without taking over from another node. */
 export interface Arrival {
   readonly name: string;
   readonly steps: readonly Step[];

@@ -30,7 +30,7 @@ export interface Pace {
   finished(work: Work): void;
 }
 
-/** How healthy the cluster was before the first cordon, be that an earlier run's. */
+/** The cluster's health before the first cordon, even if an earlier run set that cordon. */
 export function firstBaseline({ nodes, journal, view }: Fleet): Baseline {
   const markers = nodes.flatMap(({ marker }) => marker ?? []);
   const [resumed] = markers.toSorted((a, b) => a.since.localeCompare(b.since));
@@ -45,7 +45,7 @@ export class Roll {
   readonly finished: Finished[] = [];
   /** Of the jobs and of the servers that were added, in order. */
   readonly results: NodeResult[] = [];
-  /** What the last job was held to. */
+  /** The baseline that the last job had to meet. */
   baseline: Baseline;
   /** What to say of the nodes that were drained and have got no pod back. */
   emptiness: string | undefined;
@@ -76,7 +76,8 @@ export class Roll {
       ];
       let wave = (await procedure.nextWave?.(run, left, done)) ?? left.slice(0, 1);
       await pace.clearNext(wave, rest(wave));
-      // Pods may have moved during a soak or a question. No node joins a wave that the operator has let pass.
+      // Pods may have moved during a soak or a question, so the wave is chosen again, but only from the nodes that were
+      // cleared to start.
       const { soak, interactive } = run.session.settings;
       if (wave.length > 1 && (soak > 0 || interactive)) wave = (await procedure.nextWave?.(run, wave, done)) ?? wave;
       for (const job of wave) await procedure.beforeTurn?.(run, job);

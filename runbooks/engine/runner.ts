@@ -14,9 +14,9 @@ export interface Done {
 
 export type CheckResult =
   | Done
-  /** Not so, and the step's `act` can make it so. */
+  /** The goal is not met, and the step's `act` can meet it. */
   | { readonly state: 'missing'; readonly problem: string }
-  /** Not so, and only time can make it so. */
+  /** The goal is not met, and the step can only wait. */
   | { readonly state: 'waiting'; readonly problem: string };
 
 export const done = (detail?: string, measurements?: readonly Measurement[]): Done => ({
@@ -50,7 +50,10 @@ export interface Step {
   readonly when?: () => boolean;
   /** It only reads. */
   readonly check: () => Promise<CheckResult> | CheckResult;
-  /** Called once, when the check says `missing`; again only if it threw one of those two and the check still says so. */
+  /**
+   * Called once, when the check says `missing`. It is called again only if it threw `Unreachable` or `NotYet`, and the
+   * check still says so.
+   */
   readonly act?: () => Promise<void>;
   /** The act is harmless, and is done again if the check still says `missing` this long after it. */
   readonly repeatAfterMs?: number;

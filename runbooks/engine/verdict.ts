@@ -49,7 +49,7 @@ export async function deliverVerdict(session: Session, expectation: Expectation)
   const { clock, settings, kubernetes } = session;
   const { baseline, finalPlan: expected, subjects } = expectation;
   const witness = new Witness(session, expectation);
-  // The leases get the time of the plan to move in.
+  // Reading the leases now lets the kubelets renew them while the plan is made.
   if (expected) await attempt(() => witness.listen());
   const makePlan = async (): Promise<SavedPlan> => (await session.project.terraform()).plan();
   const saved = expected && (await session.ask('final plan', makePlan, 'plan'));
@@ -155,7 +155,10 @@ class Witness {
     return { nodes, view: fleet?.view };
   }
 
-  /** Where the other members should keep the API up, it may only be out of our reach. They must then say that they are well. */
+  /**
+   * Whether the API is down because a control plane was handed over. If the other members should have kept it up, it
+   * may only be out of our reach, and they must then report that they are healthy.
+   */
   private async apiWentWithHandover(): Promise<boolean> {
     const { session } = this;
     const { start, subjects } = this.expectation;

@@ -18,7 +18,7 @@ export interface Turn {
 
 type Member = Turn & { readonly ends: Map<string, number> };
 
-/** However it ends, every node has taken its way back by then. */
+/** Before it throws, every node that failed has taken its way back. */
 export async function runWave(turns: readonly Turn[]): Promise<void> {
   const members = turns.map((turn): Member => ({ ...turn, ends: new Map() }));
   const shared = turns.length > 1 ? (turns[0]?.phases.filter(({ together }) => together).length ?? 0) : 0;

@@ -34,7 +34,10 @@ export function witnessed(session: Session, nodeName: string, witness: Witness):
   };
 }
 
-/** Tells what a turn did to the workloads. One that ends without its health gate has no last read, and is given one. */
+/**
+ * Reports what a turn did to the workloads. If the turn ended without its health gate, the cluster is read once more
+ * first.
+ */
 export async function testify({ session, guard, job, node }: Work, witness: Witness, isWhole: boolean): Promise<void> {
   if (job.outage !== 'power-cycle' || !witness.lastView) return;
   if (!isWhole) {

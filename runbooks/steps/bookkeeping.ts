@@ -8,7 +8,7 @@ import type { Work } from '../engine/procedure.js';
 import { done, missing, NotYet, once, type Step } from '../engine/runner.js';
 import { staleTypeLabels } from '../fleet/mismatches.js';
 
-/** The cloud controller sets it only when a node first registers. */
+/** The cloud controller sets the instance-type label only when a node first registers. */
 export function typeLabel({ session, node }: Work): Step {
   const stale = (): string[] => (node.seen.node ? staleTypeLabels(node.seen.node, node.server) : []);
   return {

@@ -120,7 +120,9 @@ export function volumesDetached(work: Work): Step {
   };
 }
 
-/** It lists the whole cluster only if all that is left has arrived since the drain began. */
+/**
+ * The pods that still have to leave. The whole cluster is read only if all of them have arrived since the drain began.
+ */
 async function progressOf({ session: { kubernetes, settings }, guard, node, baseline }: Work): Promise<Emptiness> {
   const scope: DrainScope = { podSelector: settings.drain.podSelector, baseline };
   // Nothing can be evicted from a server that is off, and nothing runs there.

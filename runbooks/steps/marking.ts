@@ -6,7 +6,7 @@ import { isRecorded, markWithoutNode, removeMarker, writeMarker } from '../engin
 import type { Work } from '../engine/procedure.js';
 import { done, missing, type Step } from '../engine/runner.js';
 
-/** Marks the node and cordons it, unless somebody has already. An earlier run's marker stays. */
+/** Marks the node, and cordons it unless somebody already has. An earlier run's marker stays. */
 export function cordon(work: Work): Step {
   const { session, guard, node } = work;
   return {

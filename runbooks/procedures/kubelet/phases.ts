@@ -124,7 +124,7 @@ function backInService(work: Work): Step[] {
   return [kubeletAnswers(work), ...giveBack(work, { hooks: false })];
 }
 
-/** Why k3s ended, which is far above the end of its journal once systemd has started it again. */
+/** The journal line that says why k3s ended. Once systemd has started k3s again, that line is far from the end. */
 async function lastWords({ service }: K3sWatch): Promise<string | undefined> {
   const journal = await service.journalTail(JOURNAL_LINES).catch(() => '');
   const fatal = journal.split('\n').findLast((line) => /level=fatal|\bError: /.test(line));

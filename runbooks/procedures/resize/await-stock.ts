@@ -142,7 +142,10 @@ class StockWait {
     );
   }
 
-  /** `known` is an obstacle that is not checked. The run just waits for one polling interval. */
+  /**
+   * `known` is an obstacle that cannot be polled, such as another run's lock. The run then waits for one polling
+   * interval before it checks the stock.
+   */
   private async wait(known: string | undefined): Promise<void> {
     const { session, limitMs, deadline } = this;
     const { clock, settings, emit } = session;

@@ -9,7 +9,10 @@ import { pathsOn } from './paths.js';
 import type { K3sServer } from './servers.js';
 import type { Source } from './source.js';
 
-/** The upload, the restored data, and the copy of that which k3s makes to defragment it and again when it starts. */
+/**
+ * Room is needed for the upload, the restored data, and the copy that k3s makes to defragment the data and again when
+ * it starts.
+ */
 const COPIES = 3;
 /** etcd's two write-ahead logs, which are in that last copy too. */
 const LOG_BYTES = 2 * 128 * 2 ** 20;

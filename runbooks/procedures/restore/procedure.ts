@@ -14,7 +14,7 @@ export async function stage(restore: Restore, options: RunnerOptions): Promise<v
   await on([first], [steps.stageSnapshot]);
 }
 
-/** The data is untouched still, so starting k3s again undoes this. */
+/** The data has not been touched yet, so starting k3s again undoes this. */
 export async function stopEverywhere(restore: Restore, options: RunnerOptions): Promise<void> {
   const { first, peers, apiOnly } = restore;
   await inTurn(restore, options)([...apiOnly, ...peers, first], [steps.stopK3s]);

@@ -21,7 +21,7 @@ export interface RestoreResult extends RestorePlan, Aftermath {
 
 /** The `restore` command. It needs Terraform's state, Hetzner and SSH, and the Kubernetes API only afterwards. */
 export async function restoreSnapshot(session: Session, options: RestoreOptions): Promise<RestoreResult> {
-  // A mistyped path need not wait for Terraform.
+  // This throws for a mistyped path, before the slow call to Terraform.
   localFileOf(options.snapshot, session.project.snapshots);
   const found = await findServers(session, options);
   const { restore, plan } = await planRestore(session, options, found);

@@ -1,5 +1,5 @@
 // A snapshot has the Node of the server that was lost. Its provider id cannot be changed, and the cloud controller
-// would delete it, so the rebuilt server needs a new one. These steps go through that server's own kubectl.
+// would delete it, so the rebuilt server needs a new Node. These steps use that server's own kubectl.
 import { complaintOf, runK3s } from '../../../clients/guest/k3s-command.js';
 import { type KubeNode, nodeSchema, serverIdOf } from '../../../model/kube/objects.js';
 import { parseJson } from '../../../model/util/json.js';

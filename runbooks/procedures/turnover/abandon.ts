@@ -1,4 +1,4 @@
-// `abort` for a node that is on its way out: the old node comes back, and then the new one goes.
+// `abort` for a node that is being removed: the old node returns to service, and then its successor is deleted.
 import { type Concern, refusal, withConsent } from '../../../model/consent/concern.js';
 import { describeCluster } from '../../../model/consent/question.js';
 import { finishingCommand } from '../../../model/stored/marker.js';

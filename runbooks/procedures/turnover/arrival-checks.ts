@@ -1,4 +1,4 @@
-// What speaks against a new server, as far as that can be told before it exists.
+// The preflight checks of a new server, as far as they can be made before it exists.
 import { plannedServers } from '../../../inspector/servers.js';
 import { PLACEMENT_GROUP_SIZE } from '../../../model/cluster/nodes.js';
 import { type Concern, refusal } from '../../../model/consent/concern.js';

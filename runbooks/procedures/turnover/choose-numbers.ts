@@ -1,4 +1,4 @@
-// What the arguments of `retire` and `scale` mean, also after a run that was cut short.
+// Turns the arguments of `retire` and `scale` into moves, including those that an interrupted run left.
 import { withoutInstanceKeys } from '../../../inspector/plan.js';
 import { plannedServers, poolKeyAt } from '../../../inspector/servers.js';
 import { Inexpressible } from '../../../model/hcl/pools.js';
@@ -73,7 +73,10 @@ export const chooseScaling: Chooser = (list, { names: [name], count }, session) 
   for (const target of inOrder(list, [...unwanted.toReversed(), ...leaving])) list.retire(target);
 };
 
-/** The last ones go, unless a map lets us keep the nodes that are well, and the one that new nodes join. */
+/**
+ * The addresses to remove from a pool. A `count` loses its last servers. A map first loses the nodes that are being
+ * removed or are down, and keeps the bootstrap node as long as it can.
+ */
 function surplusOf(
   { fleet, roster }: MoveList,
   addresses: readonly string[],

@@ -1,4 +1,4 @@
-// What `replace`'s arguments mean, also after a run that was cut short.
+// Turns the arguments of `replace` into moves, including those that an interrupted run left.
 import { refusal } from '../../../model/consent/concern.js';
 import { Inexpressible } from '../../../model/hcl/pools.js';
 import { spareOn } from '../../../model/stored/spare.js';
@@ -23,7 +23,8 @@ export const chooseReplacements: Chooser = (list, request, session) => {
     const spare = members.find((node) => spares.includes(node));
     const isSuccessor = ({ address }: ManagedNode): boolean =>
       members.some(({ marker }) => marker?.removal?.successor?.address === address);
-    // So that running the command again replaces no node twice. A node that is named alone is replaced all the same.
+    // Skipping the nodes that are done keeps a rerun from replacing one twice. A node that is named by itself is
+    // replaced even if it has the type.
     const isDone = (node: ManagedNode): boolean =>
       node.server.server_type.name === type &&
       !node.marker?.removal &&

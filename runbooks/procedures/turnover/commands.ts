@@ -27,7 +27,7 @@ function turnover(command: string, choose: Chooser): TurnoverProcedure {
       const next = moves.length > 0 ? () => new Rounds(run, procedure, configuration).of(moves) : undefined;
       return { ...review, firstSteps: configuration.forgetDeleted(run), next };
     },
-    // Each round brings its own.
+    // `Rounds` supplies the phases of each move.
     phases: () => [],
     abandon: (run, fleet, target) => abandon(run, fleet, target, retire),
   };

@@ -28,7 +28,7 @@ export interface Purpose {
   readonly kind: 'add' | 'retire' | 'rebuild';
   readonly address: string;
   readonly type?: string;
-  /** Of the server that is deleted. */
+  /** The id of the server that is deleted. */
   readonly serverId?: number;
   readonly accept?: readonly Risk[];
 }
@@ -37,7 +37,7 @@ export class Configuration {
   /** The changes that are left to the operator's own deploy: those that were pending, and those that our edits cause. */
   readonly pending: Set<string>;
   private addresses: ReadonlySet<string>;
-  /** Of the files as they are saved. Its variables go into the next edit. */
+  /** The latest plan of the saved files. The next edit uses its variables. */
   private latest: Plan;
 
   constructor(
@@ -55,7 +55,7 @@ export class Configuration {
     return this.addresses.has(address);
   }
 
-  /** Whether the configuration does not say so yet. */
+  /** Whether this edit still has to be made. Only additions and removals are ever found to be made already. */
   needs({ kind, address }: Edit): boolean {
     return kind === 'add' ? !this.has(address) : kind !== 'remove' || this.has(address);
   }
@@ -77,7 +77,8 @@ export class Configuration {
     if (obstacle) throw new Failure(describeConcern(obstacle));
     const { addresses, latest } = this;
     const undo = await edited.save();
-    // Their change of type is pending until their own turn, and is in no plan that is applied before.
+    // The other servers of the `count` keep their change of type pending until their own turn. No earlier apply
+    // includes it.
     for (const edit of needed) for (const fellow of ('fellows' in edit && edit.fellows) || []) this.pending.add(fellow);
     const of = (kind: Edit['kind']): string[] => needed.flatMap((edit) => (edit.kind === kind ? edit.address : []));
     this.addresses = new Set([...addresses, ...of('add')].filter((address) => !of('remove').includes(address)));
@@ -118,7 +119,10 @@ export class Configuration {
     await this.refresh(run, subject, address);
   }
 
-  /** For the servers that an apply had deleted when it died. No plan has a change for them, so no move would. */
+  /**
+   * Drops from the state the servers that an apply deleted just before it died. No plan has a change for them, so no
+   * move would do that.
+   */
   forgetDeleted(run: Run): Step[] {
     const planned = plannedServers(this.start.plan);
     return (this.start.state ?? [])
@@ -177,7 +181,7 @@ export class Configuration {
   }
 }
 
-/** The step then looks again, and makes a new plan. */
+/** Turns a stale plan into `NotYet`, so that the step checks again and makes a new plan. */
 export function unlessStale(apply: Promise<void>): Promise<void> {
   return apply.catch((error: unknown) => {
     throw error instanceof StalePlan ? new NotYet('the state has changed since the plan was made') : error;

@@ -21,7 +21,7 @@ export class Creation {
   isUndone = false;
   private undoEdit: Undo | undefined;
   private saved: SavedPlan | undefined;
-  /** It has the planned name, and the state does not know it. */
+  /** A server that has the planned name, and is not in the state. */
   private stray: HetznerServer | undefined;
   private applies = 0;
   private isComplete = false;
@@ -57,7 +57,10 @@ export class Creation {
     ];
   }
 
-  /** After a failure. A server that exists stays, and is put into the state if an apply has lost sight of it. */
+  /**
+   * The steps after a failure. A server that exists is kept, and is imported if the failed apply did not record it in
+   * the state.
+   */
   wayBack(): Step[] {
     const { seat, configuration, run } = this;
     const look = async (): Promise<void> => {
@@ -67,7 +70,7 @@ export class Creation {
     const undo = async (): Promise<void> => {
       await this.undoEdit?.();
       this.undoEdit = undefined;
-      // What was created for a server that never was holds no data.
+      // The server was never created, so the volumes that were made for it hold no data.
       if (this.applies > 0 && !configuration.has(seat.address))
         await configuration.sweep(run, this.ref(), seat.address, ['lose-local-data']);
       this.isUndone = true;

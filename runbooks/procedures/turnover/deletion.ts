@@ -37,7 +37,10 @@ export class Deletion {
     return this.move.isUnused ? ['lose-local-data'] : this.work.session.accepted;
   }
 
-  /** The edit is taken back at once: until the node is empty, a deploy by somebody else must not find it. */
+  /**
+   * Plans the deletion before the drain. The edit is undone at once, because somebody else's deploy must not find it
+   * until the node is empty.
+   */
   rehearse(): Step {
     const { work, configuration, move } = this;
     const check: Step['check'] = async () => {
@@ -59,7 +62,7 @@ export class Deletion {
     };
   }
 
-  /** The last steps that can be taken back. */
+  /** The last steps that can still be undone. */
   prepare(): Step[] {
     const { session, guard, node } = this.work;
     const plan = async (): Promise<void> => {

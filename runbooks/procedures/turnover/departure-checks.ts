@@ -1,4 +1,5 @@
-// What goes with a server. What its pods and its disk would lose is in `checks/removal.ts`, which each turn repeats.
+// Warns of what is lost with a server. The checks of its pods and its disk are in `checks/removal.ts`, and each turn
+// repeats those.
 import { about, type Concern, refusal } from '../../../model/consent/concern.js';
 import { describeHandMade, handMadeOn } from '../../../model/kube/hand-made.js';
 import { listed } from '../../../model/util/text.js';

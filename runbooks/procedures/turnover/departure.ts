@@ -1,4 +1,4 @@
-// One node's way out of the cluster, after its successor's way in. Start reading here.
+// The phases in which a successor joins, and the old node is removed. Start reading here.
 import type { Spare } from '../../../model/stored/spare.js';
 import { shutDown } from '../../engine/power.js';
 import type { Job, Phase, Work } from '../../engine/procedure.js';

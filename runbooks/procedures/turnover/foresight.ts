@@ -37,7 +37,7 @@ export function siblingOf({ nodes }: Fleet, address: string): ManagedNode | unde
   return (block === address ? nodes : inBlock).find(isOfPool) ?? inBlock[0];
 }
 
-/** None if it has joined already. */
+/** The Node that is expected to join at this seat, or none if it has joined already. */
 function newcomerAt(fleet: Fleet, { address, label, type, like, role }: Seat, isRebuilt: boolean): KubeNode[] {
   const seated = fleet.nodes.find((node) => node.address === address)?.node;
   if (seated && isReady(seated) && !seated.spec.unschedulable && !isRebuilt) return [];

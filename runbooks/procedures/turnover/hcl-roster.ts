@@ -7,7 +7,7 @@ import type { Settings } from '../../../model/settings/settings.js';
 import { unwritable } from '../../fleet/edit-proof.js';
 import type { Edit, Entry, Pool, Roster, Undo } from './roster.js';
 
-/** As kube-hetzner and k3s's install script name it. */
+/** Matches the setting by the names that kube-hetzner and k3s's install script give it. */
 const K3S_VERSION = /^[^#\n]*k3s_(?:version|channel)"?\s*[=:]\s*["']?(v1\.\d+[\w.+]*)/gim;
 
 /** The operator's own Terraform files. */
@@ -19,7 +19,7 @@ export class HclRoster implements Roster {
     private readonly settings: Settings,
   ) {}
 
-  /** A version beats a channel, and is the longer of the two. */
+  /** An exact version takes precedence over a channel, and is the longer of the two texts. */
   get k3sVersion(): string | undefined {
     const { places } = this.files.sources;
     return [...places.variableFiles.toReversed(), ...places.configurationFiles('.')]

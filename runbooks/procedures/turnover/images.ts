@@ -66,7 +66,8 @@ function trialsIn({ session, node }: Work, view: ClusterView, successor: string 
   const prospects = prospectsOf(view, node.nodeName, pods);
   const heir = nodeNamed(view, successor ?? '');
   const own = architectureOf(nodeNamed(view, node.nodeName));
-  // What lands on a node that we cannot ask, such as an autoscaler's, is left to the wait for the moved pods.
+  // Images cannot be checked on a node that SSH does not reach, such as an autoscaler's. The wait for the moved pods
+  // covers those.
   const reached = session.guests ? node.fleet.nodes.map(({ nodeName }) => nodeName) : [];
   return pods.flatMap((pod) => {
     const likeliest = nodeNamed(view, reached.find((name) => name === destinationOf(prospects.get(pod))) ?? '');

@@ -1,4 +1,4 @@
-// A new server has joined when it can do all that the node before it did. Ready alone comes long before that.
+// A new server has joined once it can do everything that its predecessor did. Its Node is Ready long before that.
 import { addressesOf, type HetznerServer } from '../../../model/hetzner/objects.js';
 import { belongsToNode } from '../../../model/kube/eviction.js';
 import { describeHandMade, type HandMade, lackedBy } from '../../../model/kube/hand-made.js';
@@ -52,7 +52,7 @@ export function joinIsOver({ kubernetes, clock, settings }: Session, server: Het
 export class Joining {
   #handle: NodeHandle | undefined;
 
-  /** `model` is the name of a Node whose place it takes. */
+  /** `model` is the name of the Node that the new one replaces, if there is one. */
   constructor(
     private readonly session: Session,
     private readonly creation: Creation,
@@ -73,7 +73,7 @@ export class Joining {
     return [this.registered(), this.hardware(), this.voting(), this.equipped()];
   }
 
-  /** `wanted` is what the Node named `oldName` had. */
+  /** Copies labels and taints to the new Node. `wanted` gives those of the Node named `oldName`. */
   inherit(wanted: () => HandMade | undefined, oldName: string): Step {
     const { kubernetes } = this.session;
     const lacked = (node: kube.KubeNode): HandMade => lackedBy(node, wanted() ?? { labels: {}, taints: [] }, oldName);

@@ -20,7 +20,8 @@ export function lastPodsMove({ session: { kubernetes }, job, node }: Work): Step
       return waitingOn(pods.length > 0 ? [`still bound to the deleted Node: ${listed(pods.map(nameOf))}`] : []);
     },
   };
-  // The baseline excuses them, because they were down before the run. So they get their time here, and a notice.
+  // The health gate ignores these pods, because they were down before the run. So this step waits for them, and gives
+  // only a notice if they stay down.
   const ready: Step = {
     name: 'their replacements are Ready',
     limit: 'drain',

@@ -1,4 +1,4 @@
-// What speaks against a change of the control planes.
+// The preflight checks for adding or removing a control plane.
 import { isResize, plannedServers } from '../../../inspector/servers.js';
 import { type Concern, refusal } from '../../../model/consent/concern.js';
 import { allAddressesOf } from '../../../model/hetzner/objects.js';

@@ -1,4 +1,4 @@
-// A control plane's way out of etcd, and what must have found another home before.
+// Removes a control plane from etcd, after handing its duties to another one.
 import { apiIsReady } from '../../../clients/kubernetes/port.js';
 import { addressesOf } from '../../../model/hetzner/objects.js';
 import { membersOfNode, REMOVE_MEMBER, REMOVED_MEMBER } from '../../../model/kube/members.js';
@@ -16,7 +16,10 @@ import { useAnotherMember } from '../../steps/take-out.js';
 import type { Configuration } from './configuration.js';
 import type { Edit } from './roster.js';
 
-/** From the request on there is no way back, because k3s may carry it out at any moment. */
+/**
+ * True as soon as the removal has been requested. There is no way back from then on, because k3s may carry it out at
+ * any moment.
+ */
 export function hasLeftEtcd({ role, node }: ManagedNode): boolean {
   return (
     role === 'control-plane' &&
@@ -42,7 +45,9 @@ export async function bootstrapEdits(work: Work, configuration: Configuration): 
   return isBootstrap ? [{ kind: 'bootstrap', address: heirOf(work).address }] : [];
 }
 
-/** All of this can stay as it is if the node is given back. */
+/**
+ * Hands a control plane's duties to another one. If the node returns to service, only the last step has to be undone.
+ */
 export function handOver(work: Work, configuration: Configuration): Step[] {
   if (!work.node.isControlPlane) return [];
   const moveBootstrap = async (): Promise<string | undefined> => {
@@ -103,7 +108,10 @@ export function k3sRetired({ node }: Work, wanted: boolean): Step {
   };
 }
 
-/** We may have gone through a tunnel since, and must not say "done" to an operator whose kubectl leads nowhere. */
+/**
+ * The run may be reaching the API through a tunnel, so this checks the kubeconfig's own address. If that does not
+ * answer, the operator gets a notice.
+ */
 export function kubeconfigWorks({ session: { kubernetes }, node }: Work): Step {
   return {
     name: 'your kubeconfig',
@@ -124,7 +132,9 @@ function isReachable({ server, guest, host, target }: NodeHandle): boolean {
   return server.status === 'running' && host !== undefined && (guest !== undefined || target.node !== undefined);
 }
 
-/** k3s does not copy them between servers, and without them nothing would keep the cloud controller installed. */
+/**
+ * k3s does not copy its manifests between servers, and without them nothing would keep the cloud controller installed.
+ */
 function copyManifests(work: Work): Step {
   const { session, node } = work;
   const copy = async (): Promise<string> => {

@@ -19,7 +19,7 @@ export class MoveList {
   readonly concerns: Concern[] = [];
   /** Whether any move edits the configuration, even if a later one takes that back. */
   edits = false;
-  /** Before the run. */
+  /** The address of the bootstrap node before the run. */
   readonly bootstrap: string | undefined;
   private readonly added = new Set<string>();
 

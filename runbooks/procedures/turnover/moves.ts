@@ -1,4 +1,5 @@
-// A run is a list of moves. Each brings one server in or takes one out, and leaves a cluster that needs no further move.
+// A run is a list of moves. Each adds or removes one server, and leaves the cluster in a state in which the run can
+// end.
 import { poolKeyAt } from '../../../inspector/servers.js';
 import type { Role } from '../../../model/kube/objects.js';
 import type { Fleet, ManagedNode } from '../../fleet/fleet.js';
@@ -19,7 +20,7 @@ export interface Seat {
   readonly isSpare?: boolean;
   /** The servers of its `count`, if all of them are to get its type. */
   readonly fellows?: readonly string[];
-  /** The configuration has it already, perhaps with another type. */
+  /** The configuration has this address already, perhaps with another type. */
   readonly isRetyped?: boolean;
 }
 
@@ -35,7 +36,7 @@ export interface Departure {
   readonly role: Role;
   /** Undefined for a spare that is yet to be created. */
   readonly target: ManagedNode | undefined;
-  /** It joins before the drain. */
+  /** The new server that joins before the drain. */
   readonly successor?: Seat;
   /** The successor has joined in an earlier move. */
   readonly sharesSuccessor?: boolean;

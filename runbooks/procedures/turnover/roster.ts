@@ -32,7 +32,10 @@ export interface Entry {
 
 export type Undo = () => Promise<void> | void;
 
-/** It never changes: an edit makes another. Where the files cannot say a thing, it throws a `Failure` that tells why. */
+/**
+ * A roster is immutable: an edit returns a new one. If the files cannot express an edit, it throws a `Failure` that
+ * says why.
+ */
 export interface Roster {
   /** The address of the control plane that new nodes join, where that is a role which we can move. */
   readonly bootstrap: string | undefined;

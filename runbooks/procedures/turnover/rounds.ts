@@ -27,7 +27,10 @@ export class Rounds {
     private readonly isUndoing = false,
   ) {}
 
-  /** The round of the first of these moves. Without any, it is the last, which the verdict goes by. */
+  /**
+   * The round for the first of these moves. With no move left, it returns the final round, whose review the verdict
+   * uses.
+   */
   async of([move, ...rest]: readonly Move[], last: (fleet: Fleet) => Partial<Review> = () => ({})): Promise<Round> {
     const { run, procedure, configuration } = this;
     const leaving = move?.kind === 'retire' ? move.target : undefined;

@@ -11,7 +11,7 @@ import { leavingIn, type Move, roleIn, seatOf } from './moves.js';
 
 const FREE: Cost = { net: 0, gross: 0 };
 
-/** The moves as the operator sees them before agreeing, and the prices that end with them. */
+/** The moves as the operator sees them before agreeing, with a warning for each old price that would be lost. */
 export async function describeMoves(
   session: Session,
   list: MoveList,
@@ -43,7 +43,7 @@ export async function describeMoves(
 function describeMove({ fleet, moves }: MoveList, move: Move, paid: Price | undefined): PlannedNode {
   const old = move.kind === 'retire' ? move.target?.server : undefined;
   const seat = seatOf(move);
-  // A spare that is yet to be created leaves as what it came as.
+  // A spare that does not exist yet has no server to describe, so its seat is used.
   const spare =
     move.kind === 'retire' && !old ? moves.map(seatOf).find((each) => each?.address === move.address) : undefined;
   const typeNamed = (name: string | undefined): HetznerType | undefined =>

@@ -28,7 +28,10 @@ export function sideline(work: Work, successor: NodeHandle): Step[] {
   ];
 }
 
-/** For another try. A successor that `abort` has begun to shut down keeps its marker, which refuses the run. */
+/**
+ * Returns a sidelined successor to service for another try. One that `abort` has begun to shut down keeps its marker,
+ * which refuses the run.
+ */
 export function liftSideline(work: Work, { address }: Seat): Step {
   const { session, guard, node } = work;
   const lift = async (): Promise<void> => {

@@ -14,7 +14,10 @@ import { isFounder } from './joining.js';
 import type { MoveList } from './move-list.js';
 import { nodeAt, withNodes } from './moves.js';
 
-/** A name that an earlier run has deleted is no mistake: the same command must be able to do what is left. */
+/**
+ * The nodes that the request names. One that an earlier run has deleted is not an error, so that the same command can
+ * finish the rest.
+ */
 export function named(list: MoveList, request: Request, session: Session): ManagedNode[] {
   if (request.names.length === 0) throw new UsageError('Name the nodes. Nothing was changed.');
   const everyone = withStrays(list);
@@ -22,7 +25,7 @@ export function named(list: MoveList, request: Request, session: Session): Manag
   const unknown = request.names.filter((name) => !known.has(name));
   const [wrong] = unknown.filter((name) => !wasDeletedByUs(list, name, session));
   if (wrong !== undefined) {
-    // A guess at what was meant would be a healthy node, offered for deletion.
+    // No similar name is suggested, because that would offer a healthy node for deletion.
     const isInState = list.fleet.state?.some(({ name, address }) => name === wrong || poolKeyAt(address) === wrong);
     const hint = isInState
       ? 'Its server no longer exists. Take it out of the configuration, or create it again with "k3s-rescale scale".'

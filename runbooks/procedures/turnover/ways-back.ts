@@ -123,7 +123,7 @@ function leaveAsItIs(work: Work, creation: Creation | undefined, deletion: Delet
   return { steps: [deletion.undo(), ...(creation?.wayBack() ?? []), { ...forget, when: isUntouched }], advice: RERUN };
 }
 
-/** A Node that was deleted has registered again without them. */
+/** A Node that was deleted registers again without the labels and taints that were set by hand. */
 function restoreHandMade({ session: { kubernetes }, guard, node }: Work): Step {
   const lacked = async (): Promise<HandMade> =>
     lackedBy(await node.requireNode(), node.marker?.removal ?? { labels: {}, taints: [] }, node.nodeName);
@@ -138,7 +138,7 @@ function restoreHandMade({ session: { kubernetes }, guard, node }: Work): Step {
   return { ...once('labels and taints', 'answer', restore), when };
 }
 
-/** The marker no longer says that the server may go off. */
+/** Updates the marker, so that it no longer says that the server may go off. */
 function recordReturn({ session, node }: Work): Step {
   const wanted = (marker: Marker): Marker => {
     const before = { ...marker.before, bootId: node.seen.node && bootId(node.seen.node) };

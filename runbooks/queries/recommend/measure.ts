@@ -114,7 +114,7 @@ async function askHetzner<Node extends Known>(
   return { history, source: { source: 'hetzner', gives: givenBy(history, now), problems } };
 }
 
-/** The first that has memory for every node ends the search. */
+/** The search ends at the first Prometheus that has memory figures for every node. */
 async function askPrometheus<Node extends Known>(
   { prometheus }: Session,
   nodes: readonly Node[],
