@@ -1,5 +1,5 @@
 import { plannedServers } from '../../../inspector/servers.js';
-import type { SavedPlan, StateServer } from '../../../clients/terraform/port.js';
+import type { SavedPlan } from '../../../clients/terraform/port.js';
 import type { HetznerServer } from '../../../model/hetzner/objects.js';
 import { MINUTE } from '../../../model/util/duration.js';
 import { Failure, Unreachable } from '../../../model/util/errors.js';
@@ -102,19 +102,16 @@ export class Creation {
   }
 
   async readServer(): Promise<HetznerServer | undefined> {
-    const [state, servers] = await this.readStateAndServers();
+    const { project, hetzner } = this.run.session;
+    const [state, servers] = await Promise.all([(await project.terraform()).stateServers(), hetzner.servers()]);
     const id = state.find(({ address }) => address === this.seat.address)?.id;
     return (this.server = servers.find((server) => server.id === id));
   }
 
-  private async readStateAndServers(): Promise<[readonly StateServer[], readonly HetznerServer[]]> {
-    const { project, hetzner } = this.run.session;
-    return Promise.all([(await project.terraform()).stateServers(), hetzner.servers()]);
-  }
-
   /** Whether the project has a server of the seat's type that is newer than `since`, and is not in the state. */
   private async hasUnknownServer(since: string): Promise<boolean> {
-    const [state, servers] = await this.readStateAndServers();
+    const { project, hetzner } = this.run.session;
+    const [state, servers] = await Promise.all([(await project.terraform()).stateServers(), hetzner.servers()]);
     const isNew = ({ created }: HetznerServer): boolean => Date.parse(created ?? '') > Date.parse(since) - MINUTE;
     return servers.some(
       (server) =>

@@ -107,7 +107,7 @@ function awaitsNoJoin({ successor, target }: Departure, members: readonly Manage
   if (!target?.marker) return false;
   // A Node that somebody has deleted has taken our cordon with it.
   const hasJoined = members.some(({ address, node }) => address === successor.address && node !== undefined);
-  return target.marker.shutdownAsked === true || target.marker.cordonIsOurs || (!target.node && hasJoined);
+  return target.marker.shutdownAsked || target.marker.cordonIsOurs || (!target.node && hasJoined);
 }
 
 function typeAndCount({ fleet, moves }: MoveList, members: readonly ManagedNode[]): Concern[] {

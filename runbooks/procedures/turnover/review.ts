@@ -1,4 +1,4 @@
-import { type Concern, refusal, withConsent } from '../../../model/consent/concern.js';
+import { type Concern, withConsent } from '../../../model/consent/concern.js';
 import { withoutPrematureEdits } from '../../../model/consent/preview.js';
 import { countedAndNamed, describeCluster } from '../../../model/consent/question.js';
 import { Failure, UsageError } from '../../../model/util/errors.js';
