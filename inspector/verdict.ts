@@ -4,6 +4,10 @@ import type { ServerType } from '../model/hetzner/server-types.js';
 export const EXPECTATIONS = ['resize', 'no-op', 'kubelet', 'routine', 'add', 'retire', 'auto'] as const;
 export type Expectation = (typeof EXPECTATIONS)[number];
 
+/** The refusals of the gate that `accept` can override. */
+export const GATE_RISKS = ['undo-resize', 'lose-local-data'] as const satisfies readonly Risk[];
+export type GateRisk = (typeof GATE_RISKS)[number];
+
 /** The rules that a plan was checked against: `auto` becomes `resize`, or `routine` when no type changes. */
 export type Mode = Exclude<Expectation, 'auto'>;
 

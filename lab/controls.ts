@@ -6,7 +6,6 @@ import { FAULTS_OF } from './node-kind.js';
 import type { LabServer } from './servers.js';
 import type { RunningLab } from './start.js';
 
-const NEXT_BIGGER: Readonly<Record<string, string>> = { cax11: 'cax21', cax21: 'cax31', cax31: 'cax41' };
 const RETURN_LIMIT_MS = 600_000;
 
 export function controlsOf(lab: RunningLab): Controls {
@@ -51,8 +50,16 @@ export function controlsOf(lab: RunningLab): Controls {
   };
 }
 
+/** The types of a line, such as cx23 and cx33, differ only in the first digit. */
+function nextBigger(type: string): string | undefined {
+  return byName(
+    SERVER_TYPES,
+    type.replace(/\d/, (size) => String(Number(size) + 1)),
+  )?.name;
+}
+
 async function resizeInConsole({ cloud, cluster }: RunningLab, { name, role, machine }: LabServer): Promise<void> {
-  const type = NEXT_BIGGER[machine.hardware.serverType];
+  const type = nextBigger(machine.hardware.serverType);
   if (type === undefined) {
     throw new LabUsageError(
       `${name} is a ${machine.hardware.serverType}, and the lab has no bigger type of that line.`,

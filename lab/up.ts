@@ -64,7 +64,7 @@ function refuseContradictions({
     throw new LabUsageError(`--nodes vm needs --layout cdktf, and 1 to ${MOST_VIRTUAL_WORKERS} workers.`);
   }
   if (workerType !== undefined && (nodes === 'vm' || module !== undefined)) {
-    throw new LabUsageError('--worker-type goes with neither --nodes vm nor --module.');
+    throw new LabUsageError('--worker-type cannot be combined with --nodes vm or --module.');
   }
   if (module !== undefined && layout !== 'hcl') throw new LabUsageError('--module needs --layout hcl.');
   if (module !== undefined && !statSync(module, { throwIfNoEntry: false })?.isDirectory()) {

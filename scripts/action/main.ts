@@ -1,7 +1,7 @@
 // The step that action.yml runs. Its inputs arrive in the environment, so no text is ever spliced into a script.
 import { appendFileSync } from 'node:fs';
 import { readPlanInput } from '../../clients/project/plan-input.js';
-import { EXPECTATIONS, type Verdict } from '../../inspector/verdict.js';
+import { EXPECTATIONS, GATE_RISKS, type GateRisk, type Verdict } from '../../inspector/verdict.js';
 import { inspectPlan } from '../../inspector/inspect.js';
 import { Failure, messageOf, UsageError } from '../../model/util/errors.js';
 import { printable } from '../../model/util/text.js';
@@ -10,8 +10,6 @@ import { annotation, verdictAsAnnotations } from '../cli/output/verdict/github.j
 import { problemAsMarkdown, verdictAsMarkdown } from '../cli/output/verdict/markdown.js';
 import { withAppendix } from './appendix.js';
 import { keepOneComment } from './comment.js';
-
-const RISKS = ['undo-resize', 'lose-local-data'] as const;
 
 const { env } = process;
 
@@ -45,9 +43,9 @@ async function judge(): Promise<Verdict> {
   });
 }
 
-function readRisk(name: string): (typeof RISKS)[number] {
-  const risk = RISKS.find((known) => known === name);
-  if (!risk) throw new UsageError(`The input "accept" takes only ${RISKS.join(' and ')}, one per line.`);
+function readRisk(name: string): GateRisk {
+  const risk = GATE_RISKS.find((known) => known === name);
+  if (!risk) throw new UsageError(`The input "accept" takes only ${GATE_RISKS.join(' and ')}, one per line.`);
   return risk;
 }
 

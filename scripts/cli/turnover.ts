@@ -41,7 +41,7 @@ export function runTurnover(procedure: TurnoverProcedure, asked: Request, option
     const { nodes, verdict } = await perform(session, procedure, request);
     return withVerdict(
       verdict,
-      nodes.length > 0 ? describeTurnover(nodes) : 'Nothing to do: no server has to come or go.',
+      nodes.length > 0 ? describeTurnover(nodes) : 'Nothing to do: no server needs to be added or removed.',
       { nodes },
     );
   });

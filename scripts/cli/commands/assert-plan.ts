@@ -1,6 +1,6 @@
-import { Option, type Command } from 'commander';
+import { InvalidArgumentError, Option, type Command } from 'commander';
 import { readPlanInput } from '../../../clients/project/plan-input.js';
-import { EXPECTATIONS, type Expectation } from '../../../inspector/verdict.js';
+import { EXPECTATIONS, type Expectation, GATE_RISKS, type GateRisk } from '../../../inspector/verdict.js';
 import { inspectPlan } from '../../../inspector/inspect.js';
 import { UsageError } from '../../../model/util/errors.js';
 import { printResult } from '../output/print.js';
@@ -11,15 +11,13 @@ import { verdictAsText } from '../output/verdict/text.js';
 
 const FORMATS = { text: verdictAsText, json: verdictAsJson, markdown: verdictAsMarkdown, github: verdictAsAnnotations };
 
-const RISKS = ['undo-resize', 'lose-local-data'] as const;
-
 interface Flags {
   readonly expect: Expectation;
   readonly node?: string;
   readonly to?: string;
   readonly allow?: string[];
   readonly allowAttribute?: string[];
-  readonly accept?: (typeof RISKS)[number];
+  readonly accept?: GateRisk[];
   readonly format: keyof typeof FORMATS;
   readonly dir?: string;
   readonly terraform?: string;
@@ -57,8 +55,10 @@ export function define(command: Command): void {
     .addOption(
       new Option(
         '--accept <risk>',
-        "allow a plan that undoes a resize made outside Terraform, or deletes a retired server's volume",
-      ).choices(RISKS),
+        "allow a plan that undoes a resize made outside Terraform, or deletes a retired server's volume; repeatable",
+      )
+        .choices(GATE_RISKS)
+        .argParser(anotherRisk),
     )
     .addOption(new Option('--format <format>', 'the output format').choices(Object.keys(FORMATS)).default('text'))
     .option(
@@ -70,13 +70,19 @@ export function define(command: Command): void {
     .action(assertPlan);
 }
 
+function anotherRisk(name: string, earlier: readonly GateRisk[] | undefined): GateRisk[] {
+  const risk = GATE_RISKS.find((known) => known === name);
+  if (!risk) throw new InvalidArgumentError(`Allowed choices are ${GATE_RISKS.join(', ')}.`);
+  return [...(earlier ?? []), risk];
+}
+
 async function assertPlan(file: string, flags: Flags): Promise<void> {
   const { expect, node, to, allow, allowAttribute: allowAttributes, accept } = flags;
   if (expect === 'retire' && to !== undefined) {
-    throw new UsageError('A retired server ends up with no type. Leave out --to, and name it with --node.');
+    throw new UsageError('--to does not apply to --expect retire. Leave it out, and name the server with --node.');
   }
   const plan = await readPlanInput(file, { directory: flags.dir, program: flags.terraform });
-  const verdict = inspectPlan(plan, { expect, node, to, allow, allowAttributes, accept: accept && [accept] });
+  const verdict = inspectPlan(plan, { expect, node, to, allow, allowAttributes, accept });
   printResult(FORMATS[flags.format](verdict));
   if (!verdict.passed) process.exitCode = 1;
 }

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { Argument, InvalidArgumentError, Option, type Command } from 'commander';
+import { Argument, Option, type Command } from 'commander';
 import { SERVER_TYPES } from '../../../lab/cloud/catalog.js';
 import { type Stock, STOCKS } from '../../../lab/cloud/events.js';
 import { askLab } from '../../../lab/control.js';
@@ -14,6 +14,7 @@ import { labUp } from '../../../lab/up.js';
 import { formatDuration } from '../../../model/util/duration.js';
 import { messageOf, UsageError } from '../../../model/util/errors.js';
 import { didYouMean } from '../../../model/util/suggest.js';
+import { wholeNumber } from '../options.js';
 import { formatOption, printJson, printProgress, printResult, type Format } from '../output/print.js';
 import { table } from '../output/table.js';
 
@@ -201,13 +202,6 @@ function action<Rest extends unknown[]>(run: (directory: string, ...rest: Rest) 
 function print(format: Format, result: object, text: string): void {
   if (format === 'json') printJson(result);
   else printResult(text);
-}
-
-function wholeNumber(least: number, most: number): (text: string) => number {
-  return (text) => {
-    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
-    throw new InvalidArgumentError(`Expected a whole number from ${least} to ${most}.`);
-  };
 }
 
 function isFault(name: string): name is FaultName {

@@ -16,7 +16,8 @@ Examples:
   k3s-rescale status --adopt                    keep a resize that was made in the console
   k3s-rescale status --format json | jq .drift
 
-Exits 1 if there is drift, or if Terraform, Hetzner, Kubernetes or a node could not be read.`;
+Exits 1 if there is drift, or if Terraform, Hetzner, Kubernetes or a node could not be read.
+With --adopt, it exits 0 once it has saved cluster.yaml.`;
 
 export function define(command: Command): void {
   command.option('--adopt', 'write types that were changed outside Terraform into cluster.yaml').addOption(yesOption());

@@ -50,7 +50,7 @@ ${deployCommands(name, program)}
 
 2. Retire the old state, which still claims the same servers: an apply there would undo your resizes.
    Never destroy it. Keep a copy ("state pull"), stop whatever applies it, and archive it.
-   To go on managing its network and firewalls there, "state rm" the servers and what attaches to them,
+   To keep managing its network and firewalls there, "state rm" the servers and what attaches to them,
    and delete their blocks.`;
 }
 

@@ -83,7 +83,7 @@ function describeComparison({ comparison, outcome }: Rehearsal, names: Names): s
     agrees && asPlanned.length === 0 && 'The plan also expects every workload to keep a Ready pod in these turns.',
     notPlanned.length > 0 && `The plan does not expect these to lose every Ready pod: ${names(notPlanned)}.`,
     onlyPlanned.length > 0 &&
-      `The plan allows that these lose every Ready pod, and here they kept one: ${names(onlyPlanned)}.`,
+      `The plan warns that these may have no Ready pod, but in the copy they kept one: ${names(onlyPlanned)}.`,
   ].filter((line) => line !== false);
 }
 

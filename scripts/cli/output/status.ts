@@ -147,8 +147,8 @@ function describeUnfinishedResize(resize: UnfinishedResize): string {
     run?.command === 'prepare'
       ? `After the deploy, run "k3s-rescale finish ${node}".`
       : ['replace', 'retire', 'scale'].includes(run?.command ?? '')
-        ? `To go on, run that "${String(run?.command)}" again.`
-        : `To go on, run "k3s-rescale apply ${node}" again.`;
+        ? `To continue, run the same "k3s-rescale ${String(run?.command)}" command again.`
+        : `To continue, run "k3s-rescale apply ${node}" again.`;
   const lines = [
     `UNFINISHED ${node} (server ${serverId}): ${describeUnfinished(resize)}`,
     snapshot === undefined ? 'To see the snapshots: "k3s-rescale snapshot --list"' : `Snapshot: ${snapshot}`,

@@ -42,6 +42,7 @@ export class Board {
   private activities: Activity[] = [];
   /** Zero until the first node starts. */
   private total = 0;
+  private waves: readonly (readonly string[])[] = [];
 
   constructor(private readonly soakMs: number) {}
 
@@ -52,6 +53,7 @@ export class Board {
         types: change(before.type, after.type),
         isAtypical: work === 'resume' || work === 'mend',
       }));
+      this.waves = event.plan.waves ?? [];
     } else if (event.type === 'node-started') {
       const row = this.rows.find(({ node, started }) => node === event.node && started === undefined);
       if (row) row.started = now;
@@ -93,13 +95,20 @@ export class Board {
     if (took.length > 0 && done.length < total && !this.current()?.failed) {
       const each = took.reduce((sum, ms) => sum + ms) / took.length;
       const started = this.current()?.started;
-      const unstarted = total - done.length - (started === undefined ? 0 : 1);
+      const unstarted = this.turnsToCome(total);
       const soaking = this.activities.find(({ step }) => step === 'soak');
       const thisNode = started === undefined ? 0 : Math.max(each - (now - started), 0);
       const left = thisNode + unstarted * (each + this.soakMs) - (soaking ? now - soaking.started : 0);
       parts.push(left < SECOND ? 'taking longer than the others' : `about ${roughly(left)} left`);
     }
     return { text: parts.join(', '), style: 'bold' };
+  }
+
+  /** The nodes of a wave share a turn. */
+  private turnsToCome(total: number): number {
+    const waiting = new Set(this.rows.flatMap(({ node, started }) => (started === undefined ? node : [])));
+    const sharing = this.waves.flatMap((wave) => wave.filter((node) => waiting.has(node)).slice(1));
+    return total - this.rows.filter(({ started }) => started !== undefined).length - sharing.length;
   }
 
   private nodeLines(now: number, width: number, room: number, activity: readonly Line[]): Line[] {

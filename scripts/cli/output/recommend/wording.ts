@@ -123,7 +123,7 @@ export function describeSources({ sources, pools }: Recommendation): string[] {
     'For a history of memory, let Prometheus or VictoriaMetrics scrape node-exporter or the kubelets for a week. One in the cluster is found automatically; name any other with --prometheus.';
   return [
     ...sources.map(describeSource),
-    ...(lacksMemory ? [`${isAsked ? '' : 'Prometheus: none was found or asked. '}${remedy}`] : []),
+    ...(lacksMemory ? [`${isAsked ? '' : 'Prometheus: not used. '}${remedy}`] : []),
   ];
 }
 

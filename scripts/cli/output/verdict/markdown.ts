@@ -46,6 +46,10 @@ function onMerge({ passed, mode, pending }: Verdict): string {
   if (mode === 'resize') {
     return '`k3s-rescale apply` takes an etcd snapshot, drains this node, shuts it down, changes its type, verifies it and returns it to service.';
   }
+  if (mode === 'add') return '`k3s-rescale scale` creates this server, and waits until it has joined the cluster.';
+  if (mode === 'retire') {
+    return '`k3s-rescale scale --accept delete-server` drains this node, and then deletes it. Do not use a plain apply, which deletes it with no drain.';
+  }
   if (mode === 'kubelet') return 'applying this restarts k3s. No server is resized or recreated.';
   return pending === 0
     ? 'no node is touched.'

@@ -22,6 +22,8 @@ test('waivers can be repeated', async () => {
   const waivers = ['--allow-attribute', 'network', '--allow-attribute', 'labels'];
   expect((await gate(planPath('hcloud/resize-and-network'), ...waivers)).code).toBe(0);
   expect((await gate(planPath('hcloud/drift-reverted'), '--accept', 'undo-resize')).code).toBe(0);
+  const both = ['--accept', 'undo-resize', '--accept', 'lose-local-data'];
+  expect((await gate(planPath('hcloud/drift-reverted'), ...both)).code).toBe(0);
 });
 
 test('reads stdin, and a pipe that is named as a file', async () => {

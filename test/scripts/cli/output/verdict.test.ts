@@ -14,6 +14,14 @@ const odd = judge(
   ),
 );
 
+test.each([
+  ['add', 'create', '`k3s-rescale scale` creates this server'],
+  ['retire', 'delete', '`k3s-rescale scale --accept delete-server` drains this node'],
+] as const)('the comment for --expect %s does not send the reader to their usual deploy', (mode, action, advice) => {
+  const verdict = judge(planOf(server('hcloud_server.a', [action])), { expect: mode });
+  expect(verdictAsMarkdown(verdict)).toContain(`**On merge:** ${advice}`);
+});
+
 test('the comment shows verdict, node, before and after, disk, price and what a merge does', () => {
   expect(
     verdictAsMarkdown(judge(recorded('hcloud/resize-one')))

@@ -40,6 +40,17 @@ test('guesses nothing before a node has finished, and counts the soaks after', (
   expect(draw(3, 1, { soak: 10 * MINUTE })[0]).toContain('about 17m left');
 });
 
+test('counts the nodes of a wave as one turn', () => {
+  const board = new Board(0);
+  const plan = planOf(9);
+  const [first = '', ...others] = plan.nodes.map(({ node }) => node);
+  board.hear({ type: 'planned', plan: { ...plan, waves: [[first], others.slice(0, 4), others.slice(4)] } }, 0);
+  board.hear({ type: 'node-started', node: first, position: 1, of: 9 }, 0);
+  board.hear({ type: 'node-finished', result: { node: first } as NodeResult }, 4 * MINUTE);
+  for (const node of others.slice(0, 4)) board.hear({ type: 'node-started', node, position: 2, of: 9 }, 4 * MINUTE);
+  expect(board.lines(5 * MINUTE, { columns: 80, rows: 24 })[0]?.text).toBe('1 of 9 done, 5m so far, about 7m left');
+});
+
 test('of many nodes, shows those around the current one', () => {
   const lines = draw(100, 50);
   expect([lines.length, lines[1], lines.at(-1)]).toEqual([12, '✓ 47 more', '· 46 more']);
