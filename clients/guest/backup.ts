@@ -39,9 +39,8 @@ async function fetchSnapshot(
   host: RemoteHost,
   snapshot: Omit<Snapshot, 'bytes'>,
   localDirectory: string,
-  known?: K3sSetup,
+  setup: K3sSetup,
 ): Promise<Backup> {
-  const setup = known ?? (await readK3sSetup(host));
   const localName = snapshot.name.replace(/\.zip$/, '');
   const copy = await keepCopy(host, setup, localDirectory, localName, async (partial) => {
     await host.download(snapshot.path, partial);

@@ -37,12 +37,8 @@ export class K3sService {
     return this.control('restart', timeoutMs);
   }
 
-  stop(timeoutMs = DEFAULT_LIMIT): Promise<void> {
+  stopService(timeoutMs = DEFAULT_LIMIT): Promise<void> {
     return this.control('stop', timeoutMs);
-  }
-
-  stopService(timeoutMs: number): Promise<void> {
-    return this.stop(timeoutMs);
   }
 
   async isRetired(): Promise<boolean> {
@@ -63,7 +59,7 @@ export class K3sService {
     await outputOf(host, ['systemctl', 'daemon-reload']);
   }
 
-  async journalTail(lines = 30): Promise<string> {
+  async journalTail(lines: number): Promise<string> {
     const argv = ['journalctl', '-u', await this.unit(), '-n', String(lines), '--no-pager'];
     return hideTokens(await outputOf(this.host, argv)).trimEnd();
   }

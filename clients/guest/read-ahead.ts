@@ -12,7 +12,8 @@ const MAY_SAY_NO = ['cat', 'ls', 'test'];
 export async function readAhead(host: RemoteHost, reads: readonly Read[]): Promise<RemoteHost> {
   const answers = await askAll(host, reads);
   return {
-    ...{ name: host.name, route: host.route },
+    name: host.name,
+    route: host.route,
     run: (argv, options) => {
       const line = shellLine(argv);
       const answer = answers.get(line);

@@ -17,7 +17,6 @@ export { Inexpressible };
 export interface Pool {
   /** kube-hetzner's pools are always keyed, because a count can become a `nodes` map. */
   readonly kind: 'count' | 'keyed';
-  readonly isKubeHetzner: boolean;
   readonly keys: readonly Key[];
   addressOf(key: Key): string;
 }
@@ -128,8 +127,8 @@ export function withType(problem: Files, address: string, type: string): Sources
 }
 
 function asPool(repetition: Repetition): Pool {
-  const { kind, nodePool, addressOf } = repetition;
-  return { kind, isKubeHetzner: nodePool !== undefined, keys: keysOf(repetition), addressOf };
+  const { kind, addressOf } = repetition;
+  return { kind, keys: keysOf(repetition), addressOf };
 }
 
 function keysOf({ keys, title }: Repetition): readonly Key[] {

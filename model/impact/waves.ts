@@ -2,7 +2,7 @@
 import { ADDONS } from '../addons/list.js';
 import { ownersIn } from './owners.js';
 import { type DrainScope, evictablePods, ignoresCordon } from '../kube/eviction.js';
-import { controllerOf, isFinished, nameOf, type Pod } from '../kube/objects.js';
+import { controllerOf, type Pod } from '../kube/objects.js';
 import { runsToCompletion } from '../kube/unrepeatable.js';
 import type { ClusterView } from '../kube/view.js';
 import { servingIn } from '../kube/workloads.js';
@@ -22,35 +22,35 @@ export function chooseWave(
 ): string[] {
   const wave = candidates.slice(0, 1);
   for (const name of candidates.slice(1)) {
-    if (wave.length < most && obstacleToWave(view, [...wave, name], scope) === undefined) wave.push(name);
+    if (wave.length < most && canGoTogether(view, [...wave, name], scope)) wave.push(name);
   }
   return wave;
 }
 
-/** Why these nodes together would do harm that none of them does alone. */
-export function obstacleToWave(view: ClusterView, wave: readonly string[], scope: DrainScope): string | undefined {
+/** False if these nodes together would do harm that none of them does alone. */
+function canGoTogether(view: ClusterView, wave: readonly string[], scope: DrainScope): boolean {
   const isIn = (pod: Pod): boolean => wave.includes(pod.spec.nodeName ?? '');
   const spansNodes = (pods: readonly Pod[]): boolean => new Set(pods.map(({ spec }) => spec.nodeName)).size > 1;
   const serves = servingIn(view);
 
-  for (const { name, pods, perNode } of ownersIn(view)) {
-    const living = pods.filter((pod) => !isFinished(pod) && !runsToCompletion(pod));
+  for (const { pods, perNode } of ownersIn(view)) {
+    const living = pods.filter((pod) => !runsToCompletion(pod));
     const hit = living.filter(isIn);
     if (!spansNodes(hit)) continue;
     const keepsState = !perNode && hit.some((pod) => !INTERCHANGEABLE.includes(controllerOf(pod)?.kind ?? ''));
-    if (keepsState) return `${name} has pods on two of them`;
-    if (hit.some(serves) && living.filter(serves).every(isIn)) return `${name} has all its ready pods on them`;
+    const losesEveryReadyPod = hit.some(serves) && living.filter(serves).every(isIn);
+    if (keepsState || losesEveryReadyPod) return false;
   }
-  const shared = ADDONS.flatMap((addon) => addon.replicaSets?.(view) ?? []).find(
+  const sharesReplicas = ADDONS.flatMap((addon) => addon.replicaSets?.(view) ?? []).some(
     ({ nodes }) => new Set(nodes.filter((node) => wave.includes(node))).size > 1,
   );
-  if (shared) return `${shared.name} has replicas on two of them`;
+  if (sharesReplicas) return false;
 
   const together = drainTogether(view, wave, scope);
   for (const nodeName of wave) {
     const alone = prospectsOf(view, nodeName, evictablePods(view, nodeName, scope).filter(isWantedElsewhere));
-    const [crowded] = [...alone].find(([pod, prospect]) => isWorse(together.get(pod), prospect)) ?? [];
-    if (crowded) return `the other nodes may have no room for ${nameOf(crowded)}`;
+    const lacksRoom = [...alone].some(([pod, prospect]) => isWorse(together.get(pod), prospect));
+    if (lacksRoom) return false;
   }
   // A pod that finds no other node, or is not evicted, uses up one of its budget's disruptions until the wave is over.
   // So may one that ignores a cordon, because it can land on any node of the wave.
@@ -63,12 +63,12 @@ export function obstacleToWave(view: ClusterView, wave: readonly string[], scope
       [...together.keys()].filter((pod) => !down.includes(pod)),
     ).map(({ budget }) => budget),
   );
-  const broken = standingsOf(view, down.filter(isWantedElsewhere)).find(
+  const breaksBudget = standingsOf(view, down.filter(isWantedElsewhere)).some(
     ({ budget, evicted, ready, required }) =>
       (spansNodes(evicted) || moving.has(budget) || evicted.some(comesBack)) &&
       evicted.length + Number(moving.has(budget)) > ready - required,
   );
-  return broken && `budget ${nameOf(broken.budget)} does not allow it`;
+  return !breaksBudget;
 }
 
 /** The cluster as it will probably be once these nodes have been drained and are back. */

@@ -16,7 +16,6 @@ export const workloadSchema = z.object({
   metadata: metadata.extend({ managedFields: z.array(z.object({ manager: z.string().optional() })).nullish() }),
   spec: z.object({
     replicas: z.number().default(1),
-    paused: z.boolean().optional(),
     strategy: z
       .object({ type: z.string().optional(), rollingUpdate: z.object({ maxSurge: countOrPercent }).optional() })
       .optional(),

@@ -35,8 +35,10 @@ export function loneDeployments(view: ClusterView, evicted: readonly Pod[]): Lon
     lone.flatMap(({ pod, own, rival }) => ((own ?? rival) ? [] : pod)),
   );
   return lone.map(({ deployment, pod, own = homeless.get(pod), rival }) => ({
-    ...{ deployment, pod },
-    ...{ obstacle: own ?? rival, canRunTwice: own === undefined },
+    deployment,
+    pod,
+    obstacle: own ?? rival,
+    canRunTwice: own === undefined,
   }));
 }
 

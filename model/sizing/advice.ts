@@ -63,10 +63,14 @@ function judgePool(cluster: Cluster & Market, bench: Bench, pool: readonly Membe
   const notes = [...notesOn(cluster, judge, { ...verdict, options, smaller, unmeasured }), ...(whyNot ? [whyNot] : [])];
   if (judge.shrinks(first)) for (const [member, size] of sizesAfter(pool, first)) bench.shrunk.set(member, size);
   return {
-    ...{ pool: name, role },
+    pool: name,
+    role,
     nodes: pool.map(({ name, server }) => ({ name, type: server.server_type.name, location: server.location.name })),
     monthlyCost: costAs(cluster, pool, undefined).likely,
-    ...{ ...verdict, options, kubelet, notes },
+    ...verdict,
+    options,
+    kubelet,
+    notes,
   };
 }
 

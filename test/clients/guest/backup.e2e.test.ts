@@ -58,7 +58,7 @@ describe('etcd', () => {
 
   test('a stopped k3s fails with its own reason, not its warnings', async () => {
     const { host } = await labNode();
-    await new K3sService(host, 'server').stop();
+    await new K3sService(host, 'server').stopService();
     await expect(saveSnapshot(host, 'x')).rejects.toThrow(/^(?!.*Unknown flag).*connection refused/s);
   });
 

@@ -12,7 +12,7 @@ describe('K3sService', () => {
   test('stops, starts and restarts the unit of its role', async () => {
     const { host, runtime } = await labNode({ role: 'agent' });
     const service = new K3sService(host, 'agent');
-    await service.stop();
+    await service.stopService();
     expect(await service.state()).toEqual({ active: false, activeState: 'inactive', subState: 'dead', restarts: 0 });
     await service.start();
     await service.restartService();

@@ -213,7 +213,7 @@ describe('kube-hetzner', () => {
     const files = await lab(kubeHetznerLayout);
     for (const old of [0, 1, 2]) {
       const pool = files.pool(agent(old))!;
-      expect([pool.kind, pool.isKubeHetzner, pool.addressOf(nextKey(pool))]).toEqual(['keyed', true, agent(old + 3)]);
+      expect([pool.kind, pool.addressOf(nextKey(pool))]).toEqual(['keyed', agent(old + 3)]);
       files.add(agent(old + 3), { like: agent(old), type: 'cx33' });
       expect([old, old + 3].map(agent).map(files.type)).toEqual(['cax11', 'cx33']);
       files.remove(agent(old));
