@@ -6,6 +6,7 @@ import { TerraformVariable } from 'cdktf';
 import { Construct } from 'constructs';
 import type { ClusterConfig } from '../model/cluster/config.js';
 import { bootstrapNode, type ClusterNode, spreadGroup } from '../model/cluster/nodes.js';
+import { escapeTemplates } from '../model/util/text.js';
 import { cloudInit } from './cloud-init.js';
 import type { Installation } from './installation.js';
 import { ClusterNetwork } from './network.js';
@@ -32,7 +33,7 @@ export class Foundation extends Construct {
     if (!bootstrap) throw new Error('The config names no control plane to join. Validate it with clusterSchema.');
     this.config = config;
     this.network = new ClusterNetwork(this, 'network', config);
-    this.sshKeys = config.sshKeyNames?.map(literal) ?? [this.uploadSshKey()];
+    this.sshKeys = config.sshKeyNames?.map(escapeTemplates) ?? [this.uploadSshKey()];
     this.installation = {
       config,
       bootstrap,
@@ -87,9 +88,4 @@ export class Foundation extends Construct {
     this.placementGroups.set(id, group);
     return group.getNumberAttribute('id');
   }
-}
-
-/** Terraform reads every string as a template. */
-function literal(text: string): string {
-  return text.replace(/([$%])\{/g, '$1$1{');
 }

@@ -18,14 +18,15 @@ import { warningEventSchema } from '../../model/kube/warning-event.js';
 import type { Sightings } from '../../model/kubelet/symptoms.js';
 import { SECOND } from '../../model/util/duration.js';
 import {
+  listIfAllowed,
   readAttachments,
   readClusterView,
   readDetails,
   readJobs,
-  readWorkloads,
   readSwitchovers,
+  readWorkloads,
 } from './cluster-view.js';
-import { Conflict, Forbidden, NotFound } from './kubectl-errors.js';
+import { Conflict, NotFound } from './kubectl-errors.js';
 import { Kubectl, unlessMissing } from './kubectl.js';
 import { readPodOwner } from './pod-owner.js';
 import { probePod } from './probe-pod.js';
@@ -109,10 +110,7 @@ export class ClusterClient extends Kubectl implements Kubernetes {
 
   async upgradeJobs(): Promise<UpgradeJob[]> {
     const path = `/apis/batch/v1/jobs?labelSelector=${encodeURIComponent(PLAN_LABEL)}`;
-    return this.read(path, objects.itemsOf(upgradeJobSchema)).catch((error: unknown) => {
-      if (error instanceof Forbidden) return [];
-      throw error;
-    });
+    return (await listIfAllowed(this, path, upgradeJobSchema)) ?? [];
   }
 
   async storageNode(name: string): Promise<StorageNode | undefined> {

@@ -86,7 +86,11 @@ export function readJobs(kubectl: Kubectl): Promise<details.Details['jobs']> {
 }
 
 /** For the kinds that a resize can do without. */
-function listIfAllowed<Item>(kubectl: Kubectl, path: string, schema: z.ZodType<Item>): Promise<Item[] | undefined> {
+export function listIfAllowed<Item>(
+  kubectl: Kubectl,
+  path: string,
+  schema: z.ZodType<Item>,
+): Promise<Item[] | undefined> {
   return kubectl.read(path, objects.itemsOf(schema)).catch((error: unknown) => {
     if (error instanceof Forbidden) return undefined;
     throw error;

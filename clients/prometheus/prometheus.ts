@@ -5,7 +5,7 @@ import { Failure, messageOf } from '../../model/util/errors.js';
 import { parseJson } from '../../model/util/json.js';
 import { request, rootCause, routeOf } from '../http/request.js';
 import type { Kubectl } from '../kubernetes/kubectl.js';
-import type { Prometheus, PrometheusAddress, Range, Series } from './port.js';
+import type { Prometheus, PrometheusAddress, Range, Series, ServiceAddress } from './port.js';
 
 /** Prometheus's own limit for a query. */
 const LIMIT_MS = 2 * MINUTE;
@@ -37,10 +37,7 @@ export class PrometheusClient implements Prometheus {
     }));
   }
 
-  private throughTheApi(
-    { namespace, name, port, prefix }: Exclude<PrometheusAddress, { url: string }>,
-    path: string,
-  ): Promise<string> {
+  private throughTheApi({ namespace, name, port, prefix }: ServiceAddress, path: string): Promise<string> {
     const service = `/api/v1/namespaces/${namespace}/services/${name}:${port}/proxy`;
     return this.kubectl.raw(service + prefix + path, { requestTimeoutMs: LIMIT_MS });
   }

@@ -118,7 +118,7 @@ async function whenLoggedIn(
   throw log.failure();
 }
 
-function givenUp({ label }: Hop): ConnectionLost {
+export function givenUp({ label }: Hop): ConnectionLost {
   return new ConnectionLost(`The SSH connection to ${label} was abandoned.`, false);
 }
 

@@ -9,7 +9,7 @@ import { Keyring } from './keyring.js';
 import type { KnownHosts } from './known-hosts.js';
 import { LockedKeyWanted, logIn } from './login.js';
 import { needsOf } from './needs.js';
-import { logInByProgram } from './program-login.js';
+import { givenUp, logInByProgram } from './program-login.js';
 import { Prompts } from './prompts.js';
 import { ConnectionLost } from './remote-host.js';
 
@@ -110,11 +110,12 @@ export class Transports {
     return client;
   }
 
-  private async throughJumpHost({ via, host, port, label }: Hop, signal: AbortSignal): Promise<Duplex | undefined> {
+  private async throughJumpHost(hop: Hop, signal: AbortSignal): Promise<Duplex | undefined> {
+    const { via, host, port } = hop;
     const socket = via && (await this.options.dialFrom(via, host, port));
     if (signal.aborted) {
       socket?.destroy();
-      throw new ConnectionLost(`The SSH connection to ${label} was abandoned.`, false);
+      throw givenUp(hop);
     }
     if (socket) signal.addEventListener('abort', () => socket.destroy());
     return socket;

@@ -4,9 +4,7 @@ import { inheritedFlags, type Subcommand, variableFlags, variableFor, type Varia
 import { terraformFailure } from './failures.js';
 import { knownValues } from './known-values.js';
 import type { PlanFiles } from './plan-files.js';
-import { documentIn, errorsIn, isTerragrunt, readUnit, type Unit } from './terragrunt.js';
-
-type Environment = Readonly<Record<string, string | undefined>>;
+import { documentIn, type Environment, errorsIn, isTerragrunt, readUnit, type Unit } from './terragrunt.js';
 
 export interface LaunchOptions extends Variables {
   readonly program: string;

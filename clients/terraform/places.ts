@@ -7,24 +7,20 @@ import { decodeText } from '../../model/util/decode.js';
 import { Failure, messageOf } from '../../model/util/errors.js';
 import { parseJson } from '../../model/util/json.js';
 import { encodeLike, replaceFile } from '../workstation/replace-file.js';
+import type { Unit } from './terragrunt.js';
+import { CONFIGURATION, dataDirectoryOf } from './working-directory.js';
 
-const CONFIGURATION = /^[^.#].*\.(tf|tofu)(\.json)?$/;
 const OVERRIDE = /(^|_)override\.(tf|tofu)(\.json)?$/;
 const DOWNLOADED = /(^|[/\\])\.(terraform|terragrunt-cache)[/\\]/;
 
 const manifestSchema = z.object({ Modules: z.array(z.object({ Key: z.string(), Dir: z.string() })) });
 
-/** Terragrunt's unit. It runs Terraform in a copy of the module, with the unit's own files laid over that. */
-interface Unit {
-  readonly workingDirectory: string;
-  readonly inputs: Readonly<Record<string, unknown>>;
-}
-
 /** `variableFlags` are `-var=NAME=VALUE` and `-var-file=FILE`, in the order in which Terraform gets them. */
 export function openPlaces(directory: string, variableFlags: readonly string[], program: string, unit?: Unit): Places {
   const root = realpathSync(directory);
+  // Terragrunt runs Terraform in a copy of the module, with the unit's own files laid over that.
   const working = unit?.workingDirectory ?? root;
-  const dataDirectory = resolve(working, process.env.TF_DATA_DIR ?? '.terraform');
+  const dataDirectory = dataDirectoryOf(working);
   const originals = new Map<string, Buffer | undefined>();
   const bytesOf = (path: string): Buffer | undefined => {
     if (!originals.has(path))

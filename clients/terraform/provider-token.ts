@@ -6,6 +6,7 @@ import type { Plan } from '../../inspector/plan.js';
 import { literalsIn } from '../../model/hcl/literals.js';
 import { decodeText } from '../../model/util/decode.js';
 import { Failure } from '../../model/util/errors.js';
+import { CONFIGURATION } from './working-directory.js';
 
 /** The variables that a root module's hcloud provider takes its token from. None if it is for another API than ours. */
 export function providerTokenVariables(directory: string): string[] {
@@ -34,7 +35,7 @@ export async function requireWritableToken(
 
 function moduleTexts(directory: string): string[] {
   return readdirSync(directory)
-    .filter((name) => /^[^.#].*\.(tf|tofu)(\.json)?$/.test(name))
+    .filter((name) => CONFIGURATION.test(name))
     .map((name) => join(directory, name))
     .filter((path) => statSync(path, { throwIfNoEntry: false })?.isFile())
     .map((path) => decodeText(readFileSync(path)).text);

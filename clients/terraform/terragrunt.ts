@@ -10,7 +10,7 @@ import { variablesAmong } from './cli-args.js';
 
 export const UNIT_FILE = 'terragrunt.hcl';
 
-type Environment = Readonly<Record<string, string | undefined>>;
+export type Environment = Readonly<Record<string, string | undefined>>;
 
 /** What a directory's terragrunt.hcl comes to, with all that it includes. */
 export interface Unit {

@@ -4,6 +4,7 @@
 import { asObject } from '../../inspector/json.js';
 import type { Plan } from '../../inspector/plan.js';
 import { Failure, Unreachable, UsageError } from '../../model/util/errors.js';
+import { escapeTemplates } from '../../model/util/text.js';
 import type { Subcommand } from './cli-args.js';
 import { MissingVariables, StalePlan, VariablesDiffer, VariablesRefused } from './failures.js';
 import type { Launcher } from './launcher.js';
@@ -116,7 +117,7 @@ function asEnvironment({ variables }: Plan): Record<string, string> {
   const entries = Object.entries(variables).flatMap(([name, entry]): [string, string][] => {
     const { value = null } = asObject(entry);
     // Anything but a string is read as HCL, in which `${` and `%{` begin a template.
-    const text = typeof value === 'string' ? value : JSON.stringify(value).replace(/([$%])\{/g, '$1$1{');
+    const text = typeof value === 'string' ? value : escapeTemplates(JSON.stringify(value));
     return value === null || text.length > LONGEST_VALUE ? [] : [[`TF_VAR_${name}`, text]];
   });
   return Object.fromEntries(entries);

@@ -6,6 +6,9 @@ import { hostIn } from '../../model/util/url.js';
 import { findProgram } from '../workstation/program.js';
 import { UNIT_FILE } from './terragrunt.js';
 
+/** The names of the files that make up a module. */
+export const CONFIGURATION = /^[^.#].*\.(tf|tofu)(\.json)?$/;
+
 export interface Backend {
   readonly type: string;
   /** The hosts that its settings name. */
@@ -18,7 +21,7 @@ const backendSchema = z.object({
 
 /** Terragrunt for one of its units, unless Terraform has been initialised in the directory itself. */
 export function programFor(directory: string): string {
-  const isUnit = existsSync(join(directory, UNIT_FILE)) && !existsSync(dataDirectory(directory));
+  const isUnit = existsSync(join(directory, UNIT_FILE)) && !existsSync(dataDirectoryOf(directory));
   return isUnit && findProgram('terragrunt') ? 'terragrunt' : chooseProgram(directory);
 }
 
@@ -42,7 +45,7 @@ export function lockedProviderVersion(directory: string): string | undefined {
 
 /** Where the state is kept, as `init` recorded it. */
 export function backendOf(directory: string): Backend {
-  const record = readIfThere(join(dataDirectory(directory), 'terraform.tfstate'));
+  const record = readIfThere(join(dataDirectoryOf(directory), 'terraform.tfstate'));
   const backend = record.startsWith('{') ? backendSchema.safeParse(JSON.parse(record)).data?.backend : undefined;
   const { hostname, address, endpoint, endpoints, conn_str: connection, host } = backend?.config ?? {};
   const nested: unknown[] = typeof endpoints === 'object' && endpoints !== null ? Object.values(endpoints) : [];
@@ -54,7 +57,7 @@ export function backendOf(directory: string): Backend {
   return { type: backend?.type ?? 'local', hosts };
 }
 
-function dataDirectory(directory: string): string {
+export function dataDirectoryOf(directory: string): string {
   return resolve(directory, process.env.TF_DATA_DIR ?? '.terraform');
 }
 

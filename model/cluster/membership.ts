@@ -30,12 +30,10 @@ export function changeNodes(text: string, change: NodesChange): string {
     ...(change.kind === 'bootstrap'
       ? []
       : poolEdits(change, findPool(before, change.pool), findPool(after, change.pool))),
-    ...(['bootstrapNode', 'foundedElsewhere'] as const)
-      .filter((key) => after[key] !== before[key])
-      .map((key): Edit => {
-        const word = String(after[key]);
-        return (each) => setScalar(each, [], key, word) ?? insertAbove(each, 'pools', key, word);
-      }),
+    ...changedSettings(before, after).map((key): Edit => {
+      const word = String(after[key]);
+      return (each) => setScalar(each, [], key, word) ?? insertAbove(each, 'pools', key, word);
+    }),
   ];
   const edited = edits.reduce<string | undefined>((each, edit) => each && edit(each), text);
   // Reading it again shows an edit that reached other nodes through an alias, as well as one that went wrong.
@@ -58,6 +56,10 @@ function problemWith(change: NodesChange, before: ClusterConfig, after: ClusterC
   }
   const [mistake] = cluster.safeParse(after).error?.issues ?? conflicts(after);
   return mistake && `${mistake.path.map(String).join('.')}: ${mistake.message.replace(/\.?$/, '.')}`;
+}
+
+function changedSettings(before: ClusterConfig, after: ClusterConfig): ('bootstrapNode' | 'foundedElsewhere')[] {
+  return (['bootstrapNode', 'foundedElsewhere'] as const).filter((key) => after[key] !== before[key]);
 }
 
 function poolEdits(change: NodesChange & { pool: string }, before: PoolConfig, after: PoolConfig): Edit[] {
@@ -83,9 +85,7 @@ function describe(change: NodesChange): string {
 }
 
 function byHand(change: NodesChange, before: ClusterConfig, after: ClusterConfig): string {
-  const settings = (['bootstrapNode', 'foundedElsewhere'] as const)
-    .filter((key) => after[key] !== before[key])
-    .map((key) => `set ${key}: ${String(after[key])}`);
+  const settings = changedSettings(before, after).map((key) => `set ${key}: ${String(after[key])}`);
   if (change.kind === 'bootstrap') return settings.join(' and ');
   const { pool, key } = change;
   const { count, nodes } = findPool(after, pool);

@@ -1,6 +1,7 @@
 // The allow-list: every field of a Kubernetes object that a copy may hold. Parsing drops each field that is not named here.
 // A field belongs here only if it affects scheduling or eviction, and cannot hold free text.
 import { z } from 'zod';
+import { MIRROR_ANNOTATION } from '../kube/eviction.js';
 
 type Optional<Value> = z.ZodOptional<z.ZodType<Value | undefined>>;
 
@@ -21,7 +22,6 @@ const countOrPercent = optional(z.union([z.number(), z.string()]));
 
 const NUMERIC = /^-?\d{1,10}$/;
 const BOOLEAN = /^(true|false)$/i;
-export const MIRROR_ANNOTATION = 'kubernetes.io/config.mirror';
 
 /** An annotation can hold any text, so each is kept only with a value of its expected form. */
 const ANNOTATIONS = new Map([

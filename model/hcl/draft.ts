@@ -50,7 +50,8 @@ export function draftEdit(problem: Problem): Draft | undefined {
   return original && afresh ? search.tidied(original, afresh) : search.tidied(sources, direct);
 }
 
-function growth({ rewrites }: Draft): number {
+/** How many characters the edits add to the files. */
+export function growth({ rewrites }: Pick<Draft, 'rewrites'>): number {
   return rewrites.reduce((sum, { file, text }) => sum + text.length - file.text.length, 0);
 }
 

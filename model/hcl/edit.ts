@@ -1,3 +1,5 @@
+import { escapeTemplates } from '../util/text.js';
+
 /** Something for the operator to write in Terraform files of their own. */
 export interface HclEdit {
   /** The place, and what to do there. */
@@ -15,10 +17,10 @@ export function describeEdits(edits: readonly HclEdit[]): string {
   return edits.map(({ where, hcl, note }) => `# ${where}:\n${note ? `# ${note}\n` : ''}${hcl}`).join('\n\n');
 }
 
-/** Data as HCL, on one line. In a string, HCL would take `${` and `%{` for templates. */
+/** Data as HCL, on one line. */
 export function literal(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(literal).join(', ')}]`;
-  return JSON.stringify(value).replace(/([$%])\{/g, '$1$1{');
+  return escapeTemplates(JSON.stringify(value));
 }
 
 export function keyText(key: string): string {

@@ -1,10 +1,8 @@
 // Adds and removes the members of a written list or map, laid out like the others.
 import type { SourceFile } from './places.js';
 import { dialectOf, type Sources, type Splice } from './sources.js';
-import { indentAt, lineEndOf, startsLine } from './splices.js';
+import { indentAt, lineEndOf, REST_OF_LINE, startsLine } from './splices.js';
 import type { Span } from './syntax.js';
-
-const REST_OF_LINE = /^[ \t]*(,?)[ \t]*(?:(?:#|\/\/).*?|\/\*.*?\*\/[ \t]*)?(?=\r?\n)/;
 
 /** Undefined in YAML. `written` is in the file's own syntax. */
 export function appendItem(

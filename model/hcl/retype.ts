@@ -1,6 +1,6 @@
 // Changes the type of some servers while all others keep theirs, and removes per-node overrides that are no longer
 // needed.
-import { draftEdit, isExact, type Problem } from './draft.js';
+import { draftEdit, growth, isExact, type Problem } from './draft.js';
 import type { Goal } from './forecast.js';
 import { removeMember } from './members.js';
 import { Modules } from './modules.js';
@@ -77,8 +77,4 @@ function withoutOwnTypes(modules: Modules, address: string): Sources | undefined
   const distinct = [...new Map(splices.map((splice) => [`${splice.file.name} ${splice.start}`, splice])).values()];
   if (distinct.length === 0) return undefined;
   return distinct.sort((a, b) => b.start - a.start).reduce((each, splice) => each.spliced(splice), sources);
-}
-
-function growth({ rewrites }: Sources): number {
-  return rewrites.reduce((sum, { file, text }) => sum + text.length - file.text.length, 0);
 }

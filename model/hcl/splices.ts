@@ -5,6 +5,9 @@ import { dialectOf, type Sources, type Splice } from './sources.js';
 import { type Entry, entryIn, type Expression, referenceOf, type Scalar } from './syntax.js';
 import type { Gap, Site } from './values.js';
 
+/** The comma and the comment that may follow the last member on a line. */
+export const REST_OF_LINE = /^[ \t]*(,?)[ \t]*(?:(?:#|\/\/).*?|\/\*.*?\*\/[ \t]*)?(?=\r?\n)/;
+
 export function replace(sources: Sources, { file, expression: { start, end } }: Site, value: Scalar): Splice {
   const written = sources.textOf(file).slice(start, end);
   const quote =
@@ -62,7 +65,7 @@ export function fill(sources: Sources, { file, container, path }: Gap, written: 
     return insert(close, `${indentUnit(text)}${key}${sign}${value}${lineEndOf(text)}${indentAt(text, close)}`);
   }
   const anchor = (dialect === 'hcl' && name === 'keep_disk' && entryIn(container, 'server_type')) || last;
-  const rest = /^[ \t]*(,?)[ \t]*(?:(?:#|\/\/).*?|\/\*.*?\*\/[ \t]*)?(?=\r?\n)/.exec(text.slice(anchor.end));
+  const rest = REST_OF_LINE.exec(text.slice(anchor.end));
   if (!rest || !startsLine(text, anchor.start)) return insert(anchor.end, `, ${key}${sign}${value}`);
   const newLine = lineEndOf(text) + indentAt(text, anchor.start);
   if (dialect === 'json') return insert(anchor.end, `,${newLine}${key}${sign}${value}`);

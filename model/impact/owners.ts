@@ -1,6 +1,7 @@
-import { ADDONS } from '../addons/list.js';
+import { belongsToNode, isStatic } from '../kube/eviction.js';
 import { controllerOf, isActive, nameOf, type Pod } from '../kube/objects.js';
 import type { ClusterView } from '../kube/view.js';
+import { servesOnlyItsNode } from '../scheduling/scheduler.js';
 import { groupBy } from '../util/group.js';
 
 /** A workload as people name it, whoever its controller is. */
@@ -34,12 +35,6 @@ export function titleOf({ kind, name }: Pick<Owner, 'kind' | 'name'>): string {
   return `${kind} ${name}`;
 }
 
-function isStatic(pod: Pod): boolean {
-  return 'kubernetes.io/config.mirror' in pod.metadata.annotations;
-}
-
 function servesItsNode(pod: Pod): boolean {
-  return (
-    controllerOf(pod)?.kind === 'DaemonSet' || isStatic(pod) || ADDONS.some((addon) => addon.servesOnlyItsNode?.(pod))
-  );
+  return belongsToNode(pod) || servesOnlyItsNode(pod);
 }

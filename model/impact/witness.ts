@@ -1,5 +1,5 @@
 // What one node's turn really did to the workloads, pieced together from the reads that the run makes anyway.
-import { conditionOf, isTerminating, type Pod } from '../kube/objects.js';
+import { conditionOf, isFinished, isTerminating, type Pod } from '../kube/objects.js';
 import type { ClusterView } from '../kube/view.js';
 import { servingIn } from '../kube/workloads.js';
 import { type Absence, mostAtOnce, timeWithAtLeast } from './absences.js';
@@ -62,7 +62,7 @@ export class Witness {
     const present = new Map(pods.map((pod) => [uidOf(pod), pod]));
     for (const uid of this.#residents.map(uidOf).filter((each) => !this.#goneAt.has(each))) {
       const pod = present.get(uid);
-      const hasEnded = pod?.status.phase === 'Succeeded' || pod?.status.phase === 'Failed';
+      const hasEnded = pod !== undefined && isFinished(pod);
       if (pod && !isTerminating(pod) && hasEnded) this.#completed.add(uid);
       if (!pod || isTerminating(pod) || hasEnded) this.#goneAt.set(uid, time);
     }

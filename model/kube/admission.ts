@@ -1,13 +1,11 @@
 // Which requests the API server sends to an admission webhook.
 import type { Webhook } from './details.js';
 import type { KubeNode, Pod } from './objects.js';
-import { type LabelSelector, selects } from './selector.js';
+import { type LabelSelector, NAMESPACE_NAME_LABEL, needsNamespaceLabels, selects } from './selector.js';
 import type { ClusterView } from './view.js';
 
 /** `maybe` if it depends on match conditions, or on the labels of a namespace that could not be read. */
 export type Coverage = 'yes' | 'maybe' | 'no';
-
-const NAME_LABEL = 'kubernetes.io/metadata.name';
 
 /** The creation of this pod's replacement. */
 export function coversCreation(view: ClusterView, webhook: Webhook, { metadata }: Pod): Coverage {
@@ -44,12 +42,8 @@ function hasRule({ rules }: Webhook, operation: string, scope: string, resource:
 function inNamespace({ details }: ClusterView, webhook: Webhook, name: string): Coverage {
   const { namespaceSelector: selector } = webhook;
   const labels = details?.namespaces?.find(({ metadata }) => metadata.name === name)?.metadata.labels;
-  const keys = [
-    ...Object.keys(selector?.matchLabels ?? {}),
-    ...(selector?.matchExpressions ?? []).map(({ key }) => key),
-  ];
-  if (!labels && keys.some((key) => key !== NAME_LABEL)) return 'maybe';
-  return admits(selector, { ...labels, [NAME_LABEL]: name }) ? byConditions(webhook) : 'no';
+  if (!labels && needsNamespaceLabels(selector)) return 'maybe';
+  return admits(selector, { ...labels, [NAMESPACE_NAME_LABEL]: name }) ? byConditions(webhook) : 'no';
 }
 
 function byConditions({ matchConditions }: Webhook): Coverage {

@@ -32,9 +32,16 @@ export function evictablePods(from: ClusterView | readonly Pod[], nodeName: stri
   );
 }
 
+/** The kubelet sets it on the API's copy of a static pod. */
+export const MIRROR_ANNOTATION = 'kubernetes.io/config.mirror';
+
+export function isStatic(pod: Pod): boolean {
+  return MIRROR_ANNOTATION in pod.metadata.annotations;
+}
+
 /** A DaemonSet's pod, or a static one. */
 export function belongsToNode(pod: Pod): boolean {
-  return controllerOf(pod)?.kind === 'DaemonSet' || 'kubernetes.io/config.mirror' in pod.metadata.annotations;
+  return controllerOf(pod)?.kind === 'DaemonSet' || isStatic(pod);
 }
 
 /** Tells whether a pod's replacement can land on a cordoned node: it tolerates the cordon, or names its node. */

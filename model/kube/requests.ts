@@ -28,6 +28,10 @@ export function requestsOf({ spec }: Pod): Amounts {
   return addTo(new Map([...peak, ...amountsOf(spec.resources.requests)]), amountsOf(spec.overhead));
 }
 
+export function totalRequestsOf(pods: readonly Pod[]): Amounts {
+  return pods.reduce<Amounts>((total, pod) => addTo(total, requestsOf(pod)), new Map());
+}
+
 export function addTo(total: Amounts, more: Amounts, factor = 1): Amounts {
   for (const [name, amount] of more) total.set(name, (total.get(name) ?? 0) + factor * amount);
   return total;

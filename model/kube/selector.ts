@@ -2,6 +2,8 @@ import { z } from 'zod';
 import { UsageError } from '../util/errors.js';
 import { listOf, stringMap } from './metadata.js';
 
+export const NAMESPACE_NAME_LABEL = 'kubernetes.io/metadata.name';
+
 const requirementSchema = z.object({ key: z.string(), operator: z.string(), values: listOf(z.string()) });
 
 export const labelSelectorSchema = z.object({ matchLabels: stringMap, matchExpressions: listOf(requirementSchema) });
@@ -25,6 +27,16 @@ export function selects(selector: LabelSelector | null | undefined, labels: Labe
 
 export function hasLabels(wanted: Labels, labels: Labels): boolean {
   return Object.entries(wanted).every(([key, value]) => labels[key] === value);
+}
+
+/** The keys of the labels that it selects by. */
+export function selectorKeys(selector: LabelSelector | null | undefined): string[] {
+  return [...Object.keys(selector?.matchLabels ?? {}), ...(selector?.matchExpressions ?? []).map(({ key }) => key)];
+}
+
+/** Of a namespace that cannot be read, we know only the label that holds its name. */
+export function needsNamespaceLabels(selector: LabelSelector | null | undefined): boolean {
+  return selectorKeys(selector).some((key) => key !== NAMESPACE_NAME_LABEL);
 }
 
 /** Any one term is enough, and an empty term matches no node. */

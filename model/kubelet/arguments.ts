@@ -1,3 +1,4 @@
+import { escapeTemplates } from '../util/text.js';
 import { entriesOf, type Entry, type Setting, SETTING_NAMES, SETTINGS, type Values } from './values.js';
 
 /** In the directory of k3s's drop-ins, and late in their order. */
@@ -40,7 +41,7 @@ export function asK3sYaml(args: readonly string[]): string {
 
 /** As kube-hetzner 2.x takes them. In 3.x the variable is `global_kubelet_args`. */
 export function asHclList(args: readonly string[]): string {
-  const lines = args.map((argument) => `  ${JSON.stringify(argument).replace(/([$%])\{/g, '$1$1{')},\n`);
+  const lines = args.map((argument) => `  ${escapeTemplates(JSON.stringify(argument))},\n`);
   return `k3s_global_kubelet_args = [\n${lines.join('')}]`;
 }
 

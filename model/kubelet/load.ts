@@ -1,5 +1,5 @@
 import { isFinished, type Pod, type StatsSummary } from '../kube/objects.js';
-import { addTo, type Amounts, requestsOf } from '../kube/requests.js';
+import { totalRequestsOf } from '../kube/requests.js';
 import type { Figures } from './allocatable.js';
 import { RESOURCES } from './values.js';
 
@@ -12,9 +12,7 @@ export interface Load {
 }
 
 export function loadOf(pods: readonly Pod[], stats: StatsSummary | undefined): Load {
-  const sum = pods
-    .filter((pod) => !isFinished(pod))
-    .reduce<Amounts>((total, pod) => addTo(total, requestsOf(pod)), new Map());
+  const sum = totalRequestsOf(pods.filter((pod) => !isFinished(pod)));
   const [cpu = 0, memory = 0, storage = 0] = RESOURCES.map((name) => sum.get(name));
   return {
     requested: { cpu, memory, 'ephemeral-storage': storage },

@@ -1,6 +1,6 @@
 // Who can relax a budget: the operator that wrote it, or whoever moves the leader that it protects.
 import { type Budget, controllerOf } from '../kube/objects.js';
-import { selects } from '../kube/selector.js';
+import { selectorKeys, selects } from '../kube/selector.js';
 import type { ClusterView } from '../kube/view.js';
 import { replicasOf, type Standing } from './budgets.js';
 
@@ -22,7 +22,7 @@ export function leaderLabelOf(view: ClusterView, { budget, covered }: Standing):
   if (!pod || others.length > 0) return undefined;
   const replicas = replicasOf(view, pod).filter(({ metadata }) => !selects(budget.spec.selector, metadata.labels));
   const { labels } = pod.metadata;
-  const key = keysOf(budget).find(
+  const key = selectorKeys(budget.spec.selector).find(
     (key) => isLeaderLabel(key, labels[key]) && replicas.some(({ metadata }) => metadata.labels[key] !== labels[key]),
   );
   return key && `${key}=${String(labels[key])}`;
@@ -30,9 +30,4 @@ export function leaderLabelOf(view: ClusterView, { budget, covered }: Standing):
 
 export function isLeaderLabel(key: string, value: string | undefined): boolean {
   return value !== undefined && (LEADING.test(value) || (ROLE_KEY.test(key) && !FOLLOWING.test(value)));
-}
-
-/** The keys of the labels that the budget selects by. */
-export function keysOf({ spec: { selector } }: Budget): string[] {
-  return [...Object.keys(selector?.matchLabels ?? {}), ...(selector?.matchExpressions ?? []).map(({ key }) => key)];
 }

@@ -1,9 +1,10 @@
 // What would let a drain past one particular budget. Each remedy is computed from that budget's figures.
 import { claimsOf, controllerOf, isServing, type Pod } from '../kube/objects.js';
+import { selectorKeys } from '../kube/selector.js';
 import type { ClusterView } from '../kube/view.js';
 import { workloadsWithPods } from '../kube/workloads.js';
 import { counted } from '../util/text.js';
-import { isLeaderLabel, keysOf } from './budget-keepers.js';
+import { isLeaderLabel } from './budget-keepers.js';
 import { heldBy, replicasOf, type Standing, withMoreReplicas } from './budgets.js';
 import { forbidsOverlap } from './lone-deployments.js';
 
@@ -51,7 +52,9 @@ export function moreReplicas(view: ClusterView, standing: Standing, isIrreplacea
     const isScalable = kind === 'StatefulSet' || (kind === 'ReplicaSet' && claimsOf(pod).length === 0);
     const isSingledOut =
       replicasOf(view, pod).some((replica) => !covered.includes(replica)) ||
-      keysOf(budget).some((key) => OF_ONE_POD.includes(key) || isLeaderLabel(key, pod.metadata.labels[key]));
+      selectorKeys(budget.spec.selector).some(
+        (key) => OF_ONE_POD.includes(key) || isLeaderLabel(key, pod.metadata.labels[key]),
+      );
     return isScalable && !mustRunAlone(pod) && !isSingledOut && isServing(pod) && !isIrreplaceable(pod);
   };
   const extra = EXTRA_REPLICAS.find((count) => heldBy(withMoreReplicas(standing, count)).length === 0);

@@ -1,7 +1,7 @@
 import type { Concern } from '../consent/concern.js';
 import { type DrainScope, evictablePods } from '../kube/eviction.js';
 import { controllerOf, isActive, nameOf, type Pod } from '../kube/objects.js';
-import { addTo, type Amounts, amountsOf, formatAmount, requestsOf } from '../kube/requests.js';
+import { addTo, amountsOf, formatAmount, requestsOf, totalRequestsOf } from '../kube/requests.js';
 import { type ClusterView, nodeNamed } from '../kube/view.js';
 import { destinationOf, forecastRun, type Prospect, type Turn } from '../scheduling/forecast.js';
 import { listed } from '../util/text.js';
@@ -36,7 +36,7 @@ function ofTurn(view: ClusterView, { nodeName, capacityAfter: newCapacity }: Tur
   if (!node || !newCapacity) return [];
   const capacity = amountsOf(node.status.capacity);
   const reserved = addTo(new Map(capacity), amountsOf(node.status.allocatable), -1);
-  const requested = pods.reduce<Amounts>((total, pod) => addTo(total, requestsOf(pod)), new Map());
+  const requested = totalRequestsOf(pods);
 
   return Object.entries({ cpu: newCapacity.cores * 1000, memory: newCapacity.memoryBytes }).flatMap(
     ([resource, after]): Concern[] => {

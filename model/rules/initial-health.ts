@@ -1,6 +1,6 @@
 import { ADDONS } from '../addons/list.js';
 import { about, type Concern } from '../consent/concern.js';
-import { isFinished, isServing, isTerminating, nameOf, pressuresOf } from '../kube/objects.js';
+import { isActive, isServing, nameOf, pressuresOf } from '../kube/objects.js';
 import { orphanedAttachments } from '../kube/orphans.js';
 import { calmSince } from '../kube/reboots.js';
 import type { ClusterView } from '../kube/view.js';
@@ -18,10 +18,7 @@ export function initialHealthConcerns(
   const nodes = view.nodes.filter((node) => nameOf(node) !== resumed);
   const pressed = nodes.flatMap((node) => pressuresOf(node).map((pressure) => `${nameOf(node)} (${pressure})`));
   const untidy = view.pods.filter(
-    (pod) =>
-      !isFinished(pod) &&
-      !isTerminating(pod) &&
-      (!isServing(pod) || isCrashLooping(pod, view.readAt, calmSince(pod, view))),
+    (pod) => isActive(pod) && (!isServing(pod) || isCrashLooping(pod, view.readAt, calmSince(pod, view))),
   );
 
   return [

@@ -6,6 +6,7 @@ import { ownerKey, type OwnerRef } from '../kube/owners.js';
 import { runsToCompletion } from '../kube/unrepeatable.js';
 import { type ClusterView, perView } from '../kube/view.js';
 import { steadyIn } from '../kube/workloads.js';
+import { servesOnlyItsNode } from '../scheduling/scheduler.js';
 import { groupBy } from '../util/group.js';
 
 /** Owners and bare pods together. More would not fit in an annotation beside the workloads. */
@@ -95,6 +96,6 @@ function mayEnd(pod: Pod): boolean {
 
 /** The node, for pods that are of use only there. */
 function homeOf([pod]: readonly Pod[]): string | undefined {
-  const isBound = pod && (ownerOf(pod)?.kind === 'Node' || ADDONS.some((addon) => addon.servesOnlyItsNode?.(pod)));
+  const isBound = pod && (ownerOf(pod)?.kind === 'Node' || servesOnlyItsNode(pod));
   return isBound ? pod.spec.nodeName : undefined;
 }

@@ -9,12 +9,12 @@ import {
   tolerates,
   type Workload,
 } from '../kube/objects.js';
-import { type LabelSelector, selects } from '../kube/selector.js';
+import { needsNamespaceLabels, selects } from '../kube/selector.js';
 import { type ClusterView, perView } from '../kube/view.js';
 import { workloadsWithPods } from '../kube/workloads.js';
 import { groupBy } from '../util/group.js';
 import { lastingClaimsOf } from './needs.js';
-import { KNOWN_ATTACH_LIMITS, NAMESPACE_NAME_LABEL, type Occupancy } from './occupancy.js';
+import { KNOWN_ATTACH_LIMITS, type Occupancy } from './occupancy.js';
 import { affinityTermsOf, antiTermsOf } from './pod-index.js';
 import type { Room } from './room.js';
 
@@ -39,7 +39,7 @@ export function blindSpotOf(pod: Pod, cluster: Occupancy): string | undefined {
   if (cluster.view.details?.namespaces) return undefined;
   const against = cluster.index.mayShun(pod).filter(({ term }) => selects(term.labelSelector, pod.metadata.labels));
   const terms = [...affinityTermsOf(pod), ...antiTermsOf(pod), ...against.map(({ term }) => term)];
-  return terms.some(({ namespaceSelector }) => needsLabels(namespaceSelector))
+  return terms.some(({ namespaceSelector }) => needsNamespaceLabels(namespaceSelector))
     ? 'the labels of namespaces could not be read'
     : undefined;
 }
@@ -52,15 +52,6 @@ export function doubtAbout(pod: Pod, reach: readonly Room[], cluster: Occupancy)
   if (spec.volumes.some(({ ephemeral }) => ephemeral)) return 'an ephemeral volume must be created again';
   if (spec.volumes.some(({ iscsi, rbd }) => iscsi ?? rbd)) return 'an iSCSI or RBD disk may be in use';
   return templateDoubt(pod, cluster.view) ?? claimDoubt(pod, cluster) ?? driverDoubt(pod, reach, cluster);
-}
-
-/** Of a namespace that cannot be read, we know only the label that holds its name. */
-function needsLabels(selector: LabelSelector | null | undefined): boolean {
-  const keys = [
-    ...Object.keys(selector?.matchLabels ?? {}),
-    ...(selector?.matchExpressions ?? []).map(({ key }) => key),
-  ];
-  return keys.some((key) => key !== NAMESPACE_NAME_LABEL);
 }
 
 function templateDoubt(pod: Pod, view: ClusterView): string | undefined {

@@ -1,11 +1,9 @@
 import { type AffinityTerm, isFinished, isTerminating, nameOf, type Pod } from '../kube/objects.js';
-import { selects } from '../kube/selector.js';
+import { NAMESPACE_NAME_LABEL, selects } from '../kube/selector.js';
 import type { ClusterView } from '../kube/view.js';
 import { type Needs, needsIn } from './needs.js';
 import { PodIndex } from './pod-index.js';
 import { Room } from './room.js';
-
-export const NAMESPACE_NAME_LABEL = 'kubernetes.io/metadata.name';
 
 /** The limits that hold on every node, for when the CSINodes cannot be read. */
 export const KNOWN_ATTACH_LIMITS: ReadonlyMap<string, number> = new Map([

@@ -2,7 +2,7 @@
 import { belongsToNode } from '../kube/eviction.js';
 import type { HetznerType } from '../hetzner/objects.js';
 import { type KubeNode, type Pod } from '../kube/objects.js';
-import { type ClusterView, perView } from '../kube/view.js';
+import { type ClusterView, nodeNamed, perView } from '../kube/view.js';
 import { reaches, suits } from '../scheduling/node-filters.js';
 import { Occupancy } from '../scheduling/occupancy.js';
 import { groupBy } from '../util/group.js';
@@ -20,7 +20,7 @@ export function copyOf(view: ClusterView, model: Member, number: number): { memb
     metadata: { ...pod.metadata, name: `${pod.metadata.name}-${number}`, uid: `${pod.metadata.uid}-${number}` },
     spec: { ...pod.spec, nodeName: name },
   }));
-  const node = view.nodes.find(({ metadata }) => metadata.name === model.nodeName) ?? model.node;
+  const node = nodeNamed(view, model.nodeName) ?? model.node;
   return { member: { ...model, name, nodeName: name, node: renamed(node, name, model.server.server_type) }, pods };
 }
 

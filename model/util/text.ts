@@ -21,3 +21,8 @@ export function listed(names: readonly string[], limit = 5): string {
   const rest = names.length - limit;
   return names.slice(0, limit).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
 }
+
+/** Escapes `${` and `%{`, which would begin a template in a string that Terraform reads. */
+export function escapeTemplates(text: string): string {
+  return text.replace(/([$%])\{/g, '$1$1{');
+}
