@@ -6,7 +6,7 @@ import type { ClusterConfig } from '../model/cluster/config.js';
 import { NETWORK_ZONES } from '../model/cluster/fields.js';
 import { pinned } from './pin.js';
 
-export type ClusterNetworkProps = Pick<ClusterConfig, 'name' | 'location' | 'network'>;
+type ClusterNetworkProps = Pick<ClusterConfig, 'name' | 'location' | 'network'>;
 
 /** The private network with one subnet that fills it, or a reference to a network that exists. */
 export class ClusterNetwork extends Construct {

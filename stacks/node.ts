@@ -11,7 +11,7 @@ import { pinned } from './pin.js';
 /** The provider would replace the server for a change to any of these. They matter only when the server is created. */
 const REPLACING = ['image', 'ssh_keys', 'user_data'];
 
-export interface NodeServerProps {
+interface NodeServerProps {
   readonly node: ClusterNode;
   readonly guard: ResizeGuard;
   /** Without it the server is adopted: its networks and public addresses stay as they are. */

@@ -24,7 +24,7 @@ export interface BranchPoint {
   readonly remote?: string;
 }
 
-export interface Commit {
+interface Commit {
   readonly branch: string;
   readonly message: string;
 }

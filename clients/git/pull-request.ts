@@ -3,7 +3,7 @@ import { Failure } from '../../model/util/errors.js';
 import { type BranchPoint, commitOnBranch } from './git.js';
 import { findProgram, runProgram, shellQuote } from '../workstation/program.js';
 
-export interface PullRequestDraft {
+interface PullRequestDraft {
   readonly branch: string;
   readonly title: string;
   readonly body: string;

@@ -5,7 +5,7 @@ import { outputOf, type RemoteHost } from '../ssh/remote-host.js';
 import type { Read } from './read-ahead.js';
 import { entriesIn } from './replies.js';
 
-export interface K3sUnit {
+interface K3sUnit {
   readonly name: string;
   readonly role: K3sRole;
   readonly program: string;

@@ -2,7 +2,7 @@
 import { BlockList, isIP } from 'node:net';
 import { hostIn } from '../../model/util/url.js';
 
-export interface Proxy {
+interface Proxy {
   /** The variable that names it. */
   readonly variable: string;
   /** It may hold a password. Undefined for a value that is not an HTTP or HTTPS proxy, such as a SOCKS one. */

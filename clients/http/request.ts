@@ -12,7 +12,7 @@ export interface Request {
   readonly env?: NodeJS.ProcessEnv;
 }
 
-export interface Reply {
+interface Reply {
   readonly ok: boolean;
   readonly status: number;
   readonly body: { cancel(): Promise<void> } | null;

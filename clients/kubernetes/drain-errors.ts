@@ -1,7 +1,7 @@
 import { isOfAdmission } from '../../model/kube/eviction.js';
 
 /** Why a `kubectl drain` failed. It gives up on a pod at any status but 429, and says so only when it ends. */
-export interface DrainErrors {
+interface DrainErrors {
   /** The evictions that may be granted later. Each pod is named as `namespace/name`. */
   readonly denials: readonly { readonly pod: string; readonly reason: string }[];
   /** Its own timeout passed. */

@@ -15,7 +15,7 @@ export interface ApiRequest {
   readonly timeoutMs: number;
 }
 
-export interface ApiReply {
+interface ApiReply {
   readonly status: number;
   readonly body: string;
 }

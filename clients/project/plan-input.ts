@@ -5,7 +5,7 @@ import { checkPlanSize, isBinaryPlan, readPlan } from '../../inspector/read-plan
 import type { Plan } from '../../inspector/plan.js';
 import { UsageError } from '../../model/util/errors.js';
 
-export interface PlanInputOptions {
+interface PlanInputOptions {
   /** Where a binary plan was made. By default its own directory if that is initialised, else the current one. */
   readonly directory?: string;
   /** The program that shows a binary plan. By default `TERRAFORM_BINARY_NAME`, else whichever can. */

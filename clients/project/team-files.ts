@@ -5,7 +5,7 @@ import { ownManifest, packOwnPackage, readOwnFile, tarballName } from './own-pac
 
 const WORKFLOWS = ['plan-gate.yml', 'apply-on-merge.yml', 'drift.yml'];
 
-export interface WorkflowValues {
+interface WorkflowValues {
   readonly stack: string;
   readonly terraform: 'terraform' | 'tofu';
   /** The stack creates servers, and so has the variable ssh_public_key. */

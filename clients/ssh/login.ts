@@ -15,7 +15,7 @@ import type { Identity } from './keyring.js';
 import type { KnownHosts } from './known-hosts.js';
 import { ConnectionLost } from './remote-host.js';
 
-export interface Attempt {
+interface Attempt {
   readonly hop: Hop;
   readonly socket: Duplex;
   readonly identities: readonly Identity[];

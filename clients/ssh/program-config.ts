@@ -7,7 +7,7 @@ import type { Hop } from './hop.js';
 const DEFAULT_KEYS = ['id_ed25519', 'id_ecdsa', 'id_rsa', 'id_ed25519_sk', 'id_ecdsa_sk'];
 const PATHS = ['pkcs11provider', 'securitykeyprovider', 'revokedhostkeys'];
 
-export interface MasterFiles {
+interface MasterFiles {
   readonly socket: string;
   /** Ours, to which ssh adds a new key. */
   readonly knownHosts: string;

@@ -17,7 +17,7 @@ import { serveAskpass, type Prompts } from './prompts.js';
 import { ConnectionLost } from './remote-host.js';
 import { startTethered, type Tethered } from './tether.js';
 
-export interface ProgramAttempt {
+interface ProgramAttempt {
   readonly program: string;
   readonly hop: Hop;
   /** The way through the jump host. Without one, ssh connects by itself. */

@@ -12,7 +12,7 @@ const RELAY =
   's.on("close", () => (process.exitCode = s.bytesRead ? 0 : 1)).on("error", () => {})';
 
 /** One login's questions. */
-export interface Interview {
+interface Interview {
   /** Empty for a question that is not for us, such as one about a host key. */
   answer(question: string): Promise<string>;
   /** Returns the error, if the login was refused for a wrong answer. */

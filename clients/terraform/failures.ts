@@ -64,7 +64,7 @@ const SETUP_MISTAKES: readonly (readonly [RegExp, (program: string) => string])[
   [/decryption failed/, () => 'Check the passphrase or key that the encryption block gets, then run this again.'],
 ];
 
-export interface FailedRun {
+interface FailedRun {
   readonly program: string;
   readonly subcommand: string;
   readonly directory: string;

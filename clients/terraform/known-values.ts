@@ -6,7 +6,7 @@ import { isSecretName } from '../../model/util/secrets.js';
 import { splitVariables } from './cli-args.js';
 
 /** Where a run of Terraform gets its values from, beside the environment. */
-export interface Inputs {
+interface Inputs {
   readonly directory: string;
   /** As `-var=NAME=VALUE` and `-var-file=FILE`. */
   readonly flags: readonly string[];

@@ -15,7 +15,7 @@ export interface LaunchOptions extends Variables {
   readonly onCommand?: (argv: readonly string[]) => void;
 }
 
-export interface Extras {
+interface Extras {
   /** Whether the subcommand gets the `-var` and `-var-file` flags. */
   readonly variables: boolean;
   /** The operator's own flags override these. */

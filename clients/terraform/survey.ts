@@ -6,7 +6,7 @@ import { RemoteExecution } from './failures.js';
 import type { SavedPlan } from './port.js';
 import type { StateResource } from './state.js';
 
-export interface Surveyor {
+interface Surveyor {
   /** With no targets, the plan is of everything. */
   plan(targets: readonly string[], refreshOnly?: boolean): Promise<SavedPlan>;
   resources(): Promise<StateResource[]>;

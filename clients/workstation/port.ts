@@ -11,7 +11,7 @@ export interface Clock {
   sleep(milliseconds: number, signal?: AbortSignal): Promise<void>;
 }
 
-export type ShellOptions = Pick<ProgramOptions, 'cwd' | 'env' | 'timeoutMs' | 'signal'>;
+type ShellOptions = Pick<ProgramOptions, 'cwd' | 'env' | 'timeoutMs' | 'signal'>;
 
 /** The machine that the command runs on. */
 export interface Workstation {

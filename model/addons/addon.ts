@@ -47,7 +47,7 @@ export interface Watched {
 }
 
 /** The switchovers that a cordon starts, and that the drain waits for. */
-export interface Switchovers {
+interface Switchovers {
   /**
    * One line for each that has not ended. During the wait, only the nodes, the add-on's resources and the pods of
    * `podSelector` are read again.

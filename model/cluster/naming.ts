@@ -5,7 +5,7 @@ interface Named {
   readonly server: { readonly name: string };
 }
 
-export interface Naming<T> {
+interface Naming<T> {
   readonly cluster: string;
   /** Control planes first, then by name. */
   readonly slots: readonly (T & { readonly pool: string; readonly key: string })[];

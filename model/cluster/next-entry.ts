@@ -4,7 +4,7 @@ import { findPool } from './edit.js';
 import { type ClusterNode, clusterNodes, PLACEMENT_GROUP_SIZE, poolKeys, resolveNode, spreadGroup } from './nodes.js';
 import { HIGHEST_NUMBERED_KEY, keyNumber } from './private-ip.js';
 
-export interface EntryOptions {
+interface EntryOptions {
   /** The key of a node whose own settings it gets, apart from the name, the address and the adoption. */
   readonly like?: string;
   /** Without it, the type of `like` or else of the pool. */

@@ -1,6 +1,6 @@
 import { counted, listed } from '../util/text.js';
 
-export interface ClusterAddress {
+interface ClusterAddress {
   readonly context: string;
   readonly server: string;
 }

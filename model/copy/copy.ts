@@ -25,7 +25,7 @@ export interface CopiedServer {
   readonly resize?: { readonly to: string; readonly keepDisk: boolean };
 }
 
-export interface CopiedType {
+interface CopiedType {
   readonly name: string;
   readonly architecture: string;
   readonly cores: number;

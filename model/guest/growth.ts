@@ -2,7 +2,7 @@ import type { GuestFacts } from './facts.js';
 import { formatBytes } from '../util/quantity.js';
 import { counted, listed } from '../util/text.js';
 
-export type Layer =
+type Layer =
   'cores' | 'memory' | 'block device' | 'partition' | 'filesystem' | 'Node cores' | 'Node memory' | 'Node storage';
 
 export interface Measurement {

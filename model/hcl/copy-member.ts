@@ -10,7 +10,7 @@ const NAME = /^(|(host|node_?|server_?)?name|host|key|id)$/;
 const SERIAL = /^(?!.*group)(.*_)?(ip|host|index|octet|suffix|offset|number|id)$/;
 const OWNED = /(primary|floating)_ip|ipv[46]|volume/;
 
-export interface Copying {
+interface Copying {
   /** The text of the file. */
   readonly text: string;
   readonly model: Expression;
@@ -45,7 +45,7 @@ export function renamed(word: string, [model, copy]: readonly [string, string]):
   return word.endsWith(`-${model}`) ? word.slice(0, -model.length) + copy : undefined;
 }
 
-export interface Numbered {
+interface Numbered {
   readonly stem: string;
   readonly number: number;
   /** Of the digits, with their leading zeros. */

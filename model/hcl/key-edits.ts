@@ -17,7 +17,7 @@ export interface KeyChange {
   readonly key: Key;
 }
 
-export interface Addition extends KeyChange {
+interface Addition extends KeyChange {
   /** The key of the member to copy. An empty pool has none. */
   readonly model: Key | undefined;
   readonly type: string | undefined;

@@ -16,7 +16,7 @@ export function isKubeHetznerServer({ address }: { readonly address: string }): 
 }
 
 /** The edit, or why there is none. Neither, for a pool that has a map already. */
-export interface Expansion {
+interface Expansion {
   readonly splice?: Splice;
   readonly obstacle?: string;
 }

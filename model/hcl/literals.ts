@@ -1,5 +1,5 @@
 /** A value as it is written in HCL or JSON. */
-export interface Literal {
+interface Literal {
   /** The blocks and keys that lead to it, such as `variable token default`. */
   readonly path: string;
   /** Without its quotes; escapes are left as they are. */

@@ -23,7 +23,7 @@ export interface Gap {
 
 export type Lazy = () => Value;
 
-export type Content =
+type Content =
   | { readonly kind: 'scalar'; readonly value: Scalar }
   | { readonly kind: 'list'; readonly items: readonly Lazy[]; readonly isSet?: boolean }
   | { readonly kind: 'object'; readonly members: ReadonlyMap<string, Lazy>; readonly gapsAt: (key: string) => Gap[] }
@@ -88,7 +88,7 @@ export function member(of: Value, key: Value): Value {
 }
 
 /** A default can be written out whichever part of it is used. */
-export function defaultsBehind({ gaps }: Value): Gap[] {
+function defaultsBehind({ gaps }: Value): Gap[] {
   return gaps.filter(({ fallback }) => fallback !== undefined);
 }
 

@@ -5,7 +5,7 @@ import { difference, formatAmount, formatChange } from './cost.js';
 import { PRICE_RISE_DAY } from './price-rise.js';
 import { hasOwnPrice, type Price, type PriceChange } from './prices.js';
 
-export interface PricedServer {
+interface PricedServer {
   readonly name: string;
   readonly type: string;
   readonly price: Price;

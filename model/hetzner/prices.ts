@@ -4,7 +4,7 @@ import type { HetznerServer, HetznerType, Pricing } from './objects.js';
 import { earlierPrice, PRICE_RISE } from './price-rise.js';
 
 /** `old` and `old-unknown` are likely, not certain: Hetzner may have forgotten a change of type. */
-export type PriceBasis = 'list' | 'old' | 'old-unknown' | 'stated';
+type PriceBasis = 'list' | 'old' | 'old-unknown' | 'stated';
 
 /** The monthly cost of one server, with its backups if they are on. A figure that is not known is absent. */
 export interface Price {

@@ -78,14 +78,14 @@ export function withdrawalOf(name: string): 'everywhere' | 'outside-america' | u
 }
 
 /** A server as it is now. After a resize that kept the disk, `diskGb` is less than its type's. */
-export interface ServerShape {
+interface ServerShape {
   /** For the command in a remedy, which says NODE without it. */
   readonly name?: string;
   readonly architecture?: string;
   readonly diskGb?: number;
 }
 
-export interface Obstacle extends Concern {
+interface Obstacle extends Concern {
   readonly rule: 'architecture' | 'disk-too-small';
 }
 

@@ -17,7 +17,7 @@ import type { WarningEvent } from './warning-event.js';
 import { servingIn, workloadName, workloadsWithPods } from './workloads.js';
 
 /** An object that makes pods. */
-export interface OwnerName {
+interface OwnerName {
   readonly kind: string;
   readonly namespace: string;
   readonly name: string;

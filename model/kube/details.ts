@@ -58,12 +58,12 @@ const webhookSchema = z.object({
 /** A validating or a mutating webhook configuration. */
 export const webhooksSchema = z.object({ metadata, webhooks: listOf(webhookSchema) });
 
-export type CsiNode = z.output<typeof csiNodeSchema>;
+type CsiNode = z.output<typeof csiNodeSchema>;
 export type Claim = z.output<typeof claimSchema>;
 export type BatchJob = z.output<typeof jobSchema>;
-export type Autoscaler = z.output<typeof autoscalerSchema>;
+type Autoscaler = z.output<typeof autoscalerSchema>;
 export type Webhook = z.output<typeof webhookSchema>;
-export type WebhookConfiguration = z.output<typeof webhooksSchema>;
+type WebhookConfiguration = z.output<typeof webhooksSchema>;
 
 /** A kind is undefined if these credentials may not list it. */
 export interface Details {

@@ -13,7 +13,7 @@ export interface EtcdMember {
 }
 
 /** k3s names a member for its node, and adds eight hexadecimal digits. */
-export function nodeNameOfMember({ name }: EtcdMember): string {
+function nodeNameOfMember({ name }: EtcdMember): string {
   return name.replace(/-[0-9a-f]{8}$/, '');
 }
 

@@ -4,7 +4,7 @@ import { listed } from '../util/text.js';
 import { type KubeNode, type KubeObject, nameOf, type Taint, type Workload } from './objects.js';
 
 /** On the nodes that await their turn. It only makes the scheduler prefer the others. */
-export const STEERING_TAINT: Taint = { key: 'k3s-rescale/prefer-elsewhere', value: 'v1', effect: 'PreferNoSchedule' };
+const STEERING_TAINT: Taint = { key: 'k3s-rescale/prefer-elsewhere', value: 'v1', effect: 'PreferNoSchedule' };
 
 /** On a Deployment that we have scaled from one replica to two. */
 export const SURGED_LABEL = 'k3s-rescale/surged';

@@ -3,7 +3,7 @@ import { customResource } from './custom-resource.js';
 import { listOf, metadataSchema as metadata } from './metadata.js';
 
 /** A Plan of the system-upgrade-controller. */
-export const upgradePlanSchema = z.object({
+const upgradePlanSchema = z.object({
   metadata,
   spec: z.object({ cordon: z.boolean().optional(), drain: z.object({}).nullish() }).prefault({}),
   status: z.object({ applying: listOf(z.string()) }).prefault({}),

@@ -3,7 +3,7 @@ import { type K3sOptions, listOf } from '../guest/k3s-options.js';
 import { type Argument, argumentsFrom, type Flag, parseFlag, readFlag, swallowedIn } from './arguments.js';
 import { entriesIn, type Entry, type Values, valuesOf } from './values.js';
 
-export interface OptionsFile {
+interface OptionsFile {
   readonly path: string;
   readonly options: K3sOptions;
 }

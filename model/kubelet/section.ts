@@ -6,7 +6,7 @@ import { exampleFor, mistakeIn, softWithoutGrace } from './mistakes.js';
 import { entriesIn, type Setting, type Signal, SIGNALS, type Values, valuesOf } from './values.js';
 
 /** All three, always: a key left out would keep whatever an earlier argument gave it, or be lost. */
-export interface Reservation {
+interface Reservation {
   readonly cpu: string;
   readonly memory: string;
   readonly 'ephemeral-storage': string;

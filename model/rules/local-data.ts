@@ -13,7 +13,7 @@ const NOT_DATA =
 const NOT_FILES = ['Socket', 'CharDevice', 'BlockDevice'];
 
 /** The PersistentVolumes that live on this node's disk, mounted or not. */
-export function volumesOn(view: ClusterView, nodeName: string): Volume[] {
+function volumesOn(view: ClusterView, nodeName: string): Volume[] {
   const labels = nodeNamed(view, nodeName)?.metadata.labels ?? { [HOSTNAME]: nodeName };
   const names = [nodeName, labels[HOSTNAME]];
   const mounted = new Set<string | undefined>(podsOn(view, nodeName).flatMap(claimsOf));
@@ -29,7 +29,7 @@ export function volumesOn(view: ClusterView, nodeName: string): Volume[] {
   });
 }
 
-export function describeVolume(volume: Volume): string {
+function describeVolume(volume: Volume): string {
   const claim = claimOf(volume);
   return `volume ${nameOf(volume)}${claim ? ` (claim ${claim})` : ''}`;
 }

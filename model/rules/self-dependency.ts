@@ -5,7 +5,7 @@ import { isFinished, isServing, nameOf, type Pod, type Service } from '../kube/o
 import { hasLabels } from '../kube/selector.js';
 import { type ClusterView, nodeNamed } from '../kube/view.js';
 
-export interface Whereabouts {
+interface Whereabouts {
   /** This machine's host name, which in a pod is the pod's name. */
   readonly hostname: string;
   /** Terraform's backend, and the host names or addresses in its settings. */

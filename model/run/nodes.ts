@@ -34,7 +34,7 @@ export interface NodeReport {
   readonly steps: readonly StepReport[];
 }
 
-export interface RunEnd {
+interface RunEnd {
   readonly time: string;
   readonly command: string;
   /** Undefined if the log has no end. */

@@ -5,7 +5,7 @@ import { between, type StepReport, stepsOf } from './steps.js';
 import { type WorkloadReport, workloadsOf } from './workloads.js';
 
 /** `stopped` is by the operator or the window; `incomplete` is a log with no end, or with lines that are damaged. */
-export type RunOutcome = 'done' | 'refused' | 'stopped' | 'failed' | 'incomplete';
+type RunOutcome = 'done' | 'refused' | 'stopped' | 'failed' | 'incomplete';
 
 /** The evidence of one run. `report --format json` prints it as it is. */
 export interface Report extends Omit<ParsedLog['header'], 'type' | 'time'> {

@@ -12,7 +12,7 @@ export function crowdingFilters(pod: Pod, cluster: Occupancy): Filter[] {
 }
 
 /** The filters that depend on where other pods are now. */
-export function podFilters(pod: Pod, cluster: Occupancy): Filter[] {
+function podFilters(pod: Pod, cluster: Occupancy): Filter[] {
   return [affinityFilter(pod, cluster), spreadFilter(pod, cluster), ...crowdingFilters(pod, cluster)];
 }
 

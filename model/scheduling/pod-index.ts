@@ -1,7 +1,7 @@
 import type { AffinityTerm, Pod } from '../kube/objects.js';
 import type { LabelSelector } from '../kube/selector.js';
 
-export interface Shunner {
+interface Shunner {
   readonly pod: Pod;
   readonly term: AffinityTerm;
 }
