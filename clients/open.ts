@@ -29,7 +29,7 @@ export async function withClients<T>(options: ClientOptions, work: (clients: Cli
   const { credentials, problem } = lookForToken();
   const env = credentials && providerEnvironment(credentials);
   const transport = { onCommand, retryMs: settings.timeouts.poll / 2 };
-  // The preflight asks about our own token.
+  // This is only for a token that the provider has of its own. The preflight checks ours.
   const isReadOnly = async (token: string): Promise<boolean> =>
     credentials !== undefined &&
     token !== credentials.token &&

@@ -16,7 +16,7 @@ export interface FileContent {
 export interface BranchPoint {
   /** The top of the work tree. */
   readonly root: string;
-  /** Their paths are from the root, with forward slashes. */
+  /** Each path is relative to the root, with forward slashes. */
   readonly files: readonly FileContent[];
   /** The checked-out branch, by its name on the remote. */
   readonly base: string;
@@ -81,7 +81,9 @@ async function locate({ path, content }: FileContent): Promise<{ root: string; f
   return { root, file: { path: relative(root, real).replaceAll(sep, '/'), content } };
 }
 
-/** Their paths from the root, without those that are ignored, in a submodule or elsewhere. */
+/**
+ * The paths relative to the root, without those that git ignores or that are in a submodule or outside the repository.
+ */
 async function belongingTo(root: string, paths: readonly string[]): Promise<string[]> {
   const reals = await Promise.all(paths.map((path) => realpath(path)));
   const inside = reals.filter((real) => real.startsWith(root + sep));

@@ -9,7 +9,7 @@ const METRICS_PORT = 2381;
 const TIMEOUT = 15 * SECOND;
 const TRIES = 3;
 const CURL_NO_ANSWER = [7, 28, 52, 56];
-/** From sudo, and from a shell. */
+/** The exit codes for a missing program: 1 from sudo, and 127 from a shell. */
 const NO_CURL = [1, 127];
 
 const healthSchema = z.object({ health: z.string(), reason: z.string().optional() });
@@ -65,12 +65,12 @@ async function getOverIpv4(host: RemoteHost, port: number, path: string): Promis
   }
 }
 
-/** etcd listens only here when the cluster's first service range is IPv6. Where it is not, curl may be missing too. */
+/** etcd listens only on `::1` if the cluster's first service range is IPv6. A missing curl counts as no answer here. */
 function getOverIpv6(host: RemoteHost, port: number, path: string): Promise<string | undefined> {
   return getWithCurl(host, `http://[::1]:${port}${path}`, [...CURL_NO_ANSWER, ...NO_CURL]);
 }
 
-/** kube-hetzner, for one, turns forwarding off. k3s's installer needs curl, so it is there. */
+/** Used where sshd forbids forwarding, as with kube-hetzner. k3s's installer needs curl, so the node has it. */
 async function getWithCurl(host: RemoteHost, url: string, silences: readonly number[]): Promise<string | undefined> {
   const argv = ['curl', '-gsS', '--noproxy', '*', '--max-time', String(TIMEOUT / SECOND), url];
   const result = await host.run(argv, { repeatable: true });

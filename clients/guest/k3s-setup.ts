@@ -77,7 +77,7 @@ export async function readK3sSetup(host: RemoteHost): Promise<K3sSetup> {
   return (await readK3sSetupAndSecrets(host)).setup;
 }
 
-/** For the one job that needs the secrets: running k3s by hand as its unit would. They are by option name. */
+/** Also returns the secrets, by option name. They are needed only to run k3s by hand as its unit would. */
 export async function readK3sSetupAndSecrets(
   host: RemoteHost,
 ): Promise<{ setup: K3sSetup; secrets: ReadonlyMap<string, string> }> {

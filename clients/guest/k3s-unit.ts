@@ -9,7 +9,7 @@ interface K3sUnit {
   readonly name: string;
   readonly role: K3sRole;
   readonly program: string;
-  /** After the program. */
+  /** The arguments, without the program's own name. */
   readonly args: readonly string[];
   /** `NAME=value` words from the unit itself. */
   readonly environment: readonly string[];

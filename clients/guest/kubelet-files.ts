@@ -11,7 +11,7 @@ import { entriesIn, readIfPresent } from './replies.js';
  * known to be good, and SSH alone can put the old one back. k3s reads neither that copy nor a half-written file.
  */
 export class GuardedFile {
-  /** Empty if there was no file. */
+  /** The path of the copy. That copy is an empty file if there was no original. */
   readonly copy: string;
   private readonly draft: string;
 

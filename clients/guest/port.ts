@@ -17,7 +17,7 @@ export interface K3sControl {
   restartService(timeoutMs: number): Promise<void>;
   /** Whether systemd has been told never to start it again, neither after an exit nor at a boot. */
   isRetired(): Promise<boolean>;
-  /** Sets that, or takes it back. It does not stop or start k3s. */
+  /** Sets or clears what `isRetired` reports. It does not stop or start k3s. */
   setRetired(isRetired: boolean): Promise<void>;
   /** Only the guard may call this. */
   stopService(timeoutMs: number): Promise<void>;
@@ -40,7 +40,7 @@ export type ImageReading =
 export interface GuestAccess extends Pick<RemoteHost, 'name' | 'route' | 'forward' | 'disconnect'> {
   /** Throws `NoK3s` on a machine that has none. */
   readSetup(): Promise<K3sSetup>;
-  /** For the one job that needs the secrets, which are by option name: running k3s by hand as its unit would. */
+  /** Also returns the secrets, by option name. They are needed only to run k3s by hand as its unit would. */
   readSetupAndSecrets(): Promise<{ setup: K3sSetup; secrets: ReadonlyMap<string, string> }>;
   measure(kubeletRoot: string): Promise<GuestFacts>;
   /** `readSetup` and `measure` in one go. */

@@ -34,7 +34,8 @@ async function askAll(host: RemoteHost, reads: readonly Read[]): Promise<Map<str
   const { stdout } = await host.run(['sh', '-c', script], { repeatable: true });
   const [greeting, , ...parts] = stdout.split(new RegExp(`${separator}:(\\d+)\n`));
   const answers = new Map<string, CommandResult>();
-  // A greeting would spoil later commands, in the middle of a run. The single reads report it now.
+  // A login shell's greeting would spoil later commands in the middle of a run. Without answers, each read is sent
+  // alone and reports it now.
   if (greeting !== '' || parts.length !== 2 * reads.length + 1) return answers;
   reads.forEach((read, index) => {
     const answer = { stdout: parts[2 * index] ?? '', code: Number(parts[2 * index + 1]), stderr: '' };

@@ -1,4 +1,5 @@
-// `k3s etcd-snapshot` reads the default config file, and knows nothing of the unit. Nor does the server fill that in.
+// `k3s etcd-snapshot` reads only the default config file, and knows nothing of the unit's options. The server does not
+// supply them either.
 import { randomUUID } from 'node:crypto';
 import { isOn, textOf } from '../../model/guest/k3s-options.js';
 import { MINUTE } from '../../model/util/duration.js';
@@ -28,7 +29,7 @@ export class SnapshotCommand {
     return new SnapshotCommand(host, setup, [
       ...(dataDir === DEFAULT_DATA_DIR ? [] : ['--data-dir', dataDir]),
       ...(directory === undefined ? [] : [`--etcd-snapshot-dir=${directory}`]),
-      // All that it says would go to that file.
+      // Otherwise the command would write all its output to k3s's log file.
       ...(textOf(config.log) === undefined ? [] : ['--log=']),
       ...(await ownServer(host, setup)),
     ]);
@@ -65,7 +66,7 @@ export class SnapshotCommand {
     }
   }
 
-  /** In the config file's spelling: k3s refuses two forms of one flag. */
+  /** The flag is spelled as in the config file, because k3s refuses two spellings of one flag. */
   private withoutS3(args: readonly string[], repeatable: boolean): Promise<CommandResult> {
     const { config, configFile } = this.setup;
     return this.run([...args, ...('etcd-s3' in config ? ['--etcd-s3=false'] : [])], configFile, repeatable);

@@ -57,7 +57,7 @@ export function sqliteCopyDirectory({ dataDir }: K3sSetup): string {
   return `${dataDir}/server/db-backups`;
 }
 
-/** Goes by the directories, because k3s lists nothing while it is down. */
+/** Reads the directories, because k3s lists nothing while it is down. */
 export async function savedSnapshots(host: RemoteHost, setup: K3sSetup): Promise<Snapshot[]> {
   const listings = await Promise.all(
     [snapshotDirectory(setup), sqliteCopyDirectory(setup)].map((each) => entriesIn(host, each)),
@@ -87,7 +87,7 @@ export async function saveSnapshot(host: RemoteHost, namePrefix: string, options
   const request = async (): Promise<CommandResult> => {
     if (command.usesS3 && s3Problem === undefined) {
       const result = await command.saveAndUpload(namePrefix);
-      // k3s says it once for the file, and once more for the upload.
+      // k3s prints "saved" once for the file, and once more for the upload.
       if (result.stderr.match(/Snapshot \S+ saved\./g)?.length === 1)
         s3Problem = `see \`journalctl -u ${setup.unit}\` there`;
       if (!NO_S3.test(result.stderr) || result.code === 0) return result;

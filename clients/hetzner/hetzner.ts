@@ -14,7 +14,7 @@ import { HetznerRefusal, PAGE_SIZE, Transport, type TransportOptions } from './t
 
 /** A server with volumes can have thousands of actions, and the request budget is shared with the cluster. */
 const MOST_ACTION_PAGES = 3;
-/** The finest that gives 30 days in one request, which holds 500 samples. */
+/** The shortest step that fits 30 days into one reply, which holds 500 samples. */
 const METRICS_STEP_SECONDS = 5400;
 
 const metricsSchema = z.object({

@@ -70,7 +70,10 @@ export function kubectlError(stderr: string, server: string): Failure {
   return CONNECTION_TROUBLE.test(reason) ? noAnswer(server, reason) : new Failure(`kubectl failed: ${reason}`);
 }
 
-/** The same for a reply. kubectl's proxy reports its own trouble, a refused certificate included, as a bare 5xx. */
+/**
+ * Like `kubectlError`, for an HTTP reply. kubectl's proxy reports its own trouble, a refused certificate included, as a
+ * bare 5xx.
+ */
 export function apiError({ status, body }: { status: number; body: string }, server: string): Failure {
   const said = parseJson(body, statusSchema);
   const reason = said?.message ?? reasonIn(body);

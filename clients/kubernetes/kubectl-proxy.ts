@@ -20,7 +20,10 @@ interface ApiReply {
   readonly body: string;
 }
 
-/** Our end of its stdin closes however we end, so not even SIGKILL leaves the proxy or its socket behind. */
+/**
+ * The script stops the proxy when its stdin closes. That happens however we exit, so not even SIGKILL leaves the proxy
+ * or its socket behind.
+ */
 const TIED_TO_US = `directory=$1; shift; exec 3<&0
 "$@" 3<&- & proxy=$!
 exec >/dev/null 2>&1

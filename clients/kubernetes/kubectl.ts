@@ -40,7 +40,7 @@ const COLLECTIONS = {
   'node.longhorn.io': ['/apis/longhorn.io/v1beta2', 'nodes'],
 } as const;
 
-/** Without it, our writes count as kubectl's, and Flux takes those back: our hold on kured, for one. */
+/** Without a field manager, our writes count as kubectl's, and Flux reverts those. It would undo our hold on kured. */
 const AS_OURSELVES = '?fieldManager=k3s-rescale';
 
 const HELD_POD = /^error when evicting pods\/"(.+?)" -n "(.+?)" \(.*?\): (.*)/;

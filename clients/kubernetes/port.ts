@@ -114,7 +114,7 @@ export interface Kubernetes {
   /** Sets a Deployment's replicas and labels in one patch. */
   patchReplicas(seen: objects.Workload, replicas: number, labels: Values): Promise<void>;
   patchStorageNode(seen: StorageNode, spec: StorageNode['spec'], annotations: Values): Promise<void>;
-  /** Neither minds if the pod is there already, or gone already. */
+  /** `createProbe` succeeds if the pod exists already, and `deleteProbe` if it is gone already. */
   createProbe(probe: ImageProbe): Promise<void>;
   deleteProbe(probe: ImageProbe): Promise<void>;
   /** Only the guard may call this. k3s removes the Node's etcd member some time later. */

@@ -163,7 +163,7 @@ export class Hops {
   }
 }
 
-/** By the settings alone. */
+/** The route by the settings alone, without reading the SSH config. */
 export function likelyRoute(server: ServerAddresses, settings: SshSettings): Route {
   const own = settings.nodes?.[server.name] ?? {};
   const jumps = jumpsSetFor(server, settings) ?? [];

@@ -41,7 +41,7 @@ export function logIn({ hop, socket, identities, knownHosts, timeoutMs }: Attemp
     const client = new ssh2.Client();
     const fail = (error: Error): void => {
       reject(error);
-      // Not at once: ssh2 is still on the stack, and goes on writing.
+      // The socket is destroyed later, because ssh2 is still on the stack and goes on writing.
       setImmediate(() => socket.destroy());
     };
     client.on('ready', () => resolve(client));

@@ -9,7 +9,7 @@ const PATHS = ['pkcs11provider', 'securitykeyprovider', 'revokedhostkeys'];
 
 interface MasterFiles {
   readonly socket: string;
-  /** Ours, to which ssh adds a new key. */
+  /** Our temporary known_hosts file, to which ssh adds a new key. */
   readonly knownHosts: string;
 }
 

@@ -13,7 +13,7 @@ const BROKEN_OFF = /^(kex_exchange_identification|ssh_exchange_identification|Co
 export class LoginLog {
   /** The server would take a key that is on a security key. */
   waitsForTouch = false;
-  /** Also where another key then got in. */
+  /** Stays true even if another key then logs in. */
   signingFailed = false;
   private readonly said: string[] = [];
   private readonly offered: string[] = [];

@@ -99,7 +99,7 @@ export class Resolver {
     return values;
   }
 
-  /** False saves a second `ssh -G` for each node. */
+  /** Whether the configuration may set a user. If it cannot, a second `ssh -G` for each node is saved. */
   private mayNameUser(query: Query): boolean {
     const { config } = this;
     const isHard = ({ keyword, conditions }: Setting): boolean =>

@@ -23,7 +23,7 @@ export async function dumpOf(program: string, args: readonly string[], limitMs =
   stderr.setEncoding('utf8').on('data', (chunk: string) => (said += chunk));
   stdin.end();
   try {
-    // Not until stderr closes: a daemon that a `Match exec` has started may keep it open.
+    // This does not wait for stderr to close, because a daemon that a `Match exec` has started may keep it open.
     const [output] = await Promise.all([text(stdout), once(ssh.child, 'exit', { signal: limit })]);
     ssh.release();
     await nextTurn();

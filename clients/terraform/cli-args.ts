@@ -31,7 +31,7 @@ export function variableFlags({ varFiles = [], vars = {} }: Variables, env = pro
   ];
 }
 
-/** What else is kept of the operator's arguments: that which changes how a subcommand works, and not what it does. */
+/** The operator's other flags that we keep: those that change how a subcommand works, but not what it does. */
 export function inheritedFlags(subcommand: Subcommand, env: NodeJS.ProcessEnv): string[] {
   const own = wordsOf(env, variableFor(subcommand));
   const ofAll = wordsOf(env, 'TF_CLI_ARGS');

@@ -46,7 +46,7 @@ function environment(name: RegExp): string[] {
   return Object.entries(process.env).flatMap(([key, value = '']) => (name.test(key) ? value : []));
 }
 
-/** What we cannot read, Terraform could not quote. */
+/** A file that we cannot read is skipped: Terraform could not read it either, so its errors cannot quote it. */
 function orNothing<T>(read: () => T[]): T[] {
   try {
     return read();

@@ -103,7 +103,7 @@ export class Terraform implements Infrastructure {
     return { file, plan };
   }
 
-  /** A server's plan is first made before its cordon. What only the apply would miss has to show then. */
+  /** A server's plan is first made before its cordon. Anything that would fail only in the apply must be found then. */
   private async requireApplicable({ file, plan }: SavedPlan): Promise<void> {
     await this.supply.requireApplicable(file, plan);
     const { isReadOnly } = this.options;

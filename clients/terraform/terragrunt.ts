@@ -52,7 +52,10 @@ const OLDER = {
     TERRAGRUNT_DISABLE_BUCKET_UPDATE: 'true',
   },
 };
-/** These would change the form of its output. Without colours, it puts `-no-color` after the plan file, and then misses that. */
+/**
+ * These variables would change the form of Terragrunt's output. With colours off, it also puts `-no-color` after the
+ * plan file, and then overlooks that file.
+ */
 const OF_OUTPUT = /^(TG|TERRAGRUNT)_(\w*LOG\w*|NO_COLOR)$/;
 const LOG_PREFIX = /^\d\d:\d\d:\d\d\.\d+ [A-Z]+ +/;
 
@@ -87,7 +90,7 @@ export async function readUnit(
 ): Promise<Unit> {
   const names = Object.keys(process.env).filter((name) => OF_OUTPUT.test(name));
   const cleared = Object.fromEntries(names.map((name) => [name, undefined]));
-  // Not by its version, which some builds give as "latest".
+  // The dialect is told from the help text, because some builds give their version as "latest".
   const dialect = /^ +render /m.test(await run(['--help'], cleared)) ? CURRENT : OLDER;
   const env = { ...cleared, ...dialect.env };
   await run(dialect.render(scratchFile), env);

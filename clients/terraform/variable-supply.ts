@@ -36,8 +36,8 @@ export class VariableSupply {
     try {
       await run();
     } catch (error) {
-      // Only now: in the environment it would override a default or a Terragrunt input that already gives the provider
-      // a token.
+      // The token is offered only after a failure. Otherwise it would override a default or a Terragrunt input that
+      // already gives the provider a token.
       const { token } = this;
       if (!(error instanceof MissingVariables) || token === undefined) throw error;
       const lacking = providerTokenVariables(this.workingDirectory()).filter((name) => error.names.includes(name));
@@ -97,7 +97,7 @@ export class VariableSupply {
     try {
       if (!hasFlags || this.minor < 10) await withoutFlags();
       else {
-        // At the first try: without its flag, an ephemeral variable that has a default would silently take that.
+        // The flags are tried first. Without its flag, an ephemeral variable would silently take its default.
         await launcher.run('apply', args, { variables: true, env: tokens }).catch((error: unknown) => {
           if (error instanceof VariablesRefused || error instanceof VariablesDiffer) return withoutFlags();
           throw error;

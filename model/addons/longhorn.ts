@@ -126,7 +126,10 @@ export function longhornVolumesOn(view: ClusterView, nodeName: string): string[]
   return volumesWithReplicaOn(view, nodeName).map(volumeName);
 }
 
-/** Those of them whose replica no other node can take, once `leaving` have gone and `arriving` new ones have come. */
+/**
+ * The volumes whose replica on this node no other node can take, once `leaving` have gone and `arriving` new nodes have
+ * joined.
+ */
 export function immovableReplicas(
   view: ClusterView,
   nodeName: string,

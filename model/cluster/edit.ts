@@ -12,7 +12,7 @@ export interface EditTarget {
   readonly key?: string;
 }
 
-/** Several nodes of a pool. Editing them together takes one proof, where one by one would take one for each. */
+/** Several nodes of a pool. Editing them together is faster, because the result is parsed and checked only once. */
 export interface NodesOfPool {
   readonly pool: string;
   readonly keys: readonly string[];

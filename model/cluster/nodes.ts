@@ -55,7 +55,10 @@ export function spreadGroup({ key }: NodeRef): number {
   return Math.floor((keyNumber(key) ?? 0) / PLACEMENT_GROUP_SIZE);
 }
 
-/** The control plane that starts etcd. Never "the first": an edit must not hand that job to a new server. */
+/**
+ * The control plane that starts etcd. It is never chosen by its place in the file, because an edit must not give that
+ * role to a new server.
+ */
 export function bootstrapNode(config: ClusterConfig): ClusterNode | undefined {
   const controlPlanes = clusterNodes(config).filter(({ role }) => role === 'control-plane');
   if (config.bootstrapNode !== undefined) return controlPlanes.find((node) => nodeId(node) === config.bootstrapNode);

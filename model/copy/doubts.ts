@@ -58,7 +58,7 @@ export function doubtsAboutBudgets(original: readonly Budget[], copied: readonly
   return naming('These budgets allow more disruptions in the copy than in your cluster', generous.map(nameOf));
 }
 
-/** What holds for every copy, and then what this cluster has that its copy lacks. */
+/** The limits of every copy, followed by what this cluster has that its copy lacks. */
 export function limitsOf(original: Original): string[] {
   const { view, unread } = original;
   const evicted = evictedIn(original);

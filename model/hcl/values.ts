@@ -87,7 +87,7 @@ export function member(of: Value, key: Value): Value {
   return withGaps(value, defaultsBehind(of));
 }
 
-/** A default can be written out whichever part of it is used. */
+/** The gaps that stand for a default. Writing one out is an option for every member of the value. */
 function defaultsBehind({ gaps }: Value): Gap[] {
   return gaps.filter(({ fallback }) => fallback !== undefined);
 }

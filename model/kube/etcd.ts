@@ -30,7 +30,7 @@ export function etcdConcerns(view: Nodes, nodeName: string): Concern[] {
   return concerns;
 }
 
-/** For a power cycle, from which a server may not come back. */
+/** Warns if etcd cannot lose this member, because a server may not come back from a power cycle. */
 export function redundancyConcerns(view: Nodes, nodeName: string): Concern[] {
   const members = view.nodes.filter(isEtcdMember);
   if (members.length >= 3 || members.every((member) => nameOf(member) !== nodeName)) return [];

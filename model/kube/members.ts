@@ -3,7 +3,7 @@ import { isEtcdMember, type KubeNode, nameOf } from './objects.js';
 
 /** k3s removes a Node's etcd member when the Node has this annotation with the value "true". */
 export const REMOVE_MEMBER = 'etcd.k3s.cattle.io/remove';
-/** Its reply. It is also given for a member that k3s did not find, so it proves nothing. */
+/** k3s replies with this annotation. It also sets it for a member that it did not find, so it proves nothing. */
 export const REMOVED_MEMBER = 'etcd.k3s.cattle.io/removed-node-name';
 
 export interface EtcdMember {

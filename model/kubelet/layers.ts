@@ -64,7 +64,7 @@ export function resolveValues(args: readonly Argument[], foundation: Foundation)
   return valuesOf([...fromFiles.filter(({ setting }) => !named.has(setting)), ...entriesOfFlags(flags)]);
 }
 
-/** Those that reach the kubelet. */
+/** The arguments that k3s passes on to the kubelet. */
 export function passedOn(args: readonly Argument[], { defaultsAreFlags }: Foundation): Argument[] {
   const swallowed = defaultsAreFlags ? [] : swallowedIn(args);
   return args.filter((argument) => !swallowed.some(({ lost }) => lost === argument));

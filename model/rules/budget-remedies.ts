@@ -14,7 +14,10 @@ type PodTest = (pod: Pod) => boolean;
 const EXTRA_REPLICAS = [1, 2, 3, 4, 5];
 const OF_ONE_POD = ['statefulset.kubernetes.io/pod-name', 'apps.kubernetes.io/pod-index'];
 
-/** One for each pod that cannot start elsewhere, and one that the others use in turn. */
+/**
+ * The disruptions that a drain needs: one for each pod that cannot start elsewhere, and one that the others use in
+ * turn.
+ */
 export function disruptionsNeeded(leaving: readonly Pod[], isIrreplaceable: PodTest): number {
   const lost = leaving.filter(isIrreplaceable).length;
   return lost < leaving.length ? lost + 1 : lost;
@@ -39,7 +42,7 @@ export function looserBudget(standing: Standing, isIrreplaceable: PodTest): stri
   return `give the budget ${edits.join(' and ')}`;
 }
 
-/** Nothing, unless new replicas would start on other nodes, fall under the budget, and free it. */
+/** Suggests more replicas only if they would start on other nodes, fall under the budget, and free it. */
 export function moreReplicas(view: ClusterView, standing: Standing, isIrreplaceable: PodTest): string[] {
   const { budget, evicted, covered } = standing;
   const mustRunAlone = (pod: Pod): boolean =>

@@ -17,7 +17,7 @@ export function downsizeConcerns(view: ClusterView, turns: readonly Turn[], scop
   );
 }
 
-/** Those that are never evicted, and those that wait for the node to return. */
+/** The pods on a node after its turn: those that are never evicted, and those that wait for it to return. */
 function podsAfter(
   view: ClusterView,
   nodeName: string,

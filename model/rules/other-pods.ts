@@ -26,7 +26,7 @@ export const podsByOwner = perView((view) => {
   });
 });
 
-/** Not one that has ended, is on its way out, or has done its work and waits for a sidecar. */
+/** False for a pod that has ended, is terminating, or has done its work and waits for a sidecar. */
 export function isLiving(pod: Pod): boolean {
   const hasDoneItsWork = mayEnd(pod) && pod.status.containerStatuses.some(({ state }) => state.terminated);
   return isActive(pod) && !hasDoneItsWork;

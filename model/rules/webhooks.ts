@@ -61,7 +61,7 @@ export function webhookConcerns(view: ClusterView, drain: DrainOutlook): Concern
   });
 }
 
-/** Such a budget lets the last of them go only when another is ready elsewhere. */
+/** Whether a budget lets the last of these pods go only once another is ready elsewhere. */
 function isKeptByBudget(view: ClusterView, pods: readonly Pod[], { evicted }: DrainOutlook): boolean {
   const serves = servingIn(view);
   const leaving = pods.filter((pod) => evicted.includes(pod));

@@ -13,7 +13,7 @@ export interface UnfinishedResize {
   readonly to?: string;
   /** The latest run that worked on the node, and the last step that it began there. */
   readonly run?: { readonly id: string; readonly command: string; readonly by: string; readonly step: string };
-  /** The one that was taken before the cordon. */
+  /** The name of the snapshot that was taken before the cordon. */
   readonly snapshot?: string;
 }
 

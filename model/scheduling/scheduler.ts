@@ -18,7 +18,7 @@ export class Scheduler {
     this.#cluster = new Occupancy(view);
   }
 
-  /** A pod that has been moved stands for its replacement. */
+  /** Includes the pods that a simulated drain has moved here, each of which stands for its replacement. */
   podsOn(nodeName: string): Pod[] {
     return [...(this.#room(nodeName)?.pods ?? [])];
   }

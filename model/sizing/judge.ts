@@ -196,7 +196,10 @@ export class Judge {
     return forOthers && { kind: 'other-pools' };
   }
 
-  /** New servers must end a shortage by their size, and not by where the pods are forecast to land on the way. */
+  /**
+   * The shortage that would remain if the pool grew in place. New servers must end it by their size, and not by where
+   * the pods are forecast to land on the way.
+   */
   #curedOnlyByChance(choice: Choice | undefined): Shortage | undefined {
     const { bench, pool } = this;
     if (!choice || isCount(choice) || isInPlace(choice, pool) || !this.breachOf()) return undefined;
@@ -207,8 +210,8 @@ export class Judge {
   }
 
   /**
-   * This avoids simulating the whole run for each larger type on a large cluster. It does not hold for new servers,
-   * which leave the pods in other places.
+   * Whether a type that is no larger has passed already. That saves simulating the whole run for each larger type on a
+   * large cluster. It does not hold between a resize and new servers, which leave the pods in other places.
    */
   #outgrowsOneThatPassed(type: HetznerType): boolean {
     return [...this.#breaches].some(

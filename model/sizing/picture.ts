@@ -9,7 +9,7 @@ import { readingOf } from './reading.js';
 import { type Coverage, leastCoverage, percentile } from './timeline.js';
 import { describeLoad, describeShortage } from './wording.js';
 
-/** A node whose tasks all stall on memory for this percentage of the time is short of it. */
+/** A node is short of memory if all its tasks stall on memory for this percentage of the time. */
 const STALLING_PERCENT = 1;
 
 /** A pool's total, in bytes or in thousandths of a core. `used` is absent unless every node was measured. */

@@ -16,7 +16,10 @@ const TIERS = [
 /** A k3s server also runs the API server, the controllers and the datastore. */
 const FOR_A_CONTROL_PLANE = [150, 1000] as const;
 
-/** What is the same for every size. It repeats k3s's own figures for images, which naming any other would drop. */
+/**
+ * These are the same for every size. They repeat k3s's own `imagefs` figures, because setting any other threshold would
+ * drop those.
+ */
 const THRESHOLDS: KubeletSettings = {
   evictionHard: { ...REFERENCE_SETTINGS.evictionHard, 'imagefs.available': '5%' },
   evictionSoft: REFERENCE_SETTINGS.evictionSoft,

@@ -77,7 +77,7 @@ export function finishingCommand({ command, removal, to }: Marker, node: string)
   if (removal && !removal.successor) return `retire ${node} --accept delete-server`;
   if (removal) return `replace ${node} --to ${to.type} --accept delete-server`;
   if (command === 'prepare') return `finish ${node}`;
-  // These two skip the nodes that are done. Of any other procedure, that is not known.
+  // These two commands skip the nodes that are done. Any other may not, so it is given the node.
   return command === 'apply' || command === 'kubelet apply' ? command : `${command} ${node}`;
 }
 

@@ -21,7 +21,7 @@ export interface Backup {
   /** Of the local file. */
   readonly bytes: number;
   readonly sha256: string;
-  /** As a snapshot's. */
+  /** Why it is not in S3, although k3s is set up to upload it. */
   readonly warning?: string;
 }
 
@@ -37,7 +37,7 @@ export interface SnapshotCheck {
   readonly sha256: string;
   /** Why etcd would not restore it; `undefined` if it would. */
   readonly defect: string | undefined;
-  /** Of the tokens that its CA keys are encrypted with, as `tokenHash` gives them. */
+  /** The hashes of the tokens that its CA keys are encrypted with, as `tokenHash` gives them. */
   readonly tokenHashes: readonly string[];
 }
 

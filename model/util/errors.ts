@@ -18,7 +18,7 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
-/** If the operator stopped the run, the advice in its message has no cause to point at. */
+/** After the operator has stopped a run there is no cause to remove, so the advice is reworded. */
 export function adviceAfterStop(message: string, signal: AbortSignal | undefined): string {
   const wasStopped = signal?.aborted === true && message.includes(messageOf(signal.reason));
   return wasStopped ? message.replaceAll('Remove the cause, then run', 'To continue, run') : message;
