@@ -23,8 +23,8 @@ export interface Addon {
   failoverGroupOf?(pod: Pod): string | undefined;
   /** The objects that must be no less healthy after a node's turn than at the baseline. */
   watch?(view: ClusterView): Watched[];
-  /** The data that it replicates, each with the nodes that hold a copy. A wave never includes two of those nodes. */
-  replicaSets?(view: ClusterView): { readonly name: string; readonly nodes: readonly string[] }[];
+  /** For each piece of data that it replicates, the nodes that hold a copy. A wave never includes two of them. */
+  replicaSets?(view: ClusterView): string[][];
   readonly switchovers?: Switchovers;
 }
 

@@ -1,7 +1,7 @@
+import { servesOnlyItsNode } from '../addons/node-bound.js';
 import { belongsToNode, isStatic } from '../kube/eviction.js';
 import { controllerOf, isActive, nameOf, type Pod } from '../kube/objects.js';
 import type { ClusterView } from '../kube/view.js';
-import { servesOnlyItsNode } from '../scheduling/scheduler.js';
 import { groupBy } from '../util/group.js';
 
 /** A workload as people name it, whoever its controller is. */

@@ -42,7 +42,7 @@ function canGoTogether(view: ClusterView, wave: readonly string[], scope: DrainS
     if (keepsState || losesEveryReadyPod) return false;
   }
   const sharesReplicas = ADDONS.flatMap((addon) => addon.replicaSets?.(view) ?? []).some(
-    ({ nodes }) => new Set(nodes.filter((node) => wave.includes(node))).size > 1,
+    (nodes) => new Set(nodes.filter((node) => wave.includes(node))).size > 1,
   );
   if (sharesReplicas) return false;
 

@@ -1,9 +1,9 @@
 // What would be lost with a node's disk. A drain gives no warning of any of it.
+import { servesOnlyItsNode } from '../addons/node-bound.js';
 import { belongsToNode } from '../kube/eviction.js';
 import { claimOf, claimsOf, isFinished, nameOf, type Pod, type Volume } from '../kube/objects.js';
 import { selectsNode } from '../kube/selector.js';
 import { type ClusterView, nodeNamed } from '../kube/view.js';
-import { servesOnlyItsNode } from '../scheduling/scheduler.js';
 
 const HOSTNAME = 'kubernetes.io/hostname';
 

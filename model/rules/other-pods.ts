@@ -1,12 +1,12 @@
 // Which long-running pods belong to no workload and no add-on, and what the baseline keeps of them.
 import { ADDONS } from '../addons/list.js';
+import { servesOnlyItsNode } from '../addons/node-bound.js';
 import type { Baseline, OwnerRecord } from '../kube/baseline.js';
 import { controllerOf, isActive, nameOf, type Pod } from '../kube/objects.js';
 import { ownerKey, type OwnerRef } from '../kube/owners.js';
 import { runsToCompletion } from '../kube/unrepeatable.js';
 import { type ClusterView, perView } from '../kube/view.js';
 import { steadyIn } from '../kube/workloads.js';
-import { servesOnlyItsNode } from '../scheduling/scheduler.js';
 import { groupBy } from '../util/group.js';
 
 /** Owners and bare pods together. More would not fit in an annotation beside the workloads. */

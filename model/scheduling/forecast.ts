@@ -1,10 +1,11 @@
+import { servesOnlyItsNode } from '../addons/node-bound.js';
 import { type DrainScope, evictablePods } from '../kube/eviction.js';
 import { controllerOf, isTerminating, type KubeNode, type Pod } from '../kube/objects.js';
 import { type ClusterView, nodeNamed, perView } from '../kube/view.js';
 import { isMarked } from '../stored/marker.js';
 import { havensFor } from './havens.js';
 import type { Prospect } from './prospect.js';
-import { Scheduler, servesOnlyItsNode } from './scheduler.js';
+import { Scheduler } from './scheduler.js';
 
 export { destinationOf, type Prospect } from './prospect.js';
 

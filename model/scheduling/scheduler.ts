@@ -1,4 +1,4 @@
-import { ADDONS } from '../addons/list.js';
+import { servesOnlyItsNode } from '../addons/node-bound.js';
 import { controllerOf, isTerminating, type Pod } from '../kube/objects.js';
 import type { Amounts } from '../kube/requests.js';
 import type { ClusterView } from '../kube/view.js';
@@ -144,9 +144,6 @@ export class Scheduler {
   }
 }
 
-export function servesOnlyItsNode(pod: Pod): boolean {
-  return ADDONS.some((addon) => addon.servesOnlyItsNode?.(pod));
-}
 
 /** Why the scheduler is never asked about a pod's replacement. */
 export function tieOf(pod: Pod, view: ClusterView): string | undefined {
