@@ -53,7 +53,9 @@ export const longhorn: Addon = {
   servesOnlyItsNode: (pod) => isInstanceManager(pod) || pod.metadata.labels[COMPONENT] === 'backing-image-manager',
   watch: (view) => objectsOf(view, VOLUMES).map(watchVolume),
   replicaSets: (view) =>
-    [...groupBy(objectsOf(view, REPLICAS), ({ spec }) => spec.volumeName).values()].map((replicas) => replicas.map(({ spec }) => spec.nodeID)),
+    [...groupBy(objectsOf(view, REPLICAS), ({ spec }) => spec.volumeName).values()].map((replicas) =>
+      replicas.map(({ spec }) => spec.nodeID),
+    ),
 };
 
 type LonghornVolume = z.output<typeof volumeSchema>;

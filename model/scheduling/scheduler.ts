@@ -144,7 +144,6 @@ export class Scheduler {
   }
 }
 
-
 /** Why the scheduler is never asked about a pod's replacement. */
 export function tieOf(pod: Pod, view: ClusterView): string | undefined {
   if (!controllerOf(pod)) return 'no controller recreates it';
