@@ -1,8 +1,8 @@
 // Adds a server to a pool in the operator's own files, or removes one. Every edit is a draft until a plan has confirmed
 // it.
+import { Failure } from '../util/errors.js';
 import { addressesIn, type Census, censusOf, objectionTo } from './census.js';
 import { splitNumber, withNumber } from './copy-member.js';
-import { Inexpressible } from './inexpressible.js';
 import { additions, type Candidate, removals } from './key-edits.js';
 import { expandPool } from './kube-hetzner.js';
 import { Modules } from './modules.js';
@@ -12,7 +12,8 @@ import { dialectOf, type Sources } from './sources.js';
 import { keyOf, stepsOf } from './syntax.js';
 import { member, plain, scalar } from './values.js';
 
-export { Inexpressible };
+/** We cannot edit the operator's files to make this change. The message says why, and what to do instead. */
+export class Inexpressible extends Failure {}
 
 export interface Pool {
   /** kube-hetzner's pools are always keyed, because a count can become a `nodes` map. */
