@@ -247,3 +247,25 @@ test('a node with a volume on its disk is retired only with consent', () =>
     await cast.operator.run({ name: 'retire', nodes: [WORKER], accept: [...accept, 'lose-local-data'] });
     expectTypes(cast, 'worker', ['cax11']);
   }));
+
+test('retire refuses a pool, also beside the name of one of its nodes', () =>
+  tell({ workers: 3 }, async (cast) => {
+    const ending = await cast.operator.run({ name: 'retire', nodes: ['worker', WORKER], accept });
+    expect(outcomeOf(ending)).toEqual({ exit: 2, said: expect.stringContaining('"worker" is a pool.') as string });
+    expectTypes(cast, 'worker', ['cax11', 'cax11', 'cax11']);
+  }));
+
+test('a deleted server is not put back into the configuration because Hetzner then stops answering', () =>
+  tell({}, async (cast) => {
+    const run = cast.operator.start({ name: 'retire', nodes: [WORKER], accept });
+    run.at({ at: 'apply-deletion', side: 'after' }, () => {
+      cast.fault('rate-limited', NEXT_WORKER);
+      // The fault then hits every request, instead of some.
+      cast.world.stage.random.chance = () => true;
+    });
+    expect(outcomeOf(await run.ended)).toEqual({
+      exit: 1,
+      said: expect.stringContaining('has not confirmed') as string,
+    });
+    expect(Object.keys(cast.operator.copy.types)).not.toContain(WORKER);
+  }));

@@ -84,7 +84,7 @@ function architectureConcerns({ guests }: Session, { fleet }: MoveList, { type, 
   const fact = `${String(type)} is ${wanted}, and ${old.server.server_type.name} is ${old.server.server_type.architecture}.`;
   if (!guests)
     return [
-      refusal('no-ssh', `${fact} Without SSH, the images cannot be checked on the new node.`, 'Give up --no-ssh.'),
+      refusal('no-ssh', `${fact} Without SSH, the images cannot be checked on the new node.`, 'Leave out --no-ssh.'),
     ];
   const snapshot =
     old.inState && isKubeHetznerServer(old.inState)

@@ -13,7 +13,7 @@ import { Joining } from './joining.js';
 import type { Seat } from './moves.js';
 import { recordSpare } from './spare.js';
 
-/** A server that is added, or one of a `count` that is built anew. `onJoin` is given its id. */
+/** A server that is added, or one of a `count` that is recreated. `onJoin` is given its id. */
 export function arrivalAt(
   run: Run,
   configuration: Configuration,

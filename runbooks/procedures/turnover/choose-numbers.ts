@@ -16,10 +16,13 @@ import { inOrder, named, withStrays } from './targets.js';
 
 export const chooseRetirements: Chooser = (list, request, session) => {
   const selected = named(list, request, session);
-  const pool = selected.find((node) => node.poolKey !== undefined && request.names.includes(poolOf(node)));
-  if (pool && !request.names.includes(pool.name)) {
+  const unnamed = selected.find(
+    ({ name, nodeName, poolKey }) => !request.names.some((given) => [name, nodeName, poolKey].includes(given)),
+  );
+  if (unnamed) {
+    const pool = poolOf(unnamed);
     throw new UsageError(
-      `"${poolOf(pool)}" is a pool. Name its nodes, or run "k3s-rescale scale ${poolOf(pool)} 0". Nothing was changed.`,
+      `"${pool}" is a pool. Name its nodes, or run "k3s-rescale scale ${pool} 0". Nothing was changed.`,
     );
   }
   for (const target of inOrder(list, selected.toReversed())) list.retire(target);

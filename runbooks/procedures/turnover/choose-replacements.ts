@@ -15,7 +15,7 @@ export const chooseReplacements: Chooser = (list, request, session) => {
   if (type === undefined || second !== undefined) throw new UsageError('Give --to one type. Nothing was changed.');
   const selected = named(list, request, session);
   const pools = new Set(selected.map(poolOf));
-  // A node that was being built anew may not be there to be selected.
+  // A node that was being recreated may not be there to be selected.
   const spares = list.fleet.nodes.filter(
     (node) => isSpare(list, node) && (pools.has(poolOf(node)) || pools.size === 0),
   );

@@ -18,10 +18,11 @@ const MOST_APPLIES = 3;
 export class Deletion {
   /** Hetzner no longer has the server. */
   isGone = false;
+  /** The apply has succeeded. */
+  isComplete = false;
   private undoEdit: Undo | undefined;
   private saved: SavedPlan | undefined;
-  private applies = 0;
-  private isComplete = false;
+  private failedApplies = 0;
 
   constructor(
     private readonly work: Work,
@@ -29,8 +30,8 @@ export class Deletion {
     private readonly move: Departure,
   ) {}
 
-  get wasSent(): boolean {
-    return this.applies > 0;
+  get hasFailed(): boolean {
+    return this.failedApplies > 0;
   }
 
   private get accepted(): readonly Risk[] {
@@ -50,9 +51,7 @@ export class Deletion {
       } finally {
         await undo?.();
       }
-      return done(
-        `it ${isRebuild(move) ? 'builds' : 'deletes'} ${move.address}${isRebuild(move) ? ' anew' : ''}, and touches no other server`,
-      );
+      return done(`it ${isRebuild(move) ? 'recreates' : 'deletes'} ${move.address}, and touches no other server`);
     };
     return {
       name: 'plan and inspect the deletion',
@@ -135,8 +134,8 @@ export class Deletion {
       if (guard.sent.length === sentBefore || !(error instanceof Failure) || error instanceof LockLost) throw error;
       this.saved = undefined;
       if (error instanceof NotYet) throw error;
-      this.applies++;
-      if (error instanceof Unreachable && this.applies < MOST_APPLIES) throw error;
+      this.failedApplies++;
+      if (error instanceof Unreachable && this.failedApplies < MOST_APPLIES) throw error;
       const server = (await session.hetzner.servers()).find(({ id }) => id === node.serverId);
       if (server && server.status !== 'deleting') throw new Failure(`${node.name} was not deleted. ${error.message}`);
       session.emit({

@@ -22,12 +22,12 @@ export function departureConcerns({ fleet, moves }: MoveList): Concern[] {
   return [
     refusal('delete-server', message, 'If that is meant, add --accept delete-server.', 'delete-server'),
     ...departures.flatMap((move) => {
-      // A server that is built anew keeps its volumes, and the plan before its drain is held to that.
+      // A server that is recreated keeps its volumes, and the plan before its drain is held to that.
       const own =
         isRebuild(move) || move.isUnused
           ? []
           : volumes.filter(({ before }) => move.target?.server.volumes.includes(Number(before.id)));
-      const lost = `Terraform's volume ${listed(own.map(({ address }) => address))} is attached to ${move.label}. It is deleted with it or left behind, and its data does not follow the pods.`;
+      const lost = `Terraform's volume ${listed(own.map(({ address }) => address))} is attached to ${move.label}. The volume would be deleted with the server or left unattached, and its data would not follow the pods.`;
       return own.length > 0
         ? refusal('local-data', lost, 'Copy what is needed from it, or resize the node in place.', 'lose-local-data')
         : [];
@@ -42,7 +42,7 @@ export function departureConcerns({ fleet, moves }: MoveList): Concern[] {
       those(({ server }) => server.public_net.floating_ips?.length),
       'floating-ip',
       'warning',
-      'Floating IPs are left unassigned, unless something moves them off',
+      'Floating IPs will be unassigned, unless you first move them off',
     ),
     ...about(
       those(({ server }) => server.backup_window),
@@ -54,7 +54,7 @@ export function departureConcerns({ fleet, moves }: MoveList): Concern[] {
       spares,
       'spare',
       'note',
-      'A count keeps its indexes, so each server is built anew in its place, while a spare that is deleted at the end does its work',
+      'A count keeps its indexes, so each server is recreated at its own address. A temporary spare runs the pods meanwhile',
     ),
     ...departures.flatMap(labelNote),
   ];

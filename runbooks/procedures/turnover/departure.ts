@@ -78,6 +78,7 @@ export function departureOf(work: Work, configuration: Configuration, move: Depa
   const tellSpare = joining && isRebuild(move) ? [recordSpare(session, () => joining.joined, awaited)] : [];
   const wayBack: Phase['wayBack'] = (error) => afterFailure(work, error, { creation, joining, deletion });
   const epitaph = `${node.name} is deleted.`;
+  const unconfirmed = `Terraform has deleted ${node.name}, but Hetzner has not confirmed that.`;
   const phases: Phase[] = [
     { steps: [...bringSuccessor, ...emptyTheNode], stoppable: true, wayBack },
     { steps: turnOff, stoppable: false, wayBack },
@@ -87,8 +88,11 @@ export function departureOf(work: Work, configuration: Configuration, move: Depa
     {
       steps: deletion.carryOut(),
       stoppable: false,
-      wayBack: (error) =>
-        deletion.isGone ? { steps: [], epitaph, advice: RERUN } : deletion.wasSent ? pastReturn(work) : wayBack(error),
+      wayBack(error) {
+        if (deletion.isGone) return { steps: [], epitaph, advice: RERUN };
+        if (deletion.isComplete) return { steps: [], epitaph: unconfirmed, advice: RERUN };
+        return deletion.hasFailed ? pastReturn(work) : wayBack(error);
+      },
     },
     {
       steps: [kubeconfigWorks(work), ...unlessUndoing([...lastPodsMove(work), ...healthGate(work)])],

@@ -57,7 +57,11 @@ export class HclRoster implements Roster {
     const { rewrites } = this.files.sources;
     const byHand = then && `write this, then ${then}:\n\n${describeEdits(editsOf(rewrites))}`;
     const fixed = unwritable({ settings: this.settings }, rewrites);
-    if (fixed) return { ...fixed, remedy: byHand ? `Where it comes from, ${byHand}` : 'Move it into a .tfvars file.' };
+    if (fixed)
+      return {
+        ...fixed,
+        remedy: byHand ? `In the place that sets the value, ${byHand}` : 'Move it into a .tfvars file.',
+      };
     if (mayWrite) return undefined;
     const message = 'This takes an edit of your own Terraform files, which are edited only when you ask.';
     return refusal('edit-by-hand', message, `Add --write.${byHand ? ` Or ${byHand}` : ''}`);

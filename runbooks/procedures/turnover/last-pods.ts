@@ -1,4 +1,4 @@
-// A node that was off could not be drained. Its pods are made anew only once Kubernetes has noticed that its Node is gone.
+// A node that was off could not be drained. Its pods are recreated only once Kubernetes has noticed that its Node is gone.
 import { evictablePods } from '../../../model/kube/eviction.js';
 import { controllerOf, isFinished, isServing, nameOf, type Pod } from '../../../model/kube/objects.js';
 import { withCause } from '../../../model/kube/workloads.js';

@@ -23,7 +23,7 @@ export async function memberConcerns(session: Session, list: MoveList): Promise<
   const members = fleet.nodes.filter(({ role }) => role === 'control-plane');
 
   if (!session.guests)
-    return [refusal('no-ssh', "Without SSH, etcd's member list cannot be read.", 'Give up --no-ssh.')];
+    return [refusal('no-ssh', "Without SSH, etcd's member list cannot be read.", 'Leave out --no-ssh.')];
   const datastores = members.map(({ name }) => fleet.guests.answered.get(name)?.setup.datastore);
   if (datastores.includes('sqlite')) {
     const message = 'The cluster is kept in SQLite, which a second control plane cannot join.';
@@ -208,7 +208,7 @@ function quorumConcerns(atStart: number, atEnd: number, joins: number): Concern[
       {
         rule,
         severity: 'warning',
-        message: `etcd ends with ${counted(atEnd, 'member')}, and so cannot do without any. Three could.`,
+        message: `etcd will have ${counted(atEnd, 'member')}, so losing any control plane stops the API. Three members survive the loss of one.`,
       },
     ];
   }

@@ -52,7 +52,7 @@ export function handOver(work: Work, configuration: Configuration): Step[] {
   if (!work.node.isControlPlane) return [];
   const moveBootstrap = async (): Promise<string | undefined> => {
     const undo = await configuration.edit(...(await bootstrapEdits(work, configuration)));
-    return undo ? `new nodes now join ${heirOf(work).name}` : 'it does not have that role';
+    return undo ? `new nodes now join ${heirOf(work).name}` : 'it is not the bootstrap node';
   };
   return [
     copyManifests(work),
@@ -103,7 +103,9 @@ export function k3sRetired({ node }: Work, wanted: boolean): Step {
     when: () =>
       node.isControlPlane && (wanted ? isReachable(node) : node.host !== undefined && node.server.status === 'running'),
     check: async () =>
-      (await node.host?.k3s('server').isRetired()) === wanted ? done() : missing('systemd has not been told'),
+      (await node.host?.k3s('server').isRetired()) === wanted
+        ? done()
+        : missing(`the systemd drop-in is ${wanted ? 'missing' : 'still there'}`),
     act: async () => node.host?.k3s('server').setRetired(wanted),
   };
 }

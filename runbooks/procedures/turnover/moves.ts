@@ -16,7 +16,7 @@ export interface Seat {
   readonly location: string | undefined;
   /** The address of the server whose own settings it gets. */
   readonly like?: string;
-  /** It stands in while the servers of a `count` are built anew, and is retired after them. */
+  /** It stands in while the servers of a `count` are recreated, and is retired after them. */
   readonly isSpare?: boolean;
   /** The servers of its `count`, if all of them are to get its type. */
   readonly fellows?: readonly string[];

@@ -43,9 +43,14 @@ function wasDeletedByUs({ fleet }: MoveList, name: string, { project }: Session)
       (entry) =>
         entry.type === 'step-started' &&
         entry.step === DELETION &&
-        (entry.node === name || (name.includes('/') && header.commandLine.split(' ').includes(name))),
+        (entry.node === name || (name.includes('/') && argumentsOf(header.commandLine).includes(name))),
     );
   return isAwaited || project.recentRuns().some(tellsOfIt);
+}
+
+/** The command line separates its arguments with spaces, and the library logs its call with JSON. */
+function argumentsOf(commandLine: string): string[] {
+  return commandLine.split(/[ "]/);
 }
 
 /** The nodes, and the servers that should be nodes and are not. */

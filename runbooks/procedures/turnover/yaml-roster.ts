@@ -86,7 +86,7 @@ export class YamlRoster implements Roster {
     const ref = this.refOf(edit.address);
     if (edit.kind === 'bootstrap') return { kind: 'bootstrap', to: nodeId(ref) };
     if (edit.kind === 'remove') return { kind: 'remove', ...ref };
-    if (edit.kind !== 'add') throw new TypeError('A node of cluster.yaml is never built anew under its own key.');
+    if (edit.kind !== 'add') throw new TypeError('A node of cluster.yaml is never recreated under its own key.');
     const options = { like: edit.like && this.refOf(edit.like).key, type: edit.type, takenIps: this.takenIps };
     return { kind: 'add', ...ref, entry: nextEntry(this.config, ref.pool, options).entry };
   }
