@@ -1,12 +1,12 @@
 import { createHash, createHmac } from 'node:crypto';
-import { appendFileSync, mkdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { ServerHostKeyAlgorithm } from 'ssh2';
 import { Failure, messageOf } from '../../model/util/errors.js';
 import { UnknownHost } from './connection.js';
 import type { Hop } from './hop.js';
 import { matchesPatterns } from './host-patterns.js';
-import { readSshFile } from './local-files.js';
+import { appendToSshFile, readSshFile } from './local-files.js';
 import { shellLine } from './remote-host.js';
 
 interface Entry {
@@ -136,8 +136,7 @@ function record(hop: Hop, key: Buffer): string {
   const [file = '/dev/null'] = hop.knownHostsFiles;
   try {
     mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-    const lineBreak = /[^\n]$/.test(readSshFile(file) ?? '') ? '\n' : '';
-    appendFileSync(file, lineBreak + lineOf(hop, key), { mode: 0o600 });
+    appendToSshFile(file, lineOf(hop, key));
     return `; recorded in ${file}`;
   } catch (error) {
     return `, and trusted for this run only: ${messageOf(error)}`;

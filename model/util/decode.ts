@@ -1,6 +1,6 @@
 export type Encoding = 'utf-8' | 'utf-8-bom' | 'utf-16le' | 'utf-16le-bom' | 'utf-16be' | 'utf-16be-bom';
 
-interface DecodedText {
+export interface DecodedText {
   /** Without the byte-order mark. Line ends are left as they are. */
   readonly text: string;
   readonly encoding: Encoding;
