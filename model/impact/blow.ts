@@ -89,7 +89,7 @@ function toAwaited(pod: Pod, why: string, { limitMs, killJobs }: DrainTerms): Om
   const remedy = 'move it or remove its annotation first, or add --accept kill-jobs';
   return {
     effect: 'awaited',
-    reason: `to no effect, since it never finishes by itself: ${why}`,
+    reason: `in vain, because it never finishes by itself: ${why}`,
     remedy,
     neverEnds: true,
   };

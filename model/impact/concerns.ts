@@ -34,7 +34,7 @@ function gaps(view: ClusterView, workload: WorkloadImpact): Concern[] {
   const isShort = effect === 'interrupted';
   const gap = (what: string): Omit<Concern, 'rule'> => ({
     severity: isShort ? 'note' : 'warning',
-    message: `There is a ${isShort ? 'short ' : ''}gap in ${what}: ${name} is ${effect}${effect === 'down' ? '' : ' as'} ${reason}.`,
+    message: `There is a ${isShort ? 'short ' : ''}gap in ${what}: ${name} is ${effect}${effect === 'down' ? '' : ' because'} ${reason}.`,
     remedy: remedy && sentence(remedy),
   });
   const concerns: Concern[] = [];
@@ -85,7 +85,7 @@ function publishedAddresses(view: ClusterView, nodeNames: readonly string[]): Co
     status.loadBalancer.ingress.some(({ ip }) => ip !== undefined && addresses.has(ip)),
   );
   if (services.length === 0) return [];
-  const message = `The nodes' own addresses are published for ${listed(services.map(nameOf), 3)}. DNS that points at a node is not moved while that is off.`;
+  const message = `The nodes' own addresses are published for ${listed(services.map(nameOf), 3)}. DNS that points at a node is not moved while that node is off.`;
   return [{ rule: 'node-address-published', severity: 'warning', message }];
 }
 

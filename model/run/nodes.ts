@@ -46,7 +46,7 @@ export function costChangeOf(planned: Planned | undefined): Cost | undefined {
   return planned?.price ? planned.price.likelyChange : planned?.monthlyChange;
 }
 
-/** A run that waits for stock plans anew after each wait. Of its earlier plans, only the turns that were taken count. */
+/** A run that waits for stock plans again after each wait. Of its earlier plans, only the turns that were taken count. */
 export function turnsPlannedIn(entries: readonly LogEntry[]): Planned[] {
   const taken: Planned[] = [];
   let open: Planned[] = [];

@@ -15,7 +15,7 @@ export interface Needs {
   readonly ports: readonly HostPort[];
   /** The handles of its CSI volumes, by driver. */
   readonly handles: ReadonlyMap<string, readonly string[]>;
-  /** The volumes that its replacement mounts too. An ephemeral one is made anew. */
+  /** The volumes that its replacement mounts too. An ephemeral one is recreated. */
   readonly volumes: readonly Volume[];
   /** The same for all pods of one controller. */
   readonly family: string;

@@ -80,7 +80,7 @@ function verdictOn(cluster: Cluster & Market, judge: Judge, unmeasured: readonly
   const breach = judge.breachOf();
   if (breach) return { verdict: 'too-small', reason: describeBreach(breach, cluster.margin) };
   if (unmeasured.length > 0) {
-    return { verdict: 'unknown', reason: `there is no measurement of what ${listed(unmeasured)} uses` };
+    return { verdict: 'unknown', reason: `there is no usage data for ${listed(unmeasured)}` };
   }
   const passing = smallerTypes(cluster, judge.pool).filter((type) => !judge.breachOf(type));
   const smaller = passing.find((type) => isInPlace(type, judge.pool)) ?? passing[0];
@@ -126,7 +126,8 @@ function notesOn(
     verdict !== 'unknown' &&
       unweighed.length > 0 &&
       `The disk of ${listed(unweighed)} was not measured, so it may be too full.`,
-    out.length > 0 && `${listed(out)} is cordoned or not Ready, so the other nodes may be fuller than usual.`,
+    out.length > 0 &&
+      `${listed(out)} ${out.length > 1 ? 'are' : 'is'} cordoned or not Ready, so the other nodes may be fuller than usual.`,
     verdict === 'too-small' &&
       unmeasured.length > 0 &&
       `The use of ${listed(unmeasured)} is not known, so the options may be too small as well.`,

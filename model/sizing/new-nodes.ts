@@ -45,9 +45,11 @@ function renamed(node: KubeNode, name: string, type: HetznerType): KubeNode {
     arch: ARCHITECTURES[type.architecture],
     'instance-type': type.name,
   };
+  // Storage drivers tie a volume to a node with labels of their own, which hold its name.
   const labels = Object.entries(node.metadata.labels).map(([key, value]): [string, string] => [
     key,
-    own[/^(?:beta\.|node\.)?kubernetes\.io\/(.*)$/.exec(key)?.[1] ?? ''] ?? value,
+    own[/^(?:beta\.|node\.)?kubernetes\.io\/(.*)$/.exec(key)?.[1] ?? ''] ??
+      (value === node.metadata.name ? name : value),
   ]);
   return { ...node, metadata: { ...node.metadata, name, labels: Object.fromEntries(labels) } };
 }

@@ -32,7 +32,7 @@ export const handMadeSchema = z.object({ labels: z.record(z.string(), z.string()
 const removalSchema = handMadeSchema.extend({
   /** Its server was off before the work began. */
   wasOff: z.boolean().optional(),
-  /** The server that takes over its pods. A spare stands in while the nodes of a `count` are built anew. */
+  /** The server that takes over its pods. A spare stands in while the nodes of a `count` are recreated. */
   successor: z.object({ address: z.string(), type: z.string(), isSpare: z.boolean().optional() }).optional(),
 });
 

@@ -8,7 +8,7 @@ export const SPARE_ANNOTATION = 'k3s-rescale/spare';
 
 const spareSchema = z.object({
   version: z.literal(1),
-  /** The server that is being built anew, with what its old Node had. */
+  /** The server that is being recreated, with what its old Node had. */
   awaited: handMadeSchema.extend({ address: z.string() }).optional(),
 });
 

@@ -57,7 +57,7 @@ export interface Step {
   readonly act?: () => Promise<void>;
   /** The act is harmless, and is done again if the check still says `missing` this long after it. */
   readonly repeatAfterMs?: number;
-  /** Tried once when the limit has passed since the act. If it returns true, the limit starts anew. */
+  /** Tried once when the limit has passed since the act. If it returns true, the limit starts again. */
   readonly lastResort?: () => Promise<boolean>;
   /** Called before each pause, to keep up what the step depends on. */
   readonly upkeep?: () => Promise<void>;

@@ -1,3 +1,4 @@
+import { BlockList } from 'node:net';
 import { HetznerRefusal } from '../../clients/hetzner/transport.js';
 import type { FloatingIp } from '../../model/hetzner/objects.js';
 import type { HeldAddress } from '../../model/stored/marker.js';
@@ -10,7 +11,11 @@ export async function floatingIpsOn(work: Work): Promise<HeldAddress[]> {
   const found = await Promise.all(ids.map((id) => floatingIp(work, id)));
   const held = found.filter((each) => each !== undefined);
   const configured = held.length > 0 && work.node.server.status === 'running' ? await addressesInGuest(work) : [];
-  return held.map(({ id, ip }) => ({ id, ip, inGuest: configured?.some((address) => isOf(ip, address)) ?? false }));
+  return held.map(({ id, ip }) => ({
+    id,
+    ip,
+    inGuest: configured?.some((address) => isAddressOf(ip, address)) ?? false,
+  }));
 }
 
 /**
@@ -33,7 +38,7 @@ export function floatingIpsBack(work: Work): Step {
         else if (now.server === null) {
           problems.push(`floating IP ${ip} is assigned to no server; run "hcloud floating-ip assign ${id} ${name}"`);
         } else if (now.server !== node.serverId) outcomes.push(`${ip} has been moved to server ${now.server}`);
-        else if (inGuest && (await addressesInGuest(work))?.some((address) => isOf(ip, address)) === false) {
+        else if (inGuest && (await addressesInGuest(work))?.some((address) => isAddressOf(ip, address)) === false) {
           problems.push(
             `floating IP ${ip} was on an interface of ${name} before the boot, and is on none now; add it to the guest's network configuration`,
           );
@@ -59,6 +64,9 @@ async function addressesInGuest({ node }: Work): Promise<readonly string[] | und
 }
 
 /** A floating IPv6 address is a whole /64, which Hetzner writes as `2001:db8:1:2::/64`. */
-function isOf(floating: string, address: string): boolean {
-  return floating.endsWith('::/64') ? address.startsWith(floating.slice(0, -':/64'.length)) : address === floating;
+export function isAddressOf(floating: string, address: string): boolean {
+  if (!floating.endsWith('/64')) return address === floating;
+  const subnet = new BlockList();
+  subnet.addSubnet(floating.slice(0, -'/64'.length), 64, 'ipv6');
+  return subnet.check(address, 'ipv6');
 }

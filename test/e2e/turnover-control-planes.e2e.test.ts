@@ -47,7 +47,7 @@ test('one control plane becomes three, and all three are replaced (accidents 2, 
   await expectTurnover(lab, { etcdMembers: last, cordons: 0, hetznerWrites: 0 });
 });
 
-test('in a count, servers are built anew under their names, and two members become one (accidents 2, 6 and 7)', async () => {
+test('in a count, servers are recreated under their names, and two members become one (accidents 2, 6 and 7)', async () => {
   const lab = await startOwnLab({ layout: 'hcl', controlPlanes: 2, workers: 2 });
   const flags = ['--to', 'cx23', '--write', ...DELETING];
   // Accident 2: index 0 has cluster-init, and would found an empty cluster.

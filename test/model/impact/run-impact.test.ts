@@ -183,7 +183,7 @@ describe('what others depend on', () => {
       {
         rule: 'dns-gap',
         severity: 'note',
-        message: 'There is a short gap in cluster DNS: app/coredns is interrupted as its only pod moves.',
+        message: 'There is a short gap in cluster DNS: app/coredns is interrupted because its only pod moves.',
         remedy: 'Add --surge-pods, or a second replica.',
       },
     ]);

@@ -3,7 +3,7 @@ import { tallyFates } from '../../../model/run/fate.js';
 
 const turn = (fate: string, node: string, successor?: string) => ({ fate, node, successor });
 
-test('a count that was built anew around a spare is told as the nodes that were replaced', () => {
+test('a count that was recreated around a spare is told as the nodes that were replaced', () => {
   const turns = [
     turn('replaced', 'w0', 'w2'),
     turn('added', 'w0', 'w0'),

@@ -32,6 +32,11 @@ describe('another architecture', () => {
     expect(offered(free(3, FULL), { types }).slice(0, 2)).toEqual(['replace cx33', 'resize cax21']);
   });
 
+  test("is ruled out by a volume that a storage driver's own label ties to a node", () => {
+    const members = free(3, { ...FULL, node: { labels: { 'openebs.io/nodename': 'w0' } } });
+    expect(offered(members, { volumes: [volume('db', ['openebs.io/nodename', 'w0'])] })).not.toContain('replace cx33');
+  });
+
   test('is ruled out by a selector, a local volume or delete protection', () => {
     const labels = { 'kubernetes.io/arch': 'arm64' };
     const members = free(3, { ...FULL, node: { labels } });
