@@ -7,14 +7,15 @@ import { done, missing, type Step } from '../engine/runner.js';
 
 /**
  * A cordoned node stays a target, and a load balancer notices a dead one only after several health checks. This follows
- * the drain, because with `externalTrafficPolicy: Local` the node may have had the only pod that answers.
+ * the drain, because with `externalTrafficPolicy: Local` the node may have had the only pod that answers. The cloud
+ * controller then gets `timeouts.settle` to act, and the steps in `meanwhile` use that time.
  */
-export function leaveLoadBalancers({ session, node }: Work): Step {
-  return {
+export function leaveLoadBalancers({ session, node }: Work, meanwhile: readonly Step[] = []): Step[] {
+  const { clock, settings, signal } = session;
+  let excludedAt: number | undefined;
+  const leave: Step = {
     name: 'leave load balancers',
     limit: 'answer',
-    // The pause between the two checks gives the cloud controller time to act.
-    passes: 2,
     atOnce: true,
     when() {
       const { view } = node.fleet;
@@ -25,13 +26,25 @@ export function leaveLoadBalancers({ session, node }: Work): Step {
     },
     async check() {
       const seen = await node.requireNode();
-      if (!isExcluded(seen)) return missing('the node is a target of the load balancers');
+      excludedAt = isExcluded(seen) ? (excludedAt ?? clock.now()) : undefined;
+      if (excludedAt === undefined) return missing('the node is a target of the load balancers');
       return done(isExcludedByUs(seen) ? undefined : 'somebody else had excluded it, so it will stay excluded');
     },
     async act() {
       if (node.seen.node) await exclude(session, node.seen.node);
     },
   };
+  const wait: Step = {
+    ...leave,
+    name: 'wait for load balancers',
+    async check() {
+      const waitedMs = excludedAt === undefined ? 0 : clock.now() - excludedAt;
+      await clock.sleep(Math.max(0, settings.timeouts.settle - waitedMs), signal);
+      const look = await leave.check();
+      return look.state === 'done' ? done() : look;
+    },
+  };
+  return [leave, ...meanwhile, wait];
 }
 
 export function rejoinLoadBalancers({ session, node }: Work): Step {

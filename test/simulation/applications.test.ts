@@ -154,6 +154,19 @@ test("a node leaves the load balancer for its turn, and somebody else's exclusio
     expect([WORKER, NEXT_WORKER].map((name) => nodeNow(cast, name)?.excludedBy)).toEqual([undefined, 'person']);
   }));
 
+test('an exclusion that is removed before the shutdown is put back, and the cloud controller gets its time again', () =>
+  tell({ balancedService: true }, async (cast) => {
+    const { nodes, stage } = cast.world;
+    const run = cast.operator.start(resize(WORKER)).at('step:plan and inspect again', () => {
+      nodes.annotate(stage.agent('person'), nodes.get(WORKER)!, { labels: { [EXCLUDED]: null } });
+    });
+    expect(await run.ended).toMatchObject({ exit: 0 });
+    const shutdown = first(cast, 'shutdown', WORKER);
+    const before = stage.entries.slice(0, stage.entries.indexOf(shutdown));
+    const excluded = before.findLast(({ scene }) => !nodeIn(scene, WORKER).excludedBy)!;
+    expect(shutdown.at - excluded.at).toBeGreaterThanOrEqual(5000);
+  }));
+
 describe.each<Command>([resize(WORKER, NEXT_WORKER), { name: 'abort', nodes: [WORKER] }])(
   'one $name without --surge-pods removes all that a killed run has added',
   (rerun) => {

@@ -73,8 +73,7 @@ export function takeOut(work: Work, job: ResizeJob, edit: TypeEdit, change: Type
     removeSecondPods(work),
     volumesDetached(work),
     replacementsServe(work),
-    leaveLoadBalancers(work),
-    change.inspect(work, 'plan and inspect again'),
+    ...leaveLoadBalancers(work, [change.inspect(work, 'plan and inspect again')]),
     awaitLateWork(work),
     lastLook(work),
   ];

@@ -66,7 +66,7 @@ export function departureOf(work: Work, configuration: Configuration, move: Depa
     hasNode(cordon(work)),
     ...movePods.map(hasNode).map(beforeEtcd),
     ...unlessUndoing([{ ...workloads, name: 'moved pods are Ready' }, checks]).map(beforeEtcd),
-    hasNode(leaveLoadBalancers(work)),
+    ...leaveLoadBalancers(work).map(hasNode),
     beforeEtcd(hasNode(awaitLateWork(work))),
     ...handOver(work, configuration),
   ];

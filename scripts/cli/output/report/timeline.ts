@@ -26,6 +26,7 @@ const PHASES = [
       'evicted pods serve',
       'moved pods are Ready',
       'leave load balancers',
+      'wait for load balancers',
       'work that came late',
       'its last pods are deleted',
       'their replacements are Ready',
