@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { parse, stringify } from 'yaml';
 import { startCloud, type Cloud } from './cloud/cloud.js';
 import { writeEnvironment } from './environment.js';
+import { describeError } from './errors.js';
 import { Faults } from './faults.js';
 import { generateKeyPair } from './guest/ssh/keys.js';
 import { startCluster } from './kubernetes/cluster.js';
@@ -18,6 +19,7 @@ import { Servers } from './servers.js';
 import type { LabSettings } from './settings.js';
 import { SshAccess } from './ssh-access.js';
 import { startTraffic } from './traffic/traffic.js';
+import { lastConsoleLines } from './vm/qemu.js';
 import { virtualNodes } from './vm/virtual-nodes.js';
 import type { LabPrograms } from './daemon-messages.js';
 
@@ -87,7 +89,10 @@ export async function startLab({ settings, programs, layout, project, onProgress
   await servers.whenListening();
 
   onProgress(`Waiting for ${isVirtual ? 'the virtual machines to boot, and for ' : ''}Kubernetes to start on them.`);
-  await cluster.whenHealthy(HEALTH_LIMIT_MS * 2);
+  await cluster.whenHealthy(HEALTH_LIMIT_MS * 2).catch((error: unknown) => {
+    // The consoles are deleted with a lab that does not start.
+    throw isVirtual ? new Error([describeError(error), ...lastConsoleLines(paths.guests)].join('\n')) : error;
+  });
   onProgress('Starting the workloads.');
   await cluster.deployWorkloads(layout.workloads);
   await cluster.whenHealthy(HEALTH_LIMIT_MS);

@@ -1,5 +1,5 @@
 import { type ChildProcess, spawn } from 'node:child_process';
-import { closeSync, openSync } from 'node:fs';
+import { closeSync, existsSync, openSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { Duplex, Readable } from 'node:stream';
@@ -20,6 +20,8 @@ interface Launch {
 /** Apart from the first two, each saves time under emulation. */
 const KERNEL_ARGUMENTS = `console=ttyS0 quiet mitigations=off no_timer_check tsc=reliable norandmaps nokaslr
   init_on_alloc=0 audit=0 apparmor=0 selinux=0 cryptomgr.notests noreplace-smp`.split(/\s+/);
+
+const CONSOLE_LINES = 20;
 
 const replySchema = z.object({ id: z.number().optional(), error: z.object({ desc: z.string() }).optional() });
 
@@ -62,6 +64,21 @@ export class Qemu {
   kill(): void {
     this.process.kill('SIGKILL');
   }
+}
+
+/** The end of each machine's console. `directory` has one directory per server. */
+export function lastConsoleLines(directory: string): string[] {
+  return readdirSync(directory)
+    .map((id) => ({ id, file: join(directory, id, 'console.log') }))
+    .filter(({ file }) => existsSync(file))
+    .flatMap(({ id, file }) => [
+      `The console of server ${id} ends with:`,
+      ...readFileSync(file, 'utf8')
+        .trim()
+        .split(/\r?\n/)
+        .slice(-CONSOLE_LINES)
+        .map((line) => `  ${line}`),
+    ]);
 }
 
 function argumentsFor({ image, hardware, kernelArguments }: Launch): string[] {

@@ -78,6 +78,10 @@ async function untilAllServe() {
   await expect.poll(missing, SLOWLY).toEqual([]);
 }
 
+test('the seed disk is there before systemd starts, so cloud-init cannot miss it', async () => {
+  for (const log of await askBoth('dmesg')) expect(log.split('systemd[1]')[0]).toContain('[vda]');
+});
+
 test("the stack's user data joins a worker whose private interface comes late, and mounts its volume", async () => {
   const { servers } = await lab.hetzner('/servers');
   const { volumes } = await lab.hetzner('/volumes');

@@ -33,7 +33,7 @@ make_initramfs() {
   cp "$busybox" initramfs/busybox
   install "$here/init" initramfs/init
   cp "root/$modules/modules.dep" "initramfs/$modules"
-  grep -E '/(virtio_pci|virtio_scsi|sd_mod|ext4)\.ko:' "root/$modules/modules.dep" | tr -d : | tr ' ' '\n' |
+  grep -E '/(virtio_pci|virtio_scsi|virtio_blk|sd_mod|ext4)\.ko:' "root/$modules/modules.dep" | tr -d : | tr ' ' '\n' |
     while read -r module; do install -D "root/$modules/$module" "initramfs/$modules/$module"; done
   (cd initramfs && find . | "$busybox" cpio -o -H newc) > initrd
   mv root/boot/vmlinuz-* vmlinuz
