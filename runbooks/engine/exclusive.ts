@@ -35,15 +35,32 @@ export async function exclusively<T>(holder: Holder, command: string, work: () =
   return result;
 }
 
-/** Takes the lock again after it was lost, and says whether that worked. It waits a while for a run that holds it. */
-export async function regainLock(holder: Holder): Promise<boolean> {
-  const { session } = holder;
+const regaining = new WeakMap<Guard, Promise<boolean>>();
+
+/**
+ * Takes the lock again after it was lost, and says whether that worked. It waits a while for a run that holds it. The
+ * nodes of a wave share one attempt and its lock, so that none releases the lock during another's repair.
+ */
+export function regainLock(holder: Holder): Promise<boolean> {
+  const { session, guard } = holder;
   const take = (): Promise<void> =>
-    takeLock(holder, 'cleaning up').catch((error: unknown) => {
+    lockForCleaningUp(holder).catch((error: unknown) => {
       throw error instanceof LockTaken ? new NotYet('another run holds the lock') : error;
     });
-  const { problem } = await attempt(() => askUntilAnswered('lock', 'answer', take, unstoppable(session)));
-  return problem === undefined;
+  const result =
+    regaining.get(guard) ??
+    attempt(() => askUntilAnswered('lock', 'answer', take, unstoppable(session)))
+      .then(({ problem }) => problem === undefined)
+      .finally(() => regaining.delete(guard));
+  regaining.set(guard, result);
+  return result;
+}
+
+function lockForCleaningUp(holder: Holder): Promise<void> {
+  return requireLock(holder).catch((error: unknown) => {
+    if (error instanceof LockLost) return takeLock(holder, 'cleaning up');
+    throw error;
+  });
 }
 
 export function requireLock({ guard }: Holder): Promise<void> {
@@ -78,10 +95,7 @@ async function letGo(holder: Holder): Promise<void> {
   const release = async (): Promise<void> => {
     try {
       // A run that has lost its lock still owes the release of its holds, unless another run is at work and will see to it.
-      await permit().catch((error: unknown) => {
-        if (error instanceof LockLost) return takeLock(holder, 'cleaning up');
-        throw error;
-      });
+      await lockForCleaningUp(holder);
       const isAnyMarked = await reconcileJournal(session, permit);
       if (!isAnyMarked) await releaseMaintenance(session, permit);
       const removed = describePrecautions(await removePrecautions(session, permit, isAnyMarked));

@@ -26,7 +26,8 @@ export async function afterLostLock(work: Work): Promise<WayBack> {
       epitaph: `${node.name} is deleted.`,
       advice: 'Once no run is at work, run "k3s-rescale status".',
     };
-  const sentBefore = guard.sent.length;
+  const lastStart = (): unknown => guard.lastSent(node, 'power on', 'undo the shutdown');
+  const earlierStart = lastStart();
 
   await attempt(withdrawCordon(work), shutdownEnded(work));
   let hasLock = (await isApiUp()) && (await regainLock(work));
@@ -41,7 +42,7 @@ export async function afterLostLock(work: Work): Promise<WayBack> {
   const { marker } = node;
   const next = marker ? `"k3s-rescale ${finishingCommand(marker, node.name)}"` : '"k3s-rescale status"';
   const advice = [
-    guard.sent.length > sentBefore && `This run powered ${node.name} on again.`,
+    lastStart() !== earlierStart && `This run powered ${node.name} on again.`,
     hasLock
       ? `No other run is active now. Run ${next}.`
       : `It is left to the run that has the lock now. Once no run is active, run ${next}.`,

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import type { Command } from '../../simulation/record.js';
 import type { Cast } from '../../simulation/scenario.js';
 import { expectAtRest, expectEmptyPlan } from './ledger.js';
-import { done, IN_SERVICE, nodeNow, resize, tell } from './support.js';
+import { done, IN_SERVICE, MINUTE, nodeNow, resize, tell } from './support.js';
 
 const WORKERS = [0, 1, 2, 3, 4].map((key) => `prod-worker-${key}`);
 const IN_WAVES: Command = { ...resize(...WORKERS), maxUnavailable: 2 };
@@ -74,4 +74,20 @@ test("a node that somebody resizes and starts after the wave's plan was made doe
     await run.ended;
     expect(done(cast, 'change-type', 'person')).toEqual([mate]);
     expect(done(cast, 'cut')).toEqual([]);
+  }));
+
+test('a wave that wakes up without its lock takes it back once, and starts each server that it turned off', () =>
+  tell({ workers: 5 }, async (cast) => {
+    const run = cast.operator.start({ ...IN_WAVES, maxUnavailable: 3 });
+    await new Promise((paused) => run.at({ at: 'shutdown', nth: 2 }, () => paused(run.pause(10 * MINUTE))));
+    const [deaf = '', ...others] = wavesSoFar(cast)[1] ?? [];
+    cast.fault('shutdown-ignored', deaf);
+    expect((await cast.colleague.run({ name: 'kubelet apply', nodes: [] })).exit).toBe(1);
+    const { exit, message } = await run.ended;
+    expect(exit).toBe(1);
+    expect(others).not.toEqual([]);
+    expect(done(cast, 'poweron').toSorted()).toEqual(others.toSorted());
+    expect.soft(message).not.toContain(`powered ${deaf} on`);
+    // The run's own, the colleague's, and one for the repairs.
+    expect(done(cast, 'lock')).toHaveLength(3);
   }));
