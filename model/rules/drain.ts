@@ -7,7 +7,7 @@ import { outlookOf } from './drain-outlook.js';
 import { webhookConcerns } from './webhooks.js';
 import { detachErrorsOn } from '../kube/attachments.js';
 import { type DrainScope, evictablePods } from '../kube/eviction.js';
-import { controllerOf, isServing, isTerminating, nameOf, type Pod } from '../kube/objects.js';
+import { claimsOf, controllerOf, isServing, isTerminating, nameOf, type Pod } from '../kube/objects.js';
 import type { ClusterView } from '../kube/view.js';
 import { workloadsWithPods } from '../kube/workloads.js';
 import type { Awaited } from '../kube/causes.js';
@@ -21,6 +21,7 @@ export function drainConcerns(view: ClusterView, nodeName: string, scope: DrainS
     ...budgetConcerns(view, drain),
     ...webhookConcerns(view, drain),
     ...barePods(drain.evicted, nodeName),
+    ...deletedClaims(view, drain.evicted, nodeName),
     ...scratchData(drain.evicted, nodeName),
   ];
 }
@@ -105,6 +106,24 @@ function barePods(evicted: readonly Pod[], nodeName: string): Concern[] {
       risk: 'delete-bare-pods',
       message: `No controller would recreate ${listed(bare.map(nameOf))} after the drain of ${nodeName}.`,
       remedy: 'Move or delete them yourself.',
+    },
+  ];
+}
+
+/** Kubernetes keeps a deleted claim only while a pod uses it, and gives it to no new pod. */
+function deletedClaims({ details }: ClusterView, evicted: readonly Pod[], nodeName: string): Concern[] {
+  const deleted = new Set(details?.claims?.filter(isTerminating).map(nameOf));
+  const held = evicted.flatMap((pod) =>
+    claimsOf(pod).flatMap((claim) => (deleted.has(claim) ? `${claim} (pod ${nameOf(pod)})` : [])),
+  );
+  if (held.length === 0) return [];
+  return [
+    {
+      rule: 'claim-being-deleted',
+      severity: 'refusal',
+      message: `These claims were deleted, and last only while a pod uses them, so the drain of ${nodeName} could destroy their data: ${listed(held)}.`,
+      remedy:
+        "Copy the data or set the volume's reclaim policy to Retain. Then delete the pod, and give its replacement a new claim.",
     },
   ];
 }

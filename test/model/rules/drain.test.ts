@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { pendingSwitchovers } from '../../../model/rules/switchovers.js';
 import { awaitedByDrain, drainBlockers, drainConcerns } from '../../../model/rules/drain.js';
+import { claimSchema, type Details } from '../../../model/kube/details.js';
 import { evictablePods } from '../../../model/kube/eviction.js';
 import { nameOf } from '../../../model/kube/objects.js';
 import { REPLICAS } from '../../../model/addons/longhorn.js';
@@ -47,6 +48,25 @@ describe('what a drain evicts', () => {
       },
       { severity: 'note', message: 'The drain of a deletes the emptyDir data of app/cache-1.' },
     ]);
+  });
+
+  test('a pod that keeps a deleted claim alive is refused, because its eviction would complete the deletion', () => {
+    const claims = [{ name: 'doomed', ...make.GOING }, { name: 'kept' }].map((metadata) =>
+      claimSchema.parse({ metadata: { namespace: 'app', ...metadata }, spec: {} }),
+    );
+    const drainWith = (nodeName: string, claim: string) =>
+      drainA({
+        pods: [pod('db-0', nodeName, { spec: make.mounting(claim) })],
+        details: { claims } as unknown as Details,
+      });
+    expect(drainWith('a', 'doomed')).toMatchObject([
+      {
+        rule: 'claim-being-deleted',
+        severity: 'refusal',
+        message: expect.stringContaining('app/doomed (pod app/db-0)'),
+      },
+    ]);
+    expect([...drainWith('a', 'kept'), ...drainWith('b', 'doomed')]).toEqual([]);
   });
 });
 
