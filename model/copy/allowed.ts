@@ -90,7 +90,16 @@ const spread = z.object({
 
 /** With `hostNetwork`, every container port takes a port of the node. */
 const ports = list(z.object({ containerPort: number, hostPort: number, protocol: word }));
-const containers = list(z.object({ name: z.string(), resources, ports, restartPolicy: word, stdin: flag }));
+const container = z.object({ name: z.string(), resources, ports, restartPolicy: word, stdin: flag });
+/** Addresses are not copied, and without them the API server refuses a pod that opens a host port twice. */
+const containers = list(container).transform((all) => {
+  const opened = new Set<string>();
+  const isFirst = (port: string): boolean => !opened.has(port) && Boolean(opened.add(port));
+  return all?.map((each) => ({
+    ...each,
+    ports: each.ports?.filter(({ hostPort, protocol = 'TCP' }) => !hostPort || isFirst(`${hostPort}/${protocol}`)),
+  }));
+});
 
 const volumes = list(
   z.object({

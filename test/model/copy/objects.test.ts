@@ -62,6 +62,19 @@ test('a pod loses what the API server would refuse to create it with', () => {
   });
 });
 
+test('a host port that a pod opens on two addresses is copied once, because the addresses are not', () => {
+  const on = (hostIP: string, protocol = 'TCP') => ({ containerPort: 53, hostPort: 53, hostIP, protocol });
+  const containers = [
+    { name: 'main', ports: [on('0.0.0.0'), on('::'), on('::', 'UDP'), { containerPort: 80 }] },
+    { name: 'other', ports: [on('10.0.0.1'), { containerPort: 81 }] },
+  ];
+  const [{ spec }] = copied({ Pod: [pod('dns', {}, READY, { containers })] }, 'Pod');
+  expect(spec.containers).toMatchObject([
+    { ports: [{ hostPort: 53, protocol: 'TCP' }, { hostPort: 53, protocol: 'UDP' }, { containerPort: 80 }] },
+    { ports: [{ containerPort: 81 }] },
+  ]);
+});
+
 test('a Job is copied only while it runs, with the pods and retries that it has left', () => {
   const Job = ['busy', 'over'].map((name) => ({
     ...{ metadata: named(name), spec: { template, parallelism: 5, backoffLimit: 3 }, status: { failed: 2 } },
