@@ -24,10 +24,12 @@ export interface Original {
   readonly evictionPolicies: readonly string[];
   /** The kinds that the credentials may not list. */
   readonly unread: readonly string[];
+  /** The pods that Pod Security would not admit again. */
+  readonly belowStandard: readonly string[];
 }
 
 export function doubtsAbout(original: Original): string[] {
-  const { view, concerns, evictionPolicies } = original;
+  const { view, concerns, evictionPolicies, belowStandard } = original;
   const evicted = evictedIn(original);
   const isStuck = ({ metadata }: Pod): boolean => Date.parse(metadata.deletionTimestamp ?? '') < view.readAt - MINUTE;
   const hasFinalizer = (pod: Pod): boolean =>
@@ -41,6 +43,10 @@ export function doubtsAbout(original: Original): string[] {
     ...naming(
       'A drain waits until a controller removes the finalizers of these pods',
       evicted.filter(hasFinalizer).map(nameOf),
+    ),
+    ...naming(
+      "These pods break their namespace's Pod Security standard, so their replacements would be turned down",
+      evicted.filter((pod) => controllerOf(pod) && belowStandard.includes(nameOf(pod))).map(nameOf),
     ),
     ...naming('These admission webhooks or policies can deny an eviction, and are not in the copy', [
       ...gates.map(({ name }) => name),

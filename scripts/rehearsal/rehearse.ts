@@ -11,6 +11,7 @@ import { isRefusal, type Risk } from '../../model/consent/concern.js';
 import { type ClusterCopy, requireCopiable } from '../../model/copy/copy.js';
 import { doubtsAbout, doubtsAboutBudgets, limitsOf } from '../../model/copy/doubts.js';
 import { compareWithPlan, inThePlansWords, placementOf } from '../../model/copy/outcome.js';
+import { podsBelowTheirStandard } from '../../model/copy/pod-security.js';
 import type { Rehearsal } from '../../model/copy/rehearsal.js';
 import { budgetSchema, itemsOf, podSchema } from '../../model/kube/objects.js';
 import type { ClusterView } from '../../model/kube/view.js';
@@ -82,7 +83,10 @@ export async function rehearse(session: Session, request: RehearsalRequest): Pro
   const drained = resizes.map(({ target }) => target.nodeName);
   const { evictionPolicies, unread } = source;
   const { podSelector } = settings.drain;
-  const original = { view: fleet.view, drained, podSelector, concerns: review.concerns, evictionPolicies, unread };
+  const original = {
+    ...{ view: fleet.view, drained, podSelector, concerns: review.concerns, evictionPolicies, unread },
+    belowStandard: podsBelowTheirStandard(source.raw),
+  };
   const doubts = [...doubtsAbout(original), ...doubtsAboutBudgets(fleet.view.budgets, run.before.budgets)];
   const failure = failureIn(run.events);
   const nodes = nodesIn(run.events, planned);

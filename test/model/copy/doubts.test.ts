@@ -5,7 +5,7 @@ import { budget, pod, view } from '../../support/kube-objects.js';
 
 const original = (more: Partial<Original>): Original => ({
   ...{ view: view({ pods: [pod('web-1', 'a')] }), drained: ['a'], podSelector: undefined },
-  ...{ concerns: [], evictionPolicies: [], unread: [], ...more },
+  ...{ concerns: [], evictionPolicies: [], unread: [], belowStandard: [], ...more },
 });
 
 function withWebhook(resources: string[]): Original {
@@ -34,6 +34,13 @@ test('a pod that a drain would wait for is a doubt only on a node that is draine
   expect(doubtsAbout(original({ view: view({ pods }) }))).toEqual([
     expect.stringMatching(/stuck terminating.*: app\/stuck-1\.$/),
     expect.stringMatching(/finalizers.*: app\/held-1\.$/),
+  ]);
+});
+
+test('a pod that Pod Security would not admit again is a doubt only if it is evicted', () => {
+  const pods = [pod('web-1', 'a'), pod('web-2', 'b')];
+  expect(doubtsAbout(original({ view: view({ pods }), belowStandard: ['app/web-1', 'app/web-2'] }))).toEqual([
+    expect.stringMatching(/Pod Security.*: app\/web-1\.$/),
   ]);
 });
 
