@@ -22,7 +22,7 @@ const REQUIRED: Readonly<Record<string, readonly string[]>> = {
 };
 
 /** The schema of cluster.yaml knows the commonest secrets. These are the other forms that one takes. */
-const SECRET_KEY = /(password|_token|private_key\w*|encryption_key|customer_key|http_auth)$/;
+const SECRET_KEY = /(password|_token|private_key\w*|encryption_key|customer_key|http_auth|access_key)$/i;
 const SECRET_VALUE = /:\/\/[^/@]*:[^/@]*@|\bpassword=/i;
 
 /** Checks a backend for a new project. No message quotes a value, because that could be a secret. */
@@ -37,7 +37,7 @@ export function checkedBackend(type: string, settings: BackendSettings): Backend
     ([key, value]) =>
       SECRET_KEY.test(key) ||
       SECRET_VALUE.test(JSON.stringify(value)) ||
-      !cluster.shape.backend.safeParse({ [type]: { [key]: '' } }).success,
+      !cluster.shape.backend.safeParse({ [type]: { [key.toLowerCase()]: '' } }).success,
   );
   if (secret) {
     throw new UsageError(

@@ -24,6 +24,8 @@ test.each([
   ['s3', ['bucket=state'], 'Add --backend-config key=VALUE'],
   ['s3', ['hunter2'], 'must be KEY=VALUE'],
   ['s3', ['secret_key=hunter2'], 'secret_key holds a secret'],
+  ['s3', ['SECRET_KEY=hunter2'], 'SECRET_KEY holds a secret'],
+  ['s3', ['AWS_SECRET_ACCESS_KEY=hunter2'], 'AWS_SECRET_ACCESS_KEY holds a secret'],
   ['gcs', ['encryption_key=hunter2'], 'encryption_key holds a secret'],
   ['pg', ['conn_str=postgres://ops:hunter2@db/state'], 'conn_str holds a secret'],
 ])('%s with %j is refused, and no value is quoted', (type, pairs, words) => {
