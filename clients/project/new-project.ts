@@ -70,5 +70,9 @@ function entriesOf(directory: string): string[] {
 
 /** A broken symbolic link counts too. */
 function isTaken(path: string): boolean {
-  return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
+  try {
+    return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
+  } catch (error) {
+    throw new UsageError(`Cannot write ${path}: ${messageOf(error)}.`);
+  }
 }
