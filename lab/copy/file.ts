@@ -42,7 +42,7 @@ const ownerSchema = z.object({
 });
 
 const metadataSchema = z.object({
-  name,
+  name: z.string().min(1),
   namespace: name.optional(),
   labels: strings.optional(),
   annotations: strings.optional(),
@@ -114,7 +114,16 @@ const copySchema = z.object({
   nodes: z.array(nodeSchema),
   /** The custom kinds that have a `scale` subresource, as `GROUP/VERSION KIND`. */
   scalableKinds: z.array(z.string()),
-  objects: z.array(objectSchema),
+  // Kubernetes allows nearly any name for a budget, and the lab puts none of those in a path.
+  objects: z.array(
+    objectSchema.refine(
+      ({ kind, metadata }) => kind === 'PodDisruptionBudget' || name.safeParse(metadata.name).success,
+      {
+        path: ['metadata', 'name'],
+        error: 'Invalid name',
+      },
+    ),
+  ),
 });
 
 export type ClusterCopy = z.output<typeof copySchema>;

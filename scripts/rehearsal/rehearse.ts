@@ -1,5 +1,4 @@
 // `rehearse`: review the run on the real cluster, copy that cluster into a lab, and carry the run out there.
-import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { z } from 'zod';
 import { type CopySource, readClusterSize, readCopySource } from '../../clients/kubernetes/copy-source.js';
@@ -8,7 +7,7 @@ import { readSettings } from '../../clients/project/settings-file.js';
 import { askLab } from '../../lab/control.js';
 import type { LedgerEvent } from '../../lab/ledger/events.js';
 import { isRefusal, type Risk } from '../../model/consent/concern.js';
-import { type ClusterCopy, requireCopiable } from '../../model/copy/copy.js';
+import { requireCopiable } from '../../model/copy/copy.js';
 import { doubtsAbout, doubtsAboutBudgets, limitsOf } from '../../model/copy/doubts.js';
 import { compareWithPlan, inThePlansWords, placementOf } from '../../model/copy/outcome.js';
 import { podsBelowTheirStandard } from '../../model/copy/pod-security.js';
@@ -16,7 +15,7 @@ import type { Rehearsal } from '../../model/copy/rehearsal.js';
 import { budgetSchema, itemsOf, podSchema } from '../../model/kube/objects.js';
 import type { ClusterView } from '../../model/kube/view.js';
 import type { Settings } from '../../model/settings/settings.js';
-import { Failure, messageOf, UsageError } from '../../model/util/errors.js';
+import { Failure, messageOf } from '../../model/util/errors.js';
 import { counted, listed } from '../../model/util/text.js';
 import type { Request } from '../../runbooks/engine/procedure.js';
 import type { Session } from '../../runbooks/engine/session.js';
@@ -25,6 +24,7 @@ import { type TemporaryLab, withLab } from '../demo/temporary-lab.js';
 import { copyOfFleet, resizesIn } from './copy-of-fleet.js';
 import { drainsIn, failureIn, nodesIn } from './result.js';
 import { applyOnCopy, type CopyEvent } from './run-on-copy.js';
+import { saveCopy } from './save.js';
 
 interface RehearsalRequest extends Request {
   /** Keeps the copy in this file, also when the run is refused or fails. */
@@ -43,7 +43,7 @@ export async function rehearse(session: Session, request: RehearsalRequest): Pro
   const { review, source } = await readOriginal(session, request);
   const { fleet, plan } = review;
   const copy = copyOfFleet(review, source);
-  if (request.save !== undefined) save(copy, request.save);
+  if (request.save !== undefined) saveCopy(copy, request.save);
 
   const resizes = resizesIn(review);
   const planned = resizes.map(({ target, goal }) => ({
@@ -62,7 +62,7 @@ export async function rehearse(session: Session, request: RehearsalRequest): Pro
 
   const pods = copy.objects.filter(({ kind }) => kind === 'Pod').length;
   say(`Starting a copy with ${counted(copy.nodes.length, 'node')} and ${counted(pods, 'pod')} on this machine.`);
-  const prepare = (root: string): { from: string } => ({ from: save(copy, join(root, 'copy.json')) });
+  const prepare = (root: string): { from: string } => ({ from: saveCopy(copy, join(root, 'copy.json')) });
   const run = await withLab(prepare, { onProgress: say, signal, isolated: true }, async (lab) => {
     const before = await viewOf(lab, fleet.view);
     const args = [...flagsFor(session, request, readSettings(lab.directory)), '--', ...planned.map(({ node }) => node)];
@@ -134,15 +134,6 @@ function requireAtRest({ fleet }: ResizeReview): void {
       `A rehearsal starts from a cluster that is in service, and these nodes are off or in the middle of a run: ${listed(out.map(({ name }) => name))}. ` +
         'Nothing was changed. "k3s-rescale status" says how to bring them back.',
     );
-  }
-}
-
-function save(copy: ClusterCopy, file: string): string {
-  try {
-    writeFileSync(file, `${JSON.stringify(copy, null, 2)}\n`, { mode: 0o600 });
-    return file;
-  } catch (error) {
-    throw new UsageError(`The copy cannot be written to ${file}: ${messageOf(error)}. Nothing was changed.`);
   }
 }
 

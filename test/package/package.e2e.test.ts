@@ -177,7 +177,9 @@ test('the library, the example runbook and the command each resize a node, with 
 
   await succeed(command, ['lab', 'up', 'lab', '--layout', 'hcl', '--owner', String(process.pid)], { cwd });
   try {
-    await inLab('git init -q && git add terraform.tfvars && git commit -qm first');
+    await inLab(
+      'git init -q && touch notes && git add terraform.tfvars notes && git commit -qm first && echo x > notes',
+    );
     const tfvars = join(cwd, 'lab/terraform.tfvars');
     writeFileSync(tfvars, readFileSync(tfvars, 'utf8').replace('worker_type = "cax11"', 'worker_type = "cax21"'));
     const outcome = JSON.parse(await node('../use-library.mjs', '.', 'lab-worker-2'));
@@ -195,9 +197,13 @@ test('the library, the example runbook and the command each resize a node, with 
     const eventsOf = (id: string) => received.filter((message) => message.run === id).map(({ event }) => event);
     expect(eventsOf(outcome.run)).toEqual(['started', 'node-finished', 'finished']);
 
+    const unattended = await inLab('"$0" ../resize.mjs lab-worker-1 cax21 </dev/null 2>&1; echo $?', process.execPath);
+    expect(unattended).toBe('There is no terminal to ask in. Add --yes.\n2\n');
     const printed = await node('../resize.mjs', 'lab-worker-1', 'cax21', '--yes');
     expect(printed).toMatch(/The snapshot is in .*before-cax21[^]*lab-worker-1: cax11 to cax21, verified/);
-    expect(await inLab('git log -1 --format=%s')).toBe('Resize lab-worker-1 to cax21\n');
+    expect(await inLab('git log -1 --format=%s --name-only')).toBe(
+      'Resize lab-worker-1 to cax21\n\nterraform.tfvars\n',
+    );
 
     await node(command, 'apply', '--yes');
     expect(eventsOf(received.at(-1)!.run)).toEqual(eventsOf(outcome.run));

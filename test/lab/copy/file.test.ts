@@ -81,3 +81,9 @@ test.each([
   expect(() => read(content)).toThrow(LabUsageError);
   expect(() => read(content)).toThrow(`copy.json ${problem}`);
 });
+
+test('a budget may have a name that no other kind may, as in Kubernetes', () => {
+  const named = (kind: string) => read({ ...COPY, objects: [{ kind, metadata: { namespace: 'a', name: 'A bc' } }] });
+  expect(named('PodDisruptionBudget').objects).toHaveLength(1);
+  expect(() => named('Pod')).toThrow('objects.0.metadata.name: Invalid name');
+});
