@@ -49,7 +49,8 @@ const SHAPES: readonly Shape[] = [
     (r) => `ssh:\n  nodes:\n    a: &a { port: 1 }\n${r((n) => `    n${n}: { <<: *a }\n`)}`,
   ],
   ['rescale.yaml: lost aliases', settings, (r) => r((n) => `k${n}: *a${n}\n`)],
-  ['rescale.yaml: one long value', settings, (r) => `soak: "${r(() => '1111111111')}"\n`],
+  // Not in double quotes: the parser builds those a character at a time, and the ratio would measure the garbage collector.
+  ['rescale.yaml: one long value', settings, (r) => `soak: '${r(() => '1111111111')}'\n`],
 ];
 
 /** Reading and editing files of every shape, at half the size limit and at an eighth of that. */
