@@ -31,7 +31,8 @@ export class Contest {
     for (const [pod, rooms] of suitable) {
       const filters = crowdingFilters(pod, cluster);
       const open = rooms.filter((room) => passes(filters, room));
-      const reach = new Set([...open, ...rooms.filter((room) => emptying.has(room))]);
+      const reach = new Set(open);
+      if (emptying.size > 0) for (const room of rooms) if (emptying.has(room)) reach.add(room);
       if (reach.size > 0) this.#contenders.set(pod, new Contender(pod, cluster.needsOf(pod), reach));
       this.#open.set(
         pod,
@@ -95,11 +96,13 @@ function keepsOne(
   const isWithinSkew = (room: Room): boolean => spreads.every(({ skew, floor }) => skew.slack(room, floor) >= 0);
   const staysOpen = (some: readonly Room[]): boolean =>
     cannotAllClose(new Map(some.filter(isWithinSkew).map((room) => [room, threatsTo(room)])));
-  // A proof for a few nodes is one for all, and on a large cluster it is much quicker.
-  if (rooms.length > FEW_ROOMS && staysOpen(rooms.toSorted((a, b) => b.emptiness - a.emptiness).slice(0, FEW_ROOMS))) {
-    return true;
+  const isSafe = (room: Room): boolean => isWithinSkew(room) && threatsTo(room).length === 0;
+  // A proof for one node or a few is one for all, and on a large cluster it is much quicker.
+  if (rooms.length > FEW_ROOMS) {
+    if (isSafe(rooms.reduce((best, room) => (room.emptiness > best.emptiness ? room : best)))) return true;
+    if (staysOpen(rooms.toSorted((a, b) => b.emptiness - a.emptiness).slice(0, FEW_ROOMS))) return true;
   }
-  if (rooms.some((room) => isWithinSkew(room) && threatsTo(room).length === 0)) return true;
+  if (rooms.some(isSafe)) return true;
 
   // A spread never closes its emptiest domain. So if the pod stays Pending, that domain has no otherwise safe node.
   for (const spread of spreads) {

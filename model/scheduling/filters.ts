@@ -28,6 +28,19 @@ export function admitting(pod: Pod, rooms: readonly Room[], cluster: Occupancy):
   return rooms.filter((room) => passes(filters, room));
 }
 
+/** The first in rank of those that take the pod now. A node is filtered only if it would beat the best so far. */
+export function bestAdmitting(
+  pod: Pod,
+  rooms: readonly Room[],
+  cluster: Occupancy,
+  compare: (a: Room, b: Room) => number,
+): Room | undefined {
+  const filters = podFilters(pod, cluster);
+  let best: Room | undefined;
+  for (const room of rooms) if ((!best || compare(room, best) < 0) && passes(filters, room)) best = room;
+  return best;
+}
+
 /**
  * Why no node but `home` accepts a pod. It names the obstacle on the nodes that come closest, because that is the
  * easiest to fix.

@@ -57,6 +57,7 @@ export function antiAffinityFilter(pod: Pod, cluster: Occupancy): Filter {
 
 /** The topology keys by which two pods must be apart. */
 export function keysApart(one: Pod, other: Pod, cluster: Occupancy): string[] {
+  if (antiTermsOf(one).length === 0 && antiTermsOf(other).length === 0) return [];
   return [
     ...antiTermsOf(one).filter((term) => cluster.covers(term, one, other)),
     ...antiTermsOf(other).filter((term) => cluster.covers(term, other, one)),

@@ -65,12 +65,14 @@ export class Room {
 
   /** What this node has too little of for a pod. */
   shortage({ requests, ports, handles }: Needs): string | undefined {
-    const port = portsClash(ports, this.#ports);
+    const port = ports.length > 0 && portsClash(ports, this.#ports);
     if (port) return `host port ${port.name} taken`;
-    for (const [name, amount] of requests) {
+    for (const name of requests.keys()) {
+      const amount = requests.get(name) ?? 0;
       if (amount === 0 || amount <= (this.free.get(name) ?? 0)) continue;
       return name === 'pods' ? 'too many pods' : `too little ${name}`;
     }
+    if (handles.size === 0) return undefined;
     for (const [driver, wanted] of handles) if (this.slotsAfter(driver, wanted) < 0) return 'too many volumes';
     return undefined;
   }

@@ -4,7 +4,7 @@ import type { Amounts } from '../kube/requests.js';
 import type { ClusterView } from '../kube/view.js';
 import { Contest } from './certainty.js';
 import { blindSpotOf, doubtAbout, workloadOf } from './doubts.js';
-import { admitting, obstacleOf, suitableRooms } from './filters.js';
+import { admitting, bestAdmitting, obstacleOf, suitableRooms } from './filters.js';
 import { Occupancy } from './occupancy.js';
 import { fitsByPreempting, isExposedTo, priorityOf } from './preemption.js';
 import type { Prospect } from './prospect.js';
@@ -88,7 +88,8 @@ export class Scheduler {
     const cluster = this.#cluster;
     if (pods.length === 0) return new Map();
     const suitable = new Map([...pods, ...cluster.pending].map((pod) => [pod, suitableRooms(pod, cluster)]));
-    const elsewhere = (pod: Pod): Room[] => suitable.get(pod)?.filter((room) => room !== home) ?? [];
+    const others = new Map([...suitable].map(([pod, rooms]) => [pod, rooms.filter((room) => room !== home)]));
+    const elsewhere = (pod: Pod): Room[] => others.get(pod) ?? [];
 
     // All this is decided before any pod is placed, so that it does not depend on our choice of nodes.
     const contest = new Contest(suitable, home, cluster);
@@ -132,12 +133,8 @@ export class Scheduler {
         Number(avoided.has(a.name)) - Number(avoided.has(b.name)) ||
         a.siblingsOf(needs) - b.siblingsOf(needs) ||
         b.emptiness - a.emptiness;
-      const rooms = admitting(pod, roomsFor(pod), cluster);
-      if (rooms.length === 0) continue;
-      cluster.put(
-        pod,
-        rooms.reduce((best, room) => (compare(room, best) < 0 ? room : best)),
-      );
+      const room = bestAdmitting(pod, roomsFor(pod), cluster, compare);
+      if (room) cluster.put(pod, room);
     }
     const left = pods.filter((pod) => !cluster.roomOf(pod));
     if (left.length < pods.length) this.#place(left, roomsFor, avoided);

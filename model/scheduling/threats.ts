@@ -43,7 +43,8 @@ export function crowdingThreats(
 ): (room: Room) => Threat[] {
   const apart = new Map<string, Contender[]>();
   for (const rival of rivals) {
-    for (const key of new Set(keysApart(pod, rival.pod, cluster))) apart.set(key, [...(apart.get(key) ?? []), rival]);
+    const keys = keysApart(pod, rival.pod, cluster);
+    if (keys.length > 0) for (const key of new Set(keys)) apart.set(key, [...(apart.get(key) ?? []), rival]);
   }
   return (room) => {
     const here = rivals.filter(({ reach }) => reach.has(room));
@@ -56,7 +57,7 @@ export function crowdingThreats(
       ...[...needs.handles].flatMap(([driver, own]) =>
         onNode(room.slotsAfter(driver, own), ({ handles }) => handles.get(driver)?.length ?? 0),
       ),
-      ...onNode(0, ({ ports }) => (portsClash(needs.ports, ports) ? 1 : 0)),
+      ...(needs.ports.length > 0 ? onNode(0, ({ ports }) => (portsClash(needs.ports, ports) ? 1 : 0)) : []),
       ...[...apart].flatMap(([key, some]) => threat(key, 0, near(room, key, some), () => 1)),
     ];
   };
