@@ -44,7 +44,14 @@ export const budgetSchema = z.object({
     maxUnavailable: countOrPercent,
     unhealthyPodEvictionPolicy: optionalText,
   }),
-  status: z.object({ disruptionsAllowed: count, expectedPods: count, conditions: conditionsSchema }).prefault({}),
+  status: z
+    .object({
+      disruptionsAllowed: count,
+      expectedPods: count,
+      disruptedPods: z.record(z.string(), z.unknown()).nullish(),
+      conditions: conditionsSchema,
+    })
+    .prefault({}),
 });
 
 export const volumeSchema = z.object({

@@ -54,10 +54,7 @@ export function drainBlockers(
     ...[...groupBy(denied, (pod) => denials.get(pod))].map(
       ([reason, names]) => `${listed(names)} could not be evicted: ${printable(reason)}`,
     ),
-    ...holds.map(
-      ({ budget, ready, expected, held }) =>
-        `budget ${nameOf(budget)} allows no disruption (${ready} of ${expected} ready) and holds ${listed(held.map(nameOf))}`,
-    ),
+    ...holds.map(describeHold),
     ...overlaps.map(({ pod, budgets }) => `pod ${pod} is under budgets ${budgets}`),
     ...(terminating.length > 0 ? [`still terminating: ${listed(terminating)}`] : []),
     ...(others.length > 0 ? [`not yet evicted: ${listed(others)}`] : []),
@@ -81,14 +78,28 @@ export function awaitedByDrain(view: ClusterView, nodeName: string, scope: Drain
   };
 }
 
+type Hold = Standing & { readonly held: readonly Pod[] };
+
 /** The API server uses the controller's figure, even while that lags. */
-function holding(standings: readonly Standing[]): (Standing & { readonly held: readonly Pod[] })[] {
+function holding(standings: readonly Standing[]): Hold[] {
   return standings
     .map((standing) => ({
       ...standing,
       held: standing.budget.status.disruptionsAllowed > 0 ? heldBy(standing) : standing.evicted,
     }))
     .filter(({ held }) => held.length > 0);
+}
+
+/** A budget knows an evicted pod by name alone, so it can take a StatefulSet's quick successor for evicted too. */
+function describeHold({ budget, covered, ready, expected, held }: Hold): string {
+  const mistaken = covered.filter(
+    (pod) => isServing(pod) && Object.hasOwn(budget.status.disruptedPods ?? {}, pod.metadata.name),
+  );
+  const lag =
+    mistaken.length === 0
+      ? ''
+      : `, but Kubernetes counts ${listed(mistaken.map(nameOf))} as evicted for up to two minutes`;
+  return `budget ${nameOf(budget)} allows no disruption (${ready} of ${expected} ready${lag}) and holds ${listed(held.map(nameOf))}`;
 }
 
 function withFinalizers(pod: Pod): string {

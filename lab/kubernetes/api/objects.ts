@@ -121,6 +121,8 @@ export interface Budget extends ApiObject {
   readonly status?: {
     readonly observedGeneration?: number;
     readonly currentHealthy: number;
+    /** When each pod was evicted, by name, until the controller has seen it go. */
+    readonly disruptedPods?: Readonly<Record<string, string>>;
     readonly expectedPods: number;
     readonly conditions?: readonly Condition[];
   };

@@ -3,6 +3,7 @@ import { forEach, Reconciler } from '../api/reconciler.js';
 import type { Store } from '../api/store.js';
 import { hasItsVolumes } from '../operators/volume-attacher.js';
 import { Queue } from '../waiting.js';
+import { isEvictionUnseen } from './evictions.js';
 import { renewLease } from './lease.js';
 import { nodeStatus, showsProfile } from './node-status.js';
 import { behaviourOf, imagesOf, podStatus, type Behaviour } from './pod-status.js';
@@ -96,7 +97,9 @@ export class Kubelet {
     if (deletionTimestamp !== undefined || isFinished(pod)) {
       containers.delete(uid);
       // With no grace left, only a finalizer can be keeping the pod.
-      if (deletionGracePeriodSeconds) await store.pods.delete(pod);
+      if (!deletionGracePeriodSeconds) return;
+      if (await isEvictionUnseen(store, pod)) this.podSync.wakeSoon();
+      else await store.pods.delete(pod);
       return;
     }
 

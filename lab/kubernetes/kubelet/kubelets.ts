@@ -21,6 +21,11 @@ export class Kubelets {
     });
     store.pods.on('change', (pod) => this.get(pod.spec.nodeName)?.podSync.wake());
     store.attachments.on('change', (attachment) => this.get(attachment.spec.nodeName)?.podSync.wake());
+    store.budgets.on('change', ({ metadata: { namespace } }, before) => {
+      for (const name of Object.keys(before?.status?.disruptedPods ?? {})) {
+        this.get(store.pods.get(`${namespace ?? ''}/${name}`)?.spec.nodeName)?.podSync.wake();
+      }
+    });
     for (const collection of [store.claims, store.volumes]) {
       collection.on('change', () => {
         for (const pod of store.podsWithClaims()) this.get(pod.spec.nodeName)?.podSync.wake();

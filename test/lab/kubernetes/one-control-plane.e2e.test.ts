@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { deployment, podSpec } from '../../support/manifests.js';
+import { budget, deployment, podSpec } from '../../support/manifests.js';
 import { part } from '../../support/story.js';
 import { JOIN, LARGE, PATIENTLY, SMALL, startRig, type Rig, type RigNode } from './rig.js';
 
@@ -153,6 +153,28 @@ describe('one control plane and three workers', () => {
       expect(stderr).toContain('disruption budget');
       await rig.kubectl(`uncordon ${name}`);
       await expect.poll(allowed, PATIENTLY).toBe(2);
+    });
+
+    await settle();
+    await part("no budget counts an eviction against the StatefulSet's next pod of the same name", async () => {
+      const names = Array.from({ length: 20 }, (_, index) => `queue-${index}`);
+      const items = names.flatMap((name) => [
+        { ...deployment(name, podSpec('w2')), kind: 'StatefulSet' },
+        budget(name, { maxUnavailable: 1 }),
+      ]);
+      await rig.kubectl('create --validate=false -f -', { apiVersion: 'v1', kind: 'List', items });
+      const states = async (what: string, path: string) =>
+        (await rig.kubectl(`get ${what} -o=jsonpath={range.items[*]}{${path}},{end}`)).split(',').slice(0, -1);
+      const ones = names.map(() => '1');
+      await expect.poll(() => states('pdb', '.status.disruptionsAllowed'), PATIENTLY).toEqual(ones);
+      const before = await states('pods', '.metadata.uid');
+      // All at once, so that the one worker of the budgets' controller falls behind.
+      await rig.evictAtOnce(names.map((name) => `${name}-0`));
+      const replaced = async () => (await states('pods', '.metadata.uid')).filter((uid) => !before.includes(uid));
+      await expect.poll(replaced, PATIENTLY).toHaveLength(names.length);
+      expect((await states('pdb', '.status.disruptedPods')).join('')).toBe('');
+      await rig.kubectl('delete statefulsets,pdb --all --wait=false');
+      await expect.poll(() => states('pods', '.metadata.uid'), PATIENTLY).toEqual([]);
     });
 
     await settle();

@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Faults } from '../../../lab/faults.js';
 import type { HostFacts } from '../../../lab/guest/k3s-runtime.js';
+import { ApiClient } from '../../../lab/kubernetes/api/client.js';
 import { CLUSTER_PROGRAMS, startCluster, type ClusterEvent } from '../../../lab/kubernetes/cluster.js';
 import { Machine } from '../../../lab/machine.js';
 import { ensurePrograms } from '../../../lab/programs/programs.js';
@@ -64,9 +65,27 @@ export async function startRig() {
   const get = async (what: string) =>
     JSON.parse(await kubectl(`get ${what}${what.startsWith('--raw') ? '' : ' -o json'}`));
 
+  /** Of the default namespace. kubectl would spread the requests out. */
+  async function evictAtOnce(pods: string[]) {
+    const { clusters, users } = JSON.parse(await kubectl('config view --raw --flatten -o json'));
+    const [{ cluster }, { user }] = [clusters[0], users[0]];
+    const client = new ApiClient(Number(new URL(cluster.server).port), {
+      ca: atob(cluster['certificate-authority-data']),
+      cert: atob(user['client-certificate-data']),
+      key: atob(user['client-key-data']),
+    });
+    const evict = (name: string) =>
+      client.send('POST', `/api/v1/namespaces/default/pods/${name}/eviction`, {
+        apiVersion: 'policy/v1',
+        kind: 'Eviction',
+        metadata: { name },
+      });
+    await Promise.all(pods.map(evict)).finally(() => client.close());
+  }
+
   async function close() {
     await cluster.close();
     rmSync(directory, { recursive: true, force: true });
   }
-  return { directory, cluster, faults, cloud, events, addNode, attempt, kubectl, get, close };
+  return { directory, cluster, faults, cloud, events, addNode, attempt, kubectl, get, evictAtOnce, close };
 }

@@ -256,6 +256,15 @@ test('a drain that hangs is explained by budget and pod', () => {
   expect(drainBlockers(view({ ...parts, pods }), 'c')).toEqual([]);
 });
 
+test("and by an eviction that the budget still counts against the pod's successor", () => {
+  const pods = [pod('queue-0', 'a'), pod('queue-1', 'b')];
+  const status = { disruptionsAllowed: 0, expectedPods: 2, disruptedPods: { 'queue-1': '2026-01-01T00:00:00Z' } };
+  const budgets = [make.budget('queue', { selector: {}, maxUnavailable: 1 }, { status })];
+  expect(drainBlockers(view({ pods, budgets }), 'a')).toEqual([
+    'budget app/queue allows no disruption (2 of 2 ready, but Kubernetes counts app/queue-1 as evicted for up to two minutes) and holds app/queue-0',
+  ]);
+});
+
 test('and by webhook, finalizer and detach error', () => {
   const pods = [
     pod('web-1', 'a'),
