@@ -8,6 +8,7 @@ import { ChangedHostKey, KnownHosts } from './known-hosts.js';
 import { Link } from './link.js';
 import type { RemoteHost, ServerAddresses } from './remote-host.js';
 import { Resolver } from './resolver.js';
+import { Shells } from './shells.js';
 import { SshHost } from './ssh-host.js';
 import { Transports } from './transports.js';
 
@@ -33,6 +34,7 @@ export class SshPool {
   private readonly jumpLinks = new Map<string, Link>();
   private readonly noticed = new Set<string>();
   private readonly program = findProgram('ssh');
+  private readonly shells = new Shells();
   private readonly services: EntranceServices;
   private readonly connectTimeoutMs: number;
   private reading: { readonly config: string; readonly hops: Hops } | undefined;
@@ -74,12 +76,13 @@ export class SshPool {
   }
 
   close(): void {
+    this.shells.close();
     for (const host of this.hosts.values()) host.close();
     for (const link of this.jumpLinks.values()) link.close();
   }
 
   private newHost(server: ServerAddresses): SshHost {
-    let hops = this.currentHops();
+    let hops = this.reading?.hops ?? this.currentHops();
     const route = likelyRoute(server, this.settings);
     const entrance: Entrance = new Entrance(() => {
       // Whatever creates a server may add it to the SSH config, while this run is already waiting for it.
@@ -111,7 +114,7 @@ export class SshPool {
 
   /** Reads the SSH config again. What `ssh -G` has said about jump hosts is kept for as long as that is unchanged. */
   private currentHops(): Hops {
-    const resolver = new Resolver(this.program, this.settings.configFile, this.notify);
+    const resolver = new Resolver(this.program, this.settings.configFile, this.notify, this.shells);
     // This runs for each node, and a deep comparison of a config with a block for each of them takes far longer.
     const config = JSON.stringify(resolver.config.settings);
     if (this.reading?.config !== config) this.reading = { config, hops: new Hops(this.settings, resolver) };

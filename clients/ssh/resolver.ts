@@ -3,6 +3,7 @@ import { homedir } from 'node:os';
 import { UsageError } from '../../model/util/errors.js';
 import type { Setting } from './config-file.js';
 import { localAccount } from './local-files.js';
+import { Shells } from './shells.js';
 import { SshConfig } from './ssh-config.js';
 import { ConfigRejected, dumpOf, type Values } from './ssh-dump.js';
 
@@ -40,6 +41,7 @@ export class Resolver {
     readonly program: string | undefined,
     configFile: string | undefined,
     private readonly notify: (text: string) => void,
+    private readonly shells = new Shells(),
   ) {
     this.config = new SshConfig(configFile);
     const { file } = this.config;
@@ -74,8 +76,9 @@ export class Resolver {
       ...(port === undefined ? [] : ['-p', String(port)]),
       ...options.flatMap((option) => ['-o', option]),
     ];
-    this.defaults ??= dumpOf(program, ['-F', '/dev/null', 'defaults']);
-    const [defaults, dump] = await Promise.all([this.defaults, dumpOf(program, [...args, '--', destination])]);
+    const { shells } = this;
+    this.defaults ??= dumpOf(shells, program, ['-F', '/dev/null', 'defaults']);
+    const [defaults, dump] = await Promise.all([this.defaults, dumpOf(shells, program, [...args, '--', destination])]);
     const values = new Map([...dump].filter(([keyword, value]) => String(value) !== String(defaults.get(keyword))));
 
     // These two are printed whether they were set or not.

@@ -4,6 +4,7 @@ import { describe, expect, test, vi, type TestContext } from 'vitest';
 import type { Hop } from '../../../clients/ssh/hop.js';
 import { Hops } from '../../../clients/ssh/hops.js';
 import { Resolver } from '../../../clients/ssh/resolver.js';
+import { Shells } from '../../../clients/ssh/shells.js';
 import { dumpOf } from '../../../clients/ssh/ssh-dump.js';
 import { findProgram } from '../../../clients/workstation/program.js';
 import { skipHostTest } from '../../support/host.js';
@@ -163,6 +164,8 @@ test('a config that ssh rejects is read by its plain rules, with a notice', asyn
 test('a Match exec that hangs is given up, and ended', async (context) => {
   const home = useHome();
   const file = home.write('config', `Match exec "tail -f ${home.write('waited-on', '')}"\n User admin\n`);
-  await expect(dumpOf(requireSsh(context), ['-F', file, 'worker-0'], 500)).rejects.toThrow('Look for a Match exec');
+  await expect(dumpOf(new Shells(), requireSsh(context), ['-F', file, 'worker-0'], 500)).rejects.toThrow(
+    'Look for a Match exec',
+  );
   await expect.poll(() => processesWith(home.path('waited-on')), { timeout: 20_000 }).toEqual([]);
 });
