@@ -26,6 +26,12 @@ interface Extras {
 /** The subcommands that print JSON, and a key of it. */
 const DOCUMENTS: Partial<Record<Subcommand, RegExp>> = { show: /"format_version"/, 'state pull': /"lineage"/ };
 
+/**
+ * At Go's default of 100, a plan takes about a third more CPU time. This lets its heap grow by half. An apply keeps the
+ * default, because running out of memory there would leave a server off.
+ */
+const GOGC_FOR_PLANS = '200';
+
 /** Starts one subcommand of Terraform or OpenTofu, directly or through Terragrunt. */
 export class Launcher {
   /** Terragrunt's, once a subcommand has been run. */
@@ -84,7 +90,9 @@ export class Launcher {
 
   private async start(args: readonly string[], own: Environment): Promise<string> {
     const { program, directory, workspace, onCommand } = this.options;
+    const [name = ''] = args;
     const env = {
+      ...(name === 'plan' && { GOGC: process.env.GOGC ?? GOGC_FOR_PLANS }),
       TF_IN_AUTOMATION: '1',
       TF_INPUT: '0',
       TF_CLI_ARGS: undefined,
@@ -92,7 +100,6 @@ export class Launcher {
       ...own,
       ...(workspace === undefined ? {} : { TF_WORKSPACE: workspace }),
     };
-    const [name = ''] = args;
     const outputFiles = this.files.next(name);
     const { code, stdout, stderr } = await runProgram(program, args, { cwd: directory, env, outputFiles, onCommand });
     // Terraform 1.15.5 reports a variables file that it cannot read, plans without it and exits 0. Its apply then fails.

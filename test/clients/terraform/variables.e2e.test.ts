@@ -1,4 +1,4 @@
-import { chmodSync } from 'node:fs';
+import { chmodSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { StalePlan } from '../../../clients/terraform/failures.js';
@@ -112,4 +112,17 @@ test('a quote that is not closed names its variable', async () => {
   await expect(clientIn(programs.tofu, declaring('')).terraform.plan()).rejects.toThrow(
     /^TF_CLI_ARGS_apply has a quote/,
   );
+});
+
+test.each([
+  [undefined, 'plan=200 show= apply= state='],
+  ['50', 'plan=50 show=50 apply=50 state=50'],
+])('with GOGC at %s, only a plan may trade memory for speed', async (GOGC, expected) => {
+  const directory = scratchDirectory();
+  const script = `#!/bin/sh\necho "$1=$GOGC" >> '${directory}/seen'\nexec '${programs.tofu}' "$@"`;
+  chmodSync(join(writeFiles(directory, { tofu: script }), 'tofu'), 0o755);
+  const { secretAtApply } = clientIn(join(directory, 'tofu'), declaring('', ''), VAR_FILE);
+  stubEnvironment({ GOGC });
+  await secretAtApply();
+  expect([...new Set(readFileSync(join(directory, 'seen'), 'utf8').trim().split('\n'))].join(' ')).toBe(expected);
 });
