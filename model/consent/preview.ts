@@ -26,6 +26,11 @@ export function awaitingConsent(concern: Concern): Concern {
   return isRefusal(concern) ? { ...concern, severity: 'warning', needsConsent: true } : concern;
 }
 
+/** The risks that would have to be accepted for the run to go ahead. */
+export function risksToAccept(concerns: readonly Concern[]): Risk[] {
+  return [...new Set(concerns.filter(isRefusal).flatMap(({ risk }) => risk ?? []))];
+}
+
 /** " --accept a --accept b", or nothing. */
 export function acceptFlags(risks: readonly Risk[]): string {
   return [...new Set(risks)].map((risk) => ` --accept ${risk}`).join('');

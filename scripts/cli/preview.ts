@@ -1,6 +1,6 @@
 // `plan`, and the `--dry-run` of the commands that create and delete servers.
 import { isRefusal } from '../../model/consent/concern.js';
-import { acceptFlags, asksForEdit, forPreview, wouldRefuse } from '../../model/consent/preview.js';
+import { acceptFlags, asksForEdit, forPreview, risksToAccept, wouldRefuse } from '../../model/consent/preview.js';
 import type { RunPlan } from '../../runbooks/engine/events.js';
 import type { Session } from '../../runbooks/engine/session.js';
 import type { ClusterOptions } from './options.js';
@@ -33,7 +33,7 @@ export function runPreview(options: ClusterOptions, review: (session: Session) =
 
 function judge({ command, plan, remarks, mayWait }: Preview, verbose: boolean | undefined): Planned {
   const concerns = plan.concerns.map(forPreview);
-  const needsConsent = [...new Set(plan.concerns.filter(isRefusal).flatMap(({ risk }) => risk ?? []))];
+  const needsConsent = risksToAccept(plan.concerns);
   const refused = concerns.some(isRefusal);
   const flags = acceptFlags(needsConsent);
   const when = concerns.some(asksForEdit) ? 'after that edit, ' : '';

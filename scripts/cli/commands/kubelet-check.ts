@@ -1,7 +1,7 @@
 import { ClusterFile } from '../../../clients/project/cluster-file.js';
 import { absolutePath } from '../../../clients/project/settings-file.js';
 import { type Concern, isRefusal, withConsent } from '../../../model/consent/concern.js';
-import { acceptFlags, awaitingConsent, wouldRefuse } from '../../../model/consent/preview.js';
+import { acceptFlags, awaitingConsent, risksToAccept, wouldRefuse } from '../../../model/consent/preview.js';
 import { UsageError } from '../../../model/util/errors.js';
 import type { Role } from '../../../model/kube/objects.js';
 import { advise, adviseForKubeHetzner } from '../../../model/kubelet/advice.js';
@@ -40,7 +40,7 @@ export async function check(names: string[], options: CheckOptions): Promise<voi
 async function checkCluster(names: string[], options: CheckOptions): Promise<void> {
   await runQuery(options, async (session) => {
     const { plan, jobs } = await reviewKubelets(session, { names, role: options.role });
-    const needsConsent = [...new Set(plan.concerns.filter(isRefusal).flatMap(({ risk }) => risk ?? []))];
+    const needsConsent = risksToAccept(plan.concerns);
     // API downtime on a single control plane is not a fault of the settings or the nodes, so it does not fail the
     // check.
     const concerns = plan.concerns.map((concern): Concern =>
