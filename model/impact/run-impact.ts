@@ -3,7 +3,7 @@ import { evictablePods } from '../kube/eviction.js';
 import { controllerOf, isTerminating, type Pod } from '../kube/objects.js';
 import { loneDeployments } from '../rules/lone-deployments.js';
 import { unrepeatableAmong } from '../kube/unrepeatable.js';
-import type { ClusterView } from '../kube/view.js';
+import { type ClusterView, podsOn } from '../kube/view.js';
 import { servingIn } from '../kube/workloads.js';
 import { forecastRun, type Prospect, type Turn } from '../scheduling/forecast.js';
 import { blowTo, type DrainTerms, type Scene } from './blow.js';
@@ -53,7 +53,7 @@ function sceneOf(
   return {
     ...setting,
     evicted,
-    left: new Set(view.pods.filter((pod) => pod.spec.nodeName === nodeName && !evicted.has(pod))),
+    left: new Set(podsOn(view, nodeName).filter((pod) => !evicted.has(pod))),
     unrepeatable: unrepeatableAmong(pods, view.details?.jobs),
     lone: new Map(loneDeployments(view, pods).map((lone) => [lone.pod, lone])),
   };

@@ -1,7 +1,7 @@
 import { type DrainScope, evictablePods } from './eviction.js';
 import { claimOf, claimsOf, isFinished } from './objects.js';
 import { orphanedAttachments } from './orphans.js';
-import type { ClusterView } from './view.js';
+import { type ClusterView, podsOn } from './view.js';
 
 /**
  * The volumes of evicted pods that are still attached to the node, one line each. Those of pods that stay are left out,
@@ -9,7 +9,7 @@ import type { ClusterView } from './view.js';
  */
 export function attachmentsToWaitFor(view: ClusterView, nodeName: string, scope: DrainScope = {}): string[] {
   const leaving = new Set(evictablePods(view, nodeName, scope));
-  const staying = view.pods.filter((pod) => pod.spec.nodeName === nodeName && !isFinished(pod) && !leaving.has(pod));
+  const staying = podsOn(view, nodeName).filter((pod) => !isFinished(pod) && !leaving.has(pod));
   const keptClaims = new Set<string | undefined>(staying.flatMap(claimsOf));
   const claimByVolume = new Map(view.volumes.map((volume) => [volume.metadata.name, claimOf(volume)]));
   const unused = new Set(orphanedAttachments(view));

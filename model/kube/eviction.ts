@@ -2,7 +2,7 @@ import type { Baseline } from './baseline.js';
 import { controllerOf, CORDON_TAINT, isFinished, isTerminating, type Pod, tolerates } from './objects.js';
 import { parseSelector, selects } from './selector.js';
 import { runsToCompletion } from './unrepeatable.js';
-import { type ClusterView, perView } from './view.js';
+import { type ClusterView, perView, podsOn } from './view.js';
 import { workloadsWithPods } from './workloads.js';
 
 export interface DrainScope {
@@ -22,7 +22,7 @@ export interface DrainScope {
 export function evictablePods(from: ClusterView | readonly Pod[], nodeName: string, scope: DrainScope = {}): Pod[] {
   const { podSelector = '', staying } = scope;
   const selector = parseSelector(podSelector);
-  return ('pods' in from ? from.pods : from).filter(
+  return ('pods' in from ? podsOn(from, nodeName) : from).filter(
     (pod) =>
       pod.spec.nodeName === nodeName &&
       !isFinished(pod) &&

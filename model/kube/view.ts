@@ -1,3 +1,4 @@
+import { groupBy } from '../util/group.js';
 import type { CustomResource } from './custom-resource.js';
 import type { Details } from './details.js';
 import type { Attachment, Budget, Ingress, KubeNode, KubeObject, Pod, Service, Volume, Workload } from './objects.js';
@@ -28,6 +29,12 @@ export function objectsOf<Item extends KubeObject>(view: ClusterView, resource: 
 
 export function nodeNamed(view: Pick<ClusterView, 'nodes'>, name: string): KubeNode | undefined {
   return view.nodes.find((node) => node.metadata.name === name);
+}
+
+const podsByNode = perView(({ pods }) => groupBy(pods, ({ spec }) => spec.nodeName));
+
+export function podsOn(view: ClusterView, nodeName: string): readonly Pod[] {
+  return podsByNode(view).get(nodeName) ?? [];
 }
 
 /** Caches a result per view. A preflight asks about every node, and must not index the cluster again for each. */

@@ -2,7 +2,7 @@ import type { Concern } from '../consent/concern.js';
 import { type DrainScope, evictablePods } from '../kube/eviction.js';
 import { controllerOf, isActive, nameOf, type Pod } from '../kube/objects.js';
 import { addTo, amountsOf, formatAmount, requestsOf, totalRequestsOf } from '../kube/requests.js';
-import { type ClusterView, nodeNamed } from '../kube/view.js';
+import { type ClusterView, nodeNamed, podsOn } from '../kube/view.js';
 import { destinationOf, forecastRun, type Prospect, type Turn } from '../scheduling/forecast.js';
 import { listed } from '../util/text.js';
 
@@ -24,7 +24,7 @@ function podsAfter(
   prospects: ReadonlyMap<Pod, Prospect>,
   scope: DrainScope,
 ): Pod[] {
-  const here = view.pods.filter((pod) => pod.spec.nodeName === nodeName && isActive(pod));
+  const here = podsOn(view, nodeName).filter(isActive);
   const deleted = evictablePods(here, nodeName, scope).filter((pod) => !controllerOf(pod));
   return [...new Set([...here, ...prospects.keys()])].filter(
     (pod) => !deleted.includes(pod) && destinationOf(prospects.get(pod)) === undefined,

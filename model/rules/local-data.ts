@@ -3,7 +3,7 @@ import { servesOnlyItsNode } from '../addons/node-bound.js';
 import { belongsToNode } from '../kube/eviction.js';
 import { claimOf, claimsOf, isFinished, nameOf, type Pod, type Volume } from '../kube/objects.js';
 import { selectsNode } from '../kube/selector.js';
-import { type ClusterView, nodeNamed } from '../kube/view.js';
+import { type ClusterView, nodeNamed, podsOn } from '../kube/view.js';
 
 const HOSTNAME = 'kubernetes.io/hostname';
 
@@ -44,9 +44,6 @@ export function localData(view: ClusterView, nodeName: string): string[] {
 }
 
 /** Finished ones too: a backup's CronJob has only those for most of the day. */
-function podsOn({ pods }: ClusterView, nodeName: string): Pod[] {
-  return pods.filter((pod) => pod.spec.nodeName === nodeName);
-}
 
 function writablePaths(pod: Pod): string[] {
   const { spec } = pod;

@@ -57,9 +57,11 @@ export function antiAffinityFilter(pod: Pod, cluster: Occupancy): Filter {
 
 /** The topology keys by which two pods must be apart. */
 export function keysApart(one: Pod, other: Pod, cluster: Occupancy): string[] {
+  // This is asked for every pair of evicted pods, and few have any terms.
   if (antiTermsOf(one).length === 0 && antiTermsOf(other).length === 0) return [];
-  return [
+  const terms = [
     ...antiTermsOf(one).filter((term) => cluster.covers(term, one, other)),
     ...antiTermsOf(other).filter((term) => cluster.covers(term, other, one)),
-  ].map(({ topologyKey }) => topologyKey);
+  ];
+  return [...new Set(terms.map(({ topologyKey }) => topologyKey))];
 }

@@ -2,7 +2,7 @@ import { belongsToNode } from '../kube/eviction.js';
 import { handMadeOn } from '../kube/hand-made.js';
 import { isFinished, type KubeNode, nameOf, type Pod } from '../kube/objects.js';
 import { addTo, type Amounts, amountsOf, requestsOf } from '../kube/requests.js';
-import { type ClusterView, perView } from '../kube/view.js';
+import { type ClusterView, perView, podsOn } from '../kube/view.js';
 import { suitableRooms } from './filters.js';
 import { Occupancy } from './occupancy.js';
 
@@ -16,9 +16,7 @@ interface Hardware {
 /** A Node that has yet to join, as `model` would be on other hardware. What its DaemonSets will request is taken off. */
 export function newcomerLike(view: ClusterView, model: KubeNode, name: string, from: Hardware, to: Hardware): KubeNode {
   const capacity = amountsOf(model.status.capacity);
-  const daemons = view.pods.filter(
-    (pod) => pod.spec.nodeName === nameOf(model) && belongsToNode(pod) && !isFinished(pod),
-  );
+  const daemons = podsOn(view, nameOf(model)).filter((pod) => belongsToNode(pod) && !isFinished(pod));
   const free = daemons.reduce<Amounts>(
     (rest, pod) => addTo(rest, requestsOf(pod), -1),
     amountsOf(model.status.allocatable),
@@ -27,14 +25,8 @@ export function newcomerLike(view: ClusterView, model: KubeNode, name: string, f
   const memory = Math.floor(((capacity.get('memory') ?? 0) * to.memory) / from.memory);
   const left = (resource: string, total: number): number =>
     Math.max(total - (capacity.get(resource) ?? 0) + (free.get(resource) ?? 0), 0);
-  const relabel = ([key, value]: [string, string]): [string, string] => {
-    if (key === 'kubernetes.io/hostname') return [key, name];
-    if (key.endsWith('kubernetes.io/arch')) return [key, to.architecture === 'arm' ? 'arm64' : 'amd64'];
-    return [key, key.endsWith('kubernetes.io/instance-type') && value === from.name ? to.name : value];
-  };
-  const labels = Object.fromEntries(Object.entries(model.metadata.labels).map(relabel));
   return {
-    metadata: { ...model.metadata, name, uid: name, labels, annotations: {} },
+    metadata: { ...renamed(model, name, from, to).metadata, uid: name, annotations: {} },
     spec: { ...model.spec, unschedulable: false, taints: handMadeOn(model).taints },
     status: {
       ...model.status,
@@ -45,6 +37,18 @@ export function newcomerLike(view: ClusterView, model: KubeNode, name: string, f
       volumesInUse: [],
     },
   };
+}
+
+/** The same Node with another name, and with the labels that this name and the new hardware would give it. */
+export function renamed(node: KubeNode, name: string, from: Hardware, to: Hardware): KubeNode {
+  const relabel = ([key, value]: [string, string]): [string, string] => {
+    if (key.endsWith('kubernetes.io/arch')) return [key, to.architecture === 'arm' ? 'arm64' : 'amd64'];
+    if (key.endsWith('kubernetes.io/instance-type')) return [key, value === from.name ? to.name : value];
+    // Storage drivers tie a volume to a node with labels of their own, which hold its name.
+    return [key, key === 'kubernetes.io/hostname' || value === nameOf(node) ? name : value];
+  };
+  const labels = Object.fromEntries(Object.entries(node.metadata.labels).map(relabel));
+  return { ...node, metadata: { ...node.metadata, name, labels } };
 }
 
 /** Whether the pod's selectors, tolerations and volumes allow this node, with or without room there. */

@@ -43,8 +43,7 @@ export function crowdingThreats(
 ): (room: Room) => Threat[] {
   const apart = new Map<string, Contender[]>();
   for (const rival of rivals) {
-    const keys = keysApart(pod, rival.pod, cluster);
-    if (keys.length > 0) for (const key of new Set(keys)) apart.set(key, [...(apart.get(key) ?? []), rival]);
+    for (const key of keysApart(pod, rival.pod, cluster)) apart.set(key, [...(apart.get(key) ?? []), rival]);
   }
   return (room) => {
     const here = rivals.filter(({ reach }) => reach.has(room));

@@ -75,3 +75,10 @@ test('a foreseen node has the new architecture and size, less what its DaemonSet
   expect(outcomeWith(4)).toEqual({ 'big-0': 'moves', 'arm-0': 'stays' });
   expect(outcomeWith(3)).toEqual({ 'big-0': 'stays', 'arm-0': 'stays' });
 });
+
+test("a foreseen node does not have the label by which a storage driver names its model's node", () => {
+  const old = node('a', { labels: { 'topology.topolvm.io/node': 'a' } });
+  const type = { name: 'cax11', architecture: 'arm', cores: 2, memory: 4 };
+  const { labels } = newcomerLike(view({ nodes: [old] }), old, 'new', type, type).metadata;
+  expect(labels['topology.topolvm.io/node']).toBe('new');
+});
