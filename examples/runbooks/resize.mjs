@@ -39,9 +39,9 @@ try {
 
   for (const { node, before, after } of await resize(options)) echo`${node}: ${before.type} to ${after.type}, verified`;
 
-  // Outside a git repository, this list is empty.
   const patterns = ['*.tf', '*.tfvars', '*.hcl', 'cluster.yaml'];
   const diff = await $({ nothrow: true, quiet: true })`git diff --name-only --relative -z HEAD -- ${patterns}`;
+  if (!diff.ok) echo`Nothing is committed, because git diff failed: ${diff.stderr.split('\n')[0]}`;
   const changed = diff.ok ? diff.stdout.split('\0').filter(Boolean) : [];
   if (changed.length > 0 && (await confirm(`Commit ${changed.join(', ')}?`))) {
     await $`git commit --message ${`Resize ${target} to ${to}`} -- ${changed}`;

@@ -98,7 +98,9 @@ export async function startCluster(options: ClusterOptions): Promise<LabCluster>
     const deadline = Date.now() + ms;
     for (let found = await problem(); found !== undefined; found = await problem()) {
       if (Date.now() > deadline)
-        throw new Error(`the lab's cluster is not healthy: ${found}. Logs: ${facilities.directory}`);
+        throw new Error(
+          `the lab's cluster is not healthy: ${found}. While the lab runs, its logs are in ${facilities.directory}`,
+        );
       await sleep(pollMs, undefined, { signal: closing.signal });
     }
   }
