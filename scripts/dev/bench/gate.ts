@@ -23,7 +23,7 @@ export async function benchGate(scratch: string): Promise<SectionResult> {
   checkPolicy(conftest);
   const [quarter, large] = [writePlan(scratch, 2500), writePlan(scratch, 10_000)];
 
-  const start = timeCommands({ empty: [process.execPath, '-e', ''], small: gate(SMALL) }, 21);
+  const start = timeCommands({ empty: [process.execPath, '-e', ''], small: gate(SMALL) }, 61);
   const scale = timeCommands({ quarter: gate(quarter), large: gate(large), conftest: conftest(large) }, 7);
   const [smallMiB, quarterMiB, largeMiB] = [memoryOf(SMALL), memoryOf(quarter), memoryOf(large)];
   // What a small plan costs is start-up, which would flatter the larger plan.

@@ -1,10 +1,9 @@
 import { printProgress } from '../../cli/output/print.js';
 import { withLab } from '../../demo/temporary-lab.js';
-import { lengthOf } from './runs.js';
+import { LARGER_TYPES, lengthOf } from './runs.js';
 import type { SectionResult } from './section.js';
 import { byHand, ratiosOf, type Round, tableOf, withApply } from './two-ways.js';
 
-const TYPES = ['cax21', 'cax31', 'cax41'];
 /** The lab's own `timeouts.poll`. */
 const PAUSE_SECONDS = 0.1;
 
@@ -18,7 +17,7 @@ export async function benchOverhead(_scratch: string, small: boolean): Promise<S
   const rounds: Round[] = [];
   await withLab({ layout: 'hcl', workers }, { onProgress: printProgress }, async (lab) => {
     // The two sides take turns at going first, and swap their nodes.
-    for (const [index, type] of TYPES.slice(0, small ? 1 : undefined).entries()) {
+    for (const [index, type] of LARGER_TYPES.slice(0, small ? 1 : undefined).entries()) {
       const early = index % 2 === 0 ? undefined : await byHand(lab, type, even, PAUSE_SECONDS);
       const ours = await withApply(lab, type, early ? odd : even);
       rounds.push({ ours, theirs: early ?? (await byHand(lab, type, odd, PAUSE_SECONDS)) });

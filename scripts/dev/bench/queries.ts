@@ -46,7 +46,7 @@ export async function benchQueries(scratch: string, small: boolean): Promise<Sec
       // Old servers cost the most requests, and have 30 days of metrics to read.
       await askLab(lab.directory, 'backdate', {});
       keepToReleasedSettings(lab);
-      for (let round = 1; round <= (small ? 1 : 3); round++) {
+      for (let round = 1; round <= (small ? 1 : 5); round++) {
         printProgress(`Round ${round}, with ${nodes} nodes and ${pods} pods.`);
         for (const { argv, rounds } of series) rounds.push(await measure(lab, scratch, argv));
       }

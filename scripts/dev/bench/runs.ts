@@ -3,6 +3,9 @@ import { askLab } from '../../../lab/control.js';
 import type { LedgerReport } from '../../../lab/ledger/ledger.js';
 import { brokenInvariants, type TemporaryLab } from '../../demo/temporary-lab.js';
 
+/** The types that a lab's nodes can grow into, one per round. */
+export const LARGER_TYPES = ['cax21', 'cax31', 'cax41'];
+
 /** In milliseconds since 1970, which is the one clock that the command, the ledger and the benchmark share. */
 export interface Span {
   readonly from: number;

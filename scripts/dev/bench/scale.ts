@@ -1,7 +1,9 @@
 import { printProgress } from '../../cli/output/print.js';
-import { withLab } from '../../demo/temporary-lab.js';
-import { lengthOf, observe, observeApply, requestsIn, type Span } from './runs.js';
-import { mean, seconds, type SectionResult, sum } from './section.js';
+import { type TemporaryLab, withLab } from '../../demo/temporary-lab.js';
+import { LARGER_TYPES, lengthOf, observe, observeApply, requestsIn, type Span } from './runs.js';
+import { mean, median, seconds, type SectionResult, sum } from './section.js';
+
+const FEW = 4;
 
 interface Cost {
   /** The mean of the turns that were taken. */
@@ -13,54 +15,52 @@ interface Cost {
 }
 
 interface Roll {
-  readonly nodes: number;
   readonly time: Cost;
   readonly calls: Cost;
 }
 
 /** What a node costs in a cluster of 40 against one of 4, on this package's own stack. */
 export async function benchScale(_scratch: string, small: boolean): Promise<SectionResult> {
-  const turns = small ? 1 : 3;
-  const [few, many] = [await roll(4, turns), await roll(small ? 6 : 40, turns)];
-  const sizes = `${many.nodes} / ${few.nodes} nodes`;
-  const row = ({ nodes, time, calls }: Roll): string[] => [
-    String(nodes),
-    ...[time.turn, time.once, time.perNode].map(seconds),
-    ...[calls.turn, calls.once, calls.perNode].map((count) => count.toFixed(1)),
-  ];
+  const [turns, nodes] = small ? [1, 6] : [3, 40];
+  const rounds: { few: Roll; many: Roll }[] = [];
+  await withLab({ workers: FEW - 1 }, { onProgress: printProgress }, (smaller) =>
+    withLab({ workers: nodes - 1 }, { onProgress: printProgress }, async (larger) => {
+      for (const type of LARGER_TYPES.slice(0, small ? 1 : undefined)) {
+        rounds.push({ few: await roll(smaller, FEW, turns, type), many: await roll(larger, nodes, turns, type) });
+      }
+    }),
+  );
+  const row = (size: 'few' | 'many', count: number): string[] => {
+    const medians = (what: keyof Roll): number[] =>
+      (['turn', 'once', 'perNode'] as const).map((key) => median(rounds.map((round) => round[size][what][key])));
+    return [String(count), ...medians('time').map(seconds), ...medians('calls').map((calls) => calls.toFixed(1))];
+  };
+  const heading = ['Nodes', 'Time per turn', 'per run', 'per node', 'Calls per turn', 'per run', 'per node'];
   return {
-    tables: [
-      [['Nodes', 'Time per turn', 'per run', 'per node', 'Calls per turn', 'per run', 'per node'], row(few), row(many)],
-    ],
-    targets: [
-      { name: `time per node, ${sizes}`, ratios: [many.time.perNode / few.time.perNode], bound: 'at most', limit: 1.5 },
-      {
-        name: `calls per node, ${sizes}`,
-        ratios: [many.calls.perNode / few.calls.perNode],
-        bound: 'at most',
-        limit: 1.5,
-      },
-    ],
+    tables: [[heading, row('few', FEW), row('many', nodes)]],
+    targets: (['time', 'calls'] as const).map((what) => ({
+      name: `${what} per node, ${nodes} / ${FEW} nodes`,
+      ratios: rounds.map(({ few, many }) => many[what].perNode / few[what].perNode),
+      bound: 'at most',
+      limit: 1.5,
+    })),
   };
 }
 
-function roll(nodes: number, turns: number): Promise<Roll> {
-  return withLab({ workers: nodes - 1 }, { onProgress: printProgress }, async (lab) => {
-    printProgress(`Resizing ${turns} of ${nodes} nodes.`);
-    // A roll of every node would check them all before the first cordon. `plan` does exactly that.
-    const review = await observe(lab, 'k3s-rescale', ['plan', '--to=cax21']);
-    const names = Array.from({ length: turns }, (_, key) => `worker-nbg1/${key}`);
-    const run = await observeApply(lab, names, ['--to=cax21']);
-    const opening = { from: run.from, to: run.turns[0]?.from ?? NaN };
-    const cost = (of: (span: Span) => number, ofReview: number): Cost => {
-      const each = run.turns.map(of);
-      const once = of(run) - sum(each) + Math.max(0, ofReview - of(opening));
-      return { turn: mean(each), once, perNode: mean(each) + once / nodes };
-    };
-    return {
-      nodes,
-      time: cost(lengthOf, lengthOf(review)),
-      calls: cost((span) => requestsIn(run, span).length, review.summary.hetznerCalls),
-    };
-  });
+async function roll(lab: TemporaryLab, nodes: number, turns: number, type: string): Promise<Roll> {
+  printProgress(`Resizing ${turns} of ${nodes} nodes to ${type}.`);
+  // A roll of every node would check them all before the first cordon. `plan` does exactly that.
+  const review = await observe(lab, 'k3s-rescale', ['plan', `--to=${type}`]);
+  const names = Array.from({ length: turns }, (_, key) => `worker-nbg1/${key}`);
+  const run = await observeApply(lab, names, [`--to=${type}`]);
+  const opening = { from: run.from, to: run.turns[0]?.from ?? NaN };
+  const cost = (of: (span: Span) => number, ofReview: number): Cost => {
+    const each = run.turns.map(of);
+    const once = of(run) - sum(each) + Math.max(0, ofReview - of(opening));
+    return { turn: mean(each), once, perNode: mean(each) + once / nodes };
+  };
+  return {
+    time: cost(lengthOf, lengthOf(review)),
+    calls: cost((span) => requestsIn(run, span).length, review.summary.hetznerCalls),
+  };
 }
