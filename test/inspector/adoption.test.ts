@@ -1,25 +1,15 @@
 import { expect, test } from 'vitest';
 import { adoptionFaults } from '../../inspector/adoption.js';
 import { readPlan } from '../../inspector/index.js';
+import { entry, planOf } from '../support/plans.js';
 
 const ADDRESS = 'hcloud_server.worker_0';
 const BEFORE = { id: '7', name: 'w', server_type: 'cax11', keep_disk: null, public_net: [] };
 
 function faults(change: object, servers = [{ address: ADDRESS, adoptedId: 7 }]) {
-  const imported = {
-    actions: ['update'],
-    importing: { id: '7' },
-    before: BEFORE,
-    after: { ...BEFORE, keep_disk: true },
-  };
-  const entry = { address: ADDRESS, mode: 'managed', type: 'hcloud_server', name: 'worker_0' };
-  const plan = {
-    format_version: '1.2',
-    planned_values: {},
-    configuration: {},
-    resource_changes: [{ ...entry, change: { ...imported, ...change } }],
-  };
-  return adoptionFaults(readPlan(Buffer.from(JSON.stringify(plan))), servers);
+  const imported = { importing: { id: '7' }, before: BEFORE, after: { ...BEFORE, keep_disk: true } };
+  const plan = planOf(entry(ADDRESS, ['update'], { ...imported, ...change }));
+  return adoptionFaults(readPlan(JSON.stringify(plan)), servers);
 }
 
 test('an import that sets only what the state keeps has no fault', () => expect(faults({})).toEqual([]));

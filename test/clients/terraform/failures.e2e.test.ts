@@ -1,14 +1,14 @@
-import { appendFileSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { appendFileSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { afterEach, describe, expect, test, vi } from 'vitest';
 import { Project } from '../../../clients/project/project.js';
 import { Terraform } from '../../../clients/terraform/terraform.js';
 import { ensurePrograms } from '../../../lab/programs/programs.js';
 import { settingsSchema } from '../../../model/settings/settings.js';
 import { messageOf } from '../../../model/util/errors.js';
 import { planResize } from '../../../runbooks/index.js';
-import { scratchDirectory } from '../../support/command.js';
-import { startLab } from '../../support/lab.js';
+import { writeFiles } from '../../support/hcl.js';
+import { startOwnLab } from '../../support/lab.js';
 import { startReceiver } from '../../support/receiver.js';
 import { MARK, MISTAKES } from '../../support/terraform-mistakes.js';
 
@@ -16,15 +16,9 @@ const programs = await ensurePrograms(['tofu', 'terraform']);
 const OPEN_QUOTE = MISTAKES['an open quote']!;
 afterEach(() => void vi.unstubAllEnvs());
 
-function projectOf(files: Record<string, string>): string {
-  const directory = scratchDirectory();
-  for (const [name, text] of Object.entries(files)) writeFileSync(join(directory, name), text);
-  return directory;
-}
-
 async function synthError(files: Record<string, string>, synth: string): Promise<string> {
   const { terraform } = settingsSchema.parse({ terraform: { synth } });
-  const project = await Project.open(projectOf(files), terraform, () => undefined);
+  const project = await Project.open(writeFiles(files), terraform, () => undefined);
   return project.terraform().then(() => '', messageOf);
 }
 
@@ -32,7 +26,7 @@ describe.each(Object.entries(programs))('%s', (_, program) => {
   test.each(Object.entries(MISTAKES))('%s is explained without the secret', async (_, mistake) => {
     const { files, env = {}, says, ...variables } = mistake;
     for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
-    const terraform = new Terraform({ program, directory: projectOf(files), ...variables });
+    const terraform = new Terraform({ program, directory: writeFiles(files), ...variables });
     const message = await terraform.plan().then(() => '', messageOf);
     terraform.removePlanFiles();
     expect(message.replaceAll(terraform.options.directory, '')).not.toMatch(MARK);
@@ -56,8 +50,7 @@ test("a synth command's own source and arguments are left out", async () => {
 });
 
 test('the secret reaches no terminal, webhook, job summary, run log, report or caller', async () => {
-  const lab = await startLab({ workers: 1, layout: 'hcl' });
-  onTestFinished(lab.down);
+  const lab = await startOwnLab({ workers: 1, layout: 'hcl' });
   const { dir: cwd } = lab;
   appendFileSync(join(cwd, 'terraform.tfvars'), OPEN_QUOTE.files['terraform.tfvars']!);
   const { url, received } = await startReceiver();

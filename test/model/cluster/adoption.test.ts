@@ -25,11 +25,11 @@ type Described = (typeof server extends fc.Arbitrary<infer Value> ? Value : neve
   privateIp: string;
 };
 
-function running(described: Described, kubeletVersion = 'v1.33.1+k3s2'): RunningNode {
+function running(described: Described): RunningNode {
   const { name, adoptedId: id, placementGroupId: group } = described;
   return {
     role: described.role,
-    node: nodeSchema.parse({ metadata: { name }, status: { nodeInfo: { kubeletVersion } } }),
+    node: nodeSchema.parse({ metadata: { name }, status: { nodeInfo: { kubeletVersion: 'v1.33.1+k3s2' } } }),
     server: {
       id,
       name,

@@ -39,7 +39,7 @@ test('a pod is copied with its state and its time to start, unless it has finish
     pod('going', { deletionTimestamp: '2026-01-01T00:00:00Z' }),
   ];
   expect(copied({ Pod }, 'Pod').map(({ observed }: { observed: object }) => Object.values(observed).join(' '))).toEqual(
-    [...['ready 9', 'ready 0', 'crash-loop 0', 'not-ready 0', 'waiting 0']],
+    ['ready 9', 'ready 0', 'crash-loop 0', 'not-ready 0', 'waiting 0'],
   );
 });
 

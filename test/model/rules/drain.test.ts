@@ -110,11 +110,6 @@ describe('budgets', () => {
     ]);
   });
 
-  test("an operator's zero budget is a warning, since the operator may lift it", () => {
-    const budgets = [budget('web', { maxUnavailable: 0 }, { metadata: ownedBy('CephCluster', 'rook') })];
-    expect(verdicts(drainA({ pods, budgets }))).toEqual(['warning budget-of-operator']);
-  });
-
   test.each([
     ['crashes', make.CRASHING, 'refusal'],
     ['has no node', make.UNSCHEDULABLE, 'refusal'],

@@ -118,8 +118,8 @@ test.each<[string, World, string[]]>([
   ['a hold that belongs to a marked node', { held: [LONG_NAME], marker: JSON.stringify(marker()) }, ['half-finished']],
 ])('drift: %s', (_, world, kinds) => {
   expect(driftIn(sourcesOf(world)).map(({ kind }) => kind)).toEqual(kinds);
-  const tooLong = textOf(sourcesOf(world)).split('\n');
-  expect(tooLong.filter((line) => line.length > 80)).toEqual([]);
+  const lines = textOf(sourcesOf(world)).split('\n');
+  expect(lines.filter((line) => line.length > 80)).toEqual([]);
 });
 
 test('a run whose Node has been deleted is described from the journal', () => {
