@@ -22,7 +22,7 @@ test.each([
   'Internal error occurred: failed calling webhook "mover.example": failed to call webhook: connection refused',
   "pods \"web\" is forbidden: ValidatingAdmissionPolicy 'hold' with binding 'hold' denied request: later",
   'This pod has more than one PodDisruptionBudget, which the eviction subresource does not support.',
-])('may pass: %s', (reason) => {
+])('an eviction error is read as a denial, which may be temporary: %s', (reason) => {
   expect(readDrainErrors(stderrOf(evicting('web', reason)))).toEqual({
     denials: [{ pod: 'app/web', reason }],
     isLate: false,

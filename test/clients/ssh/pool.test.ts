@@ -178,13 +178,16 @@ describe('the user', () => {
 test.for([
   ['address', 'Host worker-0\n HostName 127.0.0.1\nHost 127.0.0.*\n User admin\n'],
   ['alias', 'Host worker-0\n Compression no\nHost w\n HostName 127.0.0.1\n User admin\n'],
-] as const)("the blocks for the %s count when the name's own does not get in without them", async ([, config]) => {
-  const { connect, home, server } = await setUp();
-  home.write('config', config);
-  expect(await outputOf(connect().host, ['id'])).toBe('id');
-  server.onlyUser = 'admin';
-  expect(await outputOf(connect().host, ['id'])).toBe('sudo -n id');
-});
+] as const)(
+  "the Host blocks for the %s are used only if the login with the name's own block is refused",
+  async ([, config]) => {
+    const { connect, home, server } = await setUp();
+    home.write('config', config);
+    expect(await outputOf(connect().host, ['id'])).toBe('id');
+    server.onlyUser = 'admin';
+    expect(await outputOf(connect().host, ['id'])).toBe('sudo -n id');
+  },
+);
 
 describe("the server's name", () => {
   /** Nothing listens at the address, and the name leads to the server. */

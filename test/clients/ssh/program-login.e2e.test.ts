@@ -110,7 +110,7 @@ describe('failures', () => {
     expect(error.message).toMatch(/cannot be run: .*no-such-tunnel/);
   });
 
-  test('a refused login is no silence, and only the named key was offered', async (context) => {
+  test('a refused login does not count as unreachable, and only the named key was offered', async (context) => {
     const { connect, home, identityFile } = await setUp(context);
     const wrong = home.write('wrong', generateKeyPair().privateKey);
     const { host } = connect(`IdentityFile "${identityFile.replace('%', '%%')}"`, { identityFile: wrong });

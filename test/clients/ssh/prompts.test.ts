@@ -18,7 +18,7 @@ test.for([
 });
 
 test.for(['Are you sure you want to continue connecting (yes/no)? ', "root@bastion's password: "])(
-  'nobody is asked "%s"',
+  'the question "%s" is not passed on to the user',
   async (question) => {
     expect(await new Prompts(() => expect.unreachable()).interview().answer(question)).toBe('');
   },

@@ -34,7 +34,7 @@ describe.each(Object.entries(programs))('%s', (_, program) => {
   });
 
   test.each(['', ' 2>&1 | sed "s/^/12:00:01 tf: /"; false'])(
-    'nor is it in a box, from a synth command%s',
+    'a boxed Terraform error is explained without the secret, from a synth command%s',
     async (rest) => {
       const message = await synthError(OPEN_QUOTE.files, `${program} plan -input=false${rest}`);
       expect(message).not.toMatch(MARK);

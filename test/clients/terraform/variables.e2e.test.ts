@@ -93,7 +93,7 @@ esac`;
     expect(await clientIn(olderRelease(), declaring('', ENCRYPTION), VAR_FILE).secretAtApply()).toBe(SECRET);
   });
 
-  test('where it cannot, the plan is refused', async () => {
+  test('with a release that takes no variable at the apply, the plan is refused if terraform.tfvars holds another passphrase', async () => {
     const files = { ...declaring('', ENCRYPTION), 'terraform.tfvars': 'secret = "that of another stage"' };
     const { terraform } = clientIn(olderRelease(), files, VAR_FILE);
     await expect(terraform.plan({ target: 'terraform_data.it', serverId: 1 })).rejects.toThrow(/could not open/);

@@ -5,7 +5,7 @@ import { PlanFiles } from '../../../clients/terraform/plan-files.js';
 import { findProgram } from '../../../clients/workstation/program.js';
 import { thisMachine } from '../../../clients/workstation/this-machine.js';
 
-/** Other tests' applies are on this machine too. */
+/** The id is unique to this process, because other tests run Terraform at the same time. */
 const SERVER = 7_000_000_000 + process.pid;
 const endedPid = () => spawnSync('true').pid;
 const isOrphaned = (serverId = SERVER) => thisMachine().hasOrphanedApply(serverId);

@@ -9,7 +9,7 @@ test.each([
   [['node1'], ['node2'], 'cluster: node/1 node-worker/2'],
   [['a.example.com'], ['b-1', 'b.1'], 'cluster: a-example/com b/1 b/0'],
   [['home-server-1'], [], 'home: server/1'],
-])('%j and %j', (controlPlanes, workers, expected) => {
+])('control planes %j and workers %j are named %s', (controlPlanes, workers, expected) => {
   const { cluster, slots } = nameNodes([
     ...workers.map((name) => ({ role: 'worker' as const, server: { name } })),
     ...controlPlanes.map((name) => ({ role: 'control-plane' as const, server: { name } })),

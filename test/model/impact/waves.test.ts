@@ -36,7 +36,7 @@ test('pods that are down until their nodes return may not use up a budget', () =
   expect(waveIn({ pods, budgets: [budget('web', { minAvailable: 2 })] })).toEqual(['a', 'c', 'd']);
 });
 
-test('nor may pods that tolerate a cordon, which can land on another node of the wave', () => {
+test('pods that tolerate a cordon may not use up a budget, since they can land on another node of the wave', () => {
   const tolerant = { tolerations: [{ operator: 'Exists' }] };
   const pods = ['a', 'b', 'e'].map((name, index) => replica(`web-${index}`, name, tolerant));
   expect(waveIn({ pods, budgets: [budget('web', { minAvailable: 2 })] })).toEqual(['a', 'c', 'd']);

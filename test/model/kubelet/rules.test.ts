@@ -42,7 +42,7 @@ test('huge pages come off memory', () => {
 
 test.each(FATAL)('%j would stop a kubelet', (texts) => expect(fatalIn(texts)).not.toEqual([]));
 
-test.each([[REFERENCE_ARGUMENTS], ...ODD.map((texts) => [texts])])('%j would not', (texts) => {
+test.each([[REFERENCE_ARGUMENTS], ...ODD.map((texts) => [texts])])('%j would not stop a kubelet', (texts) => {
   expect(fatalIn(texts)).toEqual([]);
 });
 
@@ -84,7 +84,7 @@ test("a flag empties its map of what the kubelet's files gave", () => {
   ]);
 });
 
-test('a list must give the whole triple, in one argument or in several', () => {
+test('a reservation must give cpu, memory and ephemeral-storage, in one argument or in several', () => {
   expect(messages(judgeList(listOf(['kube-reserved=ephemeral-storage=2Gi'])))).toEqual([
     expect.stringContaining('list: kube-reserved lacks cpu and memory'),
   ]);

@@ -82,7 +82,7 @@ test("a pool's grace periods must cover the cluster's soft thresholds", () => {
   );
 });
 
-test('cluster.yaml refuses an override for a pool that it does not have, and the types a partial reservation', () => {
+test('cluster.yaml refuses an override for an unknown pool, and a partial reservation, which is also a type error', () => {
   expect(() => parseCluster(clusterYaml({}, { kubelet: { pools: { 'worker-nbg': {} } } }))).toThrow(
     'kubelet.pools.worker-nbg: is not a pool. Did you mean "worker-nbg1"?',
   );

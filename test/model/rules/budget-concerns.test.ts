@@ -39,7 +39,7 @@ describe.each(HOLDS)('a budget that would be %s', (rule, pods, spec) => {
   });
 });
 
-test('two budgets over one pod have no consent', () => {
+test('two budgets over one pod are a refusal that --accept cannot lift', () => {
   const budgets = [budget('web', {}), budget('all', { selector: {} })];
   expect(drainA({ pods: web('a'), budgets }).map(({ rule, risk }) => [rule, risk])).toEqual([
     ['two-budgets', undefined],
@@ -126,7 +126,7 @@ describe('a one-replica Deployment', () => {
     ['minAvailable 100%', lone({ minAvailable: '100%' })],
     ['no other node', lone({ minAvailable: 1 }, tied)],
     ['the strategy Recreate', lone({ minAvailable: 1 }, {}, { strategy: { type: 'Recreate' } })],
-  ])('with %s is neither', (_, parts) => {
+  ])('with %s is not told of --surge-pods, which would not free it', (_, parts) => {
     expect(drainA(parts)[0]?.remedy).not.toContain('--surge-pods');
     expect(verdicts(drainA(parts, { surgePods: true }))).toEqual(['refusal budget-never-allows']);
   });

@@ -17,7 +17,7 @@ test('a pod that moves to a node with room need not fit', () => {
   expect(shrinking([pod('web-1', 'a', { spec: big })])).toEqual([]);
 });
 
-test('nor one that the drain deletes for good', () => {
+test('a pod that the drain deletes for good need not fit', () => {
   const full = pod('db-1', 'b', { spec: requesting({ memory: '6Gi' }) });
   expect(shrinking([pod('bare', 'a', { spec: big, metadata: { ownerReferences: [] } }), full])).toEqual([]);
 });

@@ -88,7 +88,7 @@ describe('budgets', () => {
     { maxUnavailable: 0 },
     { maxUnavailable: '0%' },
     { minAvailable: 3, selector: {} },
-  ])('%j never does', (spec) =>
+  ])('%j never lets one of three pods go', (spec) =>
     expect(drainA({ pods, budgets: [budget('web', spec)] })).toMatchObject([
       { severity: 'refusal', message: 'Budget app/web can never allow app/web-1 to leave a: it needs 3 of 3 ready.' },
     ]),
@@ -251,7 +251,7 @@ test('a drain that hangs is explained by budget and pod', () => {
   expect(drainBlockers(view({ ...parts, pods }), 'c')).toEqual([]);
 });
 
-test("and by an eviction that the budget still counts against the pod's successor", () => {
+test("a drain that hangs is explained by an eviction that the budget still counts against the pod's successor", () => {
   const pods = [pod('queue-0', 'a'), pod('queue-1', 'b')];
   const status = { disruptionsAllowed: 0, expectedPods: 2, disruptedPods: { 'queue-1': '2026-01-01T00:00:00Z' } };
   const budgets = [make.budget('queue', { selector: {}, maxUnavailable: 1 }, { status })];
@@ -260,7 +260,7 @@ test("and by an eviction that the budget still counts against the pod's successo
   ]);
 });
 
-test('and by webhook, finalizer and detach error', () => {
+test('a drain that hangs is explained by webhook, finalizer and detach error', () => {
   const pods = [
     pod('web-1', 'a'),
     pod('slow-1', 'a', { metadata: { ...make.GOING, finalizers: ['example.com/flush'] } }),

@@ -29,7 +29,7 @@ test('a replacement that came straight back onto the cordoned node may stay, and
   expect(evictablePods(view, 'a', scope)).toEqual(toEvict);
 });
 
-test('one that was there when the drain began must go, however new it is', () => {
+test('a pod that was there when the drain began must go, however new it is', () => {
   expect(drainOfA({ pods: [pod('web-1', 'a', { spec, metadata: make.LATER })] }, 'web-1').toEvict).toEqual([
     'app/web-1',
   ]);

@@ -175,13 +175,13 @@ describe('restarts', () => {
   const controller = (time: string) => pod('operator-0', 'a', { status: restarted('Error', time) });
   const rebooted = (name: string) => pod('agent-0', name, { status: restarted('Unknown', '11:55') });
 
-  test('with the node are no crash loop', () => {
+  test('that came with a reboot of the node are no crash loop', () => {
     expect(untidy([rebooted('a')])).toBe(false);
     const conditions = [{ type: 'Ready', status: 'True', lastTransitionTime: at('11:55') }];
     expect(untidy([controller('11:54')], [node('a', { status: { conditions } })])).toBe(false);
   });
 
-  test('while the API was down are none either, unless they go on', () => {
+  test('while the API was down are no crash loop, unless they go on', () => {
     expect(untidy([controller('11:55'), rebooted('cp')])).toBe(false);
     expect(untidy([controller('11:58'), rebooted('cp')])).toBe(true);
     expect(untidy([controller('11:55'), rebooted('b')])).toBe(true);

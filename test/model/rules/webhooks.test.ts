@@ -81,7 +81,7 @@ test('without the namespaces, only a selector by name is certain', () => {
   expect(unread({ matchLabels: { 'kubernetes.io/metadata.name': 'app' } })).toEqual(DEADLOCK);
 });
 
-test('two that each spare themselves are stuck on each other, unless one of them can come back', () => {
+test('two webhooks that each exempt their own pods are stuck on each other, unless one of them can come back', () => {
   const sparing = (app: string) => ({ objectSelector: without('app', app) });
   expect(verdicts(drainA({ guard: sparing('guard'), mesh: sparing('mesh') }))).toEqual([...DEADLOCK, ...DEADLOCK]);
   const mesh = { namespaceSelector: without('policy', 'off') };
@@ -103,7 +103,7 @@ test.each([
     { pods: [pod('guard-0', 'a', { metadata: ownedBy('DaemonSet', 'guard') }), shop] },
     INTERRUPTED,
   ],
-])('with %s', (_, parts, expected) => {
+])('a webhook that fails closed is judged by its pods: %s', (_, parts, expected) => {
   expect(verdicts(drainA({ guard: {} }, parts))).toEqual(expected);
 });
 

@@ -48,11 +48,11 @@ describe('memory', () => {
     ['eight days that ended three weeks ago', (days) => (days > 22 ? 1 : undefined)],
     ['six days', (days) => (days < 6 ? 1 : undefined)],
     ['a month that misses every Sunday night', (days) => (days % 7 > 2 && days % 7 < 2.2 ? undefined : 1)],
-  ])('a history of %s does not either, even if only one node has it', (_, memoryAgo) => {
+  ])('a history of %s does not shrink a pool, even if only one node has it', (_, memoryAgo) => {
     expect(only([...pool(2, IDLE), member('w2', { ...IDLE, memoryAgo })]).verdict).toBe('right');
   });
 
-  test('a single quarter of an hour counts', () => {
+  test('a peak of a single quarter of an hour counts', () => {
     expect(offered(only(pool(3, { ...IDLE, memoryAgo: (days) => (days === 9 ? 3.5 : 1) })))[0]).toBe('cax21');
   });
 
@@ -148,7 +148,7 @@ describe('CPU and disk', () => {
     expect(only(pool(3, { diskShare: 0.84 })).verdict).toBe('right');
   });
 
-  test('DiskPressure needs one too, and a disk that was not measured is named', () => {
+  test('DiskPressure needs a type with a larger disk, and a disk that was not measured is named', () => {
     const pressed = only(pool(3, { node: { conditions: { DiskPressure: 'True' } } }));
     expect(pressed).toMatchObject({
       reason: 'w0 has DiskPressure',

@@ -31,7 +31,7 @@ test('a file may have 1 MiB, and no more', () => {
   expect(() => parseCluster(clusterYaml().padEnd(MIB + 1))).toThrow('cluster.yaml is over the limit of 1 MiB');
 });
 
-test('a larger one is not even read', async () => {
+test('a file over 1 MiB is refused without being read', async () => {
   const directory = scratchDirectory();
   for (const name of ['cluster.yaml', 'rescale.yaml']) {
     writeFileSync(join(directory, name), '');
@@ -63,7 +63,7 @@ test.each([
   ['['.repeat(MIB), 'has 1 mistake:\n  rescale.yaml:1: this is nested more than 100 deep'],
 ])('what would grow without bound is refused: %#', (text, message) => expect(() => settings(text)).toThrow(message));
 
-test('so are counts and inherited settings that multiply', () => {
+test('counts and inherited settings that multiply past the limits are refused', () => {
   expect(() => parseCluster(clusterYaml(map(300, workers({ count: 245 }))))).toThrow('the limit is 65536');
   const heavy = workers({ nodes: map(1000, {}), labels: map(1000, 'x') });
   expect(() => parseCluster(clusterYaml({ heavy }))).toThrow('over the limit of 4 MiB');
@@ -99,6 +99,6 @@ test('a pool may be named backend, and list bare keys', () => {
   expect(parseCluster(text).pools.backend?.nodes).toEqual({ 0: null });
 });
 
-test("nor does one in cluster.yaml's backend", () => {
+test("a mistake in cluster.yaml's backend does not repeat the secret", () => {
   expect(refusal(() => parseCluster(clusterYaml({}, { backend: { pg: 'u:zq7abc@db' } })))).toMatch(/not text\.$/);
 });

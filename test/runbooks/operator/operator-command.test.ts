@@ -46,14 +46,14 @@ test("a failure that passes on Terraform's error does not quote the line of the 
   }
 });
 
-test('nor does one that passes', async () => {
+test('a command that passes does not quote the line of the variables file', async () => {
   const { session } = sessionWith({});
   writeFileSync(join(session.project.directory, 'error'), '  on terraform.tfvars line 2:\n   2: pw = "hunter2\n');
   const { summary } = await runOperatorCommand(session, 'check', hook('cat error'), {});
   expect(summary).toBe('"mine" passed: on terraform.tfvars line 2:');
 });
 
-test('one that hangs has failed, even if it exits 0 when it is ended', async () => {
+test('a command that hangs has failed, even if it exits 0 when it is ended', async () => {
   const { session } = sessionWith({});
   const result = await runOperatorCommand(
     session,
@@ -64,7 +64,7 @@ test('one that hangs has failed, even if it exits 0 when it is ended', async () 
   expect(result).toEqual({ ok: false, summary: '"mine" was ended after 0.3s (its timeout)' });
 });
 
-test('a process that it leaves behind is not waited for', async () => {
+test('a process that a command leaves behind is not waited for', async () => {
   const { session } = sessionWith({});
   const { ok, summary } = await runOperatorCommand(session, 'before-drain', hook('sleep 600 & echo $!'), {});
   process.kill(Number(summary.split(': ')[1]));

@@ -50,7 +50,7 @@ test('a slow first node raises the estimate, and the run stops with what is left
   });
 });
 
-test('a quick first node lowers it', async () => {
+test('a quick first node lowers the estimate', async () => {
   expect(await roll(sessionAtOne({ window, nodeEstimate: '55m' }).session, 10)).toEqual({ started: ['a', 'b', 'c'] });
 });
 

@@ -35,7 +35,7 @@ test('a watch that ends in a gap, or early, has not passed', async () => {
   expect(await watch([WELL], FOREVER, '1h', AbortSignal.abort())).toMatchObject({ passed: false, interrupted: true });
 });
 
-test('a refusal ends the first look, and is a gap in a later one', async () => {
+test('a forbidden request fails the watch at its first look, and counts as a gap at a later one', async () => {
   const forbidden = new Failure('forbidden');
   await expect(watch([forbidden, WELL], FOREVER, '1h')).rejects.toBe(forbidden);
   expect((await watch([WELL, forbidden, KILLED], FOREVER, '1h')).gaps).toMatchObject([{ reason: 'forbidden' }]);

@@ -1,4 +1,4 @@
-// What the commands say of a plain Terraform apply, on the simulation with its plans bent where it has no such shape.
+// What the commands say of a plain Terraform apply, on the simulation. Plans that it cannot produce are edited.
 import { expect, test } from 'vitest';
 import type { Change, Plan } from '../../../../inspector/plan.js';
 import type { Risk } from '../../../../model/consent/concern.js';
@@ -35,7 +35,7 @@ test.each<[string, Command, number, string[]]>([
   }),
 );
 
-test('so does a run that is stopped between two nodes', () =>
+test('a run that is stopped between two nodes ends with the resizes that remain', () =>
   tell({ layout: 'hcl' }, async (cast) => {
     bothPending(cast);
     const { ended } = cast.operator.start({ name: 'apply' }).at('step:uncordon', (run) => run.stop());
@@ -50,7 +50,7 @@ test('a type that --to has written counts only for as long as it is in the file'
     expect(ending(await cast.operator.run(resize(WORKER)))).toMatch(remaining(WORKER));
   }));
 
-test('a prepared node is for the deploy; once given back, it no longer is', () =>
+test('a pending resize is not warned of after prepare, and is again after abort', () =>
   tell({ layout: 'hcl' }, async ({ operator }) => {
     operator.copy.setType(WORKER, 'cax21');
     expect(await operator.run({ name: 'prepare', nodes: [WORKER] })).toMatchObject({ exit: 0, message: '' });

@@ -61,7 +61,7 @@ test('a node with two turns has one row of results', () =>
     expect(describeResults([started, resized], Infinity)).toBe(describeResults([resized], Infinity));
   }));
 
-test('only a failure has a cause to remove', () =>
+test('a failed run says to remove the cause, and a stopped run only says to run again', () =>
   tell({}, async ({ operator, fault }) => {
     const stopped = await operator.start(resize(WORKER)).at('step:drain', (run) => run.stop()).ended;
     expect(stopped.message).toMatch(/^Stopped by SIGTERM\.\n.*\nTo continue, run this again\.$/m);

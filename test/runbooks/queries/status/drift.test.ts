@@ -98,7 +98,11 @@ test.each<[string, World, string[]]>([
   ['nothing', {}, []],
   ['a pending resize', { config: 'cax31' }, ['resize-pending']],
   ['a console resize', { config: 'cax11', state: 'cax11' }, ['resized-outside', 'state-lags']],
-  ['one that a refresh has hidden', { config: 'cax11', label: 'cax11' }, ['resized-outside', 'label-lags']],
+  [
+    'a console resize that a refresh has hidden',
+    { config: 'cax11', label: 'cax11' },
+    ['resized-outside', 'label-lags'],
+  ],
   ['a checkout from before our resize', { config: 'cax11', resizedFrom: 'cax11' }, ['config-stale']],
   ['a server left off', { status: 'off', ready: 'Unknown' }, ['server-off']],
   ['a server in migration', { status: 'migrating' }, ['server-busy']],
