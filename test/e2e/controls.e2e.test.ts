@@ -2,6 +2,7 @@ import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node
 import { join } from 'node:path';
 import { afterAll, beforeAll, beforeEach, expect, test, vi } from 'vitest';
 import { expectCleanLedger, type Lab, startLab } from '../support/lab.js';
+import { PATIENTLY } from '../support/manifests.js';
 import { startReceiver } from '../support/receiver.js';
 import { editYaml, expectAtRest, expectExit, MARKER, nodeOf, serverOf } from '../support/resize.js';
 import { part } from '../support/story.js';
@@ -95,7 +96,7 @@ test('a node whose hooks are killed and fail is finished by a later run', async 
     writeFileSync(file('hang-before-drain'), '');
     const killed = lab.startCli(args);
     await killed.printed(/before-drain hooks: waiting/);
-    await vi.waitUntil(() => hooks().length > 0, { timeout: 60_000 });
+    await vi.waitUntil(() => hooks().length > 0, PATIENTLY);
     killed.signal('SIGKILL');
     await killed.finished;
     rmSync(file('hang-before-drain'));

@@ -8,6 +8,7 @@ import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
 import type { FaultName } from '../../lab/faults.js';
 import { firstLookAfter, runUntil, runUntilApply } from '../support/held-run.js';
 import { expectCleanLedger, type Lab, startLab } from '../support/lab.js';
+import { PATIENTLY } from '../support/manifests.js';
 import { editYaml, expectAtRest, expectExit, serverOf } from '../support/resize.js';
 
 let lab: Lab;
@@ -90,7 +91,7 @@ test('a state lock is explained and never forced, and a stale plan is made again
   const holder = spawn('tofu', asking, { cwd, env: lab.env, stdio: ['pipe', 'pipe', 'ignore'] });
   let said = '';
   holder.stdout.on('data', (text) => (said += text));
-  await expect.poll(() => said, { timeout: 60_000 }).toContain('Enter a value');
+  await expect.poll(() => said, PATIENTLY).toContain('Enter a value');
   const restore = editYaml(lab, 'rescale.yaml', { 'timeouts.plan': '1s' });
   const { stderr } = expectExit(await lab.cli(resize.args).finally(restore), 1);
   expect(stderr).toMatch(/state is locked by .*force-unlock [\da-f-]{36}/s);

@@ -79,8 +79,7 @@ test('a node is resized once its drain can end, and back once its pods fit', asy
   await part('all drains that could never end are named at once, and without them the node is resized', async () => {
     // With its disk kept, so that it can go back in the next part.
     const apply = () => lab.cli(['apply', FIRST, '--yes', '--var', 'worker_type=cax21', '--var', 'keep_disk=true']);
-    await create(lab, make.LONGHORN_KINDS);
-    await lab.kubectl(['wait', '--for=condition=Established', 'customresourcedefinitions', '--all']);
+    await make.createKinds(lab, make.LONGHORN_KINDS);
     const here = podSpec(FIRST);
     const causes = [
       ...[deployment('strict', here), budget('strict', { maxUnavailable: 0 })],

@@ -65,8 +65,8 @@ test('the saved copy of plain HCL starts with each pod in its place, and its res
   expect(await placesIn(lab)).toBe(original);
   expect(lab.servers.map(({ node }) => node)).toEqual(['control_plane/0', 'worker/0', 'worker/1']);
   expect(await serverOf(lab, 'lab-worker-0')).toMatchObject({ primary_disk_size: 40, server_type: { name: 'cx32' } });
-  const allowed = await lab.kubectl(['get', 'pdb/queue', '-o=jsonpath={.status.disruptionsAllowed}']);
-  expect(allowed, "the budget counts through the owner's scale").toBe('1');
+  const allowed = () => lab.kubectl(['get', 'pdb/queue', '-o=jsonpath={.status.disruptionsAllowed}']);
+  await expect.poll(allowed, { ...PATIENTLY, message: "the budget counts through the owner's scale" }).toBe('1');
 
   expectExit(await lab.cli(['apply', '--yes']), 0);
   const ledger = await lab.ledger();

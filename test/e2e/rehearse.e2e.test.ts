@@ -8,7 +8,7 @@ import { budget, create, PATIENTLY, remove } from '../support/manifests.js';
 import { startReceiver } from '../support/receiver.js';
 import { expectExit } from '../support/resize.js';
 import { part } from '../support/story.js';
-import { createVariedWorkloads, PLANTED } from '../support/varied-workloads.js';
+import { createVariedWorkloads, PLANTED, untilVariedWorkloadsRun } from '../support/varied-workloads.js';
 
 const [NODE, OTHER] = ['lab-worker-nbg1-0', 'lab-worker-nbg1-1'];
 const RESIZE = ['--to', 'cax21', NODE];
@@ -78,15 +78,17 @@ test('for 25 varied workloads, a rehearsal and the real run agree', async () => 
     expect(downIn(result)).toEqual(await wentDown());
     expect(downIn(result)).not.toContain('Deployment default/pinned');
     await remove(lab, blocker);
+    // The pods that the failed drain evicted must be back before the next rehearsal copies the cluster.
+    await untilVariedWorkloadsRun(lab);
   });
 
   await part(
     'without that budget both pass, and no control of the operator runs or waits in the rehearsal',
     async () => {
       const [copy, touched] = [join(kept, 'copy.json'), join(kept, 'touched')];
-      const tomorrow = ['Sun', 'Mon', 'Tue', 'Wed', 'Thu', 'Fri', 'Sat'][(new Date().getUTCDay() + 2) % 7];
+      const inTwoDays = ['Sun', 'Mon', 'Tue', 'Wed', 'Thu', 'Fri', 'Sat'][(new Date().getUTCDay() + 2) % 7];
       const controls = ['--check', '--before-drain', '--after-uncordon'].flatMap((flag) => [flag, `touch ${touched}`]);
-      const waits = ['--soak=3h', `--window=${tomorrow} 01:00-05:00 UTC`, '--interactive'];
+      const waits = ['--soak=3h', `--window=${inTwoDays} 01:00-05:00 UTC`, '--interactive'];
       const result = await rehearse([...RESIZE, ...controls, ...waits, '--save', copy], 0);
       expect(result).toMatchObject({
         ...{ outcome: 'passed', nodes: [{ node: NODE, from: 'cax11', to: 'cax21', result: 'resized' }] },

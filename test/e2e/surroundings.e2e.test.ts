@@ -82,8 +82,7 @@ test("of two runs one works; it waits for kured and upgrades, holds them, and le
     apiVersion: apiVersionOf(object.kind),
     ...object,
   }));
-  await create(lab, [definition!]);
-  await lab.kubectl(['wait', '--for=condition=Established', 'customresourcedefinitions', '--all']);
+  await make.createKinds(lab, [definition!]);
   await create(lab, actors);
   await lab.kubectl(['label', 'node', FIRST, `${PLAN_LABEL}=hash`]);
   await Promise.all([annotateKured(`${KURED_LOCK}={"nodeID":"${FIRST}"}`), setApplying([SECOND])]);

@@ -6,6 +6,7 @@ import { firstLookAfter, killAt } from '../support/held-run.js';
 import { type Lab, startLab } from '../support/lab.js';
 import {
   create,
+  createKinds,
   deployment,
   LONGHORN_KINDS,
   longhornVolume,
@@ -113,8 +114,7 @@ test('an image for Arm alone stops the run before the drain, one that only claim
 });
 
 test('accident 1: a node whose Longhorn replica has not moved is neither drained nor deleted', async () => {
-  await create(lab, LONGHORN_KINDS);
-  await lab.kubectl(['wait', 'crd', '--all', '--for=condition=Established']);
+  await createKinds(lab, LONGHORN_KINDS);
   const storageNode = {
     apiVersion: 'longhorn.io/v1beta2',
     kind: 'Node',

@@ -7,6 +7,7 @@ import { basename, join } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { type Options, ROOT, run, scratchDirectory, start } from '../support/command.js';
 import { standInGitHub } from '../support/github.js';
+import { PATIENTLY } from '../support/manifests.js';
 import { startReceiver } from '../support/receiver.js';
 import { SSH_KEY, startStackProject } from '../support/stack-project.js';
 import { startStateServer } from '../support/state-server.js';
@@ -225,7 +226,7 @@ test('the demo resizes four nodes and sets their reservations from an empty dire
     Array(4).fill(' is done: cax11 '),
   );
   for (const row of rows) expect(row, 'reserved memory').toMatch(/ 800 MiB$/);
-  await expect.poll(leftovers, { timeout: 30_000 }).toEqual([]);
+  await expect.poll(leftovers, PATIENTLY).toEqual([]);
 });
 
 test('Ctrl-C in the middle of a resize ends the demo, and leaves nothing', async () => {
@@ -236,7 +237,7 @@ test('Ctrl-C in the middle of a resize ends the demo, and leaves nothing', async
   const { code, stdout, stderr } = await demo.finished;
   expect({ code, stdout }, stderr).toEqual({ code: 1, stdout: '' });
   expect(stderr).toMatch(/Stopped by SIGINT\.\n$/);
-  await expect.poll(leftovers, { timeout: 30_000 }).toEqual([]);
+  await expect.poll(leftovers, PATIENTLY).toEqual([]);
 });
 
 /** With a temporary directory of its own, whose name in the environment also marks each process that it starts. */

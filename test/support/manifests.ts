@@ -1,5 +1,5 @@
 // Workloads to add to a lab. Its kubelets take an image named `crash-loop`, `completes` or `fails` as a behaviour.
-import { expect } from 'vitest';
+import { expect, vi } from 'vitest';
 import type { Lab } from './lab.js';
 
 export function podSpec(node: string | undefined, image = 'nginx', more: object = {}) {
@@ -34,6 +34,13 @@ export const remove = (lab: Lab, items: object[]) => lab.kubectl(['delete', '-f'
 
 /** For `expect.poll` and `vi.waitFor` on a lab, on a machine that may be busy. */
 export const PATIENTLY = { timeout: 120_000, interval: 300 };
+
+/** Creates CustomResourceDefinitions and waits for them. `kubectl wait` fails on one that has no conditions yet. */
+export async function createKinds(lab: Lab, definitions: object[]): Promise<void> {
+  await create(lab, definitions);
+  const established = () => lab.kubectl(['wait', '--for=condition=Established', '-f', '-'], listOf(definitions));
+  await vi.waitFor(established, PATIENTLY);
+}
 
 export const barePod = (name: string, spec: object) => ({ apiVersion: 'v1', kind: 'Pod', metadata: { name }, spec });
 

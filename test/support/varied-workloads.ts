@@ -1,7 +1,7 @@
 // Twenty-five workloads, each with another trait that a copy of the cluster has to keep.
 import { expect } from 'vitest';
 import type { Lab } from './lab.js';
-import { budget, create, deployment, job, PATIENTLY, podSpec } from './manifests.js';
+import { budget, create, createKinds, deployment, job, PATIENTLY, podSpec } from './manifests.js';
 
 const HOSTNAME = 'kubernetes.io/hostname';
 export const PLANTED = 'hunter2-planted';
@@ -83,6 +83,11 @@ export async function createVariedWorkloads(lab: Lab, node: string, other: strin
   // No operator runs here to recreate its pod, so that stays off the node that is drained.
   await createQueue(lab, podSpec(other));
 
+  await untilVariedWorkloadsRun(lab);
+}
+
+/** Waits until every pod is there, and all are ready but the two that never will be. */
+export async function untilVariedWorkloadsRun(lab: Lab): Promise<void> {
   const unready = async () => {
     const pods = await podsOf(lab);
     return pods.length < 31
@@ -94,8 +99,7 @@ export async function createVariedWorkloads(lab: Lab, node: string, other: strin
 
 /** A custom resource with a scale, and its one pod. */
 export async function createQueue(lab: Lab, spec: object): Promise<void> {
-  await create(lab, [QUEUE_KIND]);
-  await lab.kubectl(['wait', '--for=condition=Established', 'crd/queues.example.com']);
+  await createKinds(lab, [QUEUE_KIND]);
   const queue = {
     apiVersion: 'example.com/v1',
     kind: 'Queue',

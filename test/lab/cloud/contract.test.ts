@@ -71,7 +71,8 @@ async function tour(): Promise<Exchange[]> {
   }
   await get('/pricing');
   cloud.backdate(id);
-  const [start, end] = [new Date(Date.now() - 40 * 86_400_000).toISOString(), new Date().toISOString()];
+  const now = Date.now();
+  const [start, end] = [now - 40 * 86_400_000, now].map((time) => new Date(time).toISOString());
   const { metrics } = await get(`/servers/${id}/metrics?type=cpu,disk,network&start=${start}&end=${end}&step=60`);
   // The description's prose: these series, at most 500 samples by a wider step, and only the last 30 days.
   expect(Object.keys(metrics.time_series)).toHaveLength(9);

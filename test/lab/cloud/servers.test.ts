@@ -194,7 +194,9 @@ describe('a floating IP', () => {
     expect(await held()).toEqual([[], [ip]]);
     expect((await call('DELETE', `/floating_ips/${ip}`)).body.error.code).toBe('must_be_unassigned');
     await call('DELETE', `/servers/${other}`);
-    await expect.poll(() => get('/floating_ips')).toMatchObject({ floating_ips: [{ id: ip, server: null }] });
+    await expect
+      .poll(() => get('/floating_ips'), { timeout: 30_000 })
+      .toMatchObject({ floating_ips: [{ id: ip, server: null }] });
   });
 
   it('needs a server or a home location', async () => {

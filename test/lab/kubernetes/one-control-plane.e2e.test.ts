@@ -59,7 +59,7 @@ describe('one control plane and three workers', () => {
       rig.cloud.locked = true;
       const drain = await rig.attempt(`drain w0 ${DRAIN}`);
       expect(drain).toMatchObject({ code: 0, stderr: expect.not.stringContaining('will retry') });
-      expect(rig.cluster.podsOn('w0').filter((pod) => pod.evictable)).toEqual([]);
+      await expect.poll(() => rig.cluster.podsOn('w0').filter((pod) => pod.evictable), PATIENTLY).toEqual([]);
       expect(rig.cluster.volumeAttachments().map(({ node }) => node)).toContain('w0');
       expect(rig.cluster.readyPostgresInstances()).toBe(1);
 
@@ -142,7 +142,7 @@ describe('one control plane and three workers', () => {
       const { name } = withWeb();
       rig.faults.turnOn('blocked-drain', name);
       const allowed = async () => (await rig.get('pdb web -n web')).status.disruptionsAllowed;
-      expect(await allowed()).toBe(2);
+      await expect.poll(allowed, PATIENTLY).toBe(2);
       const pod = rig.cluster.podsOn(name).find(({ namespace }) => namespace === 'web')!.name;
       await rig.kubectl(`cordon ${name}`);
       const eviction = { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name: pod, namespace: 'web' } };

@@ -31,7 +31,7 @@ describe('three control planes', () => {
       );
       expect(metrics.filter((page) => page.includes('\netcd_server_is_learner 0'))).toHaveLength(3);
       expect(metrics.filter((page) => page.includes('\netcd_server_is_leader 1'))).toHaveLength(1);
-      expect(await voters()).toBe('True True True');
+      await expect.poll(voters, PATIENTLY).toBe('True True True');
     });
 
     await rig.cluster.whenHealthy();
@@ -66,7 +66,7 @@ describe('three control planes', () => {
       rig.faults.clear();
       await servers[1].boot();
       await rig.cluster.whenHealthy();
-      expect(await voters()).toBe('True True True');
+      await expect.poll(voters, PATIENTLY).toBe('True True True');
     });
 
     await rig.cluster.whenHealthy();

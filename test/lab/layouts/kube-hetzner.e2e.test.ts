@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { ROOT } from '../../support/command.js';
 import { startLab, type Lab } from '../../support/lab.js';
+import { PATIENTLY } from '../../support/manifests.js';
 
 interface Change {
   address: string;
@@ -105,8 +106,6 @@ test("a config writer changes its own node's kubelet, and restarts k3s there alo
   });
   edit([reserve]);
   expect(await lab.terraform(['apply', '-auto-approve', `-target=${WRITER}`])).toMatchObject({ code: 0 });
-  await expect
-    .poll(() => Promise.all([0, 1, 2].map(reserved)), { timeout: 60_000 })
-    .toEqual(['512Mi', '777Mi', '300Mi']);
+  await expect.poll(() => Promise.all([0, 1, 2].map(reserved)), PATIENTLY).toEqual(['512Mi', '777Mi', '300Mi']);
   expect((await lab.ledger()).summary.k3sRestarts).toBe(1);
 });
