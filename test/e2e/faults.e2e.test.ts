@@ -77,7 +77,7 @@ test.each<{ faults: FaultName[] }>([{ faults: ['stays-off', 'ssh-drops', 'rate-l
 
 test.each<[FaultName, RegExp]>([
   ['snapshot-corrupt', /snapshot pre-cax\d1-\S+ from lab-control-plane-0 is damaged/],
-  ['snapshot-missing', /no snapshot|not saved|saved nothing|saved no/i],
+  ['snapshot-missing', /exited with 0, but saved no etcd snapshot/],
 ])('%s stops the run before the cordon', async (fault, message) => {
   expect(await runInto(fault, await resizeOf(WORKER))).toMatch(message);
   expectCleanLedger(await lab.ledger(), { typeChanges: 0, cordons: 0, hetznerWrites: 0 });

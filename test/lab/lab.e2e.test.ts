@@ -46,7 +46,10 @@ test('two labs run side by side, from up to down', async () => {
 
   await part('they have the datastore that was asked for', async () => {
     const list = 'ls /var/lib/rancher/k3s/server/db';
-    expect((await stack.ssh('control-plane/0', list)).stdout).toContain('etcd');
+    // A server on SQLite has an etcd directory too.
+    const { stdout } = await stack.ssh('control-plane/0', list);
+    expect(stdout).toContain('etcd');
+    expect(stdout).not.toContain('state.db');
     expect((await plain.ssh('control-plane/0', list)).stdout).toContain('state.db');
   });
 
