@@ -1,14 +1,14 @@
-import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
+import { appendFileSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { REFERENCE_SETTINGS, sectionText } from '../../model/kubelet/section.js';
 import { expectCleanLedger, type Lab, type LabOptions, startOwnLab } from '../support/lab.js';
 import { expectAtRest, expectEmptyPlan, expectExit } from '../support/resize.js';
+import { askForCax21 } from '../support/situations.js';
 
 async function labWithBiggerControlPlanes(options: LabOptions): Promise<Lab> {
   const lab = await startOwnLab({ layout: 'hcl', workers: 2, ...options });
-  const file = join(lab.dir, 'terraform.tfvars');
-  writeFileSync(file, readFileSync(file, 'utf8').replace(/(control_plane_type\s*=\s*)"cax11"/, '$1"cax21"'));
+  askForCax21(lab, 'control_plane');
   return lab;
 }
 

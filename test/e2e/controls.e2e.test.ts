@@ -4,7 +4,7 @@ import { afterAll, beforeAll, beforeEach, expect, test, vi } from 'vitest';
 import { expectCleanLedger, type Lab, startLab } from '../support/lab.js';
 import { PATIENTLY } from '../support/manifests.js';
 import { startReceiver } from '../support/receiver.js';
-import { editYaml, expectAtRest, expectExit, MARKER, nodeOf, serverOf } from '../support/resize.js';
+import { editYaml, expectAtRest, expectExit, MARKER, nodeOf, query, serverOf } from '../support/resize.js';
 import { part } from '../support/story.js';
 
 // Real hooks, webhooks and reports, on one lab. Each test resizes to a type that no worker has yet, and ends at rest.
@@ -48,7 +48,7 @@ async function startAfresh() {
 const file = (name: string) => join(lab.dir, name);
 const apply = (...more: string[]) => ['apply', '--to', to, '--yes', ...more];
 const typeOf = async (name: string): Promise<string> => (await serverOf(lab, name)).server_type.name;
-const report = async () => JSON.parse(expectExit(await lab.cli(['report', '--format', 'json']), 0).stdout);
+const report = () => query(lab, ['report'], 0);
 const calls = () =>
   [...readFileSync(file('calls'), 'utf8').matchAll(/^(\d+) (\S+) (.*)$/gm)].map(([, at, phase, facts]) => ({
     at: Number(at),

@@ -8,6 +8,7 @@ import { killAt } from '../support/held-run.js';
 import { expectReferenceKubelets, REFERENCE_ARGUMENTS } from '../support/kubelet.js';
 import { expectCleanLedger, type Lab, startOwnLab } from '../support/lab.js';
 import { editText, expectEmptyPlan, expectExit, query } from '../support/resize.js';
+import { nameOfNode } from '../support/situations.js';
 import { part } from '../support/story.js';
 
 let lab: Lab;
@@ -15,7 +16,6 @@ let lab: Lab;
 const GIB = 2 ** 30;
 const POOL_TYPE = 'server_type = "cax11"';
 const kubeTf = () => readFileSync(join(lab.dir, 'kube.tf'), 'utf8');
-const nameOf = (node: string) => lab.servers.find((server) => server.node === node)!.name;
 
 const filesOfControlPlane = async () => (await lab.ssh('control-plane-nbg1/0', 'ls /etc/rancher/k3s')).stdout;
 const KUBELET_APPLY = ['kubelet', 'apply', '--yes', '--accept', 'api-downtime'];
@@ -64,7 +64,7 @@ test("kube-hetzner's nodes are resized, and then get their kubelet arguments", a
         const { stdout } = await lab.ssh(node, 'df -B1 /var');
         expect(Number(/ (\d{9,}) /.exec(stdout)![1])).toBeGreaterThan(55 * GIB);
       }
-      const controlPlane = nodes.find(({ name }: { name: string }) => name === nameOf('control-plane-nbg1/0'));
+      const controlPlane = nodes.find(({ name }: { name: string }) => name === nameOfNode(lab, 'control-plane-nbg1/0'));
       expect(controlPlane.kubelet.kubeReserved.memory).toBe('1024Mi');
       expect(await lab.kubectl(['get', 'nodes,leases', '-n=kube-system', '-o=json'])).not.toContain('k3s-rescale');
     },
@@ -99,7 +99,7 @@ test("kube-hetzner's nodes are resized, and then get their kubelet arguments", a
     await lab.fault('kubelet-crash');
     const { stderr } = expectExit(await lab.cli([...KUBELET_APPLY, '--role', 'control-plane']), 1);
     await lab.clearFaults();
-    expect(stderr).toContain(`${nameOf('control-plane-nbg1/0')} was rolled back`);
+    expect(stderr).toContain(`${nameOfNode(lab, 'control-plane-nbg1/0')} was rolled back`);
     expect(await filesOfControlPlane()).toContain('config.yaml.k3s-rescale-rolled-back');
     expectCleanLedger(await lab.ledger(), { typeChanges: 0, cordons: 1 });
   });

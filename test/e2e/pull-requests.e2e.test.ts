@@ -1,9 +1,9 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import type { Result } from '../support/command.js';
 import { installedCheckout, jobAfterMerge, standInGitHub } from '../support/github.js';
 import { expectCleanLedger, startOwnLab, type Checkout, type Lab } from '../support/lab.js';
+import { succeeded } from '../support/stack-project.js';
 import { part } from '../support/story.js';
 
 // The reference story as five pull requests, in order. The lab's directory is the branch; each job gets a new checkout.
@@ -12,10 +12,6 @@ const PLAN = 'cdktf.out/stacks/lab/tfplan';
 
 let lab: Lab;
 let github: ReturnType<typeof standInGitHub>;
-
-function succeeded({ code, output }: Result): void {
-  expect(code, output).toBe(0);
-}
 
 const set = async (...args: string[]) => succeeded(await lab.cli(['set', ...args, '--yes']));
 const summary = async () => (await lab.ledger()).summary;

@@ -2,7 +2,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { ROOT, run, scratchDirectory } from '../support/command.js';
+import { processesMentioning, ROOT, run, scratchDirectory } from '../support/command.js';
 import { expectCleanLedger, type Lab, processesOf, startOwnLab } from '../support/lab.js';
 import { budget, create, PATIENTLY, remove } from '../support/manifests.js';
 import { startReceiver } from '../support/receiver.js';
@@ -25,7 +25,7 @@ test('for 25 varied workloads, a rehearsal and the real run agree', async () => 
     const before = await stateOf(lab);
     const running = lab.startCli(['rehearse', ...args, '--format=json'], { env });
     await running.printed(/In the copy: resizing/);
-    const environments = environmentsMentioning(join(temporary, 'k3s-rescale-lab-'));
+    const environments = processesMentioning(join(temporary, 'k3s-rescale-lab-')).map((each) => each.environment);
     const { stdout } = expectExit(await running.finished, code);
 
     expect(environments.length).toBeGreaterThan(4);
@@ -122,18 +122,4 @@ async function stateOf(lab: Lab): Promise<string[]> {
     readFileSync(join(lab.dir, file), 'utf8'),
   );
   return [...objects.split(' '), ...files, ...readdirSync(lab.dir)];
-}
-
-function environmentsMentioning(text: string): string[] {
-  return readdirSync('/proc')
-    .filter((name) => /^\d+$/.test(name))
-    .flatMap((pid) => {
-      try {
-        const [argv, environment] = ['cmdline', 'environ'].map((file) => readFileSync(`/proc/${pid}/${file}`, 'utf8'));
-        return `${argv}${environment}`.includes(text) ? environment! : [];
-      } catch {
-        // It has ended, or is another user's.
-        return [];
-      }
-    });
 }

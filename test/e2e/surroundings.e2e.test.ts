@@ -11,7 +11,8 @@ import { apiVersionOf } from '../../lab/kubernetes/api/resources.js';
 import { MAINTENANCE_ACTORS } from '../../lab/kubernetes/workloads/maintenance-actors.js';
 import { type Checkout, expectCleanLedger, type Lab, startLab } from '../support/lab.js';
 import * as make from '../support/manifests.js';
-import { clearUpAfterFailure, edit, expectRefusal, expectResize, terraform } from '../support/preflight.js';
+import { clearUpAfterFailure, expectRefusal, expectResize, terraform } from '../support/preflight.js';
+import { editText } from '../support/resize.js';
 
 const { create, deployment, podSpec, podsSettled, remove } = make;
 const CONTROL_PLANE = 'lab-control-plane-0';
@@ -27,7 +28,7 @@ test('all that would strand the run is named at once, and without it the node is
   const project = lab.secondCheckout();
   const apply = () => project.cli(['apply', SECOND, '--yes', '--var', 'worker_type=cax21']);
   await keepStateAtLocalhost(project);
-  const settings = jumpThrough(project, SECOND, THIRD, '10.0.1.102');
+  const stopJumping = jumpThrough(project, SECOND, THIRD, '10.0.1.102');
   const causes = [
     make.barePod(hostname().toLowerCase(), podSpec(SECOND)),
     deployment('state', podSpec(SECOND)),
@@ -53,7 +54,7 @@ test('all that would strand the run is named at once, and without it the node is
     `There is no room for the snapshot on ${CONTROL_PLANE}`,
   );
 
-  writeFileSync(join(project.dir, 'rescale.yaml'), settings);
+  stopJumping();
   await Promise.all([remove(lab, causes), lab.ssh(SECOND, `rm ${dropIn}`), lab.clearFaults()]);
   await podsSettled(lab, 0);
   await expectResize(lab, apply());
@@ -176,11 +177,11 @@ async function get(...args: string[]) {
   return JSON.parse(await lab.kubectl(['get', ...args, '--output=json']));
 }
 
-/** Has one node reached through another, by its private address. Returns the settings as they were. */
+/** Has one node reached through another, by its private address. Returns the way back. */
 function jumpThrough(project: Checkout, jumpHost: string, node: string, address: string) {
   const entry = (name: string) => new RegExp(`${name}:\\s+host: \\S+\\s+port: (\\d+)`);
   const port = entry(jumpHost).exec(readFileSync(join(project.dir, 'rescale.yaml'), 'utf8'))?.[1];
-  return edit(
+  return editText(
     project,
     'rescale.yaml',
     entry(node),

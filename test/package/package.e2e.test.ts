@@ -5,7 +5,7 @@ import { isBuiltin } from 'node:module';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { type Options, ROOT, run, scratchDirectory, start } from '../support/command.js';
+import { type Options, processesMentioning, ROOT, run, scratchDirectory, start } from '../support/command.js';
 import { standInGitHub } from '../support/github.js';
 import { PATIENTLY } from '../support/manifests.js';
 import { startReceiver } from '../support/receiver.js';
@@ -244,19 +244,6 @@ test('Ctrl-C in the middle of a resize ends the demo, and leaves nothing', async
 function startDemo() {
   const directory = scratchDirectory();
   const demo = start(command, ['demo'], { cwd: directory, env: { TMPDIR: directory } });
-  return { demo, leftovers: () => [...readdirSync(directory), ...processesMentioning(directory)] };
-}
-
-function processesMentioning(text: string): string[] {
-  return (existsSync('/proc') ? readdirSync('/proc') : [])
-    .filter((name) => /^\d+$/.test(name))
-    .flatMap((pid) => {
-      try {
-        const [argv, environment] = ['cmdline', 'environ'].map((file) => readFileSync(`/proc/${pid}/${file}`, 'utf8'));
-        return `${argv}${environment}`.includes(text) ? [`${pid} ${argv}`] : [];
-      } catch {
-        // It has ended, or is another user's.
-        return [];
-      }
-    });
+  const processes = () => processesMentioning(directory).map(({ pid, argv }) => `${pid} ${argv}`);
+  return { demo, leftovers: () => [...readdirSync(directory), ...processes()] };
 }

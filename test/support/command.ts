@@ -1,5 +1,5 @@
 import { spawn } from 'node:child_process';
-import { mkdtempSync, rmSync } from 'node:fs';
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
@@ -59,4 +59,20 @@ export function scratchDirectory(): string {
   const directory = mkdtempSync(join(tmpdir(), 'rescale-test-'));
   onTestFinished(() => rmSync(directory, { recursive: true, force: true }));
   return directory;
+}
+
+/** The processes whose command line or environment holds this text. Without /proc there are none. */
+export function processesMentioning(text: string): { pid: string; argv: string; environment: string }[] {
+  return (existsSync('/proc') ? readdirSync('/proc') : [])
+    .filter((name) => /^\d+$/.test(name))
+    .flatMap((pid) => {
+      try {
+        const read = (file: string) => readFileSync(`/proc/${pid}/${file}`, 'utf8');
+        const [argv, environment] = [read('cmdline'), read('environ')];
+        return `${argv}${environment}`.includes(text) ? { pid, argv, environment } : [];
+      } catch {
+        // It has ended, or is another user's.
+        return [];
+      }
+    });
 }

@@ -1,5 +1,3 @@
-import { readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect } from 'vitest';
 import type { Result } from './command.js';
 import { type Checkout, expectCleanLedger, type Lab } from './lab.js';
@@ -37,12 +35,4 @@ export async function expectResize(lab: Lab, running: Promise<Result>, nodesCord
 export async function terraform(project: Checkout, ...args: string[]) {
   const { code, output } = await project.terraform([...args, '-input=false']);
   expect(code, output).toBe(0);
-}
-
-/** Returns the text as it was. */
-export function edit({ dir }: Checkout, file: string, pattern: string | RegExp, replacement: string) {
-  const text = readFileSync(join(dir, file), 'utf8');
-  expect(text).toMatch(pattern);
-  writeFileSync(join(dir, file), text.replace(pattern, replacement));
-  return text;
 }

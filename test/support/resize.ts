@@ -48,9 +48,6 @@ export async function expectEmptyPlan(checkout: Checkout): Promise<void> {
   expectExit(await checkout.terraform(['plan', '-detailed-exitcode', '-no-color', '-input=false']), 0);
 }
 
-/** Matches the JSON line that says that a node's step has begun. */
-export const stepStarted = (step: string) => new RegExp(`"type":"step-started","node":"[^"]+","step":"${step}"`);
-
 /** Replaces the first match in a file of the project, and returns the way back. */
 export function editText({ dir }: Checkout, file: string, pattern: RegExp | string, replacement: string): () => void {
   const path = join(dir, file);

@@ -1,13 +1,12 @@
 // What people and machines do to a lab behind a run's back.
-import { expect, onTestFinished } from 'vitest';
-import { type Lab, type LabOptions, startLab } from './lab.js';
+import { expect } from 'vitest';
+import { type Lab, type LabOptions, startOwnLab } from './lab.js';
 import { PATIENTLY } from './manifests.js';
 import { editText, editYaml, serverOf } from './resize.js';
 
 /** A lab that lasts as long as the current test, with these `timeouts`. */
 export async function labForTest(options: LabOptions, timeouts: Record<string, string> = {}): Promise<Lab> {
-  const lab = await startLab(options);
-  onTestFinished(lab.down, PATIENTLY.timeout);
+  const lab = await startOwnLab(options);
   setTimeouts(lab, timeouts);
   return lab;
 }

@@ -1,15 +1,14 @@
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Linter } from 'eslint';
 import tseslint from 'typescript-eslint';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { noImportCycles } from '../../../scripts/dev/import-cycles.js';
+import { scratchDirectory } from '../../support/command.js';
 
 /** Lints a small project, in which the folders of `app/` and `lib/` are held apart and those of `lab/` are not. */
 function lint(files: Record<string, string>): string[] {
-  const root = mkdtempSync(join(tmpdir(), 'import-cycles-'));
-  onTestFinished(() => rmSync(root, { recursive: true }));
+  const root = scratchDirectory();
   const options = { root, files: ['app', 'lib', 'lab'], folders: ['app', 'lib'] };
   for (const directory of [...options.files, ...Object.keys(files).map(dirname)])
     mkdirSync(join(root, directory), { recursive: true });
