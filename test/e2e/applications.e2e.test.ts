@@ -145,7 +145,7 @@ test("a run stops after the first node whose operator's pod does not get ready a
   expectCleanLedger(await lab.ledger(), { typeChanges: 2 });
 });
 
-test('the lone CoreDNS and Traefik', async () => {
+test('single replicas of CoreDNS and Traefik have a gap as they move, unless --surge-pods is given', async () => {
   const downtime = async () => {
     const { downtimeMsByWorkload: ms } = (await lab.ledger()).summary;
     return [ms[DNS], ms[INGRESS]];
@@ -167,7 +167,7 @@ test('the lone CoreDNS and Traefik', async () => {
   };
 
   await moveToControlPlane();
-  await part('are named in the plan, with the remedy', async () => {
+  await part('they are named in the plan, with the remedy', async () => {
     const args = ['plan', controlPlane, ...workersTo('cax21'), '--var', 'control_plane_type=cax21'];
     const text = oneLine(expectExit(await lab.cli(args), 0).stdout);
     expect(text).toContain('interrupted kube-system/coredns [cluster DNS] its only pod moves');
@@ -177,7 +177,7 @@ test('the lone CoreDNS and Traefik', async () => {
     expect(page).toMatch(/^\| interrupted \| kube-system\/coredns \(cluster DNS\) \|/m);
   });
 
-  await part('have a gap as they move, and serve again before the only API stops', async () => {
+  await part('they have a gap as they move, and serve again before the only API stops', async () => {
     await expectResize(lab, lab.cli(resizeOfControlPlane('cax21')));
     const { events } = await lab.ledger();
     const shutdown = events.findIndex(({ type }) => type === 'power-button');
@@ -191,7 +191,7 @@ test('the lone CoreDNS and Traefik', async () => {
   });
 
   await moveToControlPlane();
-  await part('have none with --surge-pods, and a rerun after a kill takes back all that was added', async () => {
+  await part('they have none with --surge-pods, and a rerun after a kill takes back all that was added', async () => {
     await killAt(lab, [...resizeOfControlPlane('cax31'), '--surge-pods'], shutdownRequest);
     await expectResize(lab, lab.cli(resizeOfControlPlane('cax31')));
     expect(await downtime()).toEqual([0, 0]);

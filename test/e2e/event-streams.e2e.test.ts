@@ -19,7 +19,7 @@ const recorded = (story: Story): Stream[] =>
     .map(withNodeInWait)
     .map((stream: Stream) => (story === 'prepare-deploy-finish' ? withoutConcerns(stream) : stream));
 
-/** The one exception: `finish` made its final plan after it had given up the lock, and now makes it before. */
+/** `finish` makes its final plan before it gives up the lock. The recording has it afterwards. */
 function withFinalPlanUnderLock(stream: Stream): Stream {
   if (stream.command !== 'finish') return stream;
   const events = stream.events.filter((event) => !event.endsWith(' final plan'));
@@ -27,12 +27,12 @@ function withFinalPlanUnderLock(stream: Stream): Stream {
   return { ...stream, events };
 }
 
-/** An added field, but one that is part of how an event is written here: `abort` now says for which node it waits. */
+/** `abort` names the node that it waits for. The recording lacks that field, which is part of an event's line here. */
 function withNodeInWait(stream: Stream): Stream {
   return { ...stream, events: stream.events.map((event) => event.replace('see that no apply', '[worker] $&')) };
 }
 
-/** That story's only concern was a mistake: three reboots were taken for a crash loop. The others show the same fields. */
+/** The only concern in that recording is a false crash-loop warning. Other recordings have the same fields. */
 function withoutConcerns(stream: Stream): Stream {
   const kept = (paths: string[]) => paths.filter((path) => !path.startsWith('plan.concerns[]'));
   return {

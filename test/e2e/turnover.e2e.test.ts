@@ -39,7 +39,7 @@ const onFirstWorker = {
   },
 };
 
-test('accident 8: a local-path volume that no pod mounts refuses the deletion, and so does each other loss', async () => {
+test('a local-path volume that no pod mounts refuses the deletion, and so does each other loss', async () => {
   const nodeAffinity = {
     required: {
       nodeSelectorTerms: [{ matchExpressions: [{ key: 'kubernetes.io/hostname', operator: 'In', values: [W0] }] }],
@@ -113,7 +113,7 @@ test('an image for Arm alone stops the run before the drain, one that only claim
   await podsSettled(lab, 0);
 });
 
-test('accident 1: a node whose Longhorn replica has not moved is neither drained nor deleted', async () => {
+test('a node whose Longhorn replica has not moved is neither drained nor deleted', async () => {
   await createKinds(lab, LONGHORN_KINDS);
   const storageNode = {
     apiVersion: 'longhorn.io/v1beta2',

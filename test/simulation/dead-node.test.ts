@@ -16,7 +16,7 @@ test('a node that was resized in the console and never came up is not called ver
   }));
 
 test.each([true, false])(
-  'nor is one after a restore of an older snapshot (the API answered before it: %s)',
+  'a node that never came up is not called verified after a restore (the API answered before it: %s)',
   (answered) =>
     tell({}, async (cast) => {
       cast.fault('never-boots', WORKER);

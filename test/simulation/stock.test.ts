@@ -58,7 +58,7 @@ test('what time will not cure is refused before any wait', () =>
     expect(run.events.filter(({ type }) => type === 'stock-awaited')).toEqual([]);
   }));
 
-test("a colleague's run goes ahead meanwhile, and an edit of cluster.yaml during the wait is kept", () =>
+test('another run goes ahead during the wait, and its edit of cluster.yaml is kept', () =>
   tell({}, async (cast) => {
     stock(cast, 'cax21', 'sold-out');
     const run = cast.operator.start(patient({ nodes: [WORKER] }));
