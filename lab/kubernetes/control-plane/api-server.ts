@@ -49,6 +49,7 @@ export class ApiServer {
       'tls-private-key-file': key,
       'client-ca-file': ca,
       'anonymous-auth': false,
+      'allow-privileged': true,
       'service-account-issuer': 'https://kubernetes.default.svc',
       'service-account-key-file': key,
       'service-account-signing-key-file': key,
