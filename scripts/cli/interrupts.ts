@@ -6,13 +6,19 @@ import { outliveTerminal } from './terminal.js';
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 /** The first signal asks the work to stop at its next safe point. A second Ctrl-C, or SIGQUIT, ends us at once. */
-export async function withInterrupts<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+export async function withInterrupts<T>(work: (signal: AbortSignal) => Promise<T>, mayStopServers = true): Promise<T> {
+  const leave = (): never => {
+    notify(`Quitting at once.${mayStopServers ? ' A server may be off: run the same command again to finish.' : ''}`);
+    process.exit(1);
+  };
   const controller = new AbortController();
   let firstAt = 0;
   const onSignal = (name: NodeJS.Signals): void => {
     if (!controller.signal.aborted) {
       firstAt = performance.now();
-      notify(`${name}: stopping at the next safe point, with the server on. Press Ctrl-C again to quit at once.`);
+      notify(
+        `${name}: stopping at the next safe point${mayStopServers ? ', with the server on' : ''}. Press Ctrl-C again to quit at once.`,
+      );
       controller.abort(new Stopped(`Stopped by ${name}.`));
     } else if (name === 'SIGINT' && performance.now() - firstAt > ECHO_MS) {
       leave();
@@ -28,11 +34,6 @@ export async function withInterrupts<T>(work: (signal: AbortSignal) => Promise<T
     for (const name of SIGNALS) process.off(name, onSignal);
     process.off('SIGQUIT', leave);
   }
-}
-
-function leave(): never {
-  notify('Quitting at once. A server may be off: run the same command again to finish.');
-  process.exit(1);
 }
 
 function notify(message: string): void {

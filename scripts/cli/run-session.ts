@@ -100,24 +100,26 @@ async function atTerminal<Result>(
   const settings = withControls(settingsFor(options), options);
   const display = displayFor(options, settings, style);
   try {
-    return await withInterrupts((signal) =>
-      run({
-        directory: absolutePath(options.dir),
-        settings,
-        accepted: options.accept ?? [],
-        useSsh: options.ssh,
-        tokenOptional: options.tokenOptional,
-        onEvent: (event) => display.show(event),
-        async confirm(question, evenWithYes) {
-          if (options.yes && !evenWithYes) return '--yes';
-          await display.whileAsking(() => confirm(question, { signal }));
-          return 'terminal';
-        },
-        askPassphrase: process.stdin.isTTY
-          ? (file) => display.whileAsking(() => askSecret(`Passphrase for ${file}:`))
-          : undefined,
-        signal,
-      }),
+    return await withInterrupts(
+      (signal) =>
+        run({
+          directory: absolutePath(options.dir),
+          settings,
+          accepted: options.accept ?? [],
+          useSsh: options.ssh,
+          tokenOptional: options.tokenOptional,
+          onEvent: (event) => display.show(event),
+          async confirm(question, evenWithYes) {
+            if (options.yes && !evenWithYes) return '--yes';
+            await display.whileAsking(() => confirm(question, { signal }));
+            return 'terminal';
+          },
+          askPassphrase: process.stdin.isTTY
+            ? (file) => display.whileAsking(() => askSecret(`Passphrase for ${file}:`))
+            : undefined,
+          signal,
+        }),
+      style === 'runbook',
     );
   } finally {
     display.close();
