@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { DATABASES } from '../../model/addons/cloudnative-pg.js';
 import type { RawObjects } from '../../model/copy/allowed.js';
 import { LARGEST_COPY } from '../../model/copy/copy.js';
+import { bindingSchema, policiesInForce, type Policy, policySchema } from '../../model/copy/policies.js';
 import { itemsOf, listOf, metadataSchema, roleOf } from '../../model/kube/objects.js';
 import { Forbidden } from './kubectl-errors.js';
 import { type Kubectl, unlessMissing } from './kubectl.js';
@@ -30,21 +31,18 @@ const PATHS: Readonly<Record<keyof RawObjects, string>> = {
   ResourceQuota: '/api/v1/resourcequotas',
 };
 
+const ADMISSION = '/apis/admissionregistration.k8s.io/v1';
+const [POLICY, BINDING] = ['ValidatingAdmissionPolicy', 'ValidatingAdmissionPolicyBinding'];
+
 /** A copy can be started without these. */
-const OPTIONAL = ['RuntimeClass', 'CSINode', 'LimitRange', 'ResourceQuota', 'ValidatingAdmissionPolicy'];
+const OPTIONAL = ['RuntimeClass', 'CSINode', 'LimitRange', 'ResourceQuota', POLICY, BINDING];
 
 const discoverySchema = z.object({ resources: listOf(z.object({ name: z.string(), kind: z.string() })) });
-const policySchema = z.object({
-  metadata: metadataSchema,
-  spec: z.object({
-    matchConstraints: z.object({ resourceRules: listOf(z.object({ resources: listOf(z.string()) })) }).prefault({}),
-  }),
-});
 
 export interface CopySource {
   readonly raw: RawObjects;
   readonly scalableKinds: readonly string[];
-  readonly evictionPolicies: readonly string[];
+  readonly policies: readonly Policy[];
   /** The optional kinds that the credentials may not list. */
   readonly unread: readonly string[];
 }
@@ -72,14 +70,13 @@ export async function readCopySource(kubectl: Kubectl): Promise<CopySource> {
   }
   const lists = Object.entries(PATHS).map(async ([kind, path]) => [kind, await list(kind, path, z.unknown())] as const);
   const raw = Object.fromEntries(await Promise.all(lists)) as Record<keyof RawObjects, unknown[]>;
-  const policiesPath = '/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies';
-  const policies = await list('ValidatingAdmissionPolicy', policiesPath, policySchema);
-  const evictionPolicies = policies
-    .filter(({ spec }) =>
-      spec.matchConstraints.resourceRules.some(({ resources }) => resources.includes('pods/eviction')),
-    )
-    .map(({ metadata }) => metadata.name);
-  return { raw, scalableKinds: await readScalableKinds(kubectl, raw.Pod), evictionPolicies, unread: unread.sort() };
+  const policies = policiesInForce(
+    await list(POLICY, `${ADMISSION}/validatingadmissionpolicies`, policySchema),
+    await list(BINDING, `${ADMISSION}/validatingadmissionpolicybindings`, bindingSchema).then((bindings) =>
+      unread.includes(BINDING) ? undefined : bindings,
+    ),
+  );
+  return { raw, scalableKinds: await readScalableKinds(kubectl, raw.Pod), policies, unread: unread.sort() };
 }
 
 /** A budget with `maxUnavailable` or a percentage can count an operator's pods only if their owner has a scale. */

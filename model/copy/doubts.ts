@@ -7,7 +7,7 @@ import { evictablePods } from '../kube/eviction.js';
 import { type Budget, controllerOf, isTerminating, nameOf, type Pod } from '../kube/objects.js';
 import type { ClusterView } from '../kube/view.js';
 import { MINUTE } from '../util/duration.js';
-import { listed } from '../util/text.js';
+import { judgesCreation, judgesEviction, type Policy } from './policies.js';
 
 /** The preflight lets these pass with consent or a warning, and their causes are not copied. */
 const NOT_COPIED = ['webhook-deadlock', 'longhorn-no-spare-node', 'longhorn-stays-attached'];
@@ -20,8 +20,7 @@ export interface Original {
   readonly drained: readonly string[];
   readonly podSelector: string | undefined;
   readonly concerns: readonly Concern[];
-  /** The admission policies that are asked about evictions. */
-  readonly evictionPolicies: readonly string[];
+  readonly policies: readonly Policy[];
   /** The kinds that the credentials may not list. */
   readonly unread: readonly string[];
   /** The pods that Pod Security would not admit again. */
@@ -29,11 +28,15 @@ export interface Original {
 }
 
 export function doubtsAbout(original: Original): string[] {
-  const { view, concerns, evictionPolicies, belowStandard } = original;
+  const { view, concerns, policies, belowStandard } = original;
   const evicted = evictedIn(original);
   const isStuck = ({ metadata }: Pod): boolean => Date.parse(metadata.deletionTimestamp ?? '') < view.readAt - MINUTE;
   const hasFinalizer = (pod: Pod): boolean =>
     !isTerminating(pod) && (pod.metadata.finalizers ?? []).some((name) => name !== JOB_FINALIZER);
+  const isUntried = (policy: Policy, pod: Pod): boolean =>
+    controllerOf(pod) !== undefined &&
+    Date.parse(pod.metadata.creationTimestamp ?? '') <= policy.since &&
+    judgesCreation(view, policy, pod);
   const gates = webhooksIn(view).filter(
     (webhook) => isForEvictions(webhook) && evicted.some((pod) => coversEviction(view, webhook, pod) !== 'no'),
   );
@@ -48,10 +51,16 @@ export function doubtsAbout(original: Original): string[] {
       "These pods break their namespace's Pod Security standard, so their replacements would be turned down",
       evicted.filter((pod) => controllerOf(pod) && belowStandard.includes(nameOf(pod))).map(nameOf),
     ),
-    ...naming('These admission webhooks or policies can deny an eviction, and are not in the copy', [
-      ...gates.map(({ name }) => name),
-      ...evictionPolicies,
-    ]),
+    ...naming(
+      'These admission policies have changed since an evicted pod was created, can deny its replacement, and are not in the copy',
+      policies.filter((policy) => evicted.some((pod) => isUntried(policy, pod))).map(({ name }) => name),
+    ),
+    ...naming(
+      'These admission webhooks or policies can deny an eviction, and are not in the copy',
+      [...gates, ...policies.filter((policy) => evicted.some((pod) => judgesEviction(view, policy, pod)))].map(
+        ({ name }) => name,
+      ),
+    ),
   ];
 }
 
@@ -66,7 +75,7 @@ export function doubtsAboutBudgets(original: readonly Budget[], copied: readonly
 
 /** The limits of every copy, followed by what this cluster has that its copy lacks. */
 export function limitsOf(original: Original): string[] {
-  const { view, unread } = original;
+  const { view, unread, policies } = original;
   const evicted = evictedIn(original);
   const operators = evicted.flatMap((pod) => {
     const { kind, apiVersion = '' } = controllerOf(pod) ?? {};
@@ -83,6 +92,10 @@ export function limitsOf(original: Original): string[] {
     ...(webhooksIn(view).some(({ clientConfig }) => clientConfig.service)
       ? ['Admission webhooks are not called.']
       : []),
+    ...naming(
+      'These admission policies are not asked about new pods',
+      policies.filter((policy) => evicted.some((pod) => judgesCreation(view, policy, pod))).map(({ name }) => name),
+    ),
     ...(usesLonghorn(view)
       ? ["Longhorn's replicas, and the budgets that it lifts itself, are left to the preflight."]
       : []),
@@ -110,5 +123,5 @@ function isForEvictions({ rules, clientConfig, failurePolicy }: Webhook): boolea
 }
 
 function naming(text: string, names: readonly string[]): string[] {
-  return names.length === 0 ? [] : [`${text}: ${listed([...new Set(names)])}.`];
+  return names.length === 0 ? [] : [`${text}: ${[...new Set(names)].join(', ')}.`];
 }

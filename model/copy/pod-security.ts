@@ -1,82 +1,49 @@
 // Pod Security judges a pod only when it is created, so a running pod can be below its namespace's standard.
-// The copy cannot show that, because its pods have no security context. These are the standards' commonest checks.
+// The copy cannot show that, because its pods have no security context.
 import { z } from 'zod';
-import { listOf, metadataSchema } from '../kube/metadata.js';
-import { nameOf } from '../kube/objects.js';
+import { controllerOf, metadataSchema, nameOf, optionalText } from '../kube/metadata.js';
+import { meetsStandard, securedPodSchema, type SecuredPod } from '../kube/pod-standards.js';
 import type { RawObjects } from './allowed.js';
 
 const ENFORCE = 'pod-security.kubernetes.io/enforce';
-const BASELINE_CAPABILITIES = [
-  ...['AUDIT_WRITE', 'CHOWN', 'DAC_OVERRIDE', 'FOWNER', 'FSETID', 'KILL', 'MKNOD', 'NET_BIND_SERVICE'],
-  ...['SETFCAP', 'SETGID', 'SETPCAP', 'SETUID', 'SYS_CHROOT'],
-];
 
-const flag = z.boolean().optional();
-const securityContext = z
-  .object({
-    privileged: flag,
-    allowPrivilegeEscalation: flag,
-    runAsNonRoot: flag,
-    runAsUser: z.number().optional(),
-    seccompProfile: z.object({ type: z.string() }).optional(),
-    capabilities: z.object({ add: listOf(z.string()), drop: listOf(z.string()) }).prefault({}),
-  })
-  .prefault({});
-const containers = listOf(z.object({ securityContext, ports: listOf(z.object({ hostPort: z.number().optional() })) }));
-const specSchema = z.object({
-  hostNetwork: flag,
-  hostPID: flag,
-  hostIPC: flag,
-  securityContext,
-  containers,
-  initContainers: containers,
-  volumes: listOf(z.object({ hostPath: z.object({}).optional() })),
+const objectSchema = z.object({ metadata: metadataSchema });
+const ownerSchema = objectSchema.extend({
+  spec: z.object({ template: securedPodSchema }),
+  status: z.object({ updateRevision: optionalText }).prefault({}),
 });
-const namespaceSchema = z.object({ metadata: metadataSchema });
-const podSchema = z.object({ metadata: metadataSchema, spec: specSchema });
 
-type Spec = z.output<typeof specSchema>;
-
-/** The pods, as `namespace/name`, that their namespace would not admit now, unless the API server exempts them. */
+/** The pods, as `namespace/name`, whose replacement their namespace would not admit, unless the API server exempts it. */
 export function podsBelowTheirStandard(raw: RawObjects): string[] {
-  const namespaces = raw.Namespace.map((each) => namespaceSchema.parse(each).metadata);
-  const levels = new Map(namespaces.map(({ name, labels }) => [name, labels[ENFORCE]]));
-  return raw.Pod.map((each) => podSchema.parse(each))
-    .filter(({ metadata, spec }) => {
-      const level = levels.get(metadata.namespace);
-      if (level === 'restricted') return !isBaseline(spec) || !isRestricted(spec);
-      return level === 'baseline' && !isBaseline(spec);
-    })
-    .map(nameOf);
-}
-
-function isBaseline(spec: Spec): boolean {
-  const all = [...spec.containers, ...spec.initContainers];
-  const usesHost =
-    [spec.hostNetwork, spec.hostPID, spec.hostIPC].includes(true) ||
-    spec.volumes.some(({ hostPath }) => hostPath) ||
-    all.some(({ ports }) => ports.some(({ hostPort }) => hostPort));
-  return (
-    !usesHost &&
-    [spec, ...all].every(
-      ({ securityContext: { privileged, seccompProfile, capabilities } }) =>
-        !privileged &&
-        seccompProfile?.type !== 'Unconfined' &&
-        capabilities.add.every((name) => BASELINE_CAPABILITIES.includes(name)),
-    )
+  const namespaces = new Map(
+    raw.Namespace.map((each) => objectSchema.parse(each).metadata).map(({ name, labels }) => [name, labels]),
   );
+  const newerTemplateOf = newerTemplatesIn(raw);
+  return raw.Pod.flatMap((each) => {
+    const pod = objectSchema.parse(each);
+    const labels = namespaces.get(pod.metadata.namespace) ?? {};
+    const minor = Number(/^v1\.(\d+)$/.exec(labels[`${ENFORCE}-version`] ?? '')?.[1] ?? Infinity);
+    // The running pod counts too, for what admission has added to it, such as a sidecar.
+    const candidates = [securedPodSchema.parse(each), ...newerTemplateOf(pod)];
+    return candidates.every((one) => meetsStandard(one, labels[ENFORCE], minor)) ? [] : nameOf(pod);
+  });
 }
 
-function isRestricted(spec: Spec): boolean {
-  return [...spec.containers, ...spec.initContainers].every(({ securityContext: own }) => {
-    const { runAsNonRoot, runAsUser, seccompProfile } = { ...spec.securityContext, ...own };
-    return (
-      runAsNonRoot === true &&
-      runAsUser !== 0 &&
-      seccompProfile !== undefined &&
-      own.allowPrivilegeEscalation === false &&
-      own.capabilities.drop.includes('ALL') &&
-      own.capabilities.add.every((name) => name === 'NET_BIND_SERVICE')
-    );
-  });
+/** A pod's template, if that may have changed since the pod was created. A Deployment never changes a ReplicaSet's. */
+function newerTemplatesIn(raw: RawObjects): (pod: z.output<typeof objectSchema>) => SecuredPod[] {
+  const owners = new Map<string, z.output<typeof ownerSchema>>(
+    (['StatefulSet', 'ReplicaSet'] as const).flatMap((kind) =>
+      raw[kind]
+        .map((each) => ownerSchema.parse(each))
+        .filter((owner) => kind === 'StatefulSet' || !controllerOf(owner))
+        .map((owner) => [`${kind} ${nameOf(owner)}`, owner] as const),
+    ),
+  );
+  return (pod) => {
+    const { namespace, labels } = pod.metadata;
+    const { kind = '', name = '' } = controllerOf(pod) ?? {};
+    const owner = owners.get(`${kind} ${namespace}/${name}`);
+    const isCurrent = kind === 'StatefulSet' && labels['controller-revision-hash'] === owner?.status.updateRevision;
+    return owner && !isCurrent ? [owner.spec.template] : [];
+  };
 }

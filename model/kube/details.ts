@@ -38,7 +38,7 @@ export const autoscalerSchema = z.object({
   spec: z.object({ scaleTargetRef: z.object({ kind: z.string(), name: z.string() }) }),
 });
 
-const webhookSchema = z.object({
+export const webhookSchema = z.object({
   name: z.string(),
   failurePolicy: z.string().default('Fail'),
   clientConfig: z.object({ service: z.object({ namespace: z.string(), name: z.string() }).optional() }),

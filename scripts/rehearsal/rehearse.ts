@@ -81,10 +81,10 @@ export async function rehearse(session: Session, request: RehearsalRequest): Pro
   });
 
   const drained = resizes.map(({ target }) => target.nodeName);
-  const { evictionPolicies, unread } = source;
+  const { policies, unread } = source;
   const { podSelector } = settings.drain;
   const original = {
-    ...{ view: fleet.view, drained, podSelector, concerns: review.concerns, evictionPolicies, unread },
+    ...{ view: fleet.view, drained, podSelector, concerns: review.concerns, policies, unread },
     belowStandard: podsBelowTheirStandard(source.raw),
   };
   const doubts = [...doubtsAbout(original), ...doubtsAboutBudgets(fleet.view.budgets, run.before.budgets)];

@@ -1,11 +1,12 @@
 import { expect, test } from 'vitest';
 import { doubtsAbout, doubtsAboutBudgets, limitsOf, type Original } from '../../../model/copy/doubts.js';
+import { bindingSchema, policiesInForce, policySchema } from '../../../model/copy/policies.js';
 import { type Details, webhooksSchema } from '../../../model/kube/details.js';
 import { budget, pod, view } from '../../support/kube-objects.js';
 
 const original = (more: Partial<Original>): Original => ({
   ...{ view: view({ pods: [pod('web-1', 'a')] }), drained: ['a'], podSelector: undefined },
-  ...{ concerns: [], evictionPolicies: [], unread: [], belowStandard: [], ...more },
+  ...{ concerns: [], policies: [], unread: [], belowStandard: [], ...more },
 });
 
 function withWebhook(resources: string[]): Original {
@@ -71,4 +72,41 @@ test('the limits name the operators that are replaced', () => {
   expect(limitsOf(original({ view: view({ pods }) }))).toContain(
     'That applies to pods of these owners: StrimziPodSet.',
   );
+});
+
+const [EARLY, NOON, LATE] = ['2026-01-01T11:00:00Z', '2026-01-01T12:00:00Z', '2026-01-01T13:00:00Z'];
+
+function withPolicy(resource: string, binding: { time?: string; actions?: string[]; namespace?: string } | undefined) {
+  const resourceRules = [{ apiGroups: [''], operations: ['CREATE'], resources: [resource] }];
+  const metadata = { name: 'teams', creationTimestamp: EARLY };
+  const { time = EARLY, actions = ['Deny'], namespace = 'app' } = binding ?? {};
+  const matchResources = { namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': namespace } } };
+  const bound = bindingSchema.parse({
+    metadata: { ...metadata, managedFields: [{ time }] },
+    spec: { policyName: 'teams', validationActions: actions, matchResources },
+  });
+  const policy = policySchema.parse({ metadata, spec: { matchConstraints: { resourceRules } } });
+  const pods = [pod('web-1', 'a', { metadata: { creationTimestamp: NOON } })];
+  return original({ view: view({ pods }), policies: policiesInForce([policy], binding && [bound]) });
+}
+
+test('a policy for new pods is a doubt if it denies, and an evicted pod has not passed it', () => {
+  expect(doubtsAbout(withPolicy('pods', { time: LATE }))).toEqual([expect.stringMatching(/replacement.*: teams\.$/)]);
+  expect(doubtsAbout(withPolicy('pods', { time: LATE, actions: ['Audit'] }))).toEqual([]);
+  expect(doubtsAbout(withPolicy('pods', { time: LATE, namespace: 'other' }))).toEqual([]);
+  expect(doubtsAbout(withPolicy('pods', {}))).toEqual([]);
+  expect(limitsOf(withPolicy('pods', {}))).toContain('These admission policies are not asked about new pods: teams.');
+});
+
+test('a policy for evictions is a doubt, also if its bindings cannot be read', () => {
+  for (const binding of [{}, undefined]) {
+    expect(doubtsAbout(withPolicy('pods/eviction', binding))).toEqual([expect.stringMatching(/eviction.*: teams\.$/)]);
+  }
+});
+
+test('a doubt names all of its pods', () => {
+  const pods = Array.from({ length: 9 }, (_, index) =>
+    pod(`held-${index}`, 'a', { metadata: { finalizers: ['a/b'] } }),
+  );
+  expect(doubtsAbout(original({ view: view({ pods }) })).join()).toMatch(/app\/held-8\.$/);
 });
