@@ -15,17 +15,14 @@ export async function benchOverhead(_scratch: string, small: boolean): Promise<S
   // Two workers could not both be spared: the third keeps a place for Postgres.
   const workers = Math.max(3, 2 * perRun);
   const rounds: Round[] = [];
-  // Going first costs `apply` more, so both orders get as many rounds. One lab has too few types for four.
-  for (let labs = small ? 1 : 2; labs > 0; labs--) {
-    await withLab({ layout: 'hcl', workers }, { onProgress: printProgress }, async (lab) => {
-      // The two sides take turns at going first, and swap their nodes.
-      for (const [index, type] of LARGER_TYPES.slice(0, small ? 1 : 2).entries()) {
-        const early = index % 2 === 0 ? undefined : await byHand(lab, type, even, PAUSE_SECONDS);
-        const ours = await withApply(lab, type, early ? odd : even);
-        rounds.push({ ours, theirs: early ?? (await byHand(lab, type, odd, PAUSE_SECONDS)) });
-      }
-    });
-  }
+  await withLab({ layout: 'hcl', workers }, { onProgress: printProgress }, async (lab) => {
+    // The two sides take turns at going first, and swap their nodes.
+    for (const [index, type] of LARGER_TYPES.slice(0, small ? 1 : undefined).entries()) {
+      const early = index % 2 === 0 ? undefined : await byHand(lab, type, even, PAUSE_SECONDS);
+      const ours = await withApply(lab, type, early ? odd : even);
+      rounds.push({ ours, theirs: early ?? (await byHand(lab, type, odd, PAUSE_SECONDS)) });
+    }
+  });
   return {
     tables: [tableOf(rounds)],
     targets: [{ name: 'whole run, apply / by hand', ratios: ratiosOf(rounds, lengthOf), bound: 'at most', limit: 1.5 }],
