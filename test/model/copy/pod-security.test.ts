@@ -18,3 +18,11 @@ test.each([
   const Pod = [{ metadata: { name: 'web-0', namespace: 'app', labels, ownerReferences: ownedBy(kind) }, spec: {} }];
   expect(podsBelowTheirStandard(rawObjects({ Namespace, Pod, [kind]: [owner] }))).toEqual(expected);
 });
+
+test('a namespace without the label admits what another turns down', () => {
+  const Pod = ['app', 'unlabelled'].map((namespace) => ({
+    metadata: { name: 'web-0', namespace },
+    spec: { hostPID: true },
+  }));
+  expect(podsBelowTheirStandard(rawObjects({ Namespace, Pod }))).toEqual(['app/web-0']);
+});
