@@ -1,6 +1,6 @@
 // What one node's turn really did to the workloads, pieced together from the reads that the run makes anyway.
 import { conditionOf, isFinished, isTerminating, type Pod } from '../kube/objects.js';
-import type { ClusterView } from '../kube/view.js';
+import { type ClusterView, podsOn } from '../kube/view.js';
 import { servingIn } from '../kube/workloads.js';
 import { type Absence, mostAtOnce, timeWithAtLeast } from './absences.js';
 import { type Owner, ownersIn, titleOf } from './owners.js';
@@ -47,7 +47,7 @@ export class Witness {
   }
 
   seeCluster(view: ClusterView): void {
-    if (!this.#first) this.#residents = view.pods.filter((pod) => pod.spec.nodeName === this.nodeName);
+    if (!this.#first) this.#residents = podsOn(view, this.nodeName);
     this.#first ??= view;
     this.#last = view;
     this.seePods(view.pods, view.readAt);

@@ -33,6 +33,7 @@ export function nodeNamed(view: Pick<ClusterView, 'nodes'>, name: string): KubeN
 
 const podsByNode = perView(({ pods }) => groupBy(pods, ({ spec }) => spec.nodeName));
 
+/** Finished and terminating pods are included. */
 export function podsOn(view: ClusterView, nodeName: string): readonly Pod[] {
   return podsByNode(view).get(nodeName) ?? [];
 }

@@ -36,14 +36,13 @@ function describeVolume(volume: Volume): string {
 
 /** One phrase for each volume and each host path that an ordinary pod can write to. */
 export function localData(view: ClusterView, nodeName: string): string[] {
+  // Finished pods count too: a backup's CronJob has only those for most of the day.
   const ordinary = podsOn(view, nodeName).filter((pod) => !belongsToNode(pod) && !servesOnlyItsNode(pod));
   return [
     ...volumesOn(view, nodeName).map(describeVolume),
     ...ordinary.flatMap((pod) => writablePaths(pod).map((path) => `host path ${path} of pod ${nameOf(pod)}`)),
   ];
 }
-
-/** Finished ones too: a backup's CronJob has only those for most of the day. */
 
 function writablePaths(pod: Pod): string[] {
   const { spec } = pod;

@@ -1,4 +1,4 @@
-import type { Node } from '../api/objects.js';
+import { keyOf, type Node } from '../api/objects.js';
 import type { Store } from '../api/store.js';
 import { type BehaviourSource, Kubelet } from './kubelet.js';
 import { adoptedProfile } from './profile.js';
@@ -23,7 +23,7 @@ export class Kubelets {
     store.attachments.on('change', (attachment) => this.get(attachment.spec.nodeName)?.podSync.wake());
     store.budgets.on('change', ({ metadata: { namespace } }, before) => {
       for (const name of Object.keys(before?.status?.disruptedPods ?? {})) {
-        this.get(store.pods.get(`${namespace ?? ''}/${name}`)?.spec.nodeName)?.podSync.wake();
+        this.get(store.pods.get(keyOf({ metadata: { namespace, name } }))?.spec.nodeName)?.podSync.wake();
       }
     });
     for (const collection of [store.claims, store.volumes]) {

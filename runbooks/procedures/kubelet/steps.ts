@@ -1,3 +1,4 @@
+import { podsOn } from '../../../model/kube/view.js';
 import { describeConcern, isRefusal, withConsent } from '../../../model/consent/concern.js';
 import { isReady } from '../../../model/kube/objects.js';
 import { dropInText } from '../../../model/kubelet/arguments.js';
@@ -38,7 +39,7 @@ export class SettingsChange {
   /** For the preflight: whether the pods that are on the node by now still fit. */
   async misfits(): Promise<string[]> {
     const { session, node } = this.work;
-    const pods = node.fleet.view.pods.filter((pod) => pod.spec.nodeName === node.nodeName);
+    const pods = podsOn(node.fleet.view, node.nodeName);
     const concerns = fitConcerns(this.assessment.outlook, loadOf(pods, await readStats(session, node.nodeName)));
     return withConsent(concerns, session.accepted).filter(isRefusal).map(describeConcern);
   }
