@@ -9,7 +9,7 @@ import { listed } from '../../../model/util/text.js';
 import type { Request } from '../../engine/procedure.js';
 import type { Session } from '../../engine/session.js';
 import type { PlannedFleet } from '../../fleet/fleet.js';
-import { NodePlan } from '../../fleet/node-plan.js';
+import { hasMoves, NodePlan } from '../../fleet/node-plan.js';
 import { wishOf } from './hcl-editor.js';
 import type { ResizeJob } from './jobs.js';
 
@@ -48,10 +48,11 @@ export async function inDependencyOrder(
 }
 
 /**
- * Dependencies are between resource blocks, so one plan per block finds them. The servers of our own stack have none on
- * each other.
+ * Dependencies are between resource blocks, so one plan per block finds them, and none is needed if one block has all
+ * the changes. The servers of our own stack do not depend on each other.
  */
-function samples({ plan }: PlannedFleet, jobs: readonly ResizeJob[], { write }: Request): ResizeJob[] {
+function samples(fleet: PlannedFleet, jobs: readonly ResizeJob[], { write }: Request): ResizeJob[] {
+  const { plan } = fleet;
   const pending = new Set(
     plannedServers(withoutAwaitedValues(plan)).flatMap((server) => (isResize(server) ? server.address : [])),
   );
@@ -60,8 +61,12 @@ function samples({ plan }: PlannedFleet, jobs: readonly ResizeJob[], { write }: 
       job.outage === 'power-cycle' && !job.target.declared && (wishOf(job) ? write : pending.has(job.target.address)),
   );
   const firsts = [...groupBy(candidates, blockOf).values()].flatMap((block) => block.slice(0, 1));
-  const edits = firsts.filter(wishOf).length;
-  return firsts.length > 1 || pendingChanges(plan).length + edits > 1 ? firsts : [];
+  const changing = [...pendingChanges(plan), ...firsts.filter(wishOf).map(({ target }) => target)].map(
+    ({ address }) => address,
+  );
+  // While a move is pending no plan can be targeted, so each one has the changes of the whole block.
+  const apart = hasMoves(fleet) ? changing.length : new Set(changing.map(withoutInstanceKeys)).size;
+  return apart > 1 ? firsts : [];
 }
 
 /** As near to the usual order as the dependencies allow. A node that is out already stays first. */
