@@ -27,10 +27,11 @@ interface Extras {
 const DOCUMENTS: Partial<Record<Subcommand, RegExp>> = { show: /"format_version"/, 'state pull': /"lineage"/ };
 
 /**
- * At Go's default of 100, a plan takes about a third more CPU time. This lets its heap grow by half. An apply keeps the
- * default, because running out of memory there would leave a server off.
+ * At Go's default of 100, a plan takes about a third more CPU time. This lets the heap grow by half. It is only for the
+ * subcommands that read, because running out of memory in an apply would leave a server off.
  */
-const GOGC_FOR_PLANS = '200';
+const GOGC_FOR_READS = '200';
+const READS = ['plan', 'show', 'state'];
 
 /** Starts one subcommand of Terraform or OpenTofu, directly or through Terragrunt. */
 export class Launcher {
@@ -92,7 +93,7 @@ export class Launcher {
     const { program, directory, workspace, onCommand } = this.options;
     const [name = ''] = args;
     const env = {
-      ...(name === 'plan' && { GOGC: process.env.GOGC ?? GOGC_FOR_PLANS }),
+      ...(READS.includes(name) && { GOGC: process.env.GOGC ?? GOGC_FOR_READS }),
       TF_IN_AUTOMATION: '1',
       TF_INPUT: '0',
       TF_CLI_ARGS: undefined,

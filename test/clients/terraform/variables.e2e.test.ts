@@ -115,9 +115,9 @@ test('a quote that is not closed names its variable', async () => {
 });
 
 test.each([
-  [undefined, 'plan=200 show= apply= state='],
+  [undefined, 'plan=200 show=200 apply= state=200'],
   ['50', 'plan=50 show=50 apply=50 state=50'],
-])('with GOGC at %s, only a plan may trade memory for speed', async (GOGC, expected) => {
+])('with GOGC at %s, an apply never trades memory for speed', async (GOGC, expected) => {
   const directory = scratchDirectory();
   const script = `#!/bin/sh\necho "$1=$GOGC" >> '${directory}/seen'\nexec '${programs.tofu}' "$@"`;
   chmodSync(join(writeFiles(directory, { tofu: script }), 'tofu'), 0o755);
