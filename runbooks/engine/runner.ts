@@ -46,8 +46,6 @@ export interface Step {
   readonly limit: keyof Timeouts;
   /** How often in a row the check must pass. */
   readonly passes?: number;
-  /** Uses the pause of `timeouts.settle` between two passes. It only reads. */
-  readonly betweenPasses?: () => Promise<void>;
   /** Asked when the step's turn comes. */
   readonly when?: () => boolean;
   /** It only reads. */
@@ -161,9 +159,7 @@ async function drive(step: Step, { timeouts, clock, emit, node, signal, fence }:
       const look = await step.check();
       if (look.state === 'done') {
         if (++passes >= (step.passes ?? 1)) return look;
-        const nextAt = clock.now() + timeouts.settle;
-        await step.betweenPasses?.();
-        await clock.sleep(Math.max(0, nextAt - clock.now()), signal);
+        await clock.sleep(timeouts.settle, signal);
         continue;
       }
       problem = look.problem;

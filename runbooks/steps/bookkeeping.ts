@@ -7,7 +7,6 @@ import { unlessChanged } from '../engine/journal.js';
 import type { Work } from '../engine/procedure.js';
 import { done, missing, NotYet, once, type Step } from '../engine/runner.js';
 import { staleTypeLabels } from '../fleet/mismatches.js';
-import { type Answer, attempt } from '../fleet/reader.js';
 
 /** The cloud controller sets the instance-type label only when a node first registers. */
 export function typeLabel({ session, node }: Work): Step {
@@ -25,24 +24,14 @@ export function typeLabel({ session, node }: Work): Step {
   };
 }
 
-interface StateStep extends Step {
-  /** Reads the state while an earlier step has a pause. Unless it agrees, the check reads it again. */
-  readonly readAhead: () => Promise<void>;
-}
-
 /** After an apply that was cut short, or a resize made elsewhere, the state still has the old type. */
-export function stateAgrees({ session: { project }, guard, node }: Work): StateStep {
-  const typeInState = async (): Promise<string | undefined> =>
-    (await (await project.terraform()).stateServers()).find(({ id }) => id === node.serverId)?.serverType;
-  let early: Answer<string | undefined> | undefined;
+export function stateAgrees({ session: { project }, guard, node }: Work): Step {
   return {
     name: 'state',
     limit: 'plan',
-    async readAhead() {
-      early ??= await attempt(typeInState);
-    },
     async check() {
-      const inState = early?.value === node.type ? early.value : await typeInState();
+      const state = await (await project.terraform()).stateServers();
+      const inState = state.find(({ id }) => id === node.serverId)?.serverType;
       return inState === node.type
         ? done()
         : missing(`the state says ${inState ?? 'nothing'} and the server is ${node.type}`);

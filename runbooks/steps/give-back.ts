@@ -75,14 +75,13 @@ export function returnToService(work: Work, { hooks, asItIs = false, first = [],
     rejoinLoadBalancers(work),
   ];
   const { workloads, heartbeat } = healthSteps(work);
-  const state = stateAgrees(work);
   const settle = [
     ...(asItIs ? [briefly(workloads)] : []),
     ...first,
     typeLabel(work),
     ...(hooks ? [afterUncordonHooks(work)] : []),
-    ...(asItIs ? [heartbeat] : [floatingIpsBack(work), ...healthGate(work, state.readAhead)]),
-    state,
+    ...(asItIs ? [heartbeat] : [floatingIpsBack(work), ...healthGate(work)]),
+    stateAgrees(work),
     remember(work),
     last ?? unmark(work),
   ];

@@ -16,9 +16,9 @@ interface HealthGate {
 }
 
 /** What must pass before the next node's turn, in this order. */
-export function healthGate(work: Work, betweenPasses?: Step['betweenPasses']): Step[] {
+export function healthGate(work: Work): Step[] {
   const { workloads, heartbeat, checks } = healthSteps(work);
-  return [{ ...workloads, betweenPasses }, heartbeat, checks];
+  return [workloads, heartbeat, checks];
 }
 
 export function healthSteps(work: Work): HealthGate {

@@ -69,17 +69,6 @@ test('a bad answer and a missing one both start the count of passes again', asyn
   expect(check).toHaveBeenCalledTimes(9);
 });
 
-test.each([
-  [300, [0, 1100, 2200]],
-  [1500, [0, 1600, 3200]],
-])('a read of %i ms between passes uses the pause, and never shortens it', async (takesMs, expected) => {
-  const clock = new TestClock();
-  const starts: number[] = [];
-  const check = () => (starts.push(clock.now()), clock.advance(100), done());
-  await run({ check, passes: 3, betweenPasses: async () => clock.advance(takesMs) }, { clock });
-  expect(starts).toEqual(expected);
-});
-
 test('"not so" and "could not ask" are different timeouts', async () => {
   await expect(run({ limit: 'drain', check: seeing(waiting('2 pods left')) })).rejects.toMatchObject({
     answered: true,
