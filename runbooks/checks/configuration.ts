@@ -1,5 +1,6 @@
-import { withoutAwaitedValues } from '../../inspector/forecast.js';
+import { afterEditing, withoutAwaitedValues } from '../../inspector/forecast.js';
 import { refusalsOf } from '../../inspector/inspect.js';
+import type { Plan } from '../../inspector/plan.js';
 import { isResize, plannedServers } from '../../inspector/servers.js';
 import type { RuleId } from '../../inspector/verdict.js';
 import { type Concern, refusal } from '../../model/consent/concern.js';
@@ -13,8 +14,8 @@ type Resizes = ReturnType<typeof resized>;
 
 /** Anywhere in the plan, these findings mean that nodes would be added or removed. */
 const SCALING: readonly RuleId[] = ['server-created', 'server-destroyed'];
-/** Findings that a node's own targeted plan would have too. */
-const ON_THE_SERVER: readonly RuleId[] = ['server-attribute', 'unknown-value', 'import', 'type-spelling'];
+/** A run takes its resizes in turn, and checks each type against what Hetzner and the cluster say now. */
+const HANDLED_ELSEWHERE: readonly RuleId[] = ['several-resizes', 'architecture', 'disk-too-small', 'undoes-resize'];
 
 /** Whether the configuration allows each resize to be applied alone. */
 export const configuration: Check = {
@@ -29,9 +30,10 @@ function configurationConcerns(fleet: PlannedFleet, outage: Outage, request: Req
   if (resizes.length === 0) return concerns;
 
   const addresses = new Set<string | undefined>(resizes.map(({ target }) => target.address));
-  // With --to the type is not in this plan yet, so keep_disk would seem to change for nothing.
-  const allowAttributes = ['keep_disk', ...(request.allowAttributes ?? [])];
-  const refusals = refusalsOf(withoutAwaitedValues(fleet.plan), { expect: 'resize', allowAttributes });
+  const refusals = refusalsOf(withEdits(withoutAwaitedValues(fleet.plan), resizes), {
+    expect: 'resize',
+    allowAttributes: request.allowAttributes,
+  });
   const scaling = refusals.filter(({ rule }) => SCALING.includes(rule));
   if (scaling.length > 0) {
     const message = 'The plan also adds or removes servers, and a resize cannot be combined with that.';
@@ -43,9 +45,21 @@ function configurationConcerns(fleet: PlannedFleet, outage: Outage, request: Req
       ),
     );
   }
-  const own = refusals.filter(({ rule, address }) => ON_THE_SERVER.includes(rule) && addresses.has(address));
-  concerns.push(...[...scaling, ...own].map(asResizeConcern));
+  // A node's own targeted plan would have these too.
+  const own = refusals.filter(({ rule, address }) => addresses.has(address) && !HANDLED_ELSEWHERE.includes(rule));
+  concerns.push(...[...new Set([...scaling, ...own])].map(asResizeConcern));
   return concerns;
+}
+
+/** With --to, the new types are not in the plan yet. */
+function withEdits(plan: Plan, resizes: Resizes): Plan {
+  return resizes
+    .filter(({ goal }) => goal.needsEdit)
+    .reduce(
+      (edited, { target, goal }) =>
+        afterEditing(edited, target.address, { server_type: goal.to, keep_disk: goal.keepDisk }),
+      plan,
+    );
 }
 
 function limitConcerns(resizes: Resizes, { maxNodes = Infinity }: Request): Concern[] {

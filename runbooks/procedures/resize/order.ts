@@ -61,12 +61,15 @@ function samples(fleet: PlannedFleet, jobs: readonly ResizeJob[], { write }: Req
       job.outage === 'power-cycle' && !job.target.declared && (wishOf(job) ? write : pending.has(job.target.address)),
   );
   const firsts = [...groupBy(candidates, blockOf).values()].flatMap((block) => block.slice(0, 1));
-  const changing = [...pendingChanges(plan), ...firsts.filter(wishOf).map(({ target }) => target)].map(
-    ({ address }) => address,
-  );
-  // While a move is pending no plan can be targeted, so each one has the changes of the whole block.
-  const apart = hasMoves(fleet) ? changing.length : new Set(changing.map(withoutInstanceKeys)).size;
-  return apart > 1 ? firsts : [];
+  const changing = [...pendingChanges(plan), ...firsts.map(({ target }) => target)];
+  const blocks = new Set(changing.map(({ address }) => withoutInstanceKeys(address)));
+  return blocks.size > 1 || hasMoreThanChanges(fleet) ? firsts : [];
+}
+
+/** Only a node's own plan shows whether these are in its way. */
+function hasMoreThanChanges(fleet: PlannedFleet): boolean {
+  const { invocations, deferred, failedChecks, unknownKeys } = fleet.plan;
+  return hasMoves(fleet) || [invocations, deferred, failedChecks, unknownKeys].some((found) => found.length > 0);
 }
 
 /** As near to the usual order as the dependencies allow. A node that is out already stays first. */

@@ -1,7 +1,8 @@
 // What the commands say of a plain Terraform apply, on the simulation. Plans that it cannot produce are edited.
 import { expect, test } from 'vitest';
 import type { Change, Plan } from '../../../../inspector/plan.js';
-import type { Risk } from '../../../../model/consent/concern.js';
+import { isRefusal, type Risk } from '../../../../model/consent/concern.js';
+import type { Request } from '../../../../runbooks/engine/procedure.js';
 import type { Session } from '../../../../runbooks/engine/session.js';
 import { perform } from '../../../../runbooks/procedures/perform.js';
 import { prepare } from '../../../../runbooks/procedures/resize/prepare.js';
@@ -123,3 +124,32 @@ test('a pending change that a server depends on is to be applied alone, and no f
     ]);
   });
 });
+
+const withRescue = changing(NEXT_WORKER, ({ after }) => ({ action: 'update', after: { ...after, rescue: 'linux64' } }));
+const withAction = (plan: Plan) => ({ ...plan, invocations: ['action.hcloud_server_reset.a'] });
+
+test.each<[string, (plan: Plan) => Plan, Request, string[]]>([
+  ['a reset of the second node', withRescue, { names: [] }, ['server-disrupted']],
+  ['no reset that is allowed', withRescue, { names: [], allowAttributes: ['rescue'] }, []],
+  ['no reset of a node that is left alone', withRescue, { names: [WORKER] }, []],
+  ['an action', withAction, { names: [] }, ['provider-action']],
+])("the preflight refuses what a node's own plan would: %s", async (_, bend, request, expected) => {
+  await scenario({ layout: 'hcl' }, async (cast) => {
+    bothPending(cast);
+    expect(await refusedRules(bent(cast, bend), request)).toEqual(expected);
+  });
+});
+
+test.each([
+  [[], ['server-disrupted']],
+  [['rescue'], []],
+])('with --to and the attributes %j allowed, a reset is judged as part of the resize', async (allowed, expected) => {
+  await scenario({}, async (cast) => {
+    const request = { names: [NEXT_WORKER], to: ['cax21'], allowAttributes: allowed };
+    expect(await refusedRules(bent(cast, withRescue), request)).toEqual(expected);
+  });
+});
+
+async function refusedRules(session: Session, request: Request): Promise<string[]> {
+  return (await reviewResizes(session, request)).concerns.filter(isRefusal).map(({ rule }) => rule);
+}
