@@ -22,7 +22,8 @@ export function leaveLoadBalancers({ session, node }: Work, meanwhile: readonly 
       const hasOtherTarget = view.nodes.some(
         (other) => nameOf(other) !== node.nodeName && isReady(other) && !isExcluded(other),
       );
-      return node.server.status === 'running' && loadBalancersOf(view).length > 0 && hasOtherTarget;
+      // A server that is off is excluded too, because somebody may start it before our shutdown.
+      return node.seen.node !== undefined && loadBalancersOf(view).length > 0 && hasOtherTarget;
     },
     async check() {
       const seen = await node.requireNode();

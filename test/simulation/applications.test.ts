@@ -154,6 +154,17 @@ test("a node leaves the load balancer for its turn, and somebody else's exclusio
     expect([WORKER, NEXT_WORKER].map((name) => nodeNow(cast, name)?.excludedBy)).toEqual([undefined, 'person']);
   }));
 
+test('a server that is off is excluded too, because somebody may start it before the shutdown', () =>
+  tell({ balancedService: true }, async (cast) => {
+    const { nodes, stage } = cast.world;
+    cast.operator.copy.setType(WORKER, 'cax21');
+    expect(await cast.operator.run({ name: 'prepare', nodes: [WORKER] })).toMatchObject({ exit: 0 });
+    nodes.annotate(stage.agent('person'), nodes.get(WORKER)!, { labels: { [EXCLUDED]: null } });
+    expect(await cast.operator.run({ name: 'apply' })).toMatchObject({ exit: 0 });
+    expect(nodeIn(sceneAt(cast, 'change-type', WORKER), WORKER).excludedBy).toBe('us');
+    expect(nodeNow(cast, WORKER)).toMatchObject({ ...IN_SERVICE, excludedBy: undefined });
+  }));
+
 test('an exclusion that is removed before the shutdown is put back, and the cloud controller gets its time again', () =>
   tell({ balancedService: true }, async (cast) => {
     const { nodes, stage } = cast.world;
