@@ -29,14 +29,15 @@ export async function startTunnel(
   );
   tunnel.server.on('connect', ({ url }: IncomingMessage, socket: Duplex) => {
     socket.on('error', () => undefined);
-    const profile = kubelets.all().find((kubelet) => `${kubelet.profile?.internalIp ?? ''}:10250` === url)?.profile;
+    const running = (): Profile | undefined =>
+      kubelets.all().find(({ profile }) => `${profile?.internalIp ?? ''}:10250` === url)?.profile;
     const real = realNodes.all().find(({ machine }) => `${machine.privateIp ?? ''}:10250` === url);
     const port = real?.ports.kubelet ?? servedPort(store, url);
     if (port !== undefined) {
       relay(socket, port);
-    } else if (profile) {
+    } else if (running()) {
       socket.write('HTTP/1.1 200 OK\r\n\r\n');
-      answerOnce(new TLSSocket(socket, { isServer: true, secureContext }), profile, store);
+      answer(new TLSSocket(socket, { isServer: true, secureContext }), running, store);
     } else {
       socket.end('HTTP/1.1 502 Bad Gateway\r\n\r\n');
     }
@@ -61,13 +62,14 @@ function relay(socket: Duplex, port: number): void {
   socket.on('close', () => upstream.destroy());
 }
 
-/** The connection is not kept, so the next request finds out whether k3s still runs. */
-function answerOnce(socket: Duplex, profile: Profile, store: Store): void {
+/** Like a real kubelet, it keeps the connection for the API server's next request, for as long as k3s runs. */
+function answer(socket: Duplex, running: () => Profile | undefined, store: Store): void {
   createServer((request, response) => {
-    const body = page(request.url?.split('?')[0], profile, store);
-    if (body)
-      response.writeHead(200, { 'content-type': 'application/json', connection: 'close' }).end(JSON.stringify(body));
-    else response.writeHead(404, { connection: 'close' }).end('404 page not found\n');
+    const profile = running();
+    const body = profile && page(request.url?.split('?')[0], profile, store);
+    if (!profile) socket.destroy();
+    else if (body) response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(body));
+    else response.writeHead(404).end('404 page not found\n');
   }).emit('connection', socket);
 }
 

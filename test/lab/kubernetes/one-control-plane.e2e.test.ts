@@ -84,6 +84,8 @@ describe('one control plane and three workers', () => {
       async () => {
         const node = workers[1];
         const { bootId } = node.view();
+        // This leaves the API server with an open connection to the kubelet.
+        expect(await rig.get('--raw /api/v1/nodes/w1/proxy/configz')).toHaveProperty('kubeletconfig');
         await node.runtime.stop();
         expect(rig.cluster.readyPostgresInstances()).toBe(2);
         await node.runtime.halt();
