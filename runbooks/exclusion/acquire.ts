@@ -40,9 +40,10 @@ export async function acquireLock(access: LockAccess, options: LockOptions): Pro
       return new Lock(access, claim, await writeLease(access, claim, lease), timing);
     } catch (error) {
       if (error instanceof Conflict) {
-        // Whoever has just written it is alive.
+        // Whoever has just written it is alive, unless that was the last request of a process that was killed here.
         const winner = await kubernetes.readLock();
-        if (winner?.spec.holderIdentity && !isHeldBy(winner, claim)) throw heldBy(winner);
+        const isAnothers = winner?.spec.holderIdentity && !isHeldBy(winner, claim);
+        if (isAnothers && fateOfHolder(access, winner) !== 'dead') throw heldBy(winner);
       } else if (!(error instanceof Unreachable || error instanceof NotFound)) throw error;
       if (clock.now() > deadline) throw error;
       await clock.sleep(timing.pollMs, options.signal);

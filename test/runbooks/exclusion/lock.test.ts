@@ -92,6 +92,14 @@ test('a lock that is released during the wait is taken', async () => {
   expect(api.calls).toEqual(['read', 'read', 'read', 'create']);
 });
 
+test("a killed process's last renewal, which arrives during the takeover, does not make it count as alive", async () => {
+  const killed = { ...thisProcess(), pid: endedPid() };
+  rivalWrites(killed);
+  api.before = () => api.calls.join() === 'read,replace' && rivalWrites(killed);
+  await acquire('us');
+  expect(await describeHolder(access())).toMatch(/^us, since/);
+});
+
 test('a dead process of this machine is taken over at once', async () => {
   rivalWrites({ ...thisProcess(), pid: endedPid() });
   expect(await describeHolder(access())).toBeUndefined();
