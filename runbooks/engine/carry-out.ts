@@ -102,6 +102,7 @@ async function underLock<J extends Job>(run: Run, procedure: Procedure<J>, servi
   const judgesWorkloads = procedure.leaves !== 'handed-over' && procedure.purpose !== 'gives up' && (disturbed ?? soak);
   const verdict = await deliverVerdict(session, {
     ...afterTurnover(session, { start: review.fleet, subjects }, last),
+    heartbeats: run.guard.heartbeats,
     baseline: judgesWorkloads ? baseline : undefined,
     finalPlan: results.length + followed.length > 0 || last.turnover ? last.finalPlan : undefined,
   }).catch(async (error: unknown) => {

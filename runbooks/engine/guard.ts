@@ -53,10 +53,11 @@ export class Guard {
   lock: Lock | undefined;
   /** Set by the roll: the servers that go out together. One that is marked does not hold the others up. */
   wave: ReadonlySet<number> = new Set();
+  /** What this run has heard from the kubelets. */
+  readonly heartbeats: Heartbeats;
   #hasBackedUp = false;
   private readonly log: SentAct[] = [];
   private readonly applies: ApplyWatch;
-  private readonly heartbeats: Heartbeats;
   private readonly podsAtDrain = new Map<number, ReadonlySet<string>>();
 
   constructor(private readonly session: Session) {

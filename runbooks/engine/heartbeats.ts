@@ -18,6 +18,7 @@ interface Look {
 /** Tells which kubelets are alive, from one look to the next. */
 export class Heartbeats {
   private readonly looks = new Map<string, Look>();
+  private readonly unanswered = new Set<string>();
 
   constructor(private readonly session: Session) {}
 
@@ -39,13 +40,21 @@ export class Heartbeats {
     return renewedAfter !== undefined && clock.date() - renewedAfter <= freshMs;
   }
 
-  /**
-   * A kubelet that answers is alive, with no wait for its lease. One that does not may only be behind a firewall, where
-   * each question would cost a timeout, so from then on its lease decides.
-   */
+  /** A kubelet that answers is alive, with no wait for its lease. */
   async isAlive(nodeName: string): Promise<boolean> {
-    const ask = (): Promise<unknown> => this.session.kubernetes.configz(nodeName);
-    if (!this.looks.has(nodeName) && (await attempt(ask)).problem === undefined) return true;
-    return this.listen(nodeName);
+    return (await this.answers(nodeName)) || this.listen(nodeName);
+  }
+
+  /** Whether the lease has moved lately, and the kubelet answers now. */
+  async renewsAndAnswers(nodeName: string): Promise<boolean> {
+    return (await this.listen(nodeName)) && this.answers(nodeName);
+  }
+
+  /** One that does not may only be behind a firewall, where each question would cost a timeout. It is not asked again. */
+  private async answers(nodeName: string): Promise<boolean> {
+    if (this.unanswered.has(nodeName)) return false;
+    const { problem } = await attempt(() => this.session.kubernetes.configz(nodeName));
+    if (problem !== undefined) this.unanswered.add(nodeName);
+    return problem === undefined;
   }
 }

@@ -46,6 +46,8 @@ export interface Step {
   readonly limit: keyof Timeouts;
   /** How often in a row the check must pass. */
   readonly passes?: number;
+  /** A read for a later step, made in the pause before the last pass. Its time does not count against the limit. */
+  readonly beforeLastPass?: () => Promise<void>;
   /** Asked when the step's turn comes. */
   readonly when?: () => boolean;
   /** It only reads. */
@@ -159,7 +161,11 @@ async function drive(step: Step, { timeouts, clock, emit, node, signal, fence }:
       const look = await step.check();
       if (look.state === 'done') {
         if (++passes >= (step.passes ?? 1)) return look;
-        await clock.sleep(timeouts.settle, signal);
+        const pausedAt = clock.now();
+        if (passes + 1 === step.passes) await step.beforeLastPass?.();
+        const usedMs = clock.now() - pausedAt;
+        started += usedMs;
+        await clock.sleep(Math.max(0, timeouts.settle - usedMs), signal);
         continue;
       }
       problem = look.problem;

@@ -22,6 +22,8 @@ export interface Expectation extends Judged {
   /** Without it, the workloads are not judged. */
   readonly baseline?: Baseline;
   readonly finalPlan?: PlanExpectation;
+  /** What the run has heard so far, which can save the wait for one more renewal of each lease. */
+  readonly heartbeats?: Heartbeats;
 }
 
 export interface Verdict {
@@ -107,9 +109,10 @@ function notDone(problems: readonly string[], causes: readonly string[] = []): s
   return `${withCauses(found, causes)}\nSee "k3s-rescale status", repair that, then run this again.`;
 }
 
-/** Reads the evidence, and remembers from look to look whose lease it has seen move. */
+/** Reads the evidence, and remembers from look to look which kubelets it has heard from. */
 class Witness {
   private readonly heartbeats: Heartbeats;
+  private readonly heard = new Set<string>();
 
   constructor(
     private readonly session: Session,
@@ -118,19 +121,24 @@ class Witness {
     this.heartbeats = new Heartbeats(session);
   }
 
-  async listen(): Promise<void> {
-    const silent = this.expectation.start.nodes.filter(({ nodeName }) => !this.heartbeats.hasMoved(nodeName));
-    await mapInParallel(silent, GUESTS_AT_ONCE, ({ nodeName }) => this.heartbeats.listen(nodeName));
+  /** With `earlier`, a renewal from just before the verdict counts too, if the kubelet also answers now. */
+  async listen(earlier?: Heartbeats): Promise<void> {
+    const { heartbeats, heard } = this;
+    const silent = this.expectation.start.nodes.filter(({ nodeName }) => !heard.has(nodeName));
+    await mapInParallel(silent, GUESTS_AT_ONCE, async ({ nodeName }) => {
+      await heartbeats.listen(nodeName);
+      if (heartbeats.hasMoved(nodeName) || (await earlier?.renewsAndAnswers(nodeName))) heard.add(nodeName);
+    });
   }
 
   async look(): Promise<{ nodes: NodeEvidence[]; view: Fleet['view'] | undefined }> {
     const { session } = this;
     const { start, subjects } = this.expectation;
     const seenInCluster = !(await this.apiWentWithHandover());
-    if (seenInCluster) await this.listen();
+    if (seenInCluster) await this.listen(this.expectation.heartbeats);
     const sized = subjects.filter(({ standard }) => standard === 'sized');
     // The slow reads wait until every node has been heard from, without which the verdict cannot pass.
-    const allHeard = start.nodes.every((node) => this.heartbeats.hasMoved(node.nodeName) || wasOut(node));
+    const allHeard = start.nodes.every((node) => this.heard.has(node.nodeName) || wasOut(node));
     const [state] = await Promise.all([
       sized.length > 0 && allHeard
         ? session.project.terraform().then((terraform) => terraform.stateServers())
@@ -148,7 +156,7 @@ class Witness {
         earlier: subject?.node.seen ?? start.nodes[index] ?? seen,
         now: { ...seen, inState: state?.find(({ id }) => id === seen.server.id) },
         seenInCluster,
-        heardFrom: this.heartbeats.hasMoved(seen.nodeName),
+        heardFrom: this.heard.has(seen.nodeName),
         guest: subject?.node.guest?.facts,
       };
     });

@@ -7,6 +7,7 @@ import { unlessChanged } from '../engine/journal.js';
 import type { Work } from '../engine/procedure.js';
 import { done, missing, NotYet, once, type Step } from '../engine/runner.js';
 import { staleTypeLabels } from '../fleet/mismatches.js';
+import { attempt } from '../fleet/reader.js';
 
 /** The cloud controller sets the instance-type label only when a node first registers. */
 export function typeLabel({ session, node }: Work): Step {
@@ -24,14 +25,24 @@ export function typeLabel({ session, node }: Work): Step {
   };
 }
 
+interface StateStep extends Step {
+  /** Reads the state in the health gate's last pause. Unless it agrees, the check reads it again. */
+  readonly readAhead: () => Promise<void>;
+}
+
 /** After an apply that was cut short, or a resize made elsewhere, the state still has the old type. */
-export function stateAgrees({ session: { project }, guard, node }: Work): Step {
+export function stateAgrees({ session: { project }, guard, node }: Work): StateStep {
+  const typeInState = async (): Promise<string | undefined> =>
+    (await (await project.terraform()).stateServers()).find(({ id }) => id === node.serverId)?.serverType;
+  let early: string | undefined;
   return {
     name: 'state',
     limit: 'plan',
+    async readAhead() {
+      early = (await attempt(typeInState)).value;
+    },
     async check() {
-      const state = await (await project.terraform()).stateServers();
-      const inState = state.find(({ id }) => id === node.serverId)?.serverType;
+      const inState = early === node.type ? early : await typeInState();
       return inState === node.type
         ? done()
         : missing(`the state says ${inState ?? 'nothing'} and the server is ${node.type}`);

@@ -75,13 +75,14 @@ export function returnToService(work: Work, { hooks, asItIs = false, first = [],
     rejoinLoadBalancers(work),
   ];
   const { workloads, heartbeat } = healthSteps(work);
+  const state = stateAgrees(work);
   const settle = [
     ...(asItIs ? [briefly(workloads)] : []),
     ...first,
     typeLabel(work),
     ...(hooks ? [afterUncordonHooks(work)] : []),
-    ...(asItIs ? [heartbeat] : [floatingIpsBack(work), ...healthGate(work)]),
-    stateAgrees(work),
+    ...(asItIs ? [heartbeat] : [floatingIpsBack(work), ...healthGate(work, state.readAhead)]),
+    state,
     remember(work),
     last ?? unmark(work),
   ];

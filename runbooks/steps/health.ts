@@ -1,12 +1,15 @@
 import { isNewerThan } from '../../model/kube/baseline.js';
 import type { ClusterView } from '../../model/kube/view.js';
 import { healthProblems } from '../../model/rules/health.js';
+import { mapInParallel } from '../../model/util/parallel.js';
 import { explainHealth } from '../engine/explain.js';
 import { Heartbeats } from '../engine/heartbeats.js';
 import type { Work } from '../engine/procedure.js';
 import { done, type Step, waiting, waitingOn } from '../engine/runner.js';
 import type { ManagedNode } from '../fleet/fleet.js';
+import { GUESTS_AT_ONCE } from '../fleet/guests.js';
 import { readOwners } from '../fleet/pod-owners.js';
+import { attempt } from '../fleet/reader.js';
 import { operatorChecks } from '../operator/hooks.js';
 
 interface HealthGate {
@@ -16,9 +19,11 @@ interface HealthGate {
 }
 
 /** What must pass before the next node's turn, in this order. */
-export function healthGate(work: Work): Step[] {
+export function healthGate(work: Work, readAhead?: Step['beforeLastPass']): Step[] {
   const { workloads, heartbeat, checks } = healthSteps(work);
-  return [workloads, heartbeat, checks];
+  // The operator's checks may take long, and may change what was read.
+  const beforeLastPass = checks.when?.() ? undefined : readAhead;
+  return [{ ...workloads, beforeLastPass }, heartbeat, checks];
 }
 
 export function healthSteps(work: Work): HealthGate {
@@ -29,6 +34,13 @@ export function healthSteps(work: Work): HealthGate {
     job.removal !== undefined && (name === node.name || !seen || isNewerThan(baseline, seen));
   const required = node.fleet.nodes.filter((each) => !isExempt(each)).map(({ nodeName }) => nodeName);
   const heartbeats = new Heartbeats(session);
+  let hasListened = false;
+  // After the last node, every kubelet can renew its lease during this gate, and the verdict need not wait for that.
+  const listenForVerdict = async (): Promise<void> => {
+    if (work.later.length > 0 || hasListened) return;
+    hasListened = true;
+    await attempt(() => mapInParallel(required, GUESTS_AT_ONCE, (name) => work.guard.heartbeats.listen(name)));
+  };
   return {
     workloads: {
       name: 'workloads healthy',
@@ -36,7 +48,7 @@ export function healthSteps(work: Work): HealthGate {
       passes: 3,
       async check() {
         // Read the lease now, so that the kubelet can renew it during this step.
-        const [view] = await Promise.all([kubernetes.view(), heartbeats.listen(node.nodeName)]);
+        const [view] = await Promise.all([kubernetes.view(), heartbeats.listen(node.nodeName), listenForVerdict()]);
         const owners = await readOwners(kubernetes, view, baseline);
         const judged = job.removal ? asLeaving(view, node.nodeName) : view;
         return waitingOn(healthProblems(judged, baseline, required, owners), 'no worse than at the start');

@@ -69,6 +69,24 @@ test('a bad answer and a missing one both start the count of passes again', asyn
   expect(check).toHaveBeenCalledTimes(9);
 });
 
+test.each([
+  [300, [0, 1100, 2200]],
+  [1500, [0, 1100, 2700]],
+])('a read of %i ms before the last pass uses the pause, and never shortens it', async (takesMs, expected) => {
+  const clock = new TestClock();
+  const starts: number[] = [];
+  const check = () => (starts.push(clock.now()), clock.advance(100), done());
+  await run({ check, passes: 3, beforeLastPass: async () => clock.advance(takesMs) }, { clock });
+  expect(starts).toEqual(expected);
+});
+
+test('a slow read before the last pass does not use up the limit', async () => {
+  const clock = new TestClock();
+  const check = seeing(done(), done(), waiting('flap'), done());
+  await run({ check, passes: 3, beforeLastPass: async () => clock.advance(60_000) }, { clock });
+  expect(check).toHaveBeenCalledTimes(6);
+});
+
 test('"not so" and "could not ask" are different timeouts', async () => {
   await expect(run({ limit: 'drain', check: seeing(waiting('2 pods left')) })).rejects.toMatchObject({
     answered: true,

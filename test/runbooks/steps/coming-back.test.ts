@@ -1,7 +1,10 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
+import { Unreachable } from '../../../model/util/errors.js';
 import { stillAttached } from '../../../runbooks/steps/attachments.js';
+import { stateAgrees } from '../../../runbooks/steps/bookkeeping.js';
 import { diskGrew } from '../../../runbooks/steps/verify.js';
 import { managed, marker } from '../../support/fleet.js';
+import { portWith } from '../../support/ports.js';
 import { sessionWith, workIn } from '../../support/session.js';
 
 function workOn(fields: object) {
@@ -21,4 +24,23 @@ test('a disk that Hetzner kept, against the plan, stops every command but one th
   const work = workOn({ primary_disk_size: 40 });
   expect(() => diskGrew(work, { asPlanned: true }).check()).toThrow('Hetzner reports 40 GB; expected 80 GB');
   expect(diskGrew(work, { asPlanned: false }).check()).toMatchObject({ state: 'done' });
+});
+
+test.each([
+  ['agrees is not read again', ['cax21'], 'done'],
+  ['disagrees is read again', ['cax11', 'cax21'], 'done'],
+  ['could not be read does not pass for that', [undefined, 'cax11'], 'missing'],
+])('a state that was read during the health gate and %s', async (_, types, expected) => {
+  const target = managed('a', { live: 'cax21' });
+  const left = [...types];
+  const stateServers = vi.fn(async () => {
+    const serverType = left.shift();
+    if (!serverType) throw new Unreachable('The backend does not answer.');
+    return [{ id: target.server.id, serverType }];
+  });
+  const { session } = sessionWith({}, { project: portWith({ terraform: async () => portWith({ stateServers }) }) });
+  const step = stateAgrees(workIn(session, { target, outage: 'return' }));
+  await step.readAhead();
+  expect(await step.check()).toMatchObject({ state: expected });
+  expect(stateServers).toHaveBeenCalledTimes(types.length);
 });
