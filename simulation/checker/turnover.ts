@@ -37,9 +37,11 @@ function whyNotDeleted(story: Story, run: RunStory, act: ActEntry): string | fal
   return !isAskedFor && !isSpare && 'which nobody had named';
 }
 
-function names({ start }: RunStory, node: NodeScene, scene: Scene): boolean {
+function names({ start, acts }: RunStory, node: NodeScene, scene: Scene): boolean {
   const { name, nodes = [], count } = start.command;
-  if (!start.scene.nodes.some(({ id }) => id === node.id)) return false;
+  // `scale` lists what it will delete from a plan that it makes once it has the lock.
+  const asked = (name === 'scale' && acts.find(({ act }) => act === 'lock')) || start;
+  if (!asked.scene.nodes.some(({ id }) => id === node.id)) return false;
   if (name === 'scale' && count !== undefined && nodes.includes(node.pool) && poolIn(scene, node.pool).length > count)
     return true;
   if (name === 'scale') return !(node.name in start.wishes.types);
