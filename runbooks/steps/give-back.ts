@@ -23,6 +23,8 @@ interface Manner {
   readonly first?: readonly Step[];
   /** Runs instead of removing the marker. */
   readonly last?: Step;
+  /** A read for the next node, made in the health gate's last pause. */
+  readonly readAhead?: () => Promise<void>;
 }
 
 /** For a node whose server was not touched: only our cordon and marker have to go. */
@@ -54,7 +56,8 @@ export function giveBack(work: Work, { hooks, first = [], last }: Manner): Step[
 }
 
 /** For a server that may be off, or have another type: starts it, verifies each layer, and ends with the node unmarked. */
-export function returnToService(work: Work, { hooks, asItIs = false, first = [], last }: Manner): [Phase, Phase] {
+export function returnToService(work: Work, manner: Manner): [Phase, Phase] {
+  const { hooks, asItIs = false, first = [], last } = manner;
   const { node } = work;
   const verify = nodeBack(work);
   // Somebody's deploy may change the type again while the node settles.
@@ -76,12 +79,15 @@ export function returnToService(work: Work, { hooks, asItIs = false, first = [],
   ];
   const { workloads, heartbeat } = healthSteps(work);
   const state = stateAgrees(work);
+  const readAhead = async (): Promise<void> => {
+    await Promise.all([state.readAhead(), manner.readAhead?.()]);
+  };
   const settle = [
     ...(asItIs ? [briefly(workloads)] : []),
     ...first,
     typeLabel(work),
     ...(hooks ? [afterUncordonHooks(work)] : []),
-    ...(asItIs ? [heartbeat] : [floatingIpsBack(work), ...healthGate(work, state.readAhead)]),
+    ...(asItIs ? [heartbeat] : [floatingIpsBack(work), ...healthGate(work, readAhead)]),
     state,
     remember(work),
     last ?? unmark(work),

@@ -9,6 +9,7 @@ import { done, missing, NotYet, type Step } from '../../engine/runner.js';
 import { LockLost } from '../../exclusion/lock.js';
 import { planNodes, planRefused } from '../../fleet/node-plan.js';
 import { jobOf } from './jobs.js';
+import { hasJustPassed } from './plan-ahead.js';
 
 const MOST_APPLIES = 5;
 
@@ -26,10 +27,16 @@ export class TypeChange {
     private readonly whole: boolean,
   ) {}
 
+  /** The inspection before the cordon. */
+  inspectFirst(work: Work): Step {
+    const step = this.inspect(work, 'plan and inspect');
+    const check: Step['check'] = () =>
+      hasJustPassed(work) ? done(`${this.outcome}, as planned during the health gate`) : step.check();
+    return { ...step, check };
+  }
+
   inspect(work: Work, name: string): Step {
-    const addresses = listed(this.wave.map(({ node }) => node.target.address));
-    const detail = `one in-place update of ${this.wave.length > 1 ? 'each of ' : ''}${addresses}, and no volume change`;
-    const check: Step['check'] = () => this.plan(work, this.wave).then(() => done(detail));
+    const check: Step['check'] = () => this.plan(work, this.wave).then(() => done(this.outcome));
     return { name, limit: 'plan', when: () => work === this.wave[0], check };
   }
 
@@ -67,6 +74,11 @@ export class TypeChange {
         }
       },
     };
+  }
+
+  private get outcome(): string {
+    const addresses = listed(this.wave.map(({ node }) => node.target.address));
+    return `one in-place update of ${this.wave.length > 1 ? 'each of ' : ''}${addresses}, and no volume change`;
   }
 
   private async plan({ session, request, node }: Work, members: readonly Work[]): Promise<void> {

@@ -16,6 +16,7 @@ import { lastLook, preflight, snapshot, useAnotherMember } from '../../steps/tak
 import { TypeChange } from './change-type.js';
 import { TypeEdit } from './edit.js';
 import type { ResizeJob } from './jobs.js';
+import { planAhead } from './plan-ahead.js';
 import { afterChange, beforeChange } from './ways-back.js';
 
 const shared = new WeakMap<readonly Work[], { edit: TypeEdit; change: TypeChange }>();
@@ -35,7 +36,7 @@ export function resizePhases(work: Work, job: ResizeJob): Phase[] {
       return [
         ...takeOut(work, job, edit, change),
         { steps: [change.apply(work)], stoppable: false, together: true, wayBack: () => afterChange(work, job) },
-        ...returnToService(work, { hooks: true }),
+        ...returnToService(work, { hooks: true, readAhead: planAhead(work) }),
       ];
     case 'restart':
     case 'return': {
@@ -60,7 +61,7 @@ export function takeOut(work: Work, job: ResizeJob, edit: TypeEdit, change: Type
     preflight(work),
     checksBeforeCordon(work),
     edit.make(work),
-    change.inspect(work, 'plan and inspect'),
+    change.inspectFirst(work),
     snapshot(work),
     useAnotherMember(work),
     cordon(work),
