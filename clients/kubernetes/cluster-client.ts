@@ -70,6 +70,10 @@ export class ClusterClient extends Kubectl implements Kubernetes {
     return readDetails(this);
   }
 
+  ingresses(): Promise<objects.Ingress[]> {
+    return this.read('/apis/networking.k8s.io/v1/ingresses', objects.itemsOf(objects.ingressSchema));
+  }
+
   jobs(): Promise<Details['jobs']> {
     return readJobs(this);
   }

@@ -27,7 +27,6 @@ export async function readClusterView(kubectl: Kubectl): Promise<ClusterView> {
       volumes: list('/api/v1/persistentvolumes', objects.volumeSchema),
       attachments: readAttachments(kubectl),
       services: list('/api/v1/services', objects.serviceSchema),
-      ingresses: list('/apis/networking.k8s.io/v1/ingresses', objects.ingressSchema),
       custom: readCustom(kubectl, ADDONS, installed),
     })),
   };

@@ -82,6 +82,7 @@ export interface Kubernetes {
   attachments(): Promise<objects.Attachment[]>;
   view(): Promise<ClusterView>;
   details(): Promise<Details>;
+  ingresses(): Promise<objects.Ingress[]>;
   jobs(): Promise<Details['jobs']>;
   surgedDeployments(): Promise<objects.Workload[]>;
   /** As `earlier`, with only what `pendingSwitchovers` looks at read afresh. */

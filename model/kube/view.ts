@@ -1,7 +1,7 @@
 import { groupBy } from '../util/group.js';
 import type { CustomResource } from './custom-resource.js';
 import type { Details } from './details.js';
-import type { Attachment, Budget, Ingress, KubeNode, KubeObject, Pod, Service, Volume, Workload } from './objects.js';
+import type { Attachment, Budget, KubeNode, KubeObject, Pod, Service, Volume, Workload } from './objects.js';
 
 /** The cluster at one moment: all that the rules look at. */
 export interface ClusterView {
@@ -14,7 +14,6 @@ export interface ClusterView {
   readonly volumes: readonly Volume[];
   readonly attachments: readonly Attachment[];
   readonly services: readonly Service[];
-  readonly ingresses: readonly Ingress[];
   /** The add-ons' objects, by the name of their resource. `objectsOf` reads them with their type. */
   readonly custom: Readonly<Record<string, readonly KubeObject[]>>;
   /** Read when a run begins and before each drain, so it can be older than the rest. */

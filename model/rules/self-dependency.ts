@@ -1,7 +1,7 @@
 import { ADDONS } from '../addons/list.js';
 import type { Concern } from '../consent/concern.js';
 import { stopsApi } from '../kube/etcd.js';
-import { isFinished, isServing, nameOf, type Pod, type Service } from '../kube/objects.js';
+import { type Ingress, isFinished, isServing, nameOf, type Pod, type Service } from '../kube/objects.js';
 import { hasLabels } from '../kube/selector.js';
 import { type ClusterView, nodeNamed } from '../kube/view.js';
 
@@ -10,6 +10,8 @@ interface Whereabouts {
   readonly hostname: string;
   /** Terraform's backend, and the host names or addresses in its settings. */
   readonly stateBackend?: { readonly type: string; readonly hosts: readonly string[] };
+  /** The cluster's Ingresses, one of which may lead to that backend. */
+  readonly ingresses?: readonly Ingress[];
 }
 
 const MOVE_STATE = 'Move the state out of this cluster for the resize (init -migrate-state)';
@@ -18,7 +20,7 @@ const MOVE_STATE = 'Move the state out of this cluster for the resize (init -mig
 export function selfDependencyConcerns(
   view: ClusterView,
   nodeName: string,
-  { hostname, stateBackend }: Whereabouts,
+  { hostname, stateBackend, ingresses = [] }: Whereabouts,
 ): Concern[] {
   const concerns: Concern[] = [];
   const refuse = (rule: string, message: string, remedy: string): void => {
@@ -45,7 +47,7 @@ export function selfDependencyConcerns(
   }
   for (const host of new Set(stateBackend?.hosts.map((host) => host.toLowerCase()))) {
     const fact = `Terraform's state backend at ${host}`;
-    const service = servicesAt(view, host).find((service) => isServedOnlyFrom(view, service, nodeName));
+    const service = servicesAt(view, ingresses, host).find((service) => isServedOnlyFrom(view, service, nodeName));
     if (service) {
       refuse(
         'state-on-target',
@@ -60,11 +62,11 @@ export function selfDependencyConcerns(
 }
 
 /** The Services that a host name or address leads to, directly or through an Ingress. */
-function servicesAt(view: ClusterView, host: string): Service[] {
+function servicesAt(view: ClusterView, ingresses: readonly Ingress[], host: string): Service[] {
   const names = new Set<string>();
   const [, name, namespace] = /^([^.]+)\.([^.]+)(?:\.svc(?:\..*)?)?$/.exec(host) ?? [];
   if (name && namespace) names.add(`${namespace}/${name}`);
-  for (const { metadata, spec } of view.ingresses) {
+  for (const { metadata, spec } of ingresses) {
     for (const rule of spec.rules.filter((rule) => rule.host === host || rule.host === host.replace(/^[^.]+/, '*'))) {
       for (const backend of rule.http?.paths.map((path) => path.backend) ?? [spec.defaultBackend]) {
         if (backend?.service) names.add(`${metadata.namespace}/${backend.service.name}`);

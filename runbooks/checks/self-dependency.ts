@@ -2,7 +2,7 @@ import type { Backend } from '../../clients/terraform/working-directory.js';
 import type { Workstation } from '../../clients/workstation/port.js';
 import { type Concern, refusal } from '../../model/consent/concern.js';
 import { allAddressesOf } from '../../model/hetzner/objects.js';
-import { bootId } from '../../model/kube/objects.js';
+import { bootId, type Ingress } from '../../model/kube/objects.js';
 import { selfDependencyConcerns } from '../../model/rules/self-dependency.js';
 import type { Fleet, ManagedNode } from '../fleet/fleet.js';
 import type { Guest } from '../fleet/guests.js';
@@ -11,10 +11,12 @@ import { type Check, powerCycled } from './check.js';
 /** What would leave the run without its tools while the node is off, or keep the node from coming back. */
 export const selfDependency: Check = {
   at: ['plan'],
-  async run({ session: { project, workstation }, fleet, outage }) {
+  async run({ session: { project, workstation, kubernetes }, fleet, outage }) {
     const backend = (await project.terraform()).backend();
+    const targets = powerCycled(outage).map(({ target }) => target);
+    const ingresses = targets.length > 0 && backend.hosts.length > 0 ? await kubernetes.ingresses() : [];
     return (
-      await Promise.all(powerCycled(outage).map(({ target }) => dependenciesOn(target, fleet, workstation, backend)))
+      await Promise.all(targets.map((target) => dependenciesOn(target, fleet, workstation, backend, ingresses)))
     ).flat();
   },
 };
@@ -24,9 +26,14 @@ async function dependenciesOn(
   fleet: Fleet,
   workstation: Workstation,
   stateBackend: Backend,
+  ingresses: readonly Ingress[],
 ): Promise<Concern[]> {
   const guest = fleet.guests.answered.get(name);
-  const concerns = selfDependencyConcerns(fleet.view, nodeName, { hostname: workstation.hostname, stateBackend });
+  const concerns = selfDependencyConcerns(fleet.view, nodeName, {
+    hostname: workstation.hostname,
+    stateBackend,
+    ingresses,
+  });
   const addresses = [...allAddressesOf(server), ...(guest?.setup.addresses ?? [])];
   const isThisServer = async (host: string): Promise<boolean> =>
     host === name || (await workstation.resolve(host)).some((address) => addresses.includes(address));

@@ -72,6 +72,7 @@ export function kubernetesFor(world: World, process: Process): Kubernetes {
     attachments: () => read('attachments', () => attachmentsOf(workloads)),
     view: () => read('view', () => viewOf(world)),
     details: () => read('details', () => detailsOf(world)),
+    ingresses: () => read('ingresses', () => []),
     jobs: () => read('jobs', () => jobsOf(workloads)),
     surgedDeployments: () => read('surgedDeployments', () => deployments().filter(isSurged)),
     switchoverView: () => read('switchoverView', () => viewOf(world)),

@@ -25,7 +25,6 @@ export function viewOf({ stage, hosts, nodes, workloads }: World): ClusterView {
     volumes: [...volumesOf(workloads), ...localVolumesOf(hosts)],
     attachments: attachmentsOf(workloads),
     services: servicesOf(workloads),
-    ingresses: [],
     custom: {},
   };
 }

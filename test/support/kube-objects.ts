@@ -136,7 +136,7 @@ export function view(parts: Partial<ClusterView> = {}): ClusterView {
   return {
     readAt: NOW,
     nodes: [node('a'), node('b'), node('c')],
-    ...{ pods: [], workloads: [], budgets: [], volumes: [], attachments: [], services: [], ingresses: [] },
+    ...{ pods: [], workloads: [], budgets: [], volumes: [], attachments: [], services: [] },
     custom: {},
     ...parts,
   };

@@ -11,7 +11,7 @@ export function rawObjects(some: Partial<RawObjects>): RawObjects {
 export function viewOfRaw(raw: RawObjects): ClusterView {
   const kinds = ['Deployment', 'ReplicaSet', 'StatefulSet', 'DaemonSet'] as const;
   return {
-    ...{ readAt: NOW, volumes: [], attachments: [], services: [], ingresses: [], custom: {} },
+    ...{ readAt: NOW, volumes: [], attachments: [], services: [], custom: {} },
     nodes: raw.Node.map((each) => kube.nodeSchema.parse(each)),
     pods: raw.Pod.map((each) => kube.podSchema.parse(each)),
     workloads: kinds.flatMap((kind) =>

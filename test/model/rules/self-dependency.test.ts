@@ -12,12 +12,12 @@ const service = (selector: object) =>
     status: { loadBalancer: { ingress: [{ ip: '192.0.2.7' }] } },
   });
 const rule = (host: string) => ({ host, http: { paths: [{ backend: { service: { name: 'state' } } }] } });
-const minio = {
-  services: [service({ app: 'minio' })],
-  ingresses: [ingressSchema.parse({ metadata, spec: { rules: [rule('s3.example.com'), rule('*.s3.example.com')] } })],
-};
+const minio = { services: [service({ app: 'minio' })] };
+const ingresses = [
+  ingressSchema.parse({ metadata, spec: { rules: [rule('s3.example.com'), rule('*.s3.example.com')] } }),
+];
 const withBackend = (parts: Partial<ClusterView>, type: string, ...hosts: string[]) =>
-  selfDependencyConcerns(view(parts), 'a', { hostname: 'laptop', stateBackend: { type, hosts } });
+  selfDependencyConcerns(view(parts), 'a', { hostname: 'laptop', stateBackend: { type, hosts }, ingresses });
 
 test('the command may not run on the node, or in one of its pods', () => {
   const cluster = view({ pods: [pod('runner-x', 'a'), pod('runner-y', 'b')] });
