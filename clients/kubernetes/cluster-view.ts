@@ -7,7 +7,19 @@ import type { ClusterView } from '../../model/kube/view.js';
 import { Forbidden } from './kubectl-errors.js';
 import type { Kubectl } from './kubectl.js';
 
-const WORKLOAD_KINDS = ['Deployment', 'StatefulSet', 'DaemonSet', 'ReplicaSet'];
+/** The items of a list do not say what kind they are. */
+const ofKind = (kind: string): z.ZodType<objects.Workload> =>
+  z.preprocess((item) => ({ kind, ...(item as object) }), objects.workloadSchema);
+
+const WORKLOAD_SCHEMAS = {
+  Deployment: ofKind('Deployment'),
+  StatefulSet: ofKind('StatefulSet'),
+  DaemonSet: ofKind('DaemonSet'),
+  ReplicaSet: ofKind('ReplicaSet'),
+};
+
+type WorkloadKind = keyof typeof WORKLOAD_SCHEMAS;
+const WORKLOAD_KINDS = Object.keys(WORKLOAD_SCHEMAS) as WorkloadKind[];
 
 /** Reads every kind at once. If any cannot be listed, the call fails. */
 export async function readClusterView(kubectl: Kubectl): Promise<ClusterView> {
@@ -73,11 +85,9 @@ export async function readSwitchovers(kubectl: Kubectl, earlier: ClusterView): P
   return { ...earlier, nodes: fresh.nodes, pods: [...pods.values()], custom: { ...earlier.custom, ...fresh.custom } };
 }
 
-export function readWorkloads(kubectl: Kubectl, kind: string, selector?: string): Promise<objects.Workload[]> {
+export function readWorkloads(kubectl: Kubectl, kind: WorkloadKind, selector?: string): Promise<objects.Workload[]> {
   const query = selector === undefined ? '' : `?labelSelector=${encodeURIComponent(selector)}`;
-  // The items of a list do not say what kind they are.
-  const schema = z.preprocess((item) => ({ kind, ...(item as object) }), objects.workloadSchema);
-  return kubectl.read(`/apis/apps/v1/${kind.toLowerCase()}s${query}`, objects.itemsOf(schema));
+  return kubectl.read(`/apis/apps/v1/${kind.toLowerCase()}s${query}`, objects.itemsOf(WORKLOAD_SCHEMAS[kind]));
 }
 
 export function readJobs(kubectl: Kubectl): Promise<details.Details['jobs']> {

@@ -8,9 +8,15 @@ export function listOf<Item extends z.ZodType>(item: Item): z.ZodPipe<z.ZodOptio
     .transform((items) => items ?? []);
 }
 
+/** zod compiles a schema when it first uses it, which costs more than checking a short list. */
+const listSchemas = new WeakMap<z.ZodType, z.ZodType>();
+
 /** The reply to a query for many objects. A reply with no `items` key is an error, not an empty list. */
 export function itemsOf<Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[]> {
-  return z.object({ items: z.array(item).nullable() }).transform(({ items }) => items ?? []);
+  const schema =
+    listSchemas.get(item) ?? z.object({ items: z.array(item).nullable() }).transform(({ items }) => items ?? []);
+  listSchemas.set(item, schema);
+  return schema as z.ZodType<z.output<Item>[]>;
 }
 
 export const stringMap = z
