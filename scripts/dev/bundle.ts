@@ -17,7 +17,7 @@ const JOINED = 'dist/scripts/joined';
 const IN_THE_COMMAND = ['commander', 'diff', 'fastest-levenshtein', 'smol-toml', 'yaml', 'zod'];
 
 /** The other commands, and what only a binary plan needs. */
-const NOT_FOR_THE_GATE = [/^\.\/commands\/(?!assert-plan\.js)/, /^\.\/program\.js$/];
+const NOT_FOR_THE_GATE = [/^\.\/commands\/(?!assert-plan\.js)/, /\/workstation\/program\.js$/];
 /** The gate needs nothing that this list loads. */
 const PROCEDURE_LIST = /procedures\/list\.js$/;
 

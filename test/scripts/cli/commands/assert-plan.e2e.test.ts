@@ -72,6 +72,12 @@ test.each(['tofu', 'terraform'] as const)('judges the binary plans of the real %
   });
 });
 
+test("the gate's bundle holds only the packages that a JSON plan needs, since each one slows its start", () => {
+  const bundle = readFileSync(join(dirname(CLI), 'gate.cjs'), 'utf8');
+  const packages = [...bundle.matchAll(/^\/\/ node_modules\/([^/]+)/gm)].map(([, name]) => name);
+  expect(new Set(packages)).toEqual(new Set(['commander', 'fastest-levenshtein']));
+});
+
 test('the inspector is an export of the package', async () => {
   const script = `import { inspectPlan, readPlan } from 'k3s-rescale/inspector';
     import { readFileSync } from 'node:fs';
