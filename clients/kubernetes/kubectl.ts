@@ -137,8 +137,8 @@ export class Kubectl {
     return this.read(`${nodePath(node)}/proxy/stats/summary`, objects.statsSummarySchema);
   }
 
-  configz(node: string): Promise<objects.Configz> {
-    return this.read(`${nodePath(node)}/proxy/configz`, objects.configzSchema);
+  configz(node: string, requestTimeoutMs?: number): Promise<objects.Configz> {
+    return this.read(`${nodePath(node)}/proxy/configz`, objects.configzSchema, { requestTimeoutMs });
   }
 
   /** The names of the custom resources that we understand and that are installed. The answer is kept. */

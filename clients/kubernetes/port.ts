@@ -77,7 +77,7 @@ export interface Kubernetes {
   eventsOf(node: string): Promise<objects.KubeEvent[]>;
   /** These two go through the API server to the node's kubelet. */
   statsSummary(node: string): Promise<objects.StatsSummary>;
-  configz(node: string): Promise<objects.Configz>;
+  configz(node: string, requestTimeoutMs?: number): Promise<objects.Configz>;
   podsOn(node: string): Promise<objects.Pod[]>;
   attachments(): Promise<objects.Attachment[]>;
   view(): Promise<ClusterView>;

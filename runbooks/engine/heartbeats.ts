@@ -7,6 +7,7 @@ import type { Session } from './session.js';
 const DEFAULT_LEASE_SECONDS = 40;
 /** How much of the lease's duration a renewal counts for. A kubelet renews after each quarter. */
 const FRESH_PART = 0.75;
+const ANSWER_LIMIT_MS = 5 * SECOND;
 
 interface Look {
   readonly renewTime: string | undefined;
@@ -18,13 +19,17 @@ interface Look {
 /** Tells which kubelets are alive, from one look to the next. */
 export class Heartbeats {
   private readonly looks = new Map<string, Look>();
-  private readonly unanswered = new Set<string>();
+  /** The kubelets that did not answer the last time, and the date since which they have not. */
+  private readonly silentSince = new Map<string, number>();
+  /** These may be behind a firewall, where each question would cost a timeout. They are not asked again. */
+  private readonly timedOut = new Set<string>();
 
   constructor(private readonly session: Session) {}
 
-  /** Whether the lease has been seen to move since the first call for this Node. */
-  hasMoved(nodeName: string): boolean {
-    return this.looks.get(nodeName)?.renewedAfter !== undefined;
+  /** Whether the lease has been seen to move, and did so after that date. */
+  hasMoved(nodeName: string, after = -Infinity): boolean {
+    const renewedAfter = this.looks.get(nodeName)?.renewedAfter;
+    return renewedAfter !== undefined && renewedAfter >= after;
   }
 
   /** Reads the lease, and returns whether it has moved lately. */
@@ -40,21 +45,31 @@ export class Heartbeats {
     return renewedAfter !== undefined && clock.date() - renewedAfter <= freshMs;
   }
 
-  /** A kubelet that answers is alive, with no wait for its lease. */
+  /** A kubelet that answers is alive. One that does not must have renewed its lease lately, and after it fell silent. */
   async isAlive(nodeName: string): Promise<boolean> {
-    return (await this.answers(nodeName)) || this.listen(nodeName);
+    if (await this.answers(nodeName)) return true;
+    return (await this.listen(nodeName)) && this.hasMoved(nodeName, this.silentSince.get(nodeName));
   }
 
-  /** Whether the lease has moved lately, and the kubelet answers now. */
-  async renewsAndAnswers(nodeName: string): Promise<boolean> {
-    return (await this.listen(nodeName)) && this.answers(nodeName);
+  /** As `isAlive`, but the renewal must have come after that date, however long ago it is. */
+  async wasAliveAfter(nodeName: string, date: number): Promise<boolean> {
+    if (await this.answers(nodeName)) return true;
+    await this.listen(nodeName);
+    return this.hasMoved(nodeName, date) && this.hasMoved(nodeName, this.silentSince.get(nodeName));
   }
 
-  /** One that does not may only be behind a firewall, where each question would cost a timeout. It is not asked again. */
   private async answers(nodeName: string): Promise<boolean> {
-    if (this.unanswered.has(nodeName)) return false;
-    const { problem } = await attempt(() => this.session.kubernetes.configz(nodeName));
-    if (problem !== undefined) this.unanswered.add(nodeName);
-    return problem === undefined;
+    if (this.timedOut.has(nodeName)) return false;
+    const { kubernetes, clock } = this.session;
+    const askedAt = clock.now();
+    const { problem } = await attempt(() => kubernetes.configz(nodeName, ANSWER_LIMIT_MS));
+    if (problem === undefined) {
+      this.silentSince.delete(nodeName);
+      return true;
+    }
+    if (!this.silentSince.has(nodeName)) this.silentSince.set(nodeName, clock.date());
+    // A timer may fire a little early.
+    if (clock.now() - askedAt >= 0.9 * ANSWER_LIMIT_MS) this.timedOut.add(nodeName);
+    return false;
   }
 }

@@ -37,7 +37,7 @@ export interface NodeEvidence {
   readonly now: ManagedNode;
   /** False if the Kubernetes API is down with a control plane that was handed over. */
   readonly seenInCluster: boolean;
-  /** Its kubelet has renewed the Node's lease since the verdict began. */
+  /** Its kubelet has renewed the Node's lease lately, and has given a sign of life since the final plan. */
   readonly heardFrom: boolean;
   /** Measured for this verdict. */
   readonly guest: GuestFacts | undefined;

@@ -52,7 +52,7 @@ export async function deliverVerdict(session: Session, expectation: Expectation)
   const { baseline, finalPlan: expected, subjects } = expectation;
   const witness = new Witness(session, expectation);
   // Reading the leases now lets the kubelets renew them while the plan is made.
-  if (expected) await attempt(() => witness.listen());
+  if (expected) await attempt(() => witness.readLeases());
   const makePlan = async (): Promise<SavedPlan> => (await session.project.terraform()).plan();
   const saved = expected && (await session.ask('final plan', makePlan, 'plan'));
   const finalPlan = expected && saved && { expected, plan: saved.plan };
@@ -109,25 +109,32 @@ function notDone(problems: readonly string[], causes: readonly string[] = []): s
   return `${withCauses(found, causes)}\nSee "k3s-rescale status", repair that, then run this again.`;
 }
 
-/** Reads the evidence, and remembers from look to look which kubelets it has heard from. */
+/** Reads the evidence, and remembers from look to look whose lease it has seen move. */
 class Witness {
   private readonly heartbeats: Heartbeats;
-  private readonly heard = new Set<string>();
+  private readonly renewed = new Set<string>();
+  private readonly beganAt: number;
+  private firstLookAt: number | undefined;
 
   constructor(
     private readonly session: Session,
     private readonly expectation: Expectation,
   ) {
-    this.heartbeats = new Heartbeats(session);
+    this.heartbeats = expectation.heartbeats ?? new Heartbeats(session);
+    this.beganAt = session.clock.date();
   }
 
-  /** With `earlier`, a renewal from just before the verdict counts too, if the kubelet also answers now. */
-  async listen(earlier?: Heartbeats): Promise<void> {
-    const { heartbeats, heard } = this;
-    const silent = this.expectation.start.nodes.filter(({ nodeName }) => !heard.has(nodeName));
-    await mapInParallel(silent, GUESTS_AT_ONCE, async ({ nodeName }) => {
-      await heartbeats.listen(nodeName);
-      if (heartbeats.hasMoved(nodeName) || (await earlier?.renewsAndAnswers(nodeName))) heard.add(nodeName);
+  async readLeases(): Promise<void> {
+    await mapInParallel(this.expectation.start.nodes, GUESTS_AT_ONCE, ({ nodeName }) =>
+      this.heartbeats.listen(nodeName),
+    );
+  }
+
+  private async noteRenewals(): Promise<void> {
+    const { heartbeats, renewed } = this;
+    const awaited = this.expectation.start.nodes.filter(({ nodeName }) => !renewed.has(nodeName));
+    await mapInParallel(awaited, GUESTS_AT_ONCE, async ({ nodeName }) => {
+      if ((await heartbeats.listen(nodeName)) || heartbeats.hasMoved(nodeName, this.beganAt)) renewed.add(nodeName);
     });
   }
 
@@ -135,20 +142,22 @@ class Witness {
     const { session } = this;
     const { start, subjects } = this.expectation;
     const seenInCluster = !(await this.apiWentWithHandover());
-    if (seenInCluster) await this.listen(this.expectation.heartbeats);
+    const firstLookAt = (this.firstLookAt ??= session.clock.date());
+    if (seenInCluster) await this.noteRenewals();
     const sized = subjects.filter(({ standard }) => standard === 'sized');
-    // The slow reads wait until every node has been heard from, without which the verdict cannot pass.
-    const allHeard = start.nodes.every((node) => this.heard.has(node.nodeName) || wasOut(node));
+    // The slow reads wait until every lease has moved, without which the verdict cannot pass.
+    const allRenewed = start.nodes.every((node) => this.renewed.has(node.nodeName) || wasOut(node));
     const [state] = await Promise.all([
-      sized.length > 0 && allHeard
+      sized.length > 0 && allRenewed
         ? session.project.terraform().then((terraform) => terraform.stateServers())
         : undefined,
-      mapInParallel(allHeard ? sized.filter(({ node }) => node.guest) : [], GUESTS_AT_ONCE, ({ node }) =>
+      mapInParallel(allRenewed ? sized.filter(({ node }) => node.guest) : [], GUESTS_AT_ONCE, ({ node }) =>
         node.measure(),
       ),
     ]);
     const fleet = seenInCluster ? await refreshFleet(session, start) : undefined;
     const current = fleet?.nodes ?? (await this.fromHetznerAlone());
+    const alive = await this.stillAlive(fleet?.nodes ?? [], firstLookAt);
     const nodes = current.map((seen, index): NodeEvidence => {
       const subject = subjects.findLast(({ node }) => node.serverId === seen.server.id);
       return {
@@ -156,11 +165,20 @@ class Witness {
         earlier: subject?.node.seen ?? start.nodes[index] ?? seen,
         now: { ...seen, inState: state?.find(({ id }) => id === seen.server.id) },
         seenInCluster,
-        heardFrom: this.heard.has(seen.nodeName),
+        heardFrom: alive.includes(seen.nodeName),
         guest: subject?.node.guest?.facts,
       };
     });
     return { nodes, view: fleet?.view };
+  }
+
+  /** A kubelet may have died since it renewed its lease, during the final plan or the wait for a workload. */
+  private async stillAlive(nodes: readonly ManagedNode[], after: number): Promise<string[]> {
+    const renewed = nodes.filter(({ server, nodeName }) => server.status === 'running' && this.renewed.has(nodeName));
+    const alive = await mapInParallel(renewed, GUESTS_AT_ONCE, async ({ nodeName }) =>
+      (await this.heartbeats.wasAliveAfter(nodeName, after)) ? [nodeName] : [],
+    );
+    return alive.flat();
   }
 
   /**
