@@ -7,7 +7,7 @@ import type { NodeResult } from './events.js';
 import { exclusively, holdOffMaintenance, record, requireLock, waitForMaintenance } from './exclusive.js';
 import { Guard } from './guard.js';
 import { reconcileJournal, writeSoak } from './journal.js';
-import { tieUpLooseEnds, withWhatWasDone } from './loose-ends.js';
+import { ageOfReport, tieUpLooseEnds, withWhatWasDone } from './loose-ends.js';
 import {
   type Finished,
   handsBack,
@@ -51,6 +51,7 @@ export async function carryOut<J extends Job>(
   const run: Run = { session, request, route, guard: new Guard(session), procedures: services.procedures };
   const looseEnds: string[] = [];
   let handedOver: string[] = [];
+  let reportedAt: number | undefined;
   const named = procedure.leaves === 'handed-over' || handsBack(procedure) ? request.names : [];
   try {
     await procedure.rescue?.(run);
@@ -60,6 +61,7 @@ export async function carryOut<J extends Job>(
     const outcome = await exclusively(run, [procedure.command, ...named].join(' '), async () => {
       const ended = await underLock(run, procedure, services).catch(async (error: unknown) => {
         const recovered = error instanceof NodeFailure ? error.serverIds : undefined;
+        if (recovered) reportedAt = session.clock.now();
         looseEnds.push(...(await tieUpLooseEnds(run, procedure, { failed: true, recovered })));
         throw error;
       });
@@ -69,6 +71,7 @@ export async function carryOut<J extends Job>(
     });
     return { ...outcome, verdict: { remarks: [...outcome.verdict.remarks, ...looseEnds] } };
   } catch (error) {
+    if (reportedAt !== undefined) looseEnds.unshift(...ageOfReport(session, reportedAt));
     for (const name of handedOver)
       looseEnds.push(`${name} is drained and off. Deploy, then run "k3s-rescale finish ${name}".`);
     if (firstTry || !(await hasLostControlPlane(run, error))) throw withWhatWasDone(error, run.guard, looseEnds);

@@ -1,5 +1,6 @@
 // Before the lock is released: servers that this run, or an earlier one, would otherwise leave in the wrong power state.
 import { finishingCommand, type Marker } from '../../model/stored/marker.js';
+import { formatDuration } from '../../model/util/duration.js';
 import { Failure, UsageError, withoutNothingChanged } from '../../model/util/errors.js';
 import { readBareFleet } from '../fleet/read.js';
 import { attempt } from '../fleet/reader.js';
@@ -9,7 +10,7 @@ import { NodeHandle } from './node.js';
 import { noApplyAtWork, powerOn, shutDown } from './power.js';
 import { handsBack, type Procedure, type Run } from './procedure.js';
 import { askUntilAnswered, runSteps, type Step } from './runner.js';
-import { unstoppable } from './session.js';
+import { type Session, unstoppable } from './session.js';
 
 interface Ending {
   readonly failed: boolean;
@@ -47,6 +48,13 @@ export async function tieUpLooseEnds(run: Run, procedure: Procedure, { failed, r
     }
   }
   return lines;
+}
+
+/** A failed node's state is read before the clean-up, which can take minutes if it gets no answer or starts a server. */
+export function ageOfReport({ clock, settings }: Session, reportedAt: number): string[] {
+  const age = clock.now() - reportedAt;
+  if (age <= settings.timeouts.answer) return [];
+  return [`The state given above was read ${formatDuration(age)} ago. To read it again, run "k3s-rescale status".`];
 }
 
 /** Adds the loose ends to an error. A refusal says that nothing was changed; whether that is true, only the guard knows. */

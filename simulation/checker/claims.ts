@@ -23,6 +23,8 @@ const HEDGE = /\bmay\b|\bif\b|\bnot\b|\bno\b|\bonce\b|\buntil\b|as far as|\bstep
 
 /** These acts change no node. The lock and the hold are undone before the exit. */
 const BOOKKEEPING: readonly ActName[] = ['lock', 'unlock', 'hold', 'release', 'take-back', 'journal'];
+/** A run that says how old its report is may have waited for the API twice since: to read the cluster, and to unlock. */
+const DATED_LOOK_MS = LAST_LOOK_MS + 30_000;
 const QUERIES = ['plan', 'status', 'doctor', 'kubelet check', 'kubelet verify'];
 
 export function falseClaims(story: Story): Violation[] {
@@ -42,7 +44,8 @@ type Found = readonly [rule: string, text: string];
 function aboutNodes(story: Story, run: Exited): Found[] {
   const { end } = run;
   if (end.message === '') return [];
-  const scenes = story.scenesBetween(awakeSince(run, end.at, LAST_LOOK_MS), end.at);
+  const isDated = /was read \S+ ago/.test(end.message);
+  const scenes = story.scenesBetween(awakeSince(run, end.at, isDated ? DATED_LOOK_MS : LAST_LOOK_MS), end.at);
   // The first line is the cause, which tells how things stood when it went wrong.
   const lines = end.message.split('\n').slice(end.exit === 0 ? 0 : 1);
   let subject = /prod-\w+-\d/.exec(end.message)?.[0];

@@ -4,7 +4,7 @@ import type { FaultName } from '../../lab/faults.js';
 import type { Cast } from '../../simulation/scenario.js';
 import { clearFaults } from '../../simulation/world/faults.js';
 import { expectAtRest, openLedger } from './ledger.js';
-import { nodeNow, resize, tell, WORKER } from './support.js';
+import { CP, nodeNow, resize, tell, WORKER } from './support.js';
 
 type Ledger = ReturnType<typeof openLedger>;
 
@@ -127,9 +127,19 @@ test('a node that never boots stays cordoned and marked, with what there is to k
       /"guest" got no answer.*Hetzner:\n +running.*change_server_type.*Node conditions:.*Node events:.*k3s journal:/s,
     );
     expect(message).toContain('It stays cordoned and marked');
+    expect(message).not.toContain('The state given above');
     expect(nodeNow(cast, WORKER)?.marker).toBeDefined();
     ledger.expectClean({ typeChanges: 1, nodesCordoned: [WORKER] });
     await expectRerunFinishes(cast, ledger, WORKER, { cordons: 1 });
+  }));
+
+test('a report on a node says how old it is, if the clean-up then waited for the API', () =>
+  tell({ controlPlanes: 1 }, async (cast) => {
+    const run = cast.operator
+      .start(resize(WORKER))
+      .at('step:cordon', () => void cast.meddle('stop-k3s', CP))
+      .at('step:look at the node', () => void cast.sleep(30_000).then(() => cast.meddle('stop-server', WORKER)));
+    expect((await run.ended).message).toMatch(/is running as cax11.*The state given above was read 1m\b.* ago/s);
   }));
 
 test('a stop while a volume is awaited lifts the cordon', () =>
